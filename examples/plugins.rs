@@ -1,4 +1,4 @@
-//! An `ironbird` command with a component, a connection and a message of its own.
+//! An `ironbird` command with a component, a guidance law, a connection and a message of its own.
 //!
 //! `cargo run --release --example plugins -- run examples/plugins.toml`
 
@@ -11,7 +11,9 @@ use ironbird::bus::{Connection, Link};
 use ironbird::world::config::KeyError;
 use ironbird::world::message::{Handling, Packet};
 use ironbird::world::property::{Kind, Property, PropertyInfo};
-use ironbird::{Component, ConnectionSetup, Context, Output, Plugins, Setup};
+use ironbird::{
+    Aim, Component, ConnectionSetup, Context, Guidance, Output, Plugins, Setup, Situation,
+};
 use serde::Deserialize;
 
 ironbird::message! {
@@ -54,6 +56,21 @@ impl Component for BankHolder {
         let Ok(HoldBank { bank_deg }) = packet.decode() else { return Handling::Ignored };
         context.set(self.target, bank_deg);
         Handling::Handled
+    }
+}
+
+/// Each follower flies its place, but this much higher than the one before it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Staircase {
+    step_m: f64,
+}
+
+impl Guidance for Staircase {
+    fn aim(&self, index: usize, situation: &Situation<'_>) -> Aim {
+        let mut aim = situation.members[index].place;
+        aim.position_m.z -= self.step_m * index as f64;
+        aim
     }
 }
 
@@ -100,6 +117,7 @@ impl Connection for Logger {
 fn main() -> std::process::ExitCode {
     let plugins = Plugins::default()
         .component("bank_holder", BankHolder::new)
+        .guidance("staircase", |law: Staircase| Ok(law))
         .connection("logger", Logger::new)
         .message::<HoldBank>();
     ironbird::main_with(&plugins)

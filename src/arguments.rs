@@ -13,7 +13,7 @@ const DEFAULT_RIG: &str = "cockpit.toml";
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done, 1 failed, 2 bad arguments or input, 3 a budget was missed."
+    after_help = "Exit status: 0 done, 1 failed, 2 bad arguments or input, 3 a budget or a limit was missed."
 )]
 pub(crate) struct Arguments {
     /// The bus to use; each running simulation has its own
@@ -58,18 +58,13 @@ pub(crate) enum Command {
     /// Open the operator's window on a run or a replay
     #[command(after_help = "Example: ironbird station --size 1600x1000")]
     Station(StationArguments),
-    /// Check a scenario without flying it, print an entity type resolved, or run a DAVE-ML model's own check cases
-    #[command(after_help = "Example: ironbird check aero.dml")]
-    Check {
-        /// A scenario, a type, or a model whose name ends in .dml or .xml
-        file: PathBuf,
-        /// Print this type of the scenario, with the file and line of each value
-        #[arg(long = "type", value_name = "NAME")]
-        type_name: Option<String>,
-        /// Print the result as a JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    /// Check a scenario or a light show without flying it, print an entity type resolved, or run a DAVE-ML model's own check cases
+    #[command(after_help = "Example: ironbird check show.zip --set show.limits.separation_m=3")]
+    Check(CheckArguments),
+    /// Fly one [node.NAME] of a scenario, for a hub that `ironbird run` is
+    #[command(after_help = "Example: ironbird node nodes.toml one\n\
+        Its own bus is the hub's name, a dash and its name, such as `default-one`.")]
+    Node(NodeArguments),
     /// Write a commented rig file to start from
     #[command(after_help = "Example: ironbird init my-cockpit.toml")]
     Init {
@@ -173,6 +168,41 @@ pub(crate) enum SnapshotCommand {
 }
 
 #[derive(Args)]
+pub(crate) struct CheckArguments {
+    /// A scenario, a type, a model whose name ends in .dml or .xml, or a show's zip or folder
+    pub(crate) file: PathBuf,
+    /// Print this type of the scenario, with the file and line of each value
+    #[arg(long = "type", value_name = "NAME")]
+    pub(crate) type_name: Option<String>,
+    /// Override a key of the scenario, or set a show's limit
+    #[arg(long = "set", value_name = "KEY=VALUE", conflicts_with = "type_name")]
+    pub(crate) overrides: Vec<String>,
+    /// Print the result as a JSON object
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct NodeArguments {
+    /// The same file as the hub has
+    pub(crate) scenario: PathBuf,
+    /// Which of its nodes this is
+    pub(crate) name: String,
+    /// End after this much simulation time
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    pub(crate) duration: Option<f64>,
+    /// Override a scenario key by its dotted path; the value is as in TOML, or a bare word
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub(crate) overrides: Vec<String>,
+    /// Also write the closing report to this file
+    #[arg(long, value_name = "FILE.json")]
+    pub(crate) report: Option<PathBuf>,
+    /// Exit with status 3 if the budget or a limit is missed
+    #[arg(long)]
+    pub(crate) enforce: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct DisArguments {
     /// Listen here to every exercise [default: show what the running simulation hears]
     #[arg(long, value_name = "ADDRESS:PORT")]
@@ -226,7 +256,7 @@ pub(crate) struct ReplayArguments {
 
 #[derive(Args, Default)]
 pub(crate) struct RunArguments {
-    /// A TOML file, the name of a built-in scenario, or a recording to fly on from
+    /// A TOML file, the name of a built-in scenario, a show's zip or folder, or a recording to fly on from
     #[arg(default_value = "circuit")]
     pub(crate) scenario: PathBuf,
     /// Start no displays
@@ -259,7 +289,7 @@ pub(crate) struct RunArguments {
     /// Also write the closing report to this file
     #[arg(long, value_name = "FILE.json")]
     pub(crate) report: Option<PathBuf>,
-    /// Exit with status 3 if the budget is missed
+    /// Exit with status 3 if the budget, or a show's or formation's limit, is missed
     #[arg(long)]
     pub(crate) enforce: bool,
 }

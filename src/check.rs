@@ -7,17 +7,19 @@ use serde_json::{Map, json};
 use toml::Value;
 use toml_writer::ToTomlKey;
 
+use crate::arguments::CheckArguments;
 use crate::failure::{Failure, print};
+use crate::findings::Assessment;
 use crate::output_file::has_extension;
-use crate::scenario::{self, Plot, Resolved};
+use crate::progress::Progress;
+use crate::scenario::{self, Plot, Resolved, Scenario};
 use crate::{Plugins, model_file};
+use ironbird_flight::safety::{self, Limits};
+use ironbird_world::show::Show;
 
-pub(crate) fn check(
-    path: &Path,
-    type_name: Option<&str>,
-    json: bool,
-    plugins: &Plugins,
-) -> Result<(), Failure> {
+pub(crate) fn check(arguments: &CheckArguments, plugins: &Plugins) -> Result<(), Failure> {
+    let (path, type_name, json) =
+        (&*arguments.file, arguments.type_name.as_deref(), arguments.json);
     if let Some(name) = type_name {
         return print_type(&scenario::resolve_type(name, Some(path), plugins)?, json);
     } else if has_extension(path, "dml") || has_extension(path, "xml") {
@@ -27,17 +29,46 @@ pub(crate) fn check(
     } else if scenario::is_type(path) {
         return print_type(&scenario::resolve_type(&path.to_string_lossy(), None, plugins)?, json);
     }
-    for look in Plot::load_or_rig(path)?.build(plugins)?.scenery.types {
+    let plot = Plot::load_or_rig(path, &arguments.overrides)?;
+    let Scenario { scenery, standalone, .. } = plot.build(plugins)?;
+    for look in scenery.types {
         look.model
             .doubts()
             .iter()
             .for_each(|doubt| tracing::warn!("type `{}`: {doubt}", look.name));
     }
-    if json {
+    if let Some((show, limits)) = standalone.show.zip(plot.show_limits()) {
+        check_show(path, &show, limits, json)
+    } else if json {
         print(json!({ "passed": true }))
     } else {
         print(format!("{}: the scenario is valid", path.display()))
     }
+}
+
+fn check_show(path: &Path, show: &Show, limits: &Limits, json: bool) -> Result<(), Failure> {
+    let (duration_s, names): (_, Vec<_>) =
+        (show.duration_s(), show.tracks.iter().map(|track| track.name.clone()).collect());
+    let mut progress = Progress::new("checking the show", duration_s as u64);
+    let survey = safety::check(show, limits, |time_s| progress.reach(time_s as u64));
+    drop(progress);
+    let assessment = Assessment { names: &names, survey: &survey, tracking: None };
+    if json {
+        let mut all = assessment.to_json();
+        all["duration_s"] = duration_s.into();
+        print(all)?;
+    } else {
+        let verdict = if survey.passed() { "PASSED: the show keeps its limits" } else { "FAILED" };
+        print(format!(
+            "{}: {} drones, {duration_s} s\n{assessment}{verdict}",
+            path.display(),
+            names.len()
+        ))?;
+    }
+    survey
+        .passed()
+        .then_some(())
+        .ok_or(Failure::Missed("the show breaks its limits, which are the keys of `show.limits`"))
 }
 
 /// As text it is TOML, and a type file in its own right.

@@ -11,7 +11,8 @@ use ironbird_world::message::Outcome;
 pub(crate) enum Failure {
     Failed(String),
     BadInput(String),
-    BudgetMissed,
+    /// A budget or a limit.
+    Missed(&'static str),
     /// Whoever read the results, such as `head`, has had enough.
     OutputClosed,
 }
@@ -26,7 +27,7 @@ impl Failure {
             Self::OutputClosed => return ExitCode::SUCCESS,
             Self::Failed(_) => 1,
             Self::BadInput(_) => 2,
-            Self::BudgetMissed => 3,
+            Self::Missed(_) => 3,
         };
         tracing::error!("{self}");
         ExitCode::from(status)
@@ -37,7 +38,7 @@ impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Failed(why) | Self::BadInput(why) => why,
-            Self::BudgetMissed => "the run missed its budget",
+            Self::Missed(why) => why,
             Self::OutputClosed => "the output was closed",
         })
     }

@@ -12,6 +12,7 @@ mod dis;
 mod display;
 mod export;
 mod failure;
+mod findings;
 mod logging;
 mod messages;
 mod model_file;
@@ -31,6 +32,7 @@ use arguments::{Arguments, Command, SnapshotCommand};
 use clap::Parser;
 pub use ironbird_bus as bus;
 pub use ironbird_engine::{Component, Context, Memory, Output, Reading, Setup};
+pub use ironbird_flight::formation::{Aim, Guidance, Member, Situation};
 pub use ironbird_world as world;
 pub use ironbird_world::{message, message_enum};
 pub use plugins::{ConnectionSetup, Plugins};
@@ -46,9 +48,8 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
     logging::start();
     let result = match command {
         Command::Run(arguments) => run::run(&bus, &arguments, plugins),
-        Command::Check { file, type_name, json } => {
-            check::check(&file, type_name.as_deref(), json, plugins)
-        }
+        Command::Node(arguments) => run::node(&bus, arguments, plugins),
+        Command::Check(arguments) => check::check(&arguments, plugins),
         Command::Replay(arguments) => replay::replay(&bus, &arguments, plugins),
         Command::Export { file, out } => export::export(&file, &out),
         Command::Snapshot(SnapshotCommand::Save { file, force }) => {

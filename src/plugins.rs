@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ironbird_bus::{Accessory, Connection};
 use ironbird_engine::{Component, Registry, Setup};
+use ironbird_flight::formation::Guidance;
 use ironbird_io::flightgear::NativeFdm;
 use ironbird_io::head_tracker::HeadTracker;
 use ironbird_io::{Wiring, dis, jsbsim};
@@ -22,7 +23,7 @@ type MakeConnection =
     dyn Fn(Table, &ConnectionSetup) -> Result<Box<dyn Connection>, KeyError> + Send + Sync;
 type MakeAccessory = dyn Fn() -> Box<dyn Accessory>;
 
-/// Components, connections and types of message, by name. The default has the built-in ones, and a
+/// Components, guidance laws, connections and types of message, by name. The default has the built-in ones, and a
 /// later one of the same name takes an earlier one's place.
 pub struct Plugins {
     pub(crate) components: Registry,
@@ -94,6 +95,18 @@ impl Plugins {
         make: impl Fn(Keys, &mut Setup<'_>) -> Result<C, KeyError> + 'static,
     ) -> Self {
         self.components.add(name, make);
+        self
+    }
+
+    /// Adds a guidance law. `make` gets the keys that stand beside its `type` in the `guidance` of a
+    /// formation or a swarm.
+    #[must_use]
+    pub fn guidance<Keys: DeserializeOwned, G: Guidance + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(Keys) -> Result<G, KeyError> + 'static,
+    ) -> Self {
+        self.components.add_law(name, make);
         self
     }
 

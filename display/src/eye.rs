@@ -4,11 +4,11 @@ use glam::{DQuat, DVec2, DVec3};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::EntityState;
 use ironbird_world::settings::{Camera, View};
+use ironbird_world::swarm::SwarmInfo;
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::{Geodetic, Vertical};
 
 use crate::airfield;
-use crate::model::Model;
 
 /// How far below the level a chase camera sees its entity, and how far below the level it looks.
 const CHASE_ELEVATION_RAD: f64 = 0.17;
@@ -24,6 +24,26 @@ pub(crate) struct Eye {
     pub(crate) ecef_m: DVec3,
     pub(crate) ecef_from_camera: DQuat,
     pub(crate) zoom: f64,
+}
+
+/// What a camera follows.
+pub(crate) struct Subject {
+    pub(crate) entity: EntityState,
+    pub(crate) radius_m: f64,
+    /// In its own axes, if it has a cockpit.
+    pub(crate) eye_m: Option<DVec3>,
+}
+
+impl Subject {
+    /// The corners of a swarm's box are mostly empty, so the camera may come nearer.
+    pub(crate) fn of_swarm(info: &SwarmInfo) -> Self {
+        let entity = EntityState {
+            position_ecef_m: info.to_ecef(info.centre_ned_m.into()).into(),
+            ecef_from_body: info.ecef_from_ned,
+            ..EntityState::default()
+        };
+        Self { entity, radius_m: (0.7 * f64::from(info.radius_m)).max(2.0), eye_m: None }
+    }
 }
 
 /// A camera that stands off: how far, when the user has not said, for an entity of this radius.
@@ -67,12 +87,8 @@ impl Eye {
     }
 
     /// With no entity to follow, it looks along the runway from above.
-    pub(crate) fn new(
-        camera: &Camera,
-        subject: Option<(&EntityState, &Model)>,
-        terrain: &Terrain,
-    ) -> Self {
-        let Some((entity, model)) = subject else {
+    pub(crate) fn new(camera: &Camera, subject: Option<Subject>, terrain: &Terrain) -> Self {
+        let Some(Subject { entity, radius_m, eye_m }) = subject else {
             let at =
                 |along_m, height_m| airfield::point_ecef_m(terrain, DVec2::X * along_m, height_m);
             return Self::looking_at(at(-2500.0, 500.0), at(1000.0, 0.0), 1.0);
@@ -80,8 +96,7 @@ impl Eye {
         let (position, (place, attitude)) = (entity.position(), entity.pose());
         let standing_off = |yaw_rad, pitch_rad| {
             let ecef_from_camera = Self::level(&place, yaw_rad, pitch_rad);
-            let ecef_m =
-                position - ecef_from_camera * DVec3::X * distance_m(camera, model.radius_m);
+            let ecef_m = position - ecef_from_camera * DVec3::X * distance_m(camera, radius_m);
             let vertical = Geodetic::from_ecef(ecef_m).vertical();
             match terrain.struck_at_m(vertical.up_ecef, vertical.altitude_m - CLEARANCE_M) {
                 Some(ground_m) => {
@@ -91,7 +106,8 @@ impl Eye {
                 None => Self { ecef_m, ecef_from_camera, zoom: 1.0 },
             }
         };
-        match camera.view() {
+        let is_outside = eye_m.is_none() && camera.view() == View::Cockpit;
+        match if is_outside { View::Orbit } else { camera.view() } {
             View::Chase => {
                 let eye = standing_off(attitude.yaw_rad, -CHASE_ELEVATION_RAD);
                 let raised = DQuat::from_rotation_y(CHASE_ELEVATION_RAD + CHASE_PITCH_RAD);
@@ -104,11 +120,11 @@ impl Eye {
             ),
             View::Tower => {
                 let tower_ecef_m = airfield::tower_eye_ecef_m(terrain);
-                let zoom = TOWER_ANGLE_RAD * tower_ecef_m.distance(position) / model.radius_m;
+                let zoom = TOWER_ANGLE_RAD * tower_ecef_m.distance(position) / radius_m;
                 Self::looking_at(tower_ecef_m, position, zoom.clamp(1.0, TOWER_ZOOM))
             }
             _ => Self {
-                ecef_m: position + entity.attitude() * model.eye_m,
+                ecef_m: position + entity.attitude() * eye_m.unwrap_or_default(),
                 ecef_from_camera: entity.attitude(),
                 zoom: 1.0,
             },

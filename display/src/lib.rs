@@ -2,6 +2,7 @@
 
 mod airfield;
 mod config;
+mod drones;
 mod eye;
 mod gl;
 mod model;
@@ -22,7 +23,8 @@ mod window;
 use std::path::PathBuf;
 
 pub use config::{
-    CameraConfig, ChannelConfig, Channels, Detail, ModelConfig, Scenery, Size, TypeLook,
+    CameraConfig, ChannelConfig, Channels, Detail, FormationLook, ModelConfig, Scenery, Size,
+    TypeLook,
 };
 use ironbird_bus::{AttachError, BusName, FrameError};
 pub use screenshot::screenshot;

@@ -52,9 +52,8 @@ pub(crate) struct Renderer {
 }
 
 fn view_of(scene: &Scene<'_>, size: Size) -> View {
-    let subject = scene.subject().map(|entity| (entity, &**scene.world.model(entity)));
     View::new(
-        &Eye::new(&scene.camera, subject, &scene.world.terrain),
+        &Eye::new(&scene.camera, scene.followed(), &scene.world.terrain),
         &scene.head,
         &scene.channel,
         size,
@@ -65,7 +64,11 @@ fn view_of(scene: &Scene<'_>, size: Size) -> View {
 fn is_all_below(scene: &Scene<'_>, view: &View, above_m: f32) -> bool {
     let entities_m = scene.entities.iter().map(|own| Vertical::through(own.position()).altitude_m);
     let level_m = view.vertical.altitude_m + f64::from(above_m);
+    let swarms_m = scene.swarms.infos.iter().map(|own| {
+        Vertical::through(own.to_ecef(own.centre_ned_m.into())).altitude_m + f64::from(own.radius_m)
+    });
     entities_m
+        .chain(swarms_m)
         .chain([view.vertical.altitude_m, scene.world.terrain.range_m()[1]])
         .all(|altitude_m| altitude_m + BACKDROP_CLEARANCE_M < level_m)
 }

@@ -12,6 +12,7 @@ use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{Camera, Channel, Channels, Head, Site};
 use ironbird_world::store::{StoreEntry, WARNINGS};
+use ironbird_world::swarm::{Drone, Swarm, Swarms};
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 use tracing::warn;
@@ -19,13 +20,14 @@ use zerocopy::IntoBytes;
 
 use crate::DisplayError;
 use crate::config::{ChannelConfig, Scenery, Shape, Visuals};
+use crate::eye::Subject;
 use crate::model::{Model, usual_shape};
 use crate::motion::Motion;
 use crate::trails::Trails;
 
 /// The ground and the models. They come from files, and are kept while runs have the same.
 pub(crate) struct World {
-    scenery: Scenery,
+    pub(crate) scenery: Scenery,
     pub(crate) terrain: Terrain,
     /// By a type's place in the scenery, if the entity has one, and the shape that suits its kind.
     models: HashMap<(Option<usize>, Shape), Rc<Model>>,
@@ -47,6 +49,7 @@ pub(crate) struct Scene<'a> {
     pub(crate) frame: Frame<'a>,
     /// The frame's, at the moment of the picture.
     pub(crate) entities: Vec<EntityState>,
+    pub(crate) swarms: Swarms<'a>,
     pub(crate) directory: Arc<Directory>,
     pub(crate) begun_ns: u64,
     pub(crate) world: Rc<World>,
@@ -174,20 +177,22 @@ impl Watcher {
             (self.world(client), client.rate_hz(), client.health() == Health::Live);
         let (mut camera, head) = (client.setting::<Camera>(), client.setting());
         // Last, so that the state is as fresh as it can be.
-        let Picture { frame, directory, begun_ns, .. } = client.picture(within)?;
+        let Picture { frame, swarms, directory, begun_ns, .. } = client.picture(within)?;
         let entities =
             self.motion.smooth(frame.entities, rate_hz, [frame.info.deadline_ns, begun_ns]);
         let time_s = directory.of(EntityId::SIM, "time_s").and_then(|time| frame.value(time));
         self.trails.follow(&entities, time_s.unwrap_or(0.0));
         if let Some(name) = &config.entity {
             let found = entities.iter().find(|entity| entity.name.as_str() == name);
-            camera.entity = found.map_or(EntityId::SIM, |entity| entity.id);
+            camera.entity =
+                found.map(|entity| entity.id).or(swarms.id_of(name)).unwrap_or_default();
         }
         camera.view = config.view.map_or(camera.view, |view| view as u32);
         let trails = &self.trails;
         Ok(Scene {
             frame,
             entities,
+            swarms,
             directory,
             begun_ns,
             world,
@@ -203,9 +208,58 @@ impl Watcher {
 }
 
 impl Scene<'_> {
+    /// One of the simulation's own properties.
+    pub(crate) fn sim(&self, name: &str) -> Option<f64> {
+        self.value(EntityId::SIM, name)
+    }
+
+    /// At the moment of the picture, with the schema of its type so that it has that type's model.
+    pub(crate) fn drone(&self, swarm: &Swarm<'_>, index: usize) -> EntityState {
+        let Scenery { formations, types, .. } = &self.world.scenery;
+        let own = formations
+            .iter()
+            .find(|look| look.name == swarm.info.name.as_str())
+            .and_then(|look| look.type_name.as_deref());
+        let schema = types
+            .iter()
+            .find(|look| look.name == own.unwrap_or("quadcopter"))
+            .and_then(|look| look.schemas.first());
+        let entity =
+            swarm.entity(index, crate::drones::moment_s(swarm, self.sim("time_s").unwrap_or(0.0)));
+        EntityState { schema: schema.copied().unwrap_or(entity.schema), ..entity }
+    }
+
+    /// What the camera follows, be it an entity, a drone or a whole swarm.
+    pub(crate) fn followed(&self) -> Option<Subject> {
+        let drone =
+            || self.swarms.find(self.camera.entity).map(|(swarm, index)| self.drone(&swarm, index));
+        let one = self.subject().copied().or_else(drone).map(|entity| {
+            let model = self.world.model(&entity);
+            Subject { entity, radius_m: model.radius_m, eye_m: Some(model.eye_m) }
+        });
+        one.or_else(|| {
+            self.swarms.staged(self.camera.entity).map(|swarm| Subject::of_swarm(swarm.info))
+        })
+    }
+
+    fn of_drone(&self, id: EntityId, name: &str) -> Option<f64> {
+        let (swarm, index) = self.swarms.find(id)?;
+        let drone = &swarm.drones[index];
+        // For a model's rotors.
+        let running = (name == "engine.running")
+            .then_some((drone.status & (Drone::ON_GROUND | Drone::CRASHED) == 0).into());
+        running.or_else(|| {
+            Some(
+                drone.values()
+                    [Drone::properties().iter().position(|info| info.name.as_str() == name)?],
+            )
+        })
+    }
+
     pub(crate) fn value(&self, entity: EntityId, name: &str) -> Option<f64> {
         match self.directory.of(entity, name) {
             Some(property) => self.frame.value(property),
+            None if entity.is_drone() => self.of_drone(entity, name),
             None => self.derived(self.frame.entity(entity).filter(|_| entity.is_remote())?, name),
         }
     }
@@ -222,9 +276,9 @@ impl Scene<'_> {
         }
     }
 
-    /// Of the model of the entity that the camera follows.
+    /// Of what the camera follows.
     pub(crate) fn radius_m(&self) -> f64 {
-        self.subject().map_or(1.0, |entity| self.world.model(entity).radius_m)
+        self.followed().map_or(1.0, |subject| subject.radius_m)
     }
 
     /// The entity that the camera follows.

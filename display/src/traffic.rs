@@ -130,22 +130,45 @@ impl Traffic {
         }
     }
 
+    /// Adds their lights, and gives up to `most` of each that are near enough to be models.
+    fn add_swarms(
+        &mut self,
+        scene: &Scene<'_>,
+        view: &View,
+        air: &Air,
+        most: usize,
+    ) -> Vec<EntityState> {
+        let (time_s, mut near) = (scene.sim("time_s").unwrap_or(0.0), Vec::new());
+        for swarm in scene.swarms.iter().filter(|swarm| !swarm.drones.is_empty()) {
+            let near_m = scene.world.model(&scene.drone(&swarm, 0)).radius_m * view.focal_px
+                / LEAST_MODEL_PX;
+            let found =
+                crate::drones::light(&swarm, time_s, (view, air), near_m as f32, &mut self.glows);
+            near.extend(found.into_iter().take(most).map(|index| scene.drone(&swarm, index)));
+        }
+        near
+    }
+
     pub(crate) fn of(scene: &Scene<'_>, view: &View, air: &Air, detail: Detail) -> Self {
         let (mut traffic, time_s) =
             (Self::default(), scene.value(EntityId::SIM, "time_s").unwrap_or(0.0));
+        let mut models_left: usize = if detail == Detail::Light { 40 } else { 4000 };
+        let drones = traffic.add_swarms(scene, view, air, models_left);
         let mut nearest: Vec<_> = scene
             .entities
             .iter()
+            .chain(&drones)
             .map(|own| (own.position().distance(view.eye_ecef_m), own))
             .collect();
         nearest.sort_by(|one, other| one.0.total_cmp(&other.0));
         let is_behind = matches!(scene.camera.view(), Following::Cockpit | Following::Chase);
         let trailed = nearest.iter().filter(|(_, own)| {
-            scene.camera.trails != 0 && !(is_behind && own.id == scene.camera.entity)
+            scene.camera.trails != 0
+                && !own.id.is_drone()
+                && !(is_behind && own.id == scene.camera.entity)
         });
         traffic.trails =
             scene.trails.ribbons(trailed.map(|(_, own)| (*own, colour(scene, own.id))), view);
-        let mut models_left = if detail == Detail::Light { 40 } else { 4000 };
         for (distance_m, entity) in nearest {
             let model = scene.world.model(entity);
             let radius_px = model.radius_m / distance_m * view.focal_px;
@@ -165,9 +188,9 @@ impl Traffic {
             {
                 let joints = model.pose(time_s, |name| scene.value(entity.id, name));
                 traffic.add(model, Instance { eye_from_body, joints, darkness });
-                models_left -= 1;
+                models_left = models_left.saturating_sub(1);
             }
-            if is_seen && distance_m < FARTHEST_POINT_M {
+            if is_seen && distance_m < FARTHEST_POINT_M && !entity.id.is_drone() {
                 traffic.add_lights(scene, entity, body, is_model, air);
             }
         }

@@ -3,6 +3,7 @@
 
 pub mod dis;
 pub mod flightgear;
+pub mod formation;
 pub mod head_tracker;
 pub mod joystick;
 pub mod jsbsim;
@@ -11,6 +12,7 @@ mod mapping;
 mod readiness;
 pub mod recording;
 pub mod serial;
+pub mod show;
 mod target;
 mod udp;
 mod usb;

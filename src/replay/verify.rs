@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use ironbird_engine::{Digest, Rerun, Simulation};
 use ironbird_io::recording::{Cursor, Recording, Sample};
-use ironbird_world::entity::EntityState;
+use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{Catalogue, POSE, pose_values};
 
 use super::rerun::{Step, Walk};
@@ -87,7 +87,9 @@ fn compare(sample: &Sample, rerun: &Rerun, catalogues: [&Catalogue; 2]) -> Optio
 
 fn blamed(rerun: &Rerun, ours: Digest, recorded: Digest) -> Option<String> {
     let entities = rerun.state().0.iter().map(|entity| (entity.id.0, entity.name.as_str()));
-    let found = entities.chain([(0, "sim")]).find(|(id, _)| ours.blames(recorded, *id));
+    let found = entities
+        .chain([(0, "sim"), (EntityId::FIRST_DRONE.0, "the drones")])
+        .find(|(id, _)| ours.blames(recorded, *id));
     found.map(|(_, name)| name.into())
 }
 

@@ -29,7 +29,7 @@ use tracing::{info, warn};
 pub(crate) use workers::{finish_workers, start_workers};
 use workers::{hurry_devices, while_gathering};
 
-use crate::arguments::RunArguments;
+use crate::arguments::{NodeArguments, RunArguments};
 use crate::failure::{Failure, print};
 use crate::output_file::has_extension;
 use crate::progress::Progress;
@@ -37,6 +37,8 @@ use crate::scenario::{Plot, Scenario};
 use crate::{Plugins, replay, snapshots};
 
 pub(crate) const MONITOR_PERIOD: Duration = Duration::from_millis(20);
+/// After its last row, for the drones to settle and the last of their flight to be looked at.
+const LANDING_S: f64 = 2.0;
 const LOOP_STACK_BYTES: usize = 512 << 10;
 
 pub(crate) fn run(
@@ -45,11 +47,49 @@ pub(crate) fn run(
     plugins: &Plugins,
 ) -> Result<(), Failure> {
     let scenario = prepare(arguments, plugins)?;
-    if arguments.unpaced && scenario.rig.connections.iter().any(|(name, _)| name == "jsbsim") {
+    if arguments.unpaced
+        && scenario.rig.connections.iter().any(|(name, _)| name == "jsbsim" || name == "hub")
+    {
         return Err(Failure::BadInput(
-            "JSBSim follows the clock, so [jsbsim] cannot fly --unpaced".into(),
+            "JSBSim and nodes follow the clock, so [jsbsim] and [node.NAME] cannot fly --unpaced"
+                .into(),
         ));
     }
+    fly_and_report(bus, scenario, arguments, plugins)
+}
+
+/// `ironbird node`: a run with no displays or devices, on a bus of its own.
+pub(crate) fn node(
+    hub: &BusName,
+    arguments: NodeArguments,
+    plugins: &Plugins,
+) -> Result<(), Failure> {
+    let NodeArguments { scenario, name, duration, overrides, report, enforce } = arguments;
+    let built = Plot::load(&scenario, &overrides)?.on_node(&name)?.build(plugins)?;
+    let bus = format!("{hub}-{name}")
+        .parse()
+        .map_err(|why| Failure::BadInput(format!("node `{name}` cannot name its bus: {why}")))?;
+    fly_and_report(
+        &bus,
+        built,
+        &RunArguments {
+            scenario,
+            headless: true,
+            duration,
+            report,
+            enforce,
+            ..RunArguments::default()
+        },
+        plugins,
+    )
+}
+
+fn fly_and_report(
+    bus: &BusName,
+    scenario: Scenario,
+    arguments: &RunArguments,
+    plugins: &Plugins,
+) -> Result<(), Failure> {
     let report_path = arguments.report.as_deref();
     report_path.map(check_report_path).transpose()?;
     let (report, recorded) = fly(bus, scenario, arguments, plugins, None)?;
@@ -61,7 +101,7 @@ pub(crate) fn run(
     });
     let printed = print(&report);
     recorded.and(saved)?;
-    if arguments.enforce && !report.verdict.passed() { Err(Failure::BudgetMissed) } else { printed }
+    report.failure().filter(|_| arguments.enforce).map_or(printed, |why| Err(Failure::Missed(why)))
 }
 
 /// The scenario, at its start, at a snapshot, or at a moment of a recording.
@@ -139,11 +179,18 @@ pub(crate) fn fly(
     let Scenario { mut simulation, standalone, rig, scenery, budget, realtime, record } = scenario;
     let (rate_hz, first_frame, site) =
         (simulation.rate_hz(), simulation.frame(), *simulation.terrain().site());
+    // An unpaced show ends by itself.
+    let rest_s = standalone
+        .show
+        .as_ref()
+        .filter(|_| arguments.unpaced)
+        .map(|show| (show.duration_s() - simulation.time_s()).max(0.0) + LANDING_S);
     let plan = simulation.plan(&plugins.types, arguments.record.as_ref().map(|_| &record));
     let header = Header {
         description: Description::new(site, serde_json::json!(scenery), &plan),
         scenario: standalone.to_toml(),
         models: standalone.models,
+        show: None,
     };
     let (mut backend, steward) =
         Backend::create(bus, Plan { visuals: &rig.channels.visuals(&scenery), ..plan })?;
@@ -156,7 +203,7 @@ pub(crate) fn fly(
     let stop = stop_on_signals()?;
     rig.write_settings(&mut backend, &site);
     let mut engine = Engine::new(backend, simulation, &record);
-    let mut taper = Taper::new(bus, header, engine.tape_switch());
+    let mut taper = Taper::new(bus, header, standalone.show, engine.tape_switch());
     let news = file
         .map(|(file, path)| taper.start(file, path, || Some(engine.tape_from_start())))
         .transpose()?;
@@ -173,7 +220,8 @@ pub(crate) fn fly(
         "flying `{}` at {rate_hz} Hz on bus `{bus}`; Ctrl-C ends the run",
         arguments.scenario.display()
     );
-    let frames = arguments.duration.map(|seconds| (seconds * f64::from(rate_hz)).round() as u64);
+    let frames =
+        arguments.duration.or(rest_s).map(|seconds| (seconds * f64::from(rate_hz)).round() as u64);
     let last_frame = first_frame.saturating_add(frames.unwrap_or(u64::MAX));
     let grants = thread::scope(|scope| {
         let builder = thread::Builder::new().name("loop".into()).stack_size(LOOP_STACK_BYTES);
@@ -203,7 +251,24 @@ pub(crate) fn fly(
     let mut timing = monitor.timing;
     timing.add(engine.timing());
     let (verdict, state_hash) = (budget.judge(&timing, rate_hz), engine.state_hash());
-    Ok((Report { rate_hz, grants, timing, verdict, counts, state_hash, memory_mib }, recorded))
+    let (findings, nodes) = (
+        engine.simulation().findings(),
+        engine.simulation().nodes().map(|(name, own)| (name.into(), own)).collect(),
+    );
+    Ok((
+        Report {
+            rate_hz,
+            grants,
+            timing,
+            verdict,
+            counts,
+            state_hash,
+            memory_mib,
+            findings,
+            nodes,
+        },
+        recorded,
+    ))
 }
 
 /// The loop's thread. An unpaced loop never sleeps, so it must not be given priority.
@@ -226,6 +291,7 @@ fn losses(engine: &Engine, monitor: &Monitor) -> impl Iterator<Item = (String, u
     let dropped = [
         ("bus.sends_refused", bus.sends_refused),
         ("bus.samples_dropped", bus.samples_dropped),
+        ("swarms.late", engine.timing().late),
         ("bus.rubbish", bus.rubbish),
         ("bus.unpublished", bus.unpublished),
         ("loop.messages_dropped", engine.faults().0),

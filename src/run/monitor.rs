@@ -4,8 +4,8 @@ use ironbird_bus::{BusName, Client, Event, JournalReader, Steward};
 use ironbird_engine::Timing;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    AttributeConflict, ComponentFailed, EntityCrashed, EntityDiverged, Packet, StartRecording,
-    StopRecording,
+    AttributeConflict, ComponentFailed, EntityCrashed, EntityDiverged, LeaderChanged, Packet,
+    StartRecording, StopRecording,
 };
 use ironbird_world::property::Property;
 use tracing::{info, warn};
@@ -32,15 +32,21 @@ pub(super) struct Monitor {
     conflicts: u64,
     waiting: Option<Property>,
     was_waiting: bool,
+    /// The show's time and its duration, until it has been said to be over.
+    show: Option<[Property; 2]>,
 }
 
 impl Monitor {
     pub(super) fn new(bus: &BusName, steward: Steward) -> Result<Self, Failure> {
         let client = Client::attach(bus)?;
+        let directory = client.directory()?;
+        let [time, duration] = ["show.time_s", "show.duration_s"]
+            .map(|name| directory.of(EntityId::SIM, name).cloned());
         Ok(Self {
+            show: time.zip(duration).map(Into::into),
             steward,
             journal: client.journal()?,
-            waiting: client.directory()?.of(EntityId::SIM, "cockpit.waiting").cloned(),
+            waiting: directory.of(EntityId::SIM, "cockpit.waiting").cloned(),
             was_waiting: false,
             client,
             timing: Timing::default(),
@@ -63,6 +69,13 @@ impl Monitor {
             ),
             (true, false) => info!("the wait for the cockpit is over"),
             _ => {}
+        }
+        if self
+            .show
+            .take_if(|[time, duration]| frame.value(time) >= frame.value(duration))
+            .is_some()
+        {
+            info!("the show is over; its report comes when the run ends");
         }
         self.published = frame.info.sequence;
         self.client.let_go();
@@ -91,6 +104,12 @@ impl Monitor {
                 self.requests.push(Request::Stop);
             } else if let Ok(EntityCrashed { entity }) = packet.decode() {
                 warn!("`{}` has crashed; {again}", name(entity));
+            } else if let Ok(LeaderChanged { formation, lost }) = packet.decode() {
+                if lost {
+                    warn!("formation `{formation}` has no leader, and holds where it is")
+                } else {
+                    info!("formation `{formation}` has its leader")
+                }
             } else if let Ok(EntityDiverged { entity }) = packet.decode() {
                 warn!("`{}` has diverged, and is held; {again}", name(entity));
             } else if let Ok(ComponentFailed { entity, component }) = packet.decode() {

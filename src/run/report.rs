@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ironbird_engine::{Grants, Timing, Verdict};
-use serde_json::{Value, json};
+use ironbird_engine::{Findings, Grants, Timing, Verdict};
+use serde_json::{Map, Value, json};
+
+use crate::findings::Assessment;
 
 const COLUMNS: [(&str, f64); 4] = [("p50", 50.0), ("p99", 99.0), ("p99.9", 99.9), ("max", 100.0)];
 
@@ -18,6 +20,17 @@ pub(crate) struct Report {
     pub(super) counts: BTreeMap<String, u64>,
     pub(super) state_hash: u64,
     pub(super) memory_mib: Option<f64>,
+    pub(super) findings: Vec<Findings>,
+    /// Each node's name and properties.
+    pub(super) nodes: Vec<(String, Map<String, Value>)>,
+}
+
+fn assess(findings: &Findings) -> Assessment<'_> {
+    Assessment {
+        names: &findings.names,
+        survey: &findings.survey,
+        tracking: Some(&findings.tracking),
+    }
 }
 
 /// This process's proportional set size.
@@ -28,6 +41,52 @@ pub(super) fn memory_mib() -> Option<f64> {
 }
 
 impl Report {
+    /// Why it has not passed.
+    pub(super) fn failure(&self) -> Option<&'static str> {
+        match (
+            self.verdict.passed(),
+            self.findings.iter().all(|findings| assess(findings).passed()),
+        ) {
+            (true, true) => None,
+            (false, true) => Some("the run missed its real-time budget"),
+            (true, false) => Some("what was flown broke a limit, or crashed"),
+            (false, false) => Some(
+                "the run missed its real-time budget, and what was flown broke a limit or crashed",
+            ),
+        }
+    }
+
+    fn write_formations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for findings in &self.findings {
+            writeln!(
+                f,
+                "{}, as its {} were flown\n{}",
+                findings.section,
+                findings.names.len(),
+                assess(findings)
+            )?;
+        }
+        for (name, own) in &self.nodes {
+            let [received, lost, reordered, errors, restarts, p50, p99, max] = [
+                "received",
+                "lost",
+                "reordered",
+                "errors",
+                "restarts",
+                "latency_ms",
+                "latency_p99_ms",
+                "latency_max_ms",
+            ]
+            .map(|key| &own[key]);
+            write!(
+                f,
+                "node {name}: {received} received, {lost} lost, {reordered} reordered, {errors} errors, {restarts} restarts; "
+            )?;
+            writeln!(f, "latency above the least: p50 {p50}, p99 {p99}, max {max} ms")?;
+        }
+        Ok(())
+    }
+
     pub(super) fn to_json(&self) -> Value {
         let (mut latency_us, mut budget) = (json!({}), json!({}));
         for judged in &self.verdict.stages {
@@ -41,8 +100,8 @@ impl Report {
             budget[name]["held"] = judged.held.into();
         }
         budget["missed_percent"] = self.verdict.missed_limit_percent.into();
-        json!({
-            "passed": self.verdict.passed(),
+        let mut all = json!({
+            "passed": self.failure().is_none(),
             "frames": self.timing.frames,
             "missed": self.timing.missed,
             "skipped": self.timing.skipped,
@@ -54,7 +113,13 @@ impl Report {
             "counts": self.counts,
             "memory_mib": self.memory_mib,
             "state_hash": format!("{:016x}", self.state_hash),
-        })
+        });
+        for findings in &self.findings {
+            *findings.section.split('.').fold(&mut all, |outer, level| &mut outer[level]) =
+                assess(findings).to_json();
+        }
+        self.nodes.iter().for_each(|(name, own)| all["node"][name] = own.clone().into());
+        all
     }
 
     fn write_stages(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -101,6 +166,7 @@ fn held(held: bool) -> &'static str {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f)?;
+        self.write_formations(f)?;
         self.write_stages(f)?;
         writeln!(f)?;
         match &self.grants {
@@ -110,12 +176,12 @@ impl fmt::Display for Report {
         self.counts
             .iter()
             .try_for_each(|(what, count)| writeln!(f, "{}: {count}", what.escape_debug()))?;
-        f.write_str(match (self.verdict.passed(), self.grants.is_some()) {
-            (true, true) => "PASSED: the run held its real-time budget",
-            (true, false) => {
-                "PASSED what an unpaced run can show, which is not that it is real-time"
-            }
-            (false, _) => "FAILED: the run missed its real-time budget",
-        })
+        match (self.failure(), self.grants.is_some()) {
+            (None, true) => f.write_str("PASSED: the run held its real-time budget"),
+            (None, false) => f.write_str(
+                "PASSED what an unpaced run can show, which is not that it is real-time",
+            ),
+            (Some(why), _) => write!(f, "FAILED: {why}"),
+        }
     }
 }

@@ -10,6 +10,8 @@ use ironbird_engine::TapeSwitch;
 use ironbird_io::recording::{Header, Recorder};
 use ironbird_world::Text;
 use ironbird_world::settings::Taping;
+use ironbird_world::show::Show;
+use std::sync::Arc;
 use tracing::{info, warn};
 
 use super::record;
@@ -20,6 +22,9 @@ const DISK_PATIENCE: Duration = Duration::from_secs(30);
 /// How long the loop has to notice its switch.
 const LOOP_PATIENCE: Duration = Duration::from_secs(2);
 
+/// A recording holds a show of up to this many rows, which pack to some 50 MB. It names a larger one's file.
+const MOST_SHOW_ROWS: usize = 3_000_000;
+
 pub(super) enum Request {
     Start(PathBuf),
     Stop,
@@ -28,6 +33,8 @@ pub(super) enum Request {
 pub(super) struct Taper {
     bus: BusName,
     header: Header,
+    /// Until it has been packed into the header.
+    show: Option<Arc<Show>>,
     switch: TapeSwitch,
     recording: Option<(Recorder, PathBuf)>,
     /// For the report.
@@ -43,8 +50,13 @@ fn await_loop<T>(look: impl Fn() -> Option<T>) -> Option<T> {
 }
 
 impl Taper {
-    pub(super) fn new(bus: &BusName, header: Header, switch: TapeSwitch) -> Self {
-        Self { bus: bus.clone(), header, switch, recording: None, counts: BTreeMap::new() }
+    pub(super) fn new(
+        bus: &BusName,
+        header: Header,
+        show: Option<Arc<Show>>,
+        switch: TapeSwitch,
+    ) -> Self {
+        Self { bus: bus.clone(), header, show, switch, recording: None, counts: BTreeMap::new() }
     }
 
     /// `begin` is as for [`Recorder::start`].
@@ -55,6 +67,9 @@ impl Taper {
         begin: impl FnOnce() -> Option<u64>,
     ) -> Result<String, Failure> {
         self.header.description.build = record::build();
+        if let Some(show) = self.show.take().filter(|show| show.rows() <= MOST_SHOW_ROWS) {
+            self.header.show = Some(ironbird_io::show::to_zip(&show).map_err(Failure::failed)?);
+        }
         self.header.description.start_now();
         let recorder = Recorder::start(&self.bus, file, &self.header, begin).map_err(|why| {
             self.switch.turn_off();

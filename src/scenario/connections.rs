@@ -27,11 +27,10 @@ pub(super) fn setup(
 impl Keys {
     pub(super) fn connections(
         &self,
-        wiring: Wiring,
+        wiring: &Arc<Wiring>,
         document: &Document,
         plugins: &Plugins,
     ) -> Result<Connections, KeyError> {
-        let wiring = Arc::new(wiring);
         let build = |(section, keys): (Vec<&str>, &Table)| {
             let mut keys = keys.clone();
             let make =
@@ -42,7 +41,7 @@ impl Keys {
                         .1
                         .clone(),
                 };
-            let setup = setup(&section, &keys, &wiring, document);
+            let setup = setup(&section, &keys, wiring, document);
             let mut first = Some(make(keys.clone(), &setup).map_err(within(&section))?);
             let factory: Factory =
                 Box::new(move || first.take().map_or_else(|| Ok(make(keys.clone(), &setup)?), Ok));

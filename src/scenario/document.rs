@@ -119,6 +119,13 @@ impl Document {
         document.overridden(overrides)
     }
 
+    /// The built-in scenario `show`, with the show at `path`.
+    pub(super) fn of_show(path: &Path) -> Result<Self, Failure> {
+        let (name, text) = SCENARIOS.iter().find(|own| own.0 == "show").expect("it is built in");
+        Self::embedded(format!("built-in {name}"), text)?
+            .overridden(&[format!("show.file={}", Value::from(&*path.to_string_lossy()))])
+    }
+
     pub(super) fn overridden(mut self, overrides: &[String]) -> Result<Self, Failure> {
         for argument in overrides {
             self.add(Source::from_override(argument).map_err(Failure::BadInput)?, &mut Vec::new())?;

@@ -4,6 +4,7 @@
 mod builtin;
 mod connections;
 mod document;
+mod formations;
 mod hardware;
 mod recorded;
 mod simulation;
@@ -12,6 +13,7 @@ mod types;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) use builtin::STARTER_RIG;
 pub(crate) use connections::Connections;
@@ -21,16 +23,19 @@ use indexmap::IndexMap;
 use ironbird_bus::Backend;
 use ironbird_display::{CameraConfig, ChannelConfig, Channels, Scenery};
 use ironbird_engine::{
-    Budget, CockpitConfig, EntityConfig, EventConfig, RealtimeConfig, RecordConfig, Simulation,
-    SkyConfig, WorldConfig,
+    Budget, CockpitConfig, EntityConfig, EventConfig, FormationConfig, RealtimeConfig,
+    RecordConfig, ShowConfig, Simulation, SkyConfig, WorldConfig,
 };
 use ironbird_flight::WeatherConfig;
+use ironbird_flight::safety::Limits;
 use ironbird_io::Wiring;
+use ironbird_io::formation::{HubConfig, NodeConfig};
 use ironbird_io::recording::Header;
 use ironbird_world::config::{KeyError, unknown, within};
 use ironbird_world::entity::EntityId;
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{Camera, Site};
+use ironbird_world::swarm::Swarms;
 pub(crate) use recorded::Standalone;
 use serde::Deserialize;
 use toml::Table;
@@ -55,6 +60,11 @@ struct Keys {
     types: Table,
     /// In the order of the file, which is the order of their ids.
     entity: IndexMap<String, EntityConfig>,
+    formation: IndexMap<String, FormationConfig>,
+    swarm: IndexMap<String, FormationConfig>,
+    show: Option<ShowConfig>,
+    hub: Option<HubConfig>,
+    node: IndexMap<String, NodeConfig>,
     property: Table,
     event: IndexMap<String, EventConfig>,
     role: IndexMap<String, simulation::RoleKeys>,
@@ -114,6 +124,9 @@ pub(crate) struct Plot {
     keys: Keys,
     /// If it is a recording's, that recording's models.
     models: Option<BTreeMap<String, String>>,
+    recorded_show: Option<Vec<u8>>,
+    /// The node that this process is to be.
+    node: Option<String>,
     remarks: Vec<String>,
 }
 
@@ -122,13 +135,27 @@ impl Plot {
         let mut keys: Keys = document.parse()?;
         let listens = keys.dis.as_ref().is_some_and(|dis| dis.contains_key("listen"));
         keys.bus.remote_entities = keys.bus.remote_entities.or(listens.then_some(REMOTE_ENTITIES));
-        keys.check().map_err(|error| document.fault(&error))?;
-        Ok(Self { document: document.into(), keys, models: None, remarks: Vec::new() })
+        keys.check().and(keys.enlist()).map_err(|error| document.fault(&error))?;
+        Ok(Self {
+            document: document.into(),
+            keys,
+            models: None,
+            recorded_show: None,
+            node: None,
+            remarks: Vec::new(),
+        })
     }
 
     pub(crate) fn load(name: &Path, overrides: &[String]) -> Result<Self, Failure> {
-        let plot = Self::of(Document::load(name, overrides)?)?;
-        if plot.keys.entity.is_empty() {
+        let document = if formations::is_show(name) {
+            Document::of_show(name)?.overridden(overrides)
+        } else {
+            Document::load(name, overrides)
+        };
+        let mut plot = Self::of(document?)?;
+        plot.keys.hub =
+            plot.keys.hub.take().or((!plot.keys.node.is_empty()).then(HubConfig::default));
+        if plot.keys.entity.is_empty() && plot.keys.swarm_names().next().is_none() {
             tracing::warn!(
                 "{} has no [entity.NAME] section: there is nothing to fly",
                 name.display()
@@ -138,10 +165,34 @@ impl Plot {
     }
 
     /// As [`Self::load`]; but a rig file by itself is taken with the default scenario.
-    pub(crate) fn load_or_rig(name: &Path) -> Result<Self, Failure> {
-        let document = Document::load(name, &[])?;
-        let is_rig = ["joystick", "serial"].iter().any(|key| document.table.contains_key(*key));
-        if is_rig { Self::of(document.with_an_entity()?) } else { Self::load(name, &[]) }
+    pub(crate) fn load_or_rig(name: &Path, overrides: &[String]) -> Result<Self, Failure> {
+        let has = |document: &Document, keys: &[&str]| {
+            keys.iter().any(|key| document.table.contains_key(*key))
+        };
+        let is_rig = |document: &Document| {
+            has(document, &["joystick", "serial"]) && !has(document, &["entity", "swarm", "show"])
+        };
+        match Document::load(name, overrides).ok().filter(is_rig) {
+            Some(document) => Self::of(document.with_an_entity()?),
+            None => Self::load(name, overrides),
+        }
+    }
+
+    /// For the node called `name`, which has none of the hub's devices or network.
+    pub(crate) fn on_node(mut self, name: &str) -> Result<Self, Failure> {
+        if !self.keys.node.contains_key(name) {
+            return Err(Failure::BadInput(unknown(
+                "[node.NAME]",
+                name,
+                self.keys.node.keys().map(String::as_str),
+            )));
+        }
+        self.node = Some(name.into());
+        Ok(self)
+    }
+
+    pub(crate) fn show_limits(&self) -> Option<&Limits> {
+        self.keys.show.as_ref().map(|show| &show.limits)
     }
 
     /// The scenario of the recording at `path`, with the rig of the file `rig` if there is one.
@@ -161,6 +212,7 @@ impl Plot {
         }
         Ok(Self {
             models: Some(header.models.clone()),
+            recorded_show: header.show.clone(),
             remarks,
             ..Self::of(document.overridden(overrides)?)?
         })
@@ -183,7 +235,7 @@ impl Plot {
         plugins: &Plugins,
     ) -> Result<Rig, Failure> {
         self.keys
-            .rig(directory, is_replay, &self.document, plugins)
+            .rig(directory, (is_replay, self.node.as_deref()), &self.document, plugins)
             .map_err(|error| self.document.fault(&error))
     }
 
@@ -250,21 +302,23 @@ impl Keys {
     fn rig(
         &self,
         directory: Directory,
-        is_replay: bool,
+        (is_replay, node): (bool, Option<&str>),
         document: &Document,
         plugins: &Plugins,
     ) -> Result<Rig, KeyError> {
         let channels =
             Channels::new(self.channel.clone(), &directory).map_err(within(&["channel"]))?;
-        let wiring = Wiring { is_replay, ..self.wiring(directory)? };
-        Ok(Rig {
-            camera: self
-                .camera
-                .setting(wiring.flown.unwrap_or(EntityId::SIM))
-                .map_err(within(&["camera"]))?,
-            connections: self.connections(wiring, document, plugins)?,
-            channels,
-        })
+        let wiring = Arc::new(Wiring { is_replay, ..self.wiring(directory)? });
+        let followed = self
+            .staged()
+            .or(wiring.flown)
+            .or(self.swarm_names().next().map(|_| Swarms::stage_id(0)));
+        let camera =
+            self.camera.setting(followed.unwrap_or(EntityId::SIM)).map_err(within(&["camera"]))?;
+        let mut connections =
+            if node.is_none() { self.connections(&wiring, document, plugins)? } else { Vec::new() };
+        connections.extend(self.mesh(node, wiring)?);
+        Ok(Rig { camera, connections, channels })
     }
 
     /// Entities are numbered from 1 in the order in which they are added.
@@ -274,9 +328,16 @@ impl Keys {
         self.entity.get_index_of(name).map(|index| EntityId(index as u32 + 1)).ok_or_else(missing)
     }
 
+    /// The swarm that the camera is told to show.
+    fn staged(&self) -> Option<EntityId> {
+        self.swarm_names()
+            .position(|name| Some(name) == self.camera.entity.as_deref())
+            .map(Swarms::stage_id)
+    }
+
     /// Which entity the camera follows and unmapped sticks fly: `ownship`, or else the first.
     fn flown(&self) -> Result<Option<EntityId>, KeyError> {
-        match &self.camera.entity {
+        match self.camera.entity.as_ref().filter(|_| self.staged().is_none()) {
             Some(name) => self.id_of(name).map(Some),
             None => Ok(self.id_of("ownship").ok().or(self.entity.first().map(|_| EntityId(1)))),
         }

@@ -1,10 +1,12 @@
 //! A scenario as a recording holds it: one table that names no other file but its models,
-//! and by their whole paths its elevation tiles and glTF files.
+//! and by their whole paths its elevation tiles, its glTF files and its show.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
 
+use ironbird_world::show::Show;
+use std::sync::Arc;
 use toml::{Table, Value};
 
 use super::Document;
@@ -12,12 +14,13 @@ use super::types::model_files;
 use crate::failure::Failure;
 
 /// The sections that say what is connected, and not what is simulated.
-pub(super) const RIG: [&str; 11] = [
+pub(super) const RIG: [&str; 12] = [
     "joystick",
     "serial",
     "dis",
     "flightgear",
     "jsbsim",
+    "hub",
     "head_tracker",
     "connection",
     "camera",
@@ -32,6 +35,7 @@ pub(crate) struct Standalone {
     pub(super) table: Table,
     /// Each text, by the name that the table gives it.
     pub(crate) models: BTreeMap<String, String>,
+    pub(crate) show: Option<Arc<Show>>,
     /// Those names, by the path that each was read from.
     names: BTreeMap<String, String>,
 }
@@ -51,6 +55,12 @@ impl Standalone {
                     *own = path.to_string_lossy().into();
                 }
             }
+        }
+        if let Some(Value::String(own)) =
+            table.get_mut("show").and_then(|keys| keys.get_mut("file"))
+            && let Ok(path) = std::path::absolute(document.folder(&["show", "file"]).join(&*own))
+        {
+            *own = path.to_string_lossy().into();
         }
         Self { table, ..Self::default() }
     }
@@ -130,6 +140,9 @@ pub(super) fn disarm(table: &mut Table, overrides: &[String]) -> Vec<String> {
     if let Some(Value::Table(streams)) = table.get_mut("flightgear") {
         streams.retain(|name, keys| quieten(&format!("flightgear.{name}"), keys));
     }
+    if table.remove("hub").is_some() {
+        remarks.push("the run had nodes; flying on from it, their UAVs are flown here unless --rig has a [hub]".into());
+    }
     if table.remove("jsbsim").is_some() {
         remarks.push(
             "the run had a JSBSim aircraft; flying on with it needs [jsbsim] from --rig or --set"
@@ -170,6 +183,7 @@ pub(super) fn check_override(argument: &str) -> Result<(), Failure> {
     match key[..] {
         ["entity", _, "type" | "components", ..] => Ok(()),
         ["entity" | "sky", ..]
+        | ["show", "file"]
         | ["wind", "from_deg" | "speed_mps" | "gust_mps" | "turbulence_mps"] => {
             Err(Failure::BadInput(format!(
                 "--set {argument}: that is only a starting value, and the recording has its own; \

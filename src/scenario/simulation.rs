@@ -43,7 +43,7 @@ impl Plot {
             .tiles()
             .and_then(|tiles| tiles.shortfall())
             .inspect(|lack| tracing::warn!("{lack}"));
-        let mut scenery = Scenery { types: Vec::new(), tiles: keys.world.tile_folder(&folder) };
+        let mut scenery = Scenery { tiles: keys.world.tile_folder(&folder), ..Scenery::default() };
         let mut simulation = keys.empty(terrain, &mut declared).map_err(fault)?;
         let homes = keys.entity.iter().map(|(name, config)| {
             let key = ["entity", name, "type"];
@@ -88,7 +88,11 @@ impl Plot {
                 .map_err(fault)?;
             standalone.set_type(name, type_name);
         }
-        keys.relate(&mut simulation).map_err(fault)?;
+        standalone.show = self.show()?;
+        scenery.formations = keys
+            .add_formations(&mut simulation, standalone.show.clone(), self.node.as_deref(), plugins)
+            .map_err(fault)?;
+        keys.relate(&mut simulation, plugins).map_err(fault)?;
         for (_, name, stock, resolved) in stocked {
             let schemas = simulation.schemas_of(stock).to_vec();
             let stored = schemas.iter().flat_map(|&schema| simulation.catalogue().schema(schema));
@@ -134,7 +138,7 @@ impl Keys {
     }
 
     /// Adds all that refers to entities.
-    fn relate(&self, simulation: &mut Simulation) -> Result<(), KeyError> {
+    fn relate(&self, simulation: &mut Simulation, plugins: &Plugins) -> Result<(), KeyError> {
         for (name, parent) in
             self.entity.iter().filter_map(|(name, config)| Some((name, config.parent.as_ref()?)))
         {
@@ -149,7 +153,7 @@ impl Keys {
         simulation.roles = self.roles()?;
         simulation.configure_cockpit(self.cockpit);
         self.event.iter().try_for_each(|(name, event)| {
-            simulation.add_event(event).map_err(within(&["event", name]))
+            simulation.add_event(event, &plugins.types).map_err(within(&["event", name]))
         })
     }
 

@@ -114,11 +114,10 @@ fn far_drone_is_a_point_in_the_colour_of_its_light() {
     let rig = Rig::new();
     let _backend = rig.pose(
         "sky.time_h = 0\nentity.ownship = { type = 'trainer', heading_deg = 0 }\n\
-         entity.drone = { type = 'quadcopter', latitude_deg = 47.28, altitude_m = 1900 }\n\
-         property.drone.light = { red.type = 'float', blue.type = 'float' }",
+         entity.drone = { type = 'quadcopter', latitude_deg = 47.28, altitude_m = 1900 }",
     );
     for (red, blue) in [(1, 0), (0, 1)] {
-        for (part, value) in [("red", red), ("blue", blue)] {
+        for (part, value) in [("red", red), ("green", 0), ("blue", blue)] {
             rig.succeed(&format!("set drone.light.{part} {value}"));
         }
         let picture = Picture::take(&rig, "");

@@ -130,3 +130,26 @@ fn panes_are_resized_by_dragging_their_edges() {
         });
     }
 }
+
+#[test]
+fn operator_picks_a_swarm_s_pattern_and_lights_and_sees_each_battery() {
+    let mut rig = Rig::new();
+    let _server = xvfb::start(&mut rig);
+    rig.write(
+        "s.toml",
+        "world.terrain = 'none'\nswarm.stars = { count = 3, type = 'tired' }\n\
+         type.tired = { parent = 'quadcopter', resource.battery.amount = 30 }",
+    );
+    let _backend = rig.fly("run s.toml --headless");
+    let station = Station::open(&rig);
+    station.find("stars-2 ");
+    wait_until("a battery in a row", || {
+        [" 40  ", " 39  ", " 38  "].iter().any(|cell| station.process.out().contains(cell))
+    });
+    station.click("circle");
+    rig.becomes("sim.swarm.stars.pattern", |pattern| pattern == 3.0);
+    station.click("green");
+    rig.becomes("stars-3.light.blue", |blue| blue == 0.0);
+    station.click("off");
+    rig.becomes("stars-3.light.green", |green| green == 0.0);
+}

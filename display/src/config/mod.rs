@@ -13,7 +13,7 @@ pub use camera::CameraConfig;
 pub use channel::{ChannelConfig, Channels};
 pub(crate) use channel::{Kind, Monitor};
 pub(crate) use gauge::{GaugeConfig, TextConfig};
-pub use scenery::{ModelConfig, Scenery, TypeLook};
+pub use scenery::{FormationLook, ModelConfig, Scenery, TypeLook};
 pub(crate) use scenery::{NodeConfig, Shape};
 use serde::{Deserialize, Serialize};
 

@@ -18,6 +18,21 @@ pub struct Scenery {
     pub types: Vec<TypeLook>,
     /// The real elevation, if there is any.
     pub tiles: Option<TileFolder>,
+    /// Each formation and swarm, and the show.
+    pub formations: Vec<FormationLook>,
+}
+
+/// What a display knows of a formation, a swarm or the show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FormationLook {
+    /// As messages give it.
+    pub name: String,
+    /// The path of its properties below `sim`.
+    pub section: String,
+    /// In the order of their numbers. The show has none.
+    pub patterns: Vec<String>,
+    /// Of its drones, if they are not quadcopters.
+    pub type_name: Option<String>,
 }
 
 /// How the entities of one type are known, and drawn.

@@ -67,14 +67,10 @@ impl Default for Controls {
 }
 
 impl Room<'_> {
-    fn sim(&self, name: &str) -> Option<f64> {
-        self.scene.value(EntityId::SIM, name)
-    }
-
     /// For a property of the simulation, if it has that.
     fn slider(&mut self, ui: &mut Ui, (name, label, most, decimals): (&str, &str, f64, usize)) {
         let property = self.scene.directory.of(EntityId::SIM, name);
-        let Some((property, mut value)) = property.zip(self.sim(name)) else { return };
+        let Some((property, mut value)) = property.zip(self.scene.sim(name)) else { return };
         let (least, most) = (property.info.min, most.min(property.info.max));
         let slider = Slider::new(&mut value, least..=most)
             .logarithmic(least > 0.0)
@@ -88,7 +84,7 @@ impl Room<'_> {
     }
 
     fn running(&mut self, ui: &mut Ui) {
-        let is_frozen = self.sim("frozen") == Some(1.0);
+        let is_frozen = self.scene.sim("frozen") == Some(1.0);
         ui.horizontal(|ui| {
             for (label, freezes) in [("Start", false), ("Freeze", true)] {
                 ui.add(egui::Button::new(label).selected(is_frozen == freezes))
@@ -97,7 +93,7 @@ impl Room<'_> {
             }
             ui.button("Step").clicked().then(|| self.errands.set("sim.step", 1));
             ui.button("Reset").clicked().then(|| self.errands.set("sim.reset", true));
-            ui.monospace(format!("{:.2} s", self.sim("time_s").unwrap_or(0.0)));
+            ui.monospace(format!("{:.2} s", self.scene.sim("time_s").unwrap_or(0.0)));
         });
     }
 
@@ -105,7 +101,7 @@ impl Room<'_> {
         self.slider(ui, ("replay.position_s", &format!("of {duration_s:.1} s"), duration_s, 2));
         self.slider(ui, ("replay.speed", "speed", 100.0, 2));
         ui.horizontal(|ui| {
-            let mut loops = self.sim("replay.loop") == Some(1.0);
+            let mut loops = self.scene.sim("replay.loop") == Some(1.0);
             ui.checkbox(&mut loops, "Loop")
                 .changed()
                 .then(|| self.errands.set("sim.replay.loop", loops));
@@ -286,9 +282,12 @@ impl Controls {
         let (scene, room) = (room.scene, &mut room);
         ui.spacing_mut().slider_width = (ui.available_width() - 185.0).max(60.0);
         section(ui, "Simulation", |ui| room.running(ui));
-        if let Some(duration_s) = room.sim("replay.duration_s") {
+        if let Some(duration_s) = scene.sim("replay.duration_s") {
             section(ui, "Replay", |ui| room.replay(ui, duration_s));
             return section(ui, "Camera", |ui| self.camera(ui, room));
+        }
+        for look in &scene.world.scenery.formations {
+            section(ui, &look.section, |ui| super::formations::show(ui, room, look));
         }
         section(ui, "Camera", |ui| self.camera(ui, room));
         if let Some(entity) = scene.subject() {

@@ -6,6 +6,7 @@ use egui::{
 };
 use glium::Surface;
 use ironbird_bus::{AttachError, BusName, Client, Health};
+use ironbird_world::entity::EntityId;
 use ironbird_world::settings::{Camera, Channel, Head, View};
 use ironbird_world::stage::Stage;
 
@@ -94,13 +95,13 @@ impl Desk {
             Ok(scene) => scene,
             Err(why) => return Ok(notice(why.to_string())),
         };
-        if scene.frame.entity(self.camera.entity).is_none() {
-            self.camera.entity = scene
-                .subject()
-                .or(scene.entities.first())
-                .map(|entity| entity.id)
-                .unwrap_or_default();
-        }
+        let exists = |id: &EntityId| {
+            scene.frame.entity(*id).is_some() || scene.swarms.name_of(*id).is_some()
+        };
+        let mut candidates = [self.camera.entity, scene.camera.entity]
+            .into_iter()
+            .chain(scene.entities.first().map(|first| first.id));
+        self.camera.entity = candidates.find(exists).unwrap_or_default();
         let channels = std::mem::replace(&mut scene.camera, self.camera);
         scene.head = Head::default();
 

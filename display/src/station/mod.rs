@@ -3,6 +3,7 @@
 mod controls;
 mod desk;
 mod errands;
+mod formations;
 mod telemetry;
 
 use std::time::{Duration, Instant};

@@ -35,12 +35,25 @@ impl Default for Telemetry {
     }
 }
 
-fn columns([name, kind, latitude, longitude, rest @ .., state]: [&str; 10]) -> RichText {
+fn columns([name, kind, latitude, longitude, rest @ .., state]: [&str; 12]) -> RichText {
     let rest: String = rest.iter().map(|text| format!("{text:>9}")).collect();
     RichText::new(format!(
         "{name:<15.14}{kind:<11.10}{latitude:>10}{longitude:>11}{rest}  {state:<9}"
     ))
     .monospace()
+}
+
+/// The share that is left, of a drone's or of all an entity's.
+fn battery(scene: &Scene<'_>, id: EntityId) -> Option<f64> {
+    let batteries = scene
+        .directory
+        .all_of(id)
+        .iter()
+        .filter(|own| own.info.unit.as_str() == "wh" && own.info.has_ends());
+    let each = batteries.filter_map(|own| Some([scene.frame.value(own)?, own.info.max]));
+    each.reduce(|a, b| [a[0] + b[0], a[1] + b[1]])
+        .map(|[left, capacity]| left / capacity)
+        .or(scene.value(id, "battery"))
 }
 
 fn row(scene: &Scene<'_>, entity: &EntityState) -> RichText {
@@ -56,6 +69,7 @@ fn row(scene: &Scene<'_>, entity: &EntityState) -> RichText {
         ("crashed", "crashed"),
         ("diverged", "diverged"),
         ("stall_warning", "stall"),
+        ("saturated", "saturated"),
         ("on_ground", "on ground"),
     ];
     let state =
@@ -67,9 +81,11 @@ fn row(scene: &Scene<'_>, entity: &EntityState) -> RichText {
         (heading, 0),
         (roll, 0),
         (value("airspeed_mps"), 1),
+        (value("ground_speed_mps"), 1),
         (value("vertical_speed_mps"), 1),
+        (battery(scene, entity.id).map(|share| 100.0 * share), 0),
     ];
-    let [a, b, c, d, e, f, g] = numbers.map(|(value, decimals)| number(value, decimals));
+    let [a, b, c, d, e, f, g, h, i] = numbers.map(|(value, decimals)| number(value, decimals));
     columns([
         entity.display_name.as_str(),
         scene.world.type_name(entity),
@@ -80,6 +96,8 @@ fn row(scene: &Scene<'_>, entity: &EntityState) -> RichText {
         &e,
         &f,
         &g,
+        &h,
+        &i,
         if scene.is_live { state } else { "stale" },
     ])
 }
@@ -95,7 +113,9 @@ fn table(ui: &mut Ui, scene: &Scene<'_>, selected: &mut EntityId) {
         "heading",
         "roll",
         "TAS m/s",
+        "GS m/s",
         "up m/s",
+        "batt. %",
         "",
     ];
     ui.add(
@@ -106,8 +126,17 @@ fn table(ui: &mut Ui, scene: &Scene<'_>, selected: &mut EntityId) {
         .max_height(most)
         .min_scrolled_height(height)
         .auto_shrink([false, true])
-        .show_rows(ui, height, scene.entities.len(), |ui, rows| {
-            for entity in &scene.entities[rows] {
+        .show_rows(ui, height, scene.entities.len() + scene.swarms.drones.len(), |ui, rows| {
+            let drone = |row: usize| {
+                let (swarm, index) = scene.swarms.find(EntityId(
+                    EntityId::FIRST_DRONE.0 + (row - scene.entities.len()) as u32,
+                ))?;
+                Some(scene.drone(&swarm, index))
+            };
+            for entity in &rows
+                .filter_map(|row| scene.entities.get(row).copied().or_else(|| drone(row)))
+                .collect::<Vec<_>>()
+            {
                 ui.push_id(entity.id.0, |ui| {
                     ui.selectable_value(selected, entity.id, row(scene, entity))
                 });

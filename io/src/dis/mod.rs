@@ -10,6 +10,7 @@ mod herald;
 mod inbound;
 mod outbound;
 mod parts;
+pub(crate) mod plain;
 mod receiver;
 mod roster;
 mod shots;

@@ -255,6 +255,7 @@ impl Codec {
             rudder_deg: Some(surface(6) * self.travel_deg.rudder),
             flaps_deg: Some(surface(2) * self.travel_deg.flaps),
             gear_extension: (wheels > 0).then(|| float(GEAR).clamp(0.0, 1.0)),
+            lost: None,
         })
     }
 }

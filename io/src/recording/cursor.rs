@@ -6,6 +6,7 @@ use ironbird_world::snapshot;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::drones::{DroneSample, Drones};
 use super::format::{Frames, Gap, Letter, Topic};
 use super::reader::{Raw, Recording};
 use super::sample::Sample;
@@ -38,6 +39,14 @@ impl Lazy<Value> {
     }
 }
 
+impl Lazy<DroneSample> {
+    pub(super) fn unpack_in(&self, recording: &Recording) -> Option<Drones> {
+        self.decode()?
+            .unpack(&recording.header.description)
+            .map(|drones| Drones { frame: self.frame, ..drones })
+    }
+}
+
 impl Lazy<Sample> {
     /// What it holds, in `recording`'s terms.
     pub fn decode_in(&self, recording: &Recording) -> Option<Sample> {
@@ -65,6 +74,8 @@ pub enum Item {
     Snapshot(Lazy<Value>),
     /// The state that a frame showed.
     Sample(Lazy<Sample>),
+    /// The swarms that it had.
+    Drones(Lazy<DroneSample>),
 }
 
 /// A place in a recording.
@@ -102,6 +113,10 @@ impl<'a> Cursor<'a> {
     /// At the last sample that is not after `frame`.
     pub fn at_sample(recording: &'a Recording, frame: u64) -> Self {
         Self::before(recording, Topic::Sim, frame)
+    }
+
+    pub(super) fn at_drones(recording: &'a Recording, frame: u64) -> Self {
+        Self::before(recording, Topic::Drones, frame)
     }
 
     pub(super) fn peek(&mut self) -> Option<&Raw> {
@@ -150,6 +165,7 @@ impl Iterator for Cursor<'_> {
                     Some(sample) => Item::Sample(sample),
                     None => continue,
                 },
+                Topic::Drones => Item::Drones(Lazy::new(raw)),
                 Topic::Entity => continue,
             });
         }

@@ -17,18 +17,20 @@ pub(super) enum Topic {
     Event,
     Snapshot,
     Sim,
+    Drones,
     /// There is a channel for each name.
     Entity,
 }
 
 impl Topic {
-    pub(super) const FIXED: [(Self, &str); 6] = [
+    pub(super) const FIXED: [(Self, &str); 7] = [
         (Self::Gap, "/gap"),
         (Self::Frames, "/frames"),
         (Self::Input, "/input"),
         (Self::Event, "/event"),
         (Self::Snapshot, "/snapshot"),
         (Self::Sim, "/sim"),
+        (Self::Drones, "/drones"),
     ];
     pub(super) const ENTITY_PREFIX: &str = "/entity/";
 
@@ -57,9 +59,20 @@ impl Topic {
             Self::Snapshot => json!({
                 "format": string, "version": integer, "clock": object, "sim": object,
                 "stored": list(&object), "streams": list(&object), "entities": list(&object),
-                "external": list(&object), "remote": object,
+                "external": list(&object), "remote": object, "drones": string,
             }),
             Self::Sim => json!({ "frame": integer, "entities": integer }),
+            Self::Drones => {
+                let vectors = list(&list(&integer));
+                let swarm = json!({
+                    "name": string, "time_s": number, "origin_ecef_m": list(&number),
+                    "ecef_from_ned": list(&number), "centre_ned_m": list(&number), "radius_m": number,
+                    "position_ned_mm": vectors, "velocity_ned_mmps": vectors,
+                    "ned_from_body_e4": vectors, "battery_e4": list(&integer), "light": vectors,
+                    "status": list(&integer),
+                });
+                json!({ "frame": integer, "swarms": list(&json!({ "type": "object", "properties": swarm })) })
+            }
             Self::Entity => json!({
                 "frame": integer, "id": integer, "name": string, "display_name": string,
                 "parent": integer, "kind": string, "damage": string, "schema": integer,

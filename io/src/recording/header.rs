@@ -8,6 +8,7 @@ use ironbird_world::config::{KeyError, require};
 use ironbird_world::message::MessageType;
 use ironbird_world::property::{Catalogue, Kind, PropertyInfo};
 use ironbird_world::settings::Site;
+use ironbird_world::swarm::{MOST_DRONES, MOST_SWARMS};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -16,6 +17,7 @@ use super::format::VERSION;
 pub(super) const METADATA: &str = "ironbird";
 pub(super) const DESCRIPTION: &str = "description.json";
 pub(super) const SCENARIO: &str = "scenario.toml";
+pub(super) const SHOW: &str = "show.zip";
 const COORDINATES: &str = "WGS-84. Positions are Earth-centred and Earth-fixed, in metres, and \
     altitude_m is above the ellipsoid. Body axes are x forward, y right, z down.";
 const NS_PER_S: u128 = 1_000_000_000;
@@ -49,6 +51,10 @@ pub struct Description {
     pub(super) most_entities: u32,
     pub(super) most_values: u32,
     pub(super) most_entries: u32,
+    #[serde(default)]
+    pub(super) swarms: u32,
+    #[serde(default)]
+    pub(super) drones: u32,
     /// The simulation's properties, and then those of each sort of entity.
     schemas: Vec<Vec<Property>>,
     pub(super) message_types: Vec<MessageType>,
@@ -63,6 +69,8 @@ pub struct Header {
     pub scenario: String,
     /// The DAVE-ML files that it names.
     pub models: BTreeMap<String, String>,
+    /// Its show as a zip, unless that is too large to hold.
+    pub show: Option<Vec<u8>>,
 }
 
 impl Description {
@@ -85,6 +93,8 @@ impl Description {
             most_entities: plan.entities,
             most_values: plan.values,
             most_entries: plan.entries,
+            swarms: plan.swarms.swarms,
+            drones: plan.swarms.drones,
             schemas: (0..plan.catalogue.schema_count()).map(schema).collect(),
             message_types: plan.types.into(),
         }
@@ -101,6 +111,8 @@ impl Description {
         require("most_entities", self.most_entities, 0..=100_000)?;
         require("most_values", self.most_values, 0..=4_000_000)?;
         require("most_entries", self.most_entries, 0..=65_536)?;
+        require("swarms", self.swarms as usize, 0..=MOST_SWARMS)?;
+        require("drones", self.drones as usize, 0..=MOST_DRONES)?;
         require("schemas", self.schemas.iter().map(Vec::len).min().unwrap_or(0), 1..=usize::MAX)?;
         require("start_ns", self.start_ns.parse().unwrap_or(u64::MAX), 0..=u64::MAX / 2)
     }

@@ -3,6 +3,7 @@
 
 mod cursor;
 mod disk;
+mod drones;
 mod export;
 mod format;
 mod header;
@@ -13,6 +14,7 @@ mod sample;
 mod tape;
 
 pub use cursor::{Cursor, Item, Lazy};
+pub use drones::DroneSample;
 pub use export::{ExportError, to_acmi, to_csv};
 pub use format::{Frames, Gap, Letter};
 pub use header::{Description, Header};

@@ -14,7 +14,7 @@ use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use tracing::warn;
 
 use super::format::{Topic, VERSION};
-use super::header::{Clock, DESCRIPTION, Description, Header, METADATA, SCENARIO};
+use super::header::{Clock, DESCRIPTION, Description, Header, METADATA, SCENARIO, SHOW};
 use super::{Cursor, Item};
 
 /// No record is longer, packed or unpacked. It bounds what a damaged length can cost.
@@ -61,6 +61,7 @@ struct Survey {
     blocks: BTreeMap<u64, Block>,
     metadata: Option<BTreeMap<String, String>>,
     attachments: BTreeMap<String, String>,
+    show: Option<Vec<u8>>,
     topics: HashMap<u16, Option<Topic>>,
     library: Option<String>,
     /// Whether it has an index, if it has a footer.
@@ -141,6 +142,9 @@ impl Survey {
                 Ok(Record::Metadata(found)) if found.name == METADATA => {
                     self.metadata = Some(found.metadata)
                 }
+                Ok(Record::Attachment { header, data, .. }) if header.name == SHOW => {
+                    self.show = Some(data.into())
+                }
                 Ok(Record::Attachment { header, data, .. }) => {
                     self.attachments
                         .extend(String::from_utf8(data.into()).map(|text| (header.name, text)));
@@ -191,6 +195,7 @@ impl Survey {
             description,
             scenario: take(SCENARIO)?,
             models: std::mem::take(&mut self.attachments),
+            show: self.show.take(),
         })
     }
 }

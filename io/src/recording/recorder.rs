@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{BusName, Client, JournalReader};
+use ironbird_bus::{BusName, Client, Event, JournalReader};
 use tracing::{info, warn};
 
 use super::disk::Disk;
@@ -105,7 +105,12 @@ impl Work {
             && let Some(entry) = self.journal.read()
         {
             count += 1;
-            if let Some([first, last]) = self.tape.take(&entry)? {
+            let annexed = if let Event::Annexed { place, .. } = entry.event {
+                self.client.annexed(*place)
+            } else {
+                None
+            };
+            if let Some([first, last]) = self.tape.take(&entry, annexed.as_deref())? {
                 self.written.gaps += 1;
                 self.written.lost_frames += last + 1 - first.min(last);
                 let seconds = |frame| frame as f64 / f64::from(self.client.rate_hz());

@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 use zerocopy::FromBytes;
 
 use super::disk::{self, Pending};
+use super::drones::DroneSample;
 use super::format::{Frames, Gap, Hash, Letter, Topic};
-use super::header::{Clock, DESCRIPTION, Header, METADATA, SCENARIO};
+use super::header::{Clock, DESCRIPTION, Header, METADATA, SCENARIO, SHOW};
 use super::sample::{Sample, schema_of};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -33,6 +34,8 @@ struct Gathered {
     pieces: Vec<u8>,
     entities: Vec<EntityState>,
     snapshot: Option<Value>,
+    /// For that, in a run with swarms.
+    swarm_state: Option<Vec<u8>>,
 }
 
 pub(super) struct Tape {
@@ -42,6 +45,7 @@ pub(super) struct Tape {
     clock: Clock,
     catalogue: Arc<Catalogue>,
     batch_frames: usize,
+    swarms: usize,
     /// In the order of [`Topic::FIXED`].
     channels: Vec<u16>,
     entity_channels: BTreeMap<(EntityName, u32), u16>,
@@ -75,6 +79,7 @@ impl Tape {
             clock: header.description.clock(),
             catalogue: header.description.catalogue(&[]).into(),
             batch_frames: header.description.rate_hz.div_ceil(BATCH_HZ) as usize,
+            swarms: header.description.swarms as usize,
             channels: Vec::new(),
             entity_channels: BTreeMap::new(),
             gathered: Gathered::default(),
@@ -93,8 +98,14 @@ impl Tape {
         ];
         let models =
             header.models.iter().map(|(name, text)| (name.as_str(), "application/xml", text));
-        for (name, media_type, text) in own.into_iter().chain(models) {
-            let (time_ns, data) = (tape.clock.time_ns(0), text.as_bytes().into());
+        let texts = own
+            .into_iter()
+            .chain(models)
+            .map(|(name, media_type, text)| (name, media_type, text.as_bytes()));
+        for (name, media_type, bytes) in
+            texts.chain(header.show.as_deref().map(|zip| (SHOW, "application/zip", zip)))
+        {
+            let (time_ns, data) = (tape.clock.time_ns(0), bytes.into());
             let (name, media_type) = (name.into(), media_type.into());
             tape.writer.attach(&Attachment {
                 log_time: time_ns,
@@ -192,7 +203,21 @@ impl Tape {
                 let entities = std::mem::take(&mut self.gathered.entities);
                 self.write_sample(&Sample { frame, entities, values })?;
             }
-            _ => self.gathered.snapshot = snapshot::to_json(&whole).ok(),
+            Bulk::Drones => {
+                self.write(Topic::Drones, frame, &DroneSample::new(frame, self.swarms, &whole))?
+            }
+            Bulk::SwarmState => self.gathered.swarm_state = Some(whole),
+            _ => {
+                let state = self.gathered.swarm_state.take();
+                self.gathered.snapshot =
+                    snapshot::to_json(&whole).ok().filter(|_| state.is_some() || self.swarms == 0);
+                self.gathered
+                    .snapshot
+                    .as_mut()
+                    .zip(state)
+                    .into_iter()
+                    .for_each(|(document, state)| snapshot::add_drones(document, &state));
+            }
         }
         Ok(())
     }
@@ -224,10 +249,15 @@ impl Tape {
         snapshot.map_or(Ok(()), |snapshot| self.write(Topic::Snapshot, frame, &snapshot))
     }
 
-    /// Gives the first and the last frame of a gap, if one ends here.
-    pub(super) fn take(&mut self, entry: &Entry<'_>) -> McapResult<Option<[u64; 2]>> {
+    /// Gives the first and the last frame of a gap, if one ends here. `annexed` is what the entry
+    /// points to, unless that has been overwritten.
+    pub(super) fn take(
+        &mut self,
+        entry: &Entry<'_>,
+        annexed: Option<&[u8]>,
+    ) -> McapResult<Option<[u64; 2]>> {
         let Some(frame) = entry.frame.checked_sub(self.first_sequence) else { return Ok(None) };
-        if entry.lost > 0 {
+        if entry.lost > 0 || matches!(entry.event, Event::Annexed { .. }) && annexed.is_none() {
             self.write_frames()?;
             (self.spoilt, self.gathered) = (Some(frame), Gathered::default());
         }
@@ -250,6 +280,9 @@ impl Tape {
             Event::Published { state_hash } => self.gathered.state_hash = Some(state_hash),
             Event::Piece { of, remaining, bytes } => {
                 self.take_piece(frame, of, bytes, remaining == 0)?
+            }
+            Event::Annexed { of, .. } => {
+                self.take_piece(frame, of, annexed.unwrap_or_default(), true)?
             }
             Event::Ended(end) => self.end_frame(frame, end)?,
             _ => {}

@@ -17,9 +17,11 @@ from ._errors import (
     Refused,
     VersionMismatch,
 )
+from ._swarms import DRONE_DTYPE, Swarm
 from .client import Client, Description, Handler, Handling, Health, Message, Value
 
 __all__ = [
+    "DRONE_DTYPE",
     "ENTITY_DTYPE",
     "BusFull",
     "Client",
@@ -36,6 +38,7 @@ __all__ = [
     "NoAnswer",
     "NoBackend",
     "Refused",
+    "Swarm",
     "Value",
     "VersionMismatch",
 ]

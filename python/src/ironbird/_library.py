@@ -28,6 +28,7 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "wait": (c_int, [c_void_p, c_double]),
     "frame_begin": (c_int, [c_void_p, POINTER(RawFrame)]),
     "frame_end": (c_int, [c_void_p]),
+    "swarm_copy": (c_int, [c_void_p, c_char_p, c_void_p, c_void_p, c_size_t]),
     "set_json": (c_int, [c_void_p, c_char_p, c_char_p]),
     "get_json": (c_int, [c_void_p, c_char_p, POINTER(c_char_p)]),
     "describe": (c_int, [c_void_p, c_char_p, POINTER(c_char_p)]),

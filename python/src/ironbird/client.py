@@ -17,6 +17,7 @@ import numpy as np
 from ._entities import Frame, view
 from ._errors import TIMEOUT, InvalidRequest
 from ._library import RawFrame, RawHandler, c_string, checked, library
+from ._swarms import DRONE_DTYPE, RawSwarm, Swarm
 
 #: What a property, an attribute or a value of extended data can hold.
 Value = bool | int | float | str | Mapping[str, int]
@@ -179,6 +180,15 @@ class Client:
                 self._open_frames -= 1
                 if self._handle and not self._open_frames:
                     self._call("frame_end")
+
+    def swarm(self, name: str) -> Swarm:
+        """A copy of the drones of a `[swarm.NAME]`, or of the `show`."""
+        raw = RawSwarm()
+        with self._lock:
+            self._call("swarm_copy", c_string(name), byref(raw), None, 0)
+            drones = np.zeros(raw.count, DRONE_DTYPE)
+            self._call("swarm_copy", c_string(name), byref(raw), drones.ctypes.data, len(drones))
+        return Swarm(raw.time_s, tuple(raw.origin_ecef_m), tuple(raw.ecef_from_ned), drones)
 
     def values(self, pattern: str) -> dict[str, Value]:
         """Path and value of all that fits `pattern`, where `*` is one level or all that follows."""

@@ -23,7 +23,8 @@ use crate::protocol::signal::CLOSED;
 use crate::seat::{MESSAGE, REQUEST, SETTING};
 use crate::segment::{Ownership, Segment};
 use crate::{
-    Bulk, BusName, ClientId, CreateError, Event, Frame, FrameEnd, FrameInfo, FrameWriter, Steward,
+    Annexed, Bulk, BusName, ClientId, CreateError, Event, Frame, FrameEnd, FrameInfo, FrameWriter,
+    Staged, Steward, SwarmPlan, SwarmPublisher,
 };
 
 /// The scenario's `[bus]` section.
@@ -77,6 +78,8 @@ pub struct Plan<'a> {
     pub visuals: &'a str,
     /// The least that the journal must hold. It is at least 1 MiB, and at most 1 GiB.
     pub journal_bytes: u64,
+    /// The slower rate group.
+    pub swarms: SwarmPlan,
 }
 
 /// A message taken from a client's ring.
@@ -120,6 +123,10 @@ pub struct Backend {
     heartbeat_ns: u64,
     /// The block of the newest frame.
     newest: Option<usize>,
+    /// It is handed out once.
+    swarm_publisher: Option<SwarmPublisher>,
+    /// The last two times that an eighth of the annex was filled: where the journal and the annex ended.
+    annex_marks: [(u64, u64); 2],
     losses: Losses,
     buffer: [u8; MAX_MESSAGE_BYTES],
     _ownership: Ownership,
@@ -147,7 +154,11 @@ impl Backend {
             types,
             visuals,
             journal_bytes,
+            swarms: SwarmPlan { swarms, drones, annexed_bytes },
         } = plan;
+        let annex_bytes = (4 * annexed_bytes)
+            .clamp(4 * JOURNAL_BYTES.start(), *JOURNAL_BYTES.end())
+            .next_power_of_two();
         let journal_bytes =
             journal_bytes.clamp(*JOURNAL_BYTES.start(), *JOURNAL_BYTES.end()).next_power_of_two();
         let types = serde_json::to_vec(types).map_err(|error| system(error.into()))?;
@@ -163,6 +174,9 @@ impl Backend {
             type_bytes,
             visual_bytes,
             journal_bytes,
+            swarms,
+            drones,
+            annex_bytes: if swarms == 0 { 0 } else { annex_bytes },
         })
         .ok_or_else(|| system(io::ErrorKind::InvalidInput.into()))?;
         let ownership = Ownership::take(name)?;
@@ -179,6 +193,8 @@ impl Backend {
             commits: [0; _],
             heartbeat_ns: 0,
             newest: None,
+            swarm_publisher: (swarms > 0).then(|| SwarmPublisher::new(segment.clone())),
+            annex_marks: [(0, 0); 2],
             losses: Losses::default(),
             buffer: [0; _],
             segment,
@@ -349,6 +365,35 @@ impl Backend {
         }
     }
 
+    /// The side of the bus for the swarms' thread, the first time that it is asked for.
+    pub fn swarm_publisher(&mut self) -> Option<SwarmPublisher> {
+        self.swarm_publisher.take()
+    }
+
+    /// Shows readers the block that was staged last.
+    pub fn adopt(&mut self, Staged(word): Staged) {
+        self.segment.header().swarms.adopted.store(word, Release);
+    }
+
+    /// Journals where something of the newest frame lies in the annex.
+    pub fn journal_annexed(&mut self, of: Bulk, place: &Annexed) {
+        self.segment.log().append(
+            &mut self.appender,
+            &Event::Annexed { of, place }.to_record(self.publisher.sequence),
+        );
+        if place.end - self.annex_marks[1].1 > self.segment.annex().words.len() as u64 / 8 {
+            self.annex_marks = [self.annex_marks[1], (self.appender.end.position, place.end)];
+        }
+    }
+
+    /// Journals a message that the loop has given itself as an input to the coming frame.
+    pub fn journal_input(&mut self, message: &[u8], outcome: Outcome) {
+        let event = Event::Consumed { sender: ClientId::LOOP, read_ns: 0, outcome, message };
+        self.segment
+            .log()
+            .append(&mut self.appender, &event.to_record(self.publisher.sequence + 1));
+    }
+
     /// Journals the end of the newest frame.
     pub fn journal_end(&mut self, end: &FrameEnd) {
         let record = Event::Ended(end).to_record(self.publisher.sequence);
@@ -356,13 +401,14 @@ impl Backend {
     }
 
     /// The journal position of the slowest client that an unpaced loop is to wait for, if that is
-    /// over a quarter of the journal behind.
+    /// over a quarter of the journal behind, or about as much of the annex.
     pub fn straggler(&self) -> Option<u64> {
         let awaited = self.segment.used_seats().iter();
         let slowest =
             awaited.filter_map(|seat| seat.awaited.word.load(Relaxed).checked_sub(1)).min()?;
         let behind = self.appender.end.position.saturating_sub(slowest);
-        (behind > self.segment.log().words.len() as u64 / 4).then_some(slowest)
+        (behind > self.segment.log().words.len() as u64 / 4 || slowest < self.annex_marks[0].0)
+            .then_some(slowest)
     }
 
     /// Answers this frame's requests, and wakes the clients that are due.

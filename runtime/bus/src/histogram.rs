@@ -10,7 +10,7 @@ use crate::segment::Segment;
 /// Eight to each doubling, from 64 ns to 270 s.
 pub(crate) const BUCKETS: usize = 256;
 /// Room for stages to come.
-pub(crate) const STAGES: usize = 8;
+pub(crate) const STAGES: usize = 12;
 const LEAST_NS: u64 = 64;
 
 /// How many samples of a stage there have been, by how long they were. The report's are finer.

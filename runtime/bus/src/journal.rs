@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ironbird_world::message::{MAX_MESSAGE_BYTES, Outcome};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::ClientId;
 use crate::protocol::log::{Cursor, Record};
 use crate::segment::Segment;
+use crate::{Annexed, ClientId};
 
 /// One thing that happened in the loop.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,6 +54,13 @@ pub enum Event<'a> {
     },
     /// A frame of a recorded run is over. This is its last entry.
     Ended(&'a FrameEnd),
+    /// Something of the swarms', which [`Client::annexed`](crate::Client::annexed) reads.
+    Annexed {
+        /// [`Bulk::Drones`] or [`Bulk::SwarmState`].
+        of: Bulk,
+        /// Where it lies.
+        place: &'a Annexed,
+    },
 }
 
 /// What goes into the journal in pieces.
@@ -66,7 +73,14 @@ pub enum Bulk {
     Values,
     /// A [snapshot](ironbird_world::snapshot).
     Snapshot,
+    /// The swarms' infos and then their drones, as a block holds them.
+    Drones,
+    /// What the snapshot that follows in this frame lacks.
+    SwarmState,
 }
+
+const BULKS: [Bulk; 5] =
+    [Bulk::Entities, Bulk::Values, Bulk::Snapshot, Bulk::Drones, Bulk::SwarmState];
 
 /// What a recording keeps of every frame, besides its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -94,6 +108,7 @@ impl<'a> Event<'a> {
             Self::Published { state_hash } => ([4, 0, 0, 0], state_hash, &[][..]),
             Self::Piece { of, remaining, bytes } => ([5, of as u8, 0, 0], remaining, bytes),
             Self::Ended(end) => ([6, 0, 0, 0], 0, end.as_bytes()),
+            Self::Annexed { of, place } => ([7, of as u8, 0, 0], 0, place.as_bytes()),
         };
         Record { tag: u32::from_le_bytes(tag), frame, stamp, bytes }
     }
@@ -116,10 +131,14 @@ impl<'a> Event<'a> {
             [3, block, ..] => Self::Adopted { block, value: bytes },
             [4, ..] => Self::Published { state_hash: stamp },
             [5, of, ..] => {
-                let of = *[Bulk::Entities, Bulk::Values, Bulk::Snapshot].get(usize::from(of))?;
+                let of = *BULKS.get(usize::from(of))?;
                 Self::Piece { of, remaining: stamp, bytes }
             }
             [6, ..] => Self::Ended(FrameEnd::ref_from_bytes(bytes).ok()?),
+            [7, of, ..] => Self::Annexed {
+                of: *BULKS.get(usize::from(of))?,
+                place: Annexed::ref_from_bytes(bytes).ok()?,
+            },
             _ => return None,
         })
     }

@@ -7,6 +7,7 @@ use ironbird_world::entity::EntityState;
 use ironbird_world::property::PropertyInfo;
 use ironbird_world::settings::BLOCK_SIZES;
 use ironbird_world::store::StoreEntry;
+use ironbird_world::swarm::{Drone, SwarmInfo};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::frame::FrameInfo;
@@ -72,6 +73,16 @@ shared! {
         entries_used: Line,
         pictures: Pictures,
         latencies: Latencies,
+        swarms: SwarmPulse,
+        annex: JournalEnds,
+    }
+
+    /// Each is a pool's word for its newest block.
+    struct SwarmPulse {
+        /// The swarms' thread writes it.
+        staged: AtomicU64,
+        /// The loop copies that here, for readers.
+        adopted: AtomicU64,
     }
 
     /// What display channels write among themselves. The loop never looks at it.
@@ -123,7 +134,7 @@ shared! {
         words: [AtomicU64; size_of::<StoreEntry>() / 8 * LOOP_BUFFERS],
     }
 
-    /// A [`FrameInfo`], the entities and the values follow it.
+    /// A [`FrameInfo`], the entities and the values follow it; or the swarms' infos and their drones.
     struct BlockHeader {
         mutex: MutexSpace,
         sequence: AtomicU64,
@@ -171,6 +182,10 @@ pub(crate) struct Shape {
     pub(crate) visual_bytes: u32,
     /// A power of two.
     pub(crate) journal_bytes: u64,
+    pub(crate) swarms: u32,
+    pub(crate) drones: u32,
+    /// A power of two, or 0 with no swarms.
+    pub(crate) annex_bytes: u64,
 }
 
 /// Byte offsets into the segment, each on a cache line.
@@ -186,7 +201,24 @@ pub(crate) struct Layout {
     pub(crate) seats: usize,
     pub(crate) blocks: usize,
     pub(crate) block_size: usize,
+    pub(crate) annex: usize,
+    swarm_blocks: usize,
     pub(crate) size: usize,
+}
+
+impl Shape {
+    fn swarm_block_count(&self) -> usize {
+        if self.swarms == 0 { 0 } else { self.seats as usize + SPARE_BLOCKS }
+    }
+
+    fn info_bytes(&self) -> usize {
+        (self.swarms as usize * size_of::<SwarmInfo>()).next_multiple_of(CACHE_LINE)
+    }
+
+    fn swarm_block_size(&self) -> usize {
+        (size_of::<BlockHeader>() + self.info_bytes() + self.drones as usize * size_of::<Drone>())
+            .next_multiple_of(CACHE_LINE)
+    }
 }
 
 impl Layout {
@@ -197,6 +229,10 @@ impl Layout {
             || shape.rate_hz == 0
             || !JOURNAL_BYTES.contains(&shape.journal_bytes)
             || !shape.journal_bytes.is_power_of_two()
+            || shape.swarms > 0
+                && !(JOURNAL_BYTES.contains(&shape.annex_bytes)
+                    && shape.annex_bytes.is_power_of_two())
+            || shape.swarms == 0 && shape.annex_bytes > 0
         {
             return None;
         }
@@ -224,6 +260,8 @@ impl Layout {
             seats: place(seats * size_of::<Seat>()),
             blocks: place((seats + SPARE_BLOCKS) * block_size),
             block_size,
+            annex: place(shape.annex_bytes as usize),
+            swarm_blocks: place(shape.swarm_block_count() * shape.swarm_block_size()),
             size,
         })
     }
@@ -234,6 +272,20 @@ impl Layout {
 
     pub(crate) fn block_count(&self) -> usize {
         self.seat_count() + SPARE_BLOCKS
+    }
+
+    pub(crate) fn swarm_block_count(&self) -> usize {
+        self.shape.swarm_block_count()
+    }
+
+    pub(crate) fn swarm_block(&self, index: usize) -> usize {
+        assert!(index < self.swarm_block_count());
+        self.swarm_blocks + index * self.shape.swarm_block_size()
+    }
+
+    /// From a swarm block's infos to its drones.
+    pub(crate) fn info_bytes(&self) -> usize {
+        self.shape.info_bytes()
     }
 
     pub(crate) fn block(&self, index: usize) -> usize {

@@ -32,6 +32,7 @@ mod protocol;
 mod seat;
 mod segment;
 mod steward;
+mod swarms;
 #[cfg(test)]
 mod tests;
 
@@ -46,3 +47,4 @@ pub use name::BusName;
 pub use os::clock::{monotonic_ns, sleep_until};
 pub use seat::ClientId;
 pub use steward::Steward;
+pub use swarms::{Annexed, Staged, SwarmPlan, SwarmPublisher};

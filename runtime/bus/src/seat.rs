@@ -106,6 +106,8 @@ pub(crate) fn vacate(segment: &Segment, index: usize) -> bool {
     segment.barrier().arrivals[index].store(0, Relaxed);
     let pool = segment.pool();
     (0..pool.blocks).for_each(|block| pool.unpin(index, block));
+    let pool = segment.swarm_pool(&segment.header().swarms.adopted);
+    (0..pool.blocks).for_each(|block| pool.unpin(index, block));
     segment.signal().due_ns[index].store(0, Relaxed);
     let tag = ClientId::of(index, turnover).tag(MESSAGE);
     let queued = ClientLeft {}

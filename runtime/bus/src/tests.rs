@@ -40,6 +40,7 @@ impl Bus {
         let plan = Plan {
             visuals: "",
             journal_bytes: 0,
+            swarms: Default::default(),
             rate_hz: 1000,
             seats: SEATS,
             entities: 0,

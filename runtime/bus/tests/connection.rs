@@ -56,6 +56,7 @@ fn accessories_and_queued_functions_follow_a_connection_through_a_panic() {
         entries: 0,
         types: &[],
         journal_bytes: 0,
+        swarms: Default::default(),
     };
     let (mut backend, _steward) = Backend::create(&bus, plan).unwrap();
     backend.publish(monotonic_ns(), 0, |_| 0);

@@ -54,6 +54,7 @@ fn backend(bus: &BusName) -> ! {
     let plan = Plan {
         visuals: "",
         journal_bytes: 0,
+        swarms: Default::default(),
         rate_hz: 5000,
         seats: SEATS,
         entities: 0,

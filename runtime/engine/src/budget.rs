@@ -18,6 +18,7 @@ pub struct Budget {
     input_to_panel: LimitKeys,
     input_to_packet: LimitKeys,
     input_to_model: LimitKeys,
+    swarms: LimitKeys,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -89,6 +90,10 @@ impl Budget {
             Stage::InputToPanel => (self.input_to_panel, outside_us),
             Stage::InputToPacket => (self.input_to_packet, outside_us),
             Stage::InputToModel => (self.input_to_model, outside_us),
+            Stage::Swarms => (
+                self.swarms,
+                period_us * f64::from((rate_hz / ironbird_flight::swarm::RATE_HZ).max(1)),
+            ),
             _ => (LimitKeys::default(), outside_us),
         };
         Limit {

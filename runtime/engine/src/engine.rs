@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ironbird_bus::{Backend, Bulk, FrameEnd, Inbound, Losses, monotonic_ns, sleep_until};
-use ironbird_world::message::Outcome;
+use ironbird_bus::{Backend, Bulk, ClientId, FrameEnd, Inbound, Losses, monotonic_ns, sleep_until};
+use ironbird_world::message::{Message, Outcome, SwarmsLate};
 use ironbird_world::stage::Stage;
 
 use crate::pacer::{Monotonic, Pacer, Tick};
+use crate::simulation::Wishes;
+use crate::swarm_thread::SwarmThread;
 use crate::{Digest, Grants, RealtimeConfig, RecordConfig, Simulation, TapeSwitch, Timing};
 
 /// What one seat may send in a second before its ring fills.
@@ -56,6 +58,10 @@ pub struct Engine {
     abandoned: Option<u64>,
     /// Its processor may be kept awake until this is dropped.
     lease: Arc<()>,
+    /// With none, the swarms are flown between frames.
+    swarm_thread: Option<SwarmThread>,
+    /// For a recording: their steps between samples.
+    drone_steps: u64,
 }
 
 impl Engine {
@@ -65,6 +71,9 @@ impl Engine {
         let mut engine = Self {
             inputs_read_ns: Vec::with_capacity(quota * backend.seats()),
             intervals: record.intervals(simulation.rate_hz()),
+            drone_steps: record
+                .drone_steps(simulation.swarms.as_ref().map_or(1, |own| own.drones())),
+            swarm_thread: None,
             backend,
             simulation,
             timing: Timing::default(),
@@ -79,6 +88,17 @@ impl Engine {
         };
         engine.simulation.hold_for_cockpit();
         let Self { backend, simulation, .. } = &mut engine;
+        simulation.settle_swarms(Wishes::default());
+        simulation
+            .swarms
+            .iter_mut()
+            .for_each(|swarms| swarms.publish_with(backend.swarm_publisher()));
+        simulation.settle_swarms(Wishes::default());
+        simulation
+            .swarms
+            .iter()
+            .filter_map(|swarms| swarms.news()?.staged)
+            .for_each(|staged| backend.adopt(staged));
         backend.publish(0, simulation.entity_count(), |frame| simulation.write(frame).hash);
         backend.signal();
         engine
@@ -97,14 +117,22 @@ impl Engine {
     pub fn begin(&mut self) {
         self.gather();
         self.simulation.check_cockpit();
+        let is_taped = self.switch.is_turning_on();
+        self.simulation.settle_swarms(Wishes { sample: is_taped, state: is_taped });
         self.publish(monotonic_ns());
         self.backend.signal();
+        self.post_swarms();
         self.end_frame(FrameEnd::default());
     }
 
     /// Asks the kernel to treat the calling thread as real-time. Call it on the thread that will
     /// call [`Self::run`], after starting any thread or process that should not inherit that.
-    pub fn request_realtime(&self, config: &RealtimeConfig) -> Grants {
+    /// It starts the swarms' thread, below the loop and the devices.
+    pub fn request_realtime(&mut self, config: &RealtimeConfig) -> Grants {
+        let start = |swarms: &crate::simulation::Swarms| {
+            SwarmThread::start(swarms.desk.clone(), config.priority / 4).ok()
+        };
+        self.swarm_thread = self.simulation.swarms.as_ref().and_then(start);
         config.request(self.backend.extent(), &self.lease)
     }
 
@@ -131,6 +159,11 @@ impl Engine {
                 self.end_frame(FrameEnd { wake_ns, work_ns, missed, locator: 0 });
             } else {
                 self.await_readers(stop);
+                self.simulation
+                    .swarms
+                    .iter()
+                    .filter(|_| self.swarm_thread.is_none())
+                    .for_each(|swarms| swarms.desk.work());
                 let now_ns = monotonic_ns();
                 let end_ns = self.frame(Tick { deadline_ns: now_ns, start_ns: now_ns, skipped: 0 });
                 self.end_frame(FrameEnd { work_ns: end_ns - now_ns, ..FrameEnd::default() });
@@ -139,6 +172,11 @@ impl Engine {
         // A recording ends with the run's last frame.
         if self.taped.is_some_and(|(frame, _)| !frame.is_multiple_of(self.intervals[0])) {
             self.backend.journal_frame(self.simulation.shown_values());
+        }
+        if let Some(place) =
+            self.taped.and(self.simulation.swarms.as_ref()).and_then(|swarms| swarms.last_sample())
+        {
+            self.backend.journal_annexed(Bulk::Drones, &place);
         }
     }
 
@@ -178,10 +216,12 @@ impl Engine {
     /// One frame. Returns the time at which it ended.
     fn frame(&mut self, tick: Tick) -> u64 {
         self.drain_messages();
+        self.note_lateness();
         self.simulation.step();
         self.publish(tick.deadline_ns);
         let published_ns = monotonic_ns();
         self.backend.signal();
+        self.post_swarms();
         let end_ns = monotonic_ns();
 
         self.timing.frames += 1;
@@ -189,6 +229,34 @@ impl Engine {
         self.backend.tally(Stage::Work, end_ns - tick.start_ns);
         self.time_inputs(published_ns);
         end_ns
+    }
+
+    /// The one thing of the swarms that depends on the clock, so it goes in as a message.
+    fn note_lateness(&mut self) {
+        let (Some(swarms), Some(thread)) = (&self.simulation.swarms, &self.swarm_thread) else {
+            return;
+        };
+        let late = swarms.desk.is_posted() && !thread.has_ended();
+        if swarms.is_due() && late != swarms.is_late() {
+            let mut buffer = [0; 64];
+            let message = SwarmsLate { late }.encode(&mut buffer).expect("it is short");
+            self.backend.journal_input(message, self.simulation.handle(ClientId::LOOP, message));
+            self.timing.late += u64::from(late);
+            self.timing.missed += u64::from(late);
+        }
+    }
+
+    fn post_swarms(&mut self) {
+        let (is_beginning, is_wanted) =
+            (self.switch.is_turning_on(), self.simulation.wants_snapshot());
+        let is_posted = self.simulation.post_swarms(|steps| {
+            let [before, now] = steps.map(|step| step / self.drone_steps);
+            Wishes {
+                sample: is_beginning || self.taped.is_some() && before != now,
+                state: is_beginning || is_wanted,
+            }
+        });
+        self.swarm_thread.iter().filter(|_| is_posted).for_each(SwarmThread::wake);
     }
 
     fn time_inputs(&mut self, published_ns: u64) {
@@ -226,18 +294,29 @@ impl Engine {
 
     fn publish(&mut self, deadline_ns: u64) {
         self.simulation.flush(&mut self.backend);
+        let news = self.simulation.swarms.as_ref().and_then(|swarms| swarms.news());
+        if let Some(news) = news {
+            news.staged.inspect(|&staged| self.backend.adopt(staged));
+            self.timing.record(Stage::Swarms, news.took_ns);
+            self.backend.tally(Stage::Swarms, news.took_ns);
+        }
         self.backend.publish(deadline_ns, self.simulation.entity_count(), |frame| {
             self.digest = self.simulation.write(frame);
             self.digest.hash
         });
-        self.taped = self.switch.frame(self.backend.sequence());
+        self.taped = self.switch.frame(self.backend.sequence(), self.simulation.can_snapshot());
         let due =
             self.taped.map(|(frame, _)| self.intervals.map(|every| frame.is_multiple_of(every)));
         let [sample, snapshot] = due.unwrap_or_default();
         if sample {
             self.backend.journal_frame(self.simulation.shown_values());
         }
+        if let Some(place) = self.taped.and(news).and_then(|news| news.sample) {
+            self.backend.journal_annexed(Bulk::Drones, &place);
+        }
         if let Some(snapshot) = self.simulation.snapshot_if_wanted(snapshot) {
+            news.and_then(|news| news.state)
+                .inspect(|place| self.backend.journal_annexed(Bulk::SwarmState, place));
             self.backend.journal_bulk(Bulk::Snapshot, snapshot);
         }
     }
@@ -251,6 +330,11 @@ impl Engine {
     /// What starts and ends recordings, from any thread.
     pub fn tape_switch(&self) -> TapeSwitch {
         self.switch.clone()
+    }
+
+    /// What it runs.
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
     }
 
     /// What the loop itself has measured.

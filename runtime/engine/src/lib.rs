@@ -10,6 +10,7 @@ mod pacer;
 mod realtime;
 mod record;
 mod simulation;
+mod swarm_thread;
 mod timing;
 
 pub use budget::{Budget, Limit, StageVerdict, Verdict};
@@ -19,6 +20,7 @@ pub use realtime::{Grants, RealtimeConfig};
 pub use record::{RecordConfig, TapeSwitch};
 pub use simulation::{
     CockpitConfig, Component, Context, Declarations, Digest, EntityConfig, EntityType, EventConfig,
-    Memory, Output, Reading, Rerun, Restoring, Setup, Simulation, SkyConfig, Stocked, WorldConfig,
+    Findings, FormationConfig, Memory, Output, Part, Reading, Rerun, Restoring, Setup, ShowConfig,
+    Simulation, SkyConfig, Stocked, Tracking, WorldConfig,
 };
 pub use timing::Timing;

@@ -16,6 +16,20 @@ pub(crate) fn set_fifo(priority: u8) -> io::Result<()> {
     checked(unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &parameters) })
 }
 
+/// One step down, if it is real-time and `is_still_urgent`; otherwise an ordinary thread's.
+pub(crate) fn lower_priority(is_still_urgent: bool) {
+    let mut parameters = libc::sched_param { sched_priority: 0 };
+    // SAFETY: `parameters` outlives both calls. Lowering a thread's own priority is always allowed.
+    unsafe {
+        libc::sched_getparam(0, &mut parameters);
+        parameters.sched_priority =
+            if is_still_urgent { (parameters.sched_priority - 1).max(0) } else { 0 };
+        let policy =
+            if parameters.sched_priority > 0 { libc::SCHED_FIFO } else { libc::SCHED_OTHER };
+        libc::sched_setscheduler(0, policy, &parameters);
+    }
+}
+
 /// Runs only when nothing else would.
 pub(crate) fn set_idle() -> io::Result<()> {
     let parameters = libc::sched_param { sched_priority: 0 };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::thread;
 
+use ironbird_flight::swarm::Width;
 use ironbird_world::config::{KeyError, require};
 use serde::{Deserialize, Serialize};
 
@@ -22,11 +23,20 @@ pub struct RealtimeConfig {
     pub spin_us: u32,
     /// Whether to keep the loop's processor from halting between frames.
     pub keep_awake: bool,
+    /// The widest instructions that swarms are stepped with; 0 is one drone at a time.
+    pub vector_bits: u16,
 }
 
 impl Default for RealtimeConfig {
     fn default() -> Self {
-        Self { priority: 80, device_priority: None, cpu: None, spin_us: 100, keep_awake: false }
+        Self {
+            priority: 80,
+            device_priority: None,
+            cpu: None,
+            spin_us: 100,
+            keep_awake: false,
+            vector_bits: 512,
+        }
     }
 }
 
@@ -69,6 +79,9 @@ impl RealtimeConfig {
             0..=self.priority.saturating_sub(1),
         )?;
         require("cpu", self.cpu.unwrap_or(0), 0..=os::MAX_CPU)?;
+        if !Width::ALL.contains(&self.vector_bits) {
+            return Err(KeyError::at("vector_bits", "`vector_bits` must be 0, 128, 256 or 512"));
+        }
         require("spin_us", self.spin_us, 0..=50_000)
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+use ironbird_flight::swarm::RATE_HZ;
 use ironbird_world::config::{KeyError, require};
 use serde::Deserialize;
 
@@ -13,6 +14,8 @@ const LEAST_JOURNAL_BYTES: u64 = 4 << 20;
 const MOST_SLACK_BYTES: u64 = 256 << 20;
 /// What a frame with no input puts there.
 const FRAME_BYTES: f64 = 88.0;
+/// By default no more drones than this are written in a second, which is about 4 MB of file.
+const DRONE_SAMPLES_HZ: f64 = 100_000.0;
 
 /// The scenario's `[record]` section.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -20,11 +23,12 @@ const FRAME_BYTES: f64 = 88.0;
 pub struct RecordConfig {
     state_hz: f64,
     snapshot_s: f64,
+    drones_hz: Option<f64>,
 }
 
 impl Default for RecordConfig {
     fn default() -> Self {
-        Self { state_hz: 50.0, snapshot_s: 10.0 }
+        Self { state_hz: 50.0, snapshot_s: 10.0, drones_hz: None }
     }
 }
 
@@ -32,6 +36,7 @@ impl RecordConfig {
     /// Refuses rates that are of no use.
     pub fn check(&self) -> Result<(), KeyError> {
         require("state_hz", self.state_hz, 0.1..=10_000.0)?;
+        require("drones_hz", self.drones_hz.unwrap_or(1.0), 0.01..=RATE_HZ.into())?;
         require("snapshot_s", self.snapshot_s, 0.1..=600.0)
     }
 
@@ -39,6 +44,12 @@ impl RecordConfig {
     pub(crate) fn intervals(&self, rate_hz: u32) -> [u64; 2] {
         [1.0 / self.state_hz, self.snapshot_s]
             .map(|seconds| (seconds * f64::from(rate_hz)).round().max(1.0) as u64)
+    }
+
+    /// The swarms' steps from one sample of their drones to the next.
+    pub(crate) fn drone_steps(&self, drones: usize) -> u64 {
+        let usual_hz = (DRONE_SAMPLES_HZ / drones as f64).min(10.0);
+        (f64::from(RATE_HZ) / self.drones_hz.unwrap_or(usual_hz)).round() as u64
     }
 
     /// An unpaced loop fills a quarter of the journal before it waits, and one frame may then add a
@@ -87,9 +98,11 @@ impl TapeSwitch {
     }
 
     /// For the loop: which frame of the recording that of `sequence` is, and whether it is the last.
-    pub(crate) fn frame(&self, sequence: u64) -> Option<(u64, bool)> {
+    /// None begins unless it `can_begin`.
+    pub(crate) fn frame(&self, sequence: u64, can_begin: bool) -> Option<(u64, bool)> {
         match self.0.load(Acquire) {
             OFF => None,
+            TURNING_ON if !can_begin => None,
             TURNING_OFF => Some((0, true)),
             TURNING_ON => self
                 .0
@@ -98,6 +111,10 @@ impl TapeSwitch {
                 .map(|_| (0, false)),
             first => Some((sequence - first, false)),
         }
+    }
+
+    pub(crate) fn is_turning_on(&self) -> bool {
+        self.0.load(Acquire) == TURNING_ON
     }
 
     /// For the loop, after the last frame's last entry.

@@ -20,6 +20,8 @@ pub struct Timing {
     pub missed: u64,
     /// Those of the missed that got no frame, by which simulation time fell behind the clock.
     pub skipped: u64,
+    /// Those of the missed that were the swarms': a result that was not ready in its frame.
+    pub late: u64,
     outcomes: [u64; Outcome::ALL.len()],
     histograms: Vec<Histogram<u64>>,
 }
@@ -35,7 +37,7 @@ impl Default for Timing {
             histogram
         };
         let histograms = Stage::ALL.iter().map(histogram).collect();
-        Self { frames: 0, missed: 0, skipped: 0, outcomes: [0; _], histograms }
+        Self { frames: 0, missed: 0, skipped: 0, late: 0, outcomes: [0; _], histograms }
     }
 }
 
@@ -50,6 +52,7 @@ impl Timing {
         self.frames += other.frames;
         self.missed += other.missed;
         self.skipped += other.skipped;
+        self.late += other.late;
         self.outcomes.iter_mut().zip(other.outcomes).for_each(|(ours, theirs)| *ours += theirs);
         for (ours, theirs) in self.histograms.iter_mut().zip(&other.histograms) {
             *ours += theirs;

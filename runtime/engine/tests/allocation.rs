@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ironbird_bus::{Backend, BusName, Client};
-use ironbird_engine::{Engine, EntityType, Pacing, Registry, Simulation, WorldConfig};
+use ironbird_engine::{
+    Engine, EntityType, Pacing, Part, RealtimeConfig, Registry, Simulation, WorldConfig,
+};
 use ironbird_flight::daveml::Model;
 use ironbird_flight::{Earth, Weather};
 use ironbird_world::entity::EntityId;
@@ -108,6 +110,9 @@ fn pester(bus: &BusName) {
             "entity.set.state",
             json!({ "entity": "modelled", "latitude_deg": 1, "longitude_deg": 2, "altitude_m": 900, "heading_deg": 0, "pitch_deg": 0, "roll_deg": 0 }),
         ),
+        ("formation.set", json!({ "formation": "pair", "pattern": "circle", "lights": "wave" })),
+        ("formation.set", json!({ "formation": "cloud", "pattern": "sphere" })),
+        ("formation.steer", json!({ "formation": "cloud", "member": 3, "offset_m": [1, 2, 3] })),
         ("users.own", json!({ "list": [1, 2, 3] })),
     ];
     for round in 0.. {
@@ -160,6 +165,11 @@ fn frames_never_allocate() {
         ("truck", include_str!("../../../configs/types/truck.toml"), ""),
         ("drone", include_str!("../../../configs/types/quadcopter.toml"), "trim = true"),
         ("modelled", MODELLED, ""),
+        (
+            "follower",
+            include_str!("../../../configs/types/quadcopter.toml"),
+            "components = [{ type = 'follower' }]",
+        ),
     ] {
         let read = |_: &str| Ok(Model::compile(MODEL).unwrap());
         let kind = EntityType::new(kind.parse().unwrap(), read).unwrap();
@@ -167,8 +177,15 @@ fn frames_never_allocate() {
         let config = toml::from_str(&format!("type = ''\n{keys}")).unwrap();
         simulation.add_entity(name, &config, stock, &none, &registry).unwrap();
     }
+    let formation = toml::from_str("leader = 'drone'\nfollowers = ['follower']").unwrap();
     simulation
-        .add_event(&toml::from_str("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap())
+        .add_formation("pair", &formation, |_| false, Part::Hub(&[EntityId(6)]), &registry)
+        .unwrap();
+    simulation
+        .add_swarm("cloud", &toml::from_str("count = 40\ntype = 'drone'").unwrap(), &registry)
+        .unwrap();
+    simulation
+        .add_event(&toml::from_str("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap(), &[])
         .unwrap();
     let record = &Default::default();
     let (backend, _steward) =
@@ -180,6 +197,7 @@ fn frames_never_allocate() {
     let stop = AtomicBool::new(false);
     let calls = std::thread::scope(|scope| {
         let looping = scope.spawn(|| {
+            engine.request_realtime(&RealtimeConfig { priority: 0, ..Default::default() });
             let before = CALLS.get();
             engine.run(Pacing::RealTime { spin_us: 20 }, u64::MAX, &stop);
             let after = CALLS.get();

@@ -48,7 +48,7 @@ pub(crate) struct Resources {
     unit_masses_kg: Vec<f64>,
     /// The slots that the engine draws on. With none it never runs out.
     feeds: Vec<usize>,
-    idle_and_full_ps: [f64; 2],
+    pub(crate) idle_and_full_ps: [f64; 2],
 }
 
 impl Resource {
@@ -118,6 +118,18 @@ impl Resources {
 
     pub(crate) fn mass_kg(&self, values: &[f64]) -> f64 {
         self.unit_masses_kg.iter().zip(&values[Signals::COUNT..]).map(|(each, n)| each * n).sum()
+    }
+
+    /// What the engine can draw on when full and at the start, unless it never runs out.
+    pub(crate) fn supply(&self) -> Option<[f64; 2]> {
+        let each = self.feeds.iter().map(|slot| &self.properties[slot - Signals::COUNT]);
+        each.map(|(info, amount)| [info.max, *amount]).reduce(|a, b| [a[0] + b[0], a[1] + b[1]])
+    }
+
+    /// The share of that which is left.
+    pub(crate) fn share_left(&self, values: &[f64]) -> f64 {
+        let left: f64 = self.feeds.iter().map(|&slot| values[slot]).sum();
+        self.supply().map_or(1.0, |[capacity, _]| left / capacity)
     }
 
     pub(crate) fn are_gone(&self, values: &[f64]) -> bool {

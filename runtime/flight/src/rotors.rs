@@ -15,12 +15,12 @@ pub(crate) const MOST_ROTORS: usize = 8;
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rotors {
-    count: usize,
-    arm_m: f64,
+    pub(crate) count: usize,
+    pub(crate) arm_m: f64,
     /// Of each, at sea level.
-    thrust_n: f64,
-    lag_s: f64,
-    torque_per_thrust_m: f64,
+    pub(crate) thrust_n: f64,
+    pub(crate) lag_s: f64,
+    pub(crate) torque_per_thrust_m: f64,
     /// For each, how its thrust rolls, pitches and yaws the body, from -1 to 1.
     #[serde(skip)]
     levers: [DVec3; MOST_ROTORS],

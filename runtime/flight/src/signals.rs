@@ -275,6 +275,12 @@ signals! {
         pub(crate) rotor_thrusts: [f64; MOST_ROTORS];
         /// How far each tyre is dragged along and across.
         pub(crate) treads_m: [DVec2; MOST_CONTACTS];
+        /// Whether its controller is to fly to `aim`, in place of the stick or the autopilot's modes.
+        pub is_guided: f64;
+        /// From it to its place in a formation, and the place's velocity and acceleration, in Earth-centred axes.
+        pub aim: crate::formation::Aim;
+        /// Of that formation.
+        pub aim_heading_deg: f64;
     }
 }
 

@@ -40,6 +40,13 @@ impl Dryden {
         }
     }
 
+    /// North, east and down: the root mean square, and the share that is forgotten in `distance_m`.
+    pub(crate) fn first_order(&self, distance_m: f64) -> [DVec3; 2] {
+        let scales_m = DVec3::new(self.level_scale_m, self.level_scale_m, self.vertical_scale_m);
+        let spread_mps = DVec3::new(self.level_mps, self.level_mps, self.vertical_mps);
+        [spread_mps, scales_m.map(|scale_m| -expm1(-distance_m / scale_m))]
+    }
+
     /// Moves the filters on through `distance_m` of air, with the stream's numbers from `index`.
     pub(crate) fn advance(&self, eddies: &mut [f64; 6], distance_m: f64, seed: u64, index: u64) {
         let normals = |index| {

@@ -226,6 +226,11 @@ impl VehicleType {
         &self.resources.properties
     }
 
+    /// The share of its fuel or charge that a vehicle with these values has left.
+    pub fn share_left(&self, values: &[f64]) -> f64 {
+        self.resources.share_left(values)
+    }
+
     /// Whether any of its gear can be raised.
     pub fn retracts(&self) -> bool {
         self.undercarriage.retracts()

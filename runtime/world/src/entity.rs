@@ -72,8 +72,15 @@ pub struct EntityId(pub u32);
 impl EntityId {
     /// Stands for the simulation as a whole, the owner of the `sim.*` properties.
     pub const SIM: Self = Self(0);
+    /// Swarms' drones are numbered from here. They are in no frame, but in blocks of their own.
+    pub const FIRST_DRONE: Self = Self(1 << 29);
     /// Other simulators' entities are numbered from here, and so come last in a frame.
     pub const FIRST_REMOTE: Self = Self(1 << 30);
+
+    /// Whether it is a swarm's.
+    pub fn is_drone(self) -> bool {
+        (Self::FIRST_DRONE..Self::FIRST_REMOTE).contains(&self)
+    }
 
     /// Whether it is another simulator's.
     pub fn is_remote(self) -> bool {

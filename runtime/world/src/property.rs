@@ -188,6 +188,12 @@ impl Catalogue {
         schema
     }
 
+    /// Adds to the simulation's own list.
+    pub fn extend_sim(&mut self, properties: &[PropertyInfo]) {
+        let end = self.schema(0).len();
+        self.0.splice(end..end, properties.iter().map(|&info| PropertyInfo { schema: 0, ..info }));
+    }
+
     /// How many lists there are.
     pub fn schema_count(&self) -> u32 {
         self.0.last().map_or(0, |last| last.schema + 1)

@@ -37,3 +37,11 @@ pub fn from_json(document: &Value) -> Result<Vec<u8>, SnapshotError> {
             .map_err(|_| SnapshotError::Foreign),
     }
 }
+
+/// The key under which a snapshot has its swarms' own state, in hexadecimal.
+pub const DRONES: &str = "drones";
+
+/// Adds that state, which comes apart from the loop's form.
+pub fn add_drones(document: &mut Value, state: &[u8]) {
+    document.as_object_mut().map(|all| all.insert(DRONES.into(), hex::encode(state).into()));
+}

@@ -18,6 +18,8 @@ pub enum Stage {
     InputToPacket,
     /// From reading an input until the frame that holds an outside model's answer is published.
     InputToModel,
+    /// What the swarms' thread takes for one of its frames: control, dynamics and publishing.
+    Swarms,
 }
 
 impl Stage {
@@ -30,6 +32,7 @@ impl Stage {
         Self::InputToPanel,
         Self::InputToPacket,
         Self::InputToModel,
+        Self::Swarms,
     ];
 
     /// The name in `[budget]` and in reports.
@@ -42,6 +45,7 @@ impl Stage {
             Self::InputToPanel => "input_to_panel",
             Self::InputToPacket => "input_to_packet",
             Self::InputToModel => "input_to_model",
+            Self::Swarms => "swarms",
         }
     }
 }

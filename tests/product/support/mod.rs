@@ -1,6 +1,7 @@
 //! Runs the command as a user would. Nothing here asserts a time; it waits for conditions.
 
 pub(crate) mod dis;
+pub(crate) mod hosts;
 pub(crate) mod mobiflight;
 pub(crate) mod picture;
 mod placard;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use ironbird_bus::BusName;
+use ironbird_world::wgs84::Geodetic;
 pub(crate) use rustix::process::Signal;
 use rustix::process::{Pid, Resource, Rlimit, kill_process, prlimit};
 use serde_json::Value;
@@ -39,6 +41,16 @@ pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
     wait_for(what, || check().then_some(()));
+}
+
+/// The number at a JSON pointer.
+#[track_caller]
+pub(crate) fn figure(all: &Value, pointer: &str) -> f64 {
+    all.pointer(pointer).and_then(Value::as_f64).unwrap_or_else(|| panic!("no {pointer} in {all}"))
+}
+
+pub(crate) fn is_near(found: [f64; 3], wanted: [f64; 3], within: f64) -> bool {
+    found.into_iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < within)
 }
 
 pub(crate) fn signal(pid: u32, signal: Signal) {
@@ -151,6 +163,26 @@ impl Rig {
     #[track_caller]
     pub(crate) fn becomes(&self, path: &str, test: impl Fn(f64) -> bool) {
         wait_until(path, || test(self.get(path)));
+    }
+
+    /// Flies unpaced, and gives the report.
+    #[track_caller]
+    pub(crate) fn rehearse(&self, arguments: &str) -> Value {
+        self.succeed(&format!("run --headless --unpaced --report report.json {arguments}"));
+        self.json("report.json")
+    }
+
+    /// From one entity or drone to another in one frame: north, east and up. They must be near each other.
+    #[track_caller]
+    pub(crate) fn apart_m(&self, from: &str, to: &str) -> [f64; 3] {
+        let all = self.get_all(&format!("{from}.* {to}.*"));
+        let [from, to] = [from, to].map(|name| {
+            let [latitude, longitude, altitude] = ["latitude_deg", "longitude_deg", "altitude_m"]
+                .map(|key| all[format!("{name}.{key}")].as_f64().unwrap());
+            Geodetic::from_degrees(latitude, longitude, altitude)
+        });
+        let ned_m = from.ecef_from_ned().inverse() * (to.to_ecef() - from.to_ecef());
+        [ned_m.x, ned_m.y, -ned_m.z]
     }
 
     pub(crate) fn frames_advance(&self) {

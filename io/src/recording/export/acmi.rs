@@ -78,7 +78,7 @@ pub fn to_acmi(
     progress: impl FnMut(u64),
 ) -> Result<(), ExportError> {
     writeln!(out, "FileType=text/acmi/tacview\nFileVersion=2.2")?;
-    let (mut known, mut clock) = (BTreeMap::new(), Some(recording.clock));
+    let (mut known, mut clock) = ([BTreeMap::new(), BTreeMap::new()], Some(recording.clock));
     each_moment(recording, progress, |time_s, sample| {
         // A flight that was taken over does not start at 0.
         if let Some(zero) = clock.take().map(|clock| clock.before_start(time_s)) {
@@ -86,7 +86,11 @@ pub fn to_acmi(
         }
         writeln!(out, "#{time_s}")?;
         let present = sample.entities.iter().map(|entity| (entity.id.0, *entity)).collect();
-        let mut before = std::mem::replace(&mut known, present);
+        let mut before = std::mem::replace(
+            &mut known
+                [usize::from(sample.entities.first().is_some_and(|first| first.id.is_drone()))],
+            present,
+        );
         for entity in &sample.entities {
             write_entity(
                 &mut out,

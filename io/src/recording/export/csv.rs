@@ -45,7 +45,8 @@ pub fn to_csv(
     out: impl Write,
     mut progress: impl FnMut(u64),
 ) -> Result<(), ExportError> {
-    let (catalogue, mut names) = (&recording.catalogue, IndexSet::new());
+    let (catalogue, of_drones) = &super::catalogue(recording);
+    let mut names = IndexSet::new();
     let mut places = |schema| -> Vec<usize> {
         catalogue
             .schema(schema)
@@ -53,7 +54,9 @@ pub fn to_csv(
             .map(|info| names.insert_full(info.name.as_str()).0)
             .collect()
     };
-    let schemas = schemas_in_use(recording, &mut progress).into_iter();
+    let schemas = schemas_in_use(recording, &mut progress)
+        .into_iter()
+        .chain((recording.header.description.drones > 0).then_some(*of_drones));
     let columns: BTreeMap<_, _> = schemas.map(|schema| (schema, places(schema))).collect();
 
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);

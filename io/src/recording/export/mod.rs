@@ -6,30 +6,78 @@ mod csv;
 pub use acmi::to_acmi;
 pub use csv::to_csv;
 
+use ironbird_world::entity::EntityState;
+use ironbird_world::property::Catalogue;
+use ironbird_world::swarm::Drone;
+
+use super::drones::Drones;
 use super::{Cursor, Item, Recording, Sample};
+
+/// Drones are moved on by no more than this to the time of their rows.
+const MOST_CARRIED_S: f64 = 0.05;
 
 /// The output could not be written.
 pub type ExportError = std::io::Error;
 
-/// Hands `each` the samples with their simulation times. Of those that a frozen run had at one
-/// time it gives the last. `progress` is told the frame that has been reached.
+/// The recording's lists of properties, and last the one that its drones are given.
+fn catalogue(recording: &Recording) -> (Catalogue, u32) {
+    let mut catalogue = recording.catalogue.clone();
+    let schema = catalogue.add_schema(Drone::properties());
+    (catalogue, schema)
+}
+
+/// Drones as entities with the properties of `schema`, carried on to `time_s`.
+fn as_sample(drones: &Drones, schema: u32, time_s: f64) -> Sample {
+    let mut sample = Sample { frame: drones.frame, ..Sample::default() };
+    for swarm in drones.swarms().iter() {
+        for (index, drone) in swarm.drones.iter().enumerate() {
+            let carried_s = time_s.min(swarm.info.time_s + MOST_CARRIED_S);
+            sample.entities.push(EntityState {
+                schema,
+                first_value: sample.values.len() as u32,
+                ..swarm.entity(index, carried_s)
+            });
+            sample.values.extend(drone.values());
+        }
+    }
+    sample
+}
+
+/// Hands `each` the samples in order with their simulation times, those of drones apart from those of
+/// entities. Of those that a frozen run had at one time it gives the last. `progress` is told the
+/// frame that has been reached.
 fn each_moment(
     recording: &Recording,
     mut progress: impl FnMut(u64),
     mut each: impl FnMut(f64, &Sample) -> Result<(), ExportError>,
 ) -> Result<(), ExportError> {
-    let samples = Cursor::new(recording).filter_map(|item| match item {
-        Item::Sample(sample) => sample.decode_in(recording),
-        _ => None,
-    });
-    let timed = samples
-        .filter_map(|sample| Some((sample.value(None, "time_s", &recording.catalogue)?, sample)));
-    let mut timed = timed.peekable();
-    while let Some((time_s, sample)) = timed.next() {
-        progress(sample.frame);
-        if timed.peek().is_none_or(|(next_s, _)| *next_s != time_s) {
-            each(time_s, &sample)?;
+    let (schema, mut held, mut flown) =
+        (catalogue(recording).1, None::<(f64, Sample)>, Vec::<Drones>::new());
+    // Drones come after the sample of entities that is held, and before the one at `next_s`.
+    let mut flush = |held: Option<(f64, Sample)>, flown: &mut Vec<Drones>, next_s: f64| {
+        let Some((time_s, sample)) = held else { return Ok(()) };
+        each(time_s, &sample)?;
+        let timed =
+            |drones: Drones| Some((drones.infos.first()?.time_s.min(next_s).max(time_s), drones));
+        let mut timed = flown.drain(..).filter_map(timed).peekable();
+        while let Some((time_s, drones)) = timed.next() {
+            if timed.peek().is_none_or(|next| next.0 != time_s) {
+                each(time_s, &as_sample(&drones, schema, time_s))?;
+            }
         }
+        Ok(())
+    };
+    for item in Cursor::new(recording) {
+        if let Item::Drones(drones) = &item {
+            flown.extend(drones.unpack_in(recording));
+        }
+        let Item::Sample(sample) = item else { continue };
+        let timed = sample
+            .decode_in(recording)
+            .and_then(|own| Some((own.value(None, "time_s", &recording.catalogue)?, own)));
+        let Some((time_s, sample)) = timed else { continue };
+        progress(sample.frame);
+        flush(held.replace((time_s, sample)).filter(|old| old.0 != time_s), &mut flown, time_s)?;
     }
-    Ok(())
+    flush(held, &mut flown, f64::MAX)
 }

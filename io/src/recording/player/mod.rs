@@ -1,6 +1,7 @@
 //! Plays a recording onto a bus. It stands in for the loop, and simulates nothing.
 
 mod controls;
+mod flypast;
 mod reel;
 
 use std::collections::BTreeMap;
@@ -8,8 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use controls::Controls;
 pub use controls::Playback;
+use flypast::Flypast;
 use glam::DVec3;
-use ironbird_bus::{Backend, BusName, CreateError, Plan, Steward, monotonic_ns, sleep_until};
+use ironbird_bus::{
+    Backend, BusName, CreateError, Plan, Steward, SwarmPlan, monotonic_ns, sleep_until,
+};
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{
     AttributeChanged, ClientLeft, EntityChanged, EntityDiscovered, EntityRemoved,
@@ -47,6 +51,7 @@ pub struct Player<'a> {
     pub backend: Backend,
     recording: &'a Recording,
     reel: Reel<'a>,
+    flypast: Option<Flypast<'a>>,
     controls: Controls,
     period_ns: u64,
     /// What clients have been shown.
@@ -94,11 +99,20 @@ impl<'a> Player<'a> {
             types: &description.message_types,
             visuals,
             journal_bytes: 0,
+            swarms: SwarmPlan {
+                swarms: description.swarms,
+                drones: description.drones,
+                annexed_bytes: 0,
+            },
         };
-        let (backend, steward) = Backend::create(bus, plan)?;
+        let (mut backend, steward) = Backend::create(bus, plan)?;
+        let flypast = backend.swarm_publisher().map(|publisher| Flypast::new(recording, publisher));
         let (reel, period_ns) = (Reel::new(recording), 1_000_000_000 / u64::from(rate_hz));
         let (entities, stored) = Default::default();
-        Ok((Self { backend, recording, reel, controls, period_ns, entities, stored }, steward))
+        Ok((
+            Self { backend, recording, reel, flypast, controls, period_ns, entities, stored },
+            steward,
+        ))
     }
 
     /// The properties of a recording's first frame, and of its replay.
@@ -191,6 +205,9 @@ impl<'a> Player<'a> {
             entity.acceleration_ecef_mps2 =
                 scaled(entity.acceleration_ecef_mps2, playback.speed * playback.speed);
         }
+        let staged =
+            self.flypast.as_mut().and_then(|flypast| flypast.stage(position, !playback.paused));
+        staged.inspect(|&staged| self.backend.adopt(staged));
         self.announce(&state.entities);
         self.store();
         self.backend.publish(monotonic_ns(), state.entities.len(), |frame| {

@@ -68,6 +68,7 @@ fn frame_of(item: &Item) -> u64 {
     match item {
         Item::Input(Lazy { frame, .. }) | Item::Event(Lazy { frame, .. }) => *frame,
         Item::Snapshot(Lazy { frame, .. }) | Item::Sample(Lazy { frame, .. }) => *frame,
+        Item::Drones(Lazy { frame, .. }) => *frame,
         Item::Gap(Lazy { frame, .. }) | Item::Frames(Lazy { frame, .. }) => *frame,
     }
 }
@@ -133,7 +134,7 @@ impl<'a> Reel<'a> {
             match item {
                 Item::Sample(sample) if sample.frame <= frame => passed = Some(sample),
                 Item::Sample(sample) => self.ahead = sample.decode_in(self.recording),
-                Item::Frames(_) => {}
+                Item::Frames(_) | Item::Drones(_) => {}
                 _ if frame_of(&item) <= frame => self.pass(&item, &mut hear),
                 _ => self.waiting.push(item),
             }

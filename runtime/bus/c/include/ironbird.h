@@ -71,6 +71,27 @@ typedef struct ironbird_frame {
     const ironbird_entity *entities; /* In rising order of id. */
 } ironbird_frame;
 
+/* One drone of a swarm or the show, north, east and down of its swarm's origin. */
+typedef struct ironbird_drone {
+    float position_ned_m[3];
+    float velocity_ned_mps[3];
+    float ned_from_body[4]; /* A unit quaternion: x, y, z, w. */
+    float battery;          /* The share that is left. */
+    uint8_t light[3];       /* Red, green and blue. */
+    uint8_t status;         /* 1 on the ground, 2 saturated, 4 crashed. */
+} ironbird_drone;
+
+typedef struct ironbird_swarm {
+    char name[16];  /* With no zero at its end if it is full. */
+    uint32_t first; /* How many drones the swarms before it have. */
+    uint32_t count;
+    double time_s; /* As sim.time_s counts. */
+    double origin_ecef_m[3];
+    double ecef_from_ned[4];
+    float centre_ned_m[3]; /* Of a sphere that a camera should show. */
+    float radius_m;
+} ironbird_swarm;
+
 typedef struct ironbird_client ironbird_client;
 typedef struct ironbird_mapping ironbird_mapping;
 
@@ -99,6 +120,10 @@ int ironbird_wait(ironbird_client *client, double timeout_s);
  * change, and every property that you get is of that frame. */
 int ironbird_frame_begin(ironbird_client *client, ironbird_frame *frame);
 int ironbird_frame_end(ironbird_client *client);
+
+/* Copies the swarm of this name, or "show", and up to room of its drones. drones may be null. */
+int ironbird_swarm_copy(ironbird_client *client, const char *name, ironbird_swarm *swarm,
+                        ironbird_drone *drones, size_t room);
 
 /* A path is a property, NAME.data.KEY or attribute.KEY. Switches are 0 and 1. Setting returns
  * once the loop has applied the value, within 2 s. */

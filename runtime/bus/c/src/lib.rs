@@ -16,6 +16,7 @@ use std::time::Duration;
 use ironbird_bus::{AttachError, Client, ClientId, Delivery, Health, Mapped, Subscription};
 use ironbird_world::entity::EntityState;
 use ironbird_world::message::Handling;
+use ironbird_world::swarm::{Drone, SwarmInfo};
 use serde_json::{Map, Value};
 use status::{Fault, Status, c_string, guard, invalid};
 
@@ -40,6 +41,19 @@ pub struct Frame {
 /// A `const char *`. Only C can make one.
 #[repr(transparent)]
 pub struct Text(*const c_char);
+
+/// An `ironbird_drone *` to write to. Only C can make one.
+#[repr(transparent)]
+pub struct Drones(*mut Drone);
+
+impl Drones {
+    fn fill(&self, drones: &[Drone], room: usize) {
+        if !self.0.is_null() {
+            // SAFETY: the header asks for room for that many, which cannot be in the bus's own memory.
+            unsafe { self.0.copy_from_nonoverlapping(drones.as_ptr(), drones.len().min(room)) };
+        }
+    }
+}
 
 /// The `void *user` of a handler.
 #[repr(transparent)]
@@ -160,6 +174,18 @@ export! {
     fn ironbird_frame_end(handle: Option<&Handle>) {
         client(handle)?.release_frame();
         Ok(OK)
+    }
+
+    fn ironbird_swarm_copy(
+        handle: Option<&Handle>, name: Text, out: Out<'_, SwarmInfo>, drones: Drones, room: usize
+    ) {
+        let name = name.get()?;
+        let info = client(handle)?.with_swarms(|swarms| {
+            let swarm = swarms.iter().find(|swarm| swarm.info.name.as_str() == name)?;
+            drones.fill(swarm.drones, room);
+            Some(*swarm.info)
+        })?;
+        put(out, info.ok_or_else(|| invalid(format!("there is no swarm `{}`", name.escape_debug())))?)
     }
 
     fn ironbird_get(handle: Option<&Handle>, path: Text, out: Out<'_, f64>) {

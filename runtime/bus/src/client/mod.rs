@@ -8,6 +8,7 @@ mod pictures;
 mod sending;
 mod snapshots;
 mod subscriptions;
+mod swarms;
 mod viewpoint;
 
 use std::cell::{Cell, RefCell};
@@ -25,7 +26,7 @@ pub use subscriptions::{Delivery, Subscription};
 use crate::layout::Seat;
 use crate::os::clock::after;
 use crate::os::file_lock;
-use crate::protocol::pool::Pin;
+use crate::protocol::pool::{Block, Pin, Pool};
 use crate::protocol::signal::CLOSED;
 use crate::segment::{BACKEND_BYTE, Segment};
 use crate::{
@@ -71,6 +72,9 @@ struct Attachment {
     /// The process that took the seat.
     process: u32,
     pin: Cell<Option<Pin>>,
+    swarm_pin: Cell<Option<Pin>>,
+    /// That pin must stay, since a caller is looking at them.
+    are_swarms_lent: Cell<bool>,
     /// The last picture that it has drawn, as the channels share it.
     picture: Cell<u64>,
     /// When it last came to the swap barrier, if it takes part.
@@ -94,6 +98,8 @@ impl Attachment {
             id,
             process: std::process::id(),
             pin: Cell::new(None),
+            swarm_pin: Cell::new(None),
+            are_swarms_lent: Cell::new(false),
             picture: Cell::new(0),
             held_ns: Cell::new(None),
             names: Names::default(),
@@ -292,11 +298,19 @@ impl Client {
     }
 
     fn pin(&self) -> Result<Pin, FrameError> {
-        let (mut pin, mut until_ns) = (self.now.pin.get(), None);
+        self.pin_in(&self.now.segment.pool(), &self.now.pin)
+    }
+
+    fn pin_in<'a>(
+        &self,
+        pool: &Pool<'a, impl Fn(usize) -> Block<'a>>,
+        held: &Cell<Option<Pin>>,
+    ) -> Result<Pin, FrameError> {
+        let (mut pin, mut until_ns) = (held.get(), None);
         loop {
             if !(self.holding.get() && pin.is_some()) {
-                self.now.segment.pool().pin_newest(self.now.seat(), &mut pin);
-                self.now.pin.set(pin);
+                pool.pin_newest(self.now.seat(), &mut pin);
+                held.set(pin);
             }
             if let Some(pin) = pin {
                 return Ok(pin);
@@ -314,6 +328,7 @@ impl Client {
     pub fn hold_frame(&self) -> Result<HeldFrame, FrameError> {
         let held =
             self.with_frame(|frame| HeldFrame { info: *frame.info, entities: frame.entities })?;
+        self.with_swarms(|_| ())?;
         self.holding.set(true);
         Ok(held)
     }

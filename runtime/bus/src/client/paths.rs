@@ -1,6 +1,6 @@
 //! Values and messages by name, as JSON: what the command line, C and Python have in common.
 //!
-//! A path is a property, a setting of the camera or the head, an entity's extended data as
+//! A path is a property, a drone's value, a setting of the camera or the head, an entity's extended data as
 //! `NAME.data.KEY`, or `attribute.KEY`.
 
 use std::cell::{OnceCell, RefCell};
@@ -100,7 +100,16 @@ impl Client {
 
     /// Path and value of all that fits any of `patterns`. Properties are all of one frame.
     pub fn values(&self, patterns: &[impl AsRef<str>]) -> Result<Map<String, Value>, FrameError> {
-        self.with_frame(|frame| {
+        self.values_of_some(patterns, usize::MAX)
+    }
+
+    /// `drones` is how many of each swarm a wildcard stands for.
+    fn values_of_some(
+        &self,
+        patterns: &[impl AsRef<str>],
+        drones: usize,
+    ) -> Result<Map<String, Value>, FrameError> {
+        let mut values = self.with_frame(|frame| {
             let (directory, mut values) = (self.directory_of(&frame), Map::new());
             for pattern in patterns.iter().map(AsRef::as_ref) {
                 let properties = directory.matching(pattern);
@@ -119,14 +128,18 @@ impl Client {
                 }
             }
             values
-        })
+        })?;
+        patterns
+            .iter()
+            .try_for_each(|pattern| self.add_drones(pattern.as_ref(), drones, &mut values))?;
+        Ok(values)
     }
 
     /// As [`Self::values`] for one pattern; but if nothing fits, the error names the nearest path.
     pub fn get(&self, pattern: &str) -> Result<Map<String, Value>, RequestError> {
         let values = self.values(&[pattern])?;
         if values.is_empty() {
-            let all = self.values(&["*"])?;
+            let all = self.values_of_some(&["*"], 10)?;
             return Err(Invalid(unknown("property", pattern, all.keys().map(String::as_str))));
         }
         Ok(values)
@@ -146,8 +159,17 @@ impl Client {
         let (mut values, directory) = (self.get(pattern)?, self.directory()?);
         let properties: std::collections::HashMap<_, _> =
             directory.iter().map(|p| (&p.path, p.info)).collect();
+        let of_drones = super::swarms::drone_properties();
         for (path, value) in &mut values {
-            let Some(info) = properties.get(path) else {
+            let of_drone = || {
+                of_drones.iter().find(|info| {
+                    path.split_once('.').is_some_and(|own| own.1 == info.name.as_str())
+                })
+            };
+            let Some(info) = properties
+                .get(path)
+                .or_else(|| of_drone().filter(|_| split_stored(path).is_none()))
+            else {
                 let kind = match value {
                     Value::Bool(_) => "bool",
                     Value::String(_) => "string",

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::time::Duration;
 
 use ironbird_world::property::Directory;
+use ironbird_world::swarm::Swarms;
 
 use crate::os::clock::after;
 use crate::protocol::pool::Pin;
@@ -32,6 +33,8 @@ fn decode(word: u64, now_ns: u64, newest: u64) -> (u64, Pin) {
 pub struct Picture<'a> {
     /// In place.
     pub frame: Frame<'a>,
+    /// In place, as last adopted. Each has the time that it is at.
+    pub swarms: Swarms<'a>,
     /// Of that frame.
     pub directory: Arc<Directory>,
     /// When the first channel began it, on the monotonic clock.
@@ -52,9 +55,10 @@ impl Client {
             }
         };
         let pin = self.now.pin.get().ok_or(FrameError)?;
-        // SAFETY: only this client's methods move the pin, and the frame borrows it exclusively.
-        let frame = unsafe { Frame::pinned(&self.now.segment, pin.block) };
-        Ok(Picture { directory: self.directory_of(&frame), frame, begun_ns })
+        // SAFETY: only this client's methods move its pins, and the picture borrows it exclusively.
+        let (frame, swarms) =
+            unsafe { (Frame::pinned(&self.now.segment, pin.block), self.pin_swarms()?) };
+        Ok(Picture { directory: self.directory_of(&frame), frame, swarms, begun_ns })
     }
 
     fn join_or_begin(&self, group: usize, since_ns: u64) -> Result<u64, FrameError> {

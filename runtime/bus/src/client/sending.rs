@@ -95,10 +95,10 @@ impl Client {
     }
 
     /// Tries `attempt` now and after each frame, until it succeeds or the time is up.
-    fn each_frame<T>(
+    pub(super) fn each_frame<T>(
         &self,
         until_ns: u64,
-        attempt: impl Fn() -> Option<T>,
+        mut attempt: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>, SendError> {
         let signal = self.now.segment.signal();
         loop {

@@ -7,7 +7,8 @@ use ironbird_world::message::{Message, Outcome, RestoreSnapshot, SnapshotPart, T
 use ironbird_world::snapshot;
 use serde_json::Value;
 
-use crate::{Bulk, Client, Event, RequestError, SendError, monotonic_ns};
+use crate::os::clock::after;
+use crate::{Bulk, Client, Event, JournalReader, RequestError, SendError, monotonic_ns};
 
 /// Half of what a part's text holds.
 const PART_BYTES: usize = 960;
@@ -20,27 +21,51 @@ impl Client {
         }
     }
 
-    /// The whole state of the simulation in the next frame, as a JSON document.
+    /// The whole state of the simulation, as a JSON document. It is of the next frame, or in a run
+    /// with swarms of one of their next two.
     pub fn snapshot(&self, timeout: Duration) -> Result<Value, RequestError> {
         let mut journal = self.journal()?;
         self.hold_journal(Some(&journal));
-        let (asked, mut cbor) = (self.insist(&TakeSnapshot {}, timeout), Vec::new());
-        // A periodic one may come first, or the end of one.
-        let (mut ours, mut whole) = (false, false);
-        while !whole && let Some(entry) = journal.read() {
-            match entry.event {
-                _ if ours && entry.lost > 0 => break,
-                Event::Consumed { sender, .. } => ours |= sender == self.id(),
-                Event::Piece { of: Bulk::Snapshot, remaining, bytes } if ours => {
-                    cbor.extend(bytes);
-                    whole = remaining == 0;
-                }
-                _ => {}
-            }
-        }
+        let found = self
+            .insist(&TakeSnapshot {}, timeout)
+            .and_then(|()| Ok(self.await_snapshot(&mut journal, timeout)?));
         self.hold_journal(None);
-        asked?;
-        snapshot::to_json(&cbor).map_err(|_| SendError::NoAnswer.into())
+        found
+    }
+
+    fn await_snapshot(
+        &self,
+        journal: &mut JournalReader,
+        timeout: Duration,
+    ) -> Result<Value, SendError> {
+        // A periodic one may come first, or the end of one.
+        let (mut ours, mut cbor, mut drones) = (false, Vec::new(), None);
+        let whole = self.each_frame(after(timeout), || {
+            while let Some(entry) = journal.read() {
+                match entry.event {
+                    _ if ours && entry.lost > 0 => return Some(false),
+                    Event::Consumed { sender, .. } => ours |= sender == self.id(),
+                    Event::Annexed { of: Bulk::SwarmState, place } if ours => {
+                        drones = Some(self.annexed(*place))
+                    }
+                    Event::Piece { of: Bulk::Snapshot, remaining, bytes } if ours => {
+                        cbor.extend(bytes);
+                        if remaining == 0 {
+                            return Some(true);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            self.hold_journal(Some(journal));
+            None
+        })?;
+        let mut document = snapshot::to_json(&cbor)
+            .ok()
+            .filter(|_| whole == Some(true) && drones != Some(None))
+            .ok_or(SendError::NoAnswer)?;
+        drones.flatten().inspect(|state| snapshot::add_drones(&mut document, state));
+        Ok(document)
     }
 
     /// Restores a document from [`Self::snapshot`], of this run or of another of the same scenario.

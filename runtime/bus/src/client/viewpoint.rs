@@ -42,8 +42,11 @@ impl Client {
     pub(super) fn viewpoint(&self, entities: &[EntityState]) -> [(&'static str, Value); 15] {
         let (mut camera, mut head) = (self.setting::<Camera>(), self.setting());
         let (view, followed) = (camera.view(), entities.iter().find(|own| own.id == camera.entity));
+        let drone = || self.with_swarms(|swarms| swarms.name_of(camera.entity)).ok()?;
+        let name =
+            followed.map(|entity| entity.name.to_string()).or_else(drone).unwrap_or_default();
         fields(&mut camera, &mut head).map(|(path, field)| match field {
-            Field::Entity => (path, followed.map_or("", |entity| entity.name.as_str()).into()),
+            Field::Entity => (path, name.clone().into()),
             Field::View => (path, view.name().into()),
             Field::Number(number, _) => (path, (*number).into()),
             Field::Switch(on) => (path, (*on != 0).into()),
@@ -64,7 +67,10 @@ impl Client {
                     let names = frame.entities.iter().map(|own| own.name.as_str());
                     entity.map(|entity| entity.id).ok_or_else(|| unknown("entity", &word, names))
                 });
-                camera.entity = found?.map_err(Invalid)?;
+                camera.entity = self
+                    .with_swarms(|swarms| swarms.id_of(&word))?
+                    .map_or(found?, Ok)
+                    .map_err(Invalid)?;
             }
             Some(Field::View) => camera.view = word.parse::<View>().map_err(Invalid)? as u32,
             Some(Field::Number(number, [least, most])) => {

@@ -3,6 +3,7 @@
 mod open;
 
 use std::fs::File;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::property::PropertyInfo;
@@ -56,12 +57,16 @@ impl Mapping {
     fn mutexes(&self, layout: &Layout) -> impl Iterator<Item = &MutexSpace> {
         let blocks = (0..layout.block_count())
             .map(|index| &self.one::<BlockHeader>(layout.block(index)).mutex);
-        blocks.chain(layout.settings.map(|offset| &self.one::<SettingsHeader>(offset).mutex))
+        let swarms = (0..layout.swarm_block_count())
+            .map(|index| &self.one::<BlockHeader>(layout.swarm_block(index)).mutex);
+        blocks
+            .chain(layout.settings.map(|offset| &self.one::<SettingsHeader>(offset).mutex))
+            .chain(swarms)
     }
 }
 
 pub(crate) struct Segment {
-    /// The frame blocks' locks, then the settings blocks'.
+    /// The frame blocks' locks, then the settings blocks', then the swarm blocks'.
     locks: Vec<Lock>,
     mapping: Mapping,
     pub(crate) layout: Layout,
@@ -162,6 +167,32 @@ impl Segment {
             Block { lock: &self.locks[index], sequence, pins }
         };
         Pool { newest: &self.header().pulse.newest, blocks: self.layout.block_count(), block }
+    }
+
+    /// `newest` is the staged word or the adopted one. With no swarms it has no blocks.
+    pub(crate) fn swarm_pool<'a>(
+        &'a self,
+        newest: &'a AtomicU64,
+    ) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
+        let block = |index| {
+            let BlockHeader { sequence, pins, .. } =
+                self.mapping.one(self.layout.swarm_block(index));
+            Block {
+                lock: &self.locks[self.layout.block_count() + self.layout.settings.len() + index],
+                sequence,
+                pins,
+            }
+        };
+        Pool { newest, blocks: self.layout.swarm_block_count(), block }
+    }
+
+    pub(crate) fn annex(&self) -> Log<'_> {
+        let (ends, words) = (&self.header().annex, self.layout.shape.annex_bytes as usize / 8);
+        Log {
+            head: &ends.head,
+            oldest: &ends.oldest,
+            words: self.mapping.shared(self.layout.annex, words),
+        }
     }
 
     /// Plain values, read in place.

@@ -8,6 +8,7 @@ use ironbird_world::property::{Kind, PropertyInfo};
 use serde::Deserialize;
 
 use super::route::Route;
+use super::wingman::{self, Demands};
 use super::{GRAVITY_MPS2, turn_deg};
 use crate::{Component, Context, Memory, Output, Reading, Setup};
 
@@ -22,6 +23,9 @@ const THROTTLE_S: f64 = 2.5;
 const PITCH_DAMPING: f64 = 0.4;
 const MOST_ROLL_DPS: f64 = 12.0;
 const MOST_PULL_MPS2: f64 = 2.5;
+/// In a formation it may bank this much more than a leader like it, and its throttle is quicker.
+const WINGMAN_BANK_DEG: f64 = 15.0;
+const WINGMAN_THROTTLE_S: f64 = 0.8;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -174,6 +178,11 @@ impl Autopilot {
         let (signals, most_deg) = (context.signals(), self.keys.bank_deg);
         let turn_dps = turn_deg(signals.heading_deg, context.get(self.heading.target)) / HEADING_S;
         let bank_deg = (turn_dps * signals.airspeed_mps / GRAVITY_MPS2).clamp(-most_deg, most_deg);
+        self.bank(context, bank_deg);
+    }
+
+    fn bank(&self, context: &mut Context<'_>, bank_deg: f64) {
+        let signals = context.signals();
         let roll_dps =
             ((bank_deg - signals.roll_deg) / BANK_S).clamp(-MOST_ROLL_DPS, MOST_ROLL_DPS);
         let lacking_dps = roll_dps - signals.air_rates_radps.x.to_degrees();
@@ -182,7 +191,6 @@ impl Autopilot {
         context.set(self.heading.controls[0], stick.clamp(-1.0, 1.0));
     }
 
-    /// The stick gives the acceleration, and the trim takes over what the stick holds.
     fn climb(&self, context: &mut Context<'_>) {
         let (signals, most_mps) = (context.signals(), context.get(self.climb_mps));
         let wanted_mps = (context.get(self.altitude.target) - signals.altitude_msl_m) / ALTITUDE_S;
@@ -193,7 +201,12 @@ impl Autopilot {
         let slow = spare_mps < 0.3 * self.keys.least_mps;
         let wanted_mps =
             wanted_mps.clamp(-most_mps, most_mps).min(if slow { affordable_mps } else { most_mps });
-        let pull_mps2 = (wanted_mps - signals.vertical_speed_mps) / CLIMB_S;
+        self.pull(context, (wanted_mps - signals.vertical_speed_mps) / CLIMB_S);
+    }
+
+    /// The stick gives the acceleration, and the trim takes over what the stick holds.
+    fn pull(&self, context: &mut Context<'_>, pull_mps2: f64) {
+        let signals = context.signals();
         let pull_mps2 = pull_mps2.clamp(-MOST_PULL_MPS2, MOST_PULL_MPS2);
         let (sin_roll, cos_roll) = libm::sincos(signals.roll_deg.to_radians());
         let turning_mps2 = GRAVITY_MPS2 * (1.0 / cos_roll.max(0.3) - 1.0);
@@ -210,6 +223,18 @@ impl Autopilot {
         context.set(trim, trimmed.clamp(-1.0, 1.0));
     }
 
+    /// In place of its modes.
+    fn keep_place(&self, context: &mut Context<'_>) {
+        let (most_deg, throttle) = (self.keys.bank_deg + WINGMAN_BANK_DEG, self.speed.controls[0]);
+        let Demands { bank_deg, pull_mps2, push_mps2 } =
+            wingman::demands(context.signals(), context.get(self.climb_mps), self.keys.least_mps);
+        self.bank(context, bank_deg.clamp(-most_deg, most_deg));
+        self.pull(context, pull_mps2);
+        let push =
+            push_mps2 * context.step_s / (WINGMAN_THROTTLE_S * self.keys.throttle_authority_mps2);
+        context.set(throttle, (context.get(throttle) + push).clamp(0.0, 1.0));
+    }
+
     fn drive(&self, context: &mut Context<'_>, before_mps: f64) {
         let (throttle, now_mps) = (self.speed.controls[0], context.get(self.airspeed_mps));
         let wanted_mps = (context.get(self.speed.target) - now_mps) * context.step_s / SPEED_S;
@@ -222,6 +247,10 @@ impl Autopilot {
 impl Component for Autopilot {
     fn control(&mut self, context: &mut Context<'_>) {
         let [before_mps, followed] = *context.memory(self.before);
+        if context.signals().is_guided != 0.0 {
+            context.memory(self.before)[0] = context.get(self.airspeed_mps);
+            return self.keep_place(context);
+        }
         self.follow(context, followed != 0.0);
         if self.heading.is_flying(context, true) {
             self.steer(context);

@@ -4,15 +4,18 @@ mod actuator;
 mod autopilot;
 mod control_law;
 mod course;
+mod follower;
 mod route;
 mod sensors;
 mod stabiliser;
 mod threshold;
+mod wingman;
 
 use std::collections::BTreeMap;
 
 use ironbird_flight::VehicleType;
-use ironbird_world::config::{KeyError, parse_keys, take_type};
+use ironbird_flight::formation::{Guidance, Law};
+use ironbird_world::config::{KeyError, parse_keys, take_type, within};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo};
 pub(crate) use route::{MOST_WAYPOINTS, is_flyable};
@@ -26,17 +29,23 @@ const GRAVITY_MPS2: f64 = 9.806_65;
 
 type Make = dyn Fn(Table, &mut Setup<'_>) -> Result<Box<dyn Component>, KeyError>;
 
-/// Types of component, by name. The default has the built-in ones.
-pub struct Registry(BTreeMap<String, Box<Make>>);
+type MakeLaw = dyn Fn(Table) -> Result<Box<dyn Guidance>, KeyError>;
+
+/// Types of component and guidance laws, by name. The default has the built-in ones.
+pub struct Registry {
+    components: BTreeMap<String, Box<Make>>,
+    laws: BTreeMap<String, Box<MakeLaw>>,
+}
 
 impl Default for Registry {
     fn default() -> Self {
-        let mut registry = Self(BTreeMap::new());
+        let mut registry = Self { components: BTreeMap::new(), laws: BTreeMap::new() };
         registry.add("actuator", actuator::Keys::build);
         registry.add("air_data", sensors::AirDataKeys::build);
         registry.add("autopilot", autopilot::Keys::build);
         registry.add("control_law", control_law::Keys::build);
         registry.add("course_deviation", course::Keys::build);
+        registry.add("follower", follower::Keys::build);
         registry.add("seat", sensors::SeatKeys::build);
         registry.add("stabiliser", stabiliser::Keys::build);
         registry.add("stall_warning", sensors::StallKeys::build);
@@ -55,7 +64,24 @@ impl Registry {
     ) {
         let boxed: Box<Make> =
             Box::new(move |keys, setup| Ok(Box::new(make(parse_keys(keys, &["type"])?, setup)?)));
-        self.0.insert(name.into(), boxed);
+        self.components.insert(name.into(), boxed);
+    }
+
+    /// Adds a guidance law. `make` gets the keys that stand beside its `type` in a formation's `guidance`.
+    pub fn add_law<Keys: DeserializeOwned, G: Guidance + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(Keys) -> Result<G, KeyError> + 'static,
+    ) {
+        let boxed: Box<MakeLaw> =
+            Box::new(move |keys| Ok(Box::new(make(parse_keys(keys, &["type"])?)?)));
+        self.laws.insert(name.into(), boxed);
+    }
+
+    pub(crate) fn law(&self, mut keys: Table) -> Result<Law, KeyError> {
+        let made =
+            take_type(&mut keys, "guidance law", &self.laws).and_then(|(_, make)| make(keys));
+        made.map(Law::new).map_err(within(&["guidance"]))
     }
 
     pub(crate) fn mount(
@@ -64,7 +90,7 @@ impl Registry {
         properties: &mut Properties,
         vehicle: &VehicleType,
     ) -> Result<Mounted, KeyError> {
-        let (name, make) = take_type(&mut keys, "component", &self.0)?;
+        let (name, make) = take_type(&mut keys, "component", &self.components)?;
         Mounted::new(name, properties, vehicle, |setup| make(keys, setup))
     }
 }

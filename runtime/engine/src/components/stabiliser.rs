@@ -1,5 +1,6 @@
 //! A multirotor's flight controller. The stick asks for a level velocity, the throttle for a rate
 //! of climb and the pedals for a rate of turn, so with all three in the middle it holds its place.
+//! In a formation, a position loop asks for those three instead.
 
 use glam::{DVec2, DVec3};
 use ironbird_flight::{Signals, north_and_east};
@@ -7,13 +8,17 @@ use ironbird_world::config::{KeyError, require, require_positive};
 use ironbird_world::entity::EntityKind;
 use serde::Deserialize;
 
-use super::GRAVITY_MPS2;
+use super::{GRAVITY_MPS2, turn_deg};
 use crate::{Component, Context, Memory, Setup};
 
 /// The bandwidths of the loops, from the outermost in.
 const VELOCITY_PS: f64 = 1.6;
 const CLIMB_PS: f64 = 3.0;
 const INTEGRAL_PS2: f64 = 0.6;
+/// In a formation. The velocity loop and its integral are then stiffer, by this factor.
+const POSITION_PS: f64 = 1.2;
+const HEADING_PS: f64 = 1.5;
+const GUIDED_STIFFNESS: f64 = 2.0;
 const TILT_PS: f64 = 6.0;
 const RATE_PS: DVec3 = DVec3::new(18.0, 18.0, 6.0);
 
@@ -57,25 +62,67 @@ fn local_axes(signals: &Signals) -> glam::DMat3 {
     glam::DMat3::from_cols(north, east, signals.up_ecef)
 }
 
+/// North, east and up.
+struct Demand {
+    velocity_mps: DVec3,
+    acceleration_mps2: DVec3,
+    turn_dps: f64,
+    stiffness: f64,
+}
+
+impl Keys {
+    fn of_pilot(&self, signals: &Signals) -> Demand {
+        let heading = DVec2::from_angle(signals.heading_deg.to_radians());
+        let stick = heading.rotate(DVec2::new(-signals.stick_pitch, signals.stick_roll));
+        let velocity_mps =
+            (stick * self.speed_mps).extend((2.0 * signals.throttle - 1.0) * self.climb_mps);
+        Demand {
+            velocity_mps,
+            acceleration_mps2: DVec3::ZERO,
+            turn_dps: signals.pedals * self.turn_dps,
+            stiffness: 1.0,
+        }
+    }
+
+    fn of_formation(&self, signals: &Signals, axes: glam::DMat3) -> Demand {
+        let [error_m, aim_mps, acceleration_mps2] =
+            signals.aim.to_array().map(|vector| axes.transpose() * vector);
+        let wanted_mps = aim_mps + error_m * POSITION_PS;
+        // It meets the ground gently, wherever its place is, and stays there until that has risen.
+        let climb_mps = wanted_mps
+            .z
+            .max(-0.3 - POSITION_PS * signals.height_m)
+            .clamp(-self.climb_mps, self.climb_mps);
+        let climb_mps = if signals.on_ground != 0.0 && climb_mps < 0.2 { 0.0 } else { climb_mps };
+        let turn_dps = (turn_deg(signals.heading_deg, signals.aim_heading_deg) * HEADING_PS)
+            .clamp(-self.turn_dps, self.turn_dps);
+        let velocity_mps = wanted_mps.truncate().clamp_length_max(self.speed_mps).extend(climb_mps);
+        Demand { velocity_mps, acceleration_mps2, turn_dps, stiffness: GUIDED_STIFFNESS }
+    }
+}
+
 impl Component for Stabiliser {
     fn control(&mut self, context: &mut Context<'_>) {
         let (keys, step_s) = (&self.keys, context.step_s);
         let mut learnt = DVec3::from(*context.memory(self.learnt_mps2));
         let signals = Signals::of_mut(context.values);
         let (axes, body) = (local_axes(signals), signals.body);
-        let heading = DVec2::from_angle(signals.heading_deg.to_radians());
-        let stick = heading.rotate(DVec2::new(-signals.stick_pitch, signals.stick_roll));
-        let wanted_mps =
-            (stick * keys.speed_mps).extend((2.0 * signals.throttle - 1.0) * keys.climb_mps);
-        let error_mps = wanted_mps - axes.transpose() * body.velocity_ecef_mps;
-
-        let asked = learnt + error_mps * DVec3::new(VELOCITY_PS, VELOCITY_PS, CLIMB_PS);
+        let demand = if signals.is_guided != 0.0 {
+            keys.of_formation(signals, axes)
+        } else {
+            keys.of_pilot(signals)
+        };
+        let error_mps =
+            (demand.velocity_mps - axes.transpose() * body.velocity_ecef_mps) * demand.stiffness;
+        let asked = learnt
+            + error_mps * DVec3::new(VELOCITY_PS, VELOCITY_PS, CLIMB_PS)
+            + demand.acceleration_mps2;
         let upward = (GRAVITY_MPS2 + asked.z).max(0.3 * GRAVITY_MPS2);
         let level =
             asked.truncate().clamp_length_max(upward * libm::tan(keys.tilt_deg.to_radians()));
         let force = body.ecef_from_body.inverse() * (axes * level.extend(upward));
         let mut rates = DVec3::NEG_Z.cross(force.normalize()) * TILT_PS;
-        rates.z = (signals.pedals * keys.turn_dps).to_radians();
+        rates.z = demand.turn_dps.to_radians();
         let mut turning =
             (rates - body.inertial_rates_body_radps) * RATE_PS / DVec3::from(keys.authority_radps2);
         let mut thrust = (keys.hover * -force.z / GRAVITY_MPS2).clamp(0.05, 0.9);
@@ -83,7 +130,8 @@ impl Component for Stabiliser {
         if level == asked.truncate() {
             learnt += error_mps * INTEGRAL_PS2 * step_s;
         }
-        if signals.on_ground != 0.0 && wanted_mps.z <= 0.0 || signals.engine_running == 0.0 {
+        if signals.on_ground != 0.0 && demand.velocity_mps.z <= 0.0 || signals.engine_running == 0.0
+        {
             (thrust, turning, learnt) = Default::default();
         }
         signals.engine_throttle = thrust;

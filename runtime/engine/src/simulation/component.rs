@@ -210,6 +210,10 @@ impl Mounted {
         Ok(Self { name: Text::clipped(name), patterns: setup.patterns, component, failed: false })
     }
 
+    pub(super) fn is(&self, name: &str) -> bool {
+        self.name.as_str() == name
+    }
+
     pub(super) fn wants(&self, name: &str) -> bool {
         self.patterns.iter().any(|pattern| matches(pattern, name))
     }

@@ -169,6 +169,19 @@ pub struct EntityConfig {
 }
 
 impl EntityConfig {
+    /// Whether it says where it starts.
+    pub fn has_place(&self) -> bool {
+        self.latitude_deg.or(self.longitude_deg).is_some()
+    }
+
+    /// Fits it to follow in a formation. False if that has been done already.
+    pub fn follow(&mut self) -> bool {
+        let follower = toml::toml! { type = "follower" };
+        let is_new = !self.components.contains(&follower);
+        self.components.extend(is_new.then_some(follower));
+        is_new
+    }
+
     fn check(&self) -> Result<(), KeyError> {
         check_place(self.latitude_deg, self.longitude_deg)?;
         require("altitude_m", self.altitude_m.unwrap_or(0.0), -1000.0..=1e6)?;

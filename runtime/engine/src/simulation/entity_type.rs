@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use ironbird_flight::daveml::Model;
+use ironbird_flight::swarm::Airframe;
 use ironbird_flight::{Vehicle, VehicleType};
-use ironbird_world::config::{KeyError, parse_keys, within};
+use ironbird_world::config::{KeyError, number, parse_keys, within};
 use ironbird_world::entity::EntityState;
 use serde::Deserialize;
 use toml::Table;
@@ -79,6 +80,20 @@ impl EntityType {
     /// Makes its components and binds its models, to find what is wrong with them.
     pub fn check(&self, registry: &Registry) -> Result<(), KeyError> {
         self.assemble(registry)?.finish(None).map(drop)
+    }
+
+    /// As a swarm flies it.
+    pub(super) fn airframe(&self) -> Result<Airframe, KeyError> {
+        let stabiliser = self
+            .components
+            .iter()
+            .find(|keys| keys.get("type").and_then(toml::Value::as_str) == Some("stabiliser"));
+        let limit = |key| {
+            stabiliser
+                .and_then(|keys| number(keys.get(key)?))
+                .ok_or(KeyError::at("type", "a swarm needs a multirotor that has a `stabiliser`"))
+        };
+        Airframe::new(&self.vehicle, [limit("speed_mps")?, limit("climb_mps")?, limit("tilt_deg")?])
     }
 
     pub(super) fn assemble(&self, registry: &Registry) -> Result<Assembly<'_>, KeyError> {

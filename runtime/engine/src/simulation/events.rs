@@ -1,7 +1,8 @@
-//! The scenario's `[event.NAME]` sections: properties that are set at a given time.
+//! The scenario's `[event.NAME]` sections: properties that are set, and messages that are sent, at a given time.
 
 use ironbird_world::config::{KeyError, leaves, require, unknown};
 use ironbird_world::entity::EntityId;
+use ironbird_world::message::{MessageType, Packet, encode_json, is_announcement};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -12,33 +13,81 @@ use super::Simulation;
 #[serde(deny_unknown_fields)]
 pub struct EventConfig {
     at_s: f64,
+    #[serde(default)]
     set: Table,
+    /// Each has the name of a `message`, and its fields.
+    #[serde(default)]
+    send: Vec<serde_json::Map<String, serde_json::Value>>,
 }
 
-/// One write.
-#[derive(Clone, Copy)]
 pub(super) struct Event {
     /// Counted from the start, or from the last reset.
     frame: u64,
-    entity: EntityId,
-    slot: usize,
-    value: f64,
+    action: Action,
+}
+
+enum Action {
+    Write { entity: EntityId, slot: usize, value: f64 },
+    Send(Vec<u8>),
 }
 
 impl Simulation {
-    /// Adds an event before the run, once the entities are there.
-    pub fn add_event(&mut self, config: &EventConfig) -> Result<(), KeyError> {
+    /// Adds an event before the run, once the entities and formations are there. It may send messages of `types`.
+    pub fn add_event(
+        &mut self,
+        config: &EventConfig,
+        types: &[MessageType],
+    ) -> Result<(), KeyError> {
         require("at_s", config.at_s, 0.0..=1e9)?;
+        if config.set.is_empty() && config.send.is_empty() {
+            return Err(KeyError::here("an event needs `set` or `send`"));
+        }
         let frame = (config.at_s * f64::from(self.rate_hz)).round() as u64;
-        for (key, value) in leaves(&config.set) {
-            let event = self.event(frame, &key.join("."), value);
-            let event = event.map_err(|error| error.within(&key).within(&["set"]))?;
-            self.events.insert(self.events.partition_point(|other| other.frame <= frame), event);
+        let writes = leaves(&config.set).into_iter().map(|(key, value)| {
+            self.write_of(&key.join("."), value)
+                .map_err(|error| error.within(&key).within(&["set"]))
+        });
+        let sends = config.send.iter().enumerate().map(|(index, fields)| {
+            self.send_of(fields.clone(), types)
+                .map_err(|why| KeyError::here(why).within(&["send", &format!("[{index}]")]))
+        });
+        for action in writes.chain(sends).collect::<Result<Vec<_>, _>>()? {
+            self.events.insert(
+                self.events.partition_point(|other| other.frame <= frame),
+                Event { frame, action },
+            );
         }
         Ok(())
     }
 
-    fn event(&self, frame: u64, path: &str, value: &Value) -> Result<Event, KeyError> {
+    fn send_of(
+        &self,
+        mut fields: serde_json::Map<String, serde_json::Value>,
+        types: &[MessageType],
+    ) -> Result<Action, String> {
+        let name = fields
+            .remove("message")
+            .ok_or("this table needs the key `message`, such as \"formation.set\"")?;
+        let (name, sendable) = (
+            name.as_str().unwrap_or_default(),
+            types.iter().filter(|known| !is_announcement(&known.name)),
+        );
+        let found = sendable.clone().find(|known| known.name == name);
+        let states: Vec<_> = self.entities.iter().map(|entity| entity.state).collect();
+        found
+            .ok_or_else(|| unknown("message", name, sendable.map(|known| &*known.name)))?
+            .conform(&mut fields, &states)?;
+        let bytes = encode_json(name, &fields).map_err(|why| why.to_string())?;
+        match Packet::parse(&bytes)
+            .and_then(|packet| packet.decode())
+            .map(|request| self.pattern_asked(&request))
+        {
+            Ok(Err(outcome)) => Err(outcome.refusal().unwrap_or_default().into()),
+            _ => Ok(Action::Send(bytes)),
+        }
+    }
+
+    fn write_of(&self, path: &str, value: &Value) -> Result<Action, KeyError> {
         let (owner, name) = path.split_once('.').unwrap_or((path, ""));
         let all = || {
             let entities =
@@ -48,7 +97,7 @@ impl Simulation {
         let missing = || KeyError::here(unknown("entity", owner, all().map(|one| one.0)));
         let (_, entity, board) = all().find(|one| one.0 == owner).ok_or_else(missing)?;
         let (slot, value) = board.assignment(name, value)?;
-        Ok(Event { frame, entity, slot, value })
+        Ok(Action::Write { entity, slot, value })
     }
 
     /// The events may have been edited since `next` was noted, so it only decides among those
@@ -59,12 +108,19 @@ impl Simulation {
         (self.elapsed, self.next_event) = (elapsed, next.clamp(past, due));
     }
 
-    /// Makes the writes that are due, as `property.set` would.
+    /// Makes the writes that are due, as `property.set` would, and sends the messages.
     pub(super) fn run_events(&mut self) {
-        while let Some(&Event { frame, entity, slot, value }) = self.events.get(self.next_event)
-            && frame <= self.elapsed
+        while let Some(event) =
+            self.events.get(self.next_event).filter(|event| event.frame <= self.elapsed)
         {
             self.next_event += 1;
+            let (entity, slot, value) = match event.action {
+                Action::Write { entity, slot, value } => (entity, slot, value),
+                Action::Send(ref message) => {
+                    self.shared.outbox.send_encoded(message);
+                    continue;
+                }
+            };
             let Ok(board) = self.board_of(entity) else { continue };
             let control = board.controls.iter_mut().find(|control| control.slot == slot);
             control.into_iter().for_each(|control| _ = control.set(&mut board.values[slot], value));

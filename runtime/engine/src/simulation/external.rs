@@ -164,6 +164,9 @@ impl Simulation {
             self.shared.outbox.send(&EntityCrashed { entity: state.entity });
             self.set_damage(index, Damage::Destroyed);
         }
+        if state.lost == Some(true) {
+            self.entities[index].external.iter_mut().for_each(|own| own.silent_s = PATIENCE_S);
+        }
         self.answered = self.answered.max(state.sequence);
         Ok(Outcome::Tracked)
     }

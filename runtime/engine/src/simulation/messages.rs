@@ -3,10 +3,11 @@
 use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    AddWaypoint, ClearRoute, ClientLeft, CreateEntity, DeviceAwaited, DeviceLost, Fire, Handling,
-    Joystick, MAX_MESSAGE_BYTES, Message, Outcome, Packet, RemoteReports, RemoveEntity,
-    RequestState, RestoreSnapshot, SetAttribute, SetData, SetDetails, SetExternal, SetLocation,
-    SetProperty, SetState, SnapshotPart, TakeSnapshot, is_announcement,
+    AddWaypoint, ClearRoute, ClientLeft, CreateEntity, DeviceAwaited, DeviceLost, Fire,
+    FormationOrder, Handling, Joystick, MAX_MESSAGE_BYTES, Message, NodeCounts, Outcome, Packet,
+    RemoteReports, RemoveEntity, RequestState, RestoreSnapshot, SetAttribute, SetData, SetDetails,
+    SetExternal, SetFormation, SetLocation, SetProperty, SetState, SnapshotPart, Steer, SwarmsLate,
+    TakeSnapshot, is_announcement,
 };
 use ironbird_world::property::{Kind, PropertyInfo};
 
@@ -45,6 +46,11 @@ impl Simulation {
         let Ok(packet) = Packet::parse(bytes) else { return Outcome::Malformed };
         if sender != ClientId::LOOP && is_announcement(packet.name()) {
             return Outcome::LoopOnly;
+        }
+        // No component may eat this.
+        if let (Ok(SwarmsLate { late }), Some(swarms)) = (packet.decode(), &mut self.swarms) {
+            swarms.is_late = late;
+            return Outcome::Tracked;
         }
         // Routing comes first, so that a component never sees input from the wrong role.
         if packet.decode::<Joystick>().is_ok_and(|input| {
@@ -144,6 +150,10 @@ impl Simulation {
             SetState::NAME => self.set_state(sender, &decode(packet)?),
             SetExternal::NAME => self.set_external(&decode(packet)?).map(applied),
             RemoteReports::NAME => self.hear(&decode(packet)?),
+            SetFormation::NAME => self.set_formation(&decode(packet)?),
+            Steer::NAME => self.steer(&decode(packet)?),
+            FormationOrder::NAME if sender != ClientId::LOOP => self.obey(&decode(packet)?),
+            NodeCounts::NAME => self.count_node(&decode(packet)?),
             Fire::NAME => self.fire(&decode(packet)?),
             AddWaypoint::NAME if handling == Handling::Ignored => {
                 let waypoint: AddWaypoint = decode(packet)?;

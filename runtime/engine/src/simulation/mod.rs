@@ -11,7 +11,9 @@ mod entity;
 mod entity_type;
 mod events;
 mod external;
+mod formations;
 mod messages;
+mod nodes;
 mod outbox;
 mod placement;
 mod population;
@@ -22,6 +24,7 @@ mod rerun;
 mod sky;
 mod snapshot;
 mod store;
+mod swarms;
 #[cfg(test)]
 mod tests;
 
@@ -40,6 +43,8 @@ use entity::Entity;
 pub use entity_type::EntityType;
 use events::Event;
 pub use events::EventConfig;
+use formations::Group;
+pub use formations::{Findings, FormationConfig, Part, ShowConfig, Tracking};
 use ironbird_bus::{Backend, FrameWriter, Plan};
 use ironbird_flight::{Earth, Halt, Weather, WindSettings, World};
 use ironbird_world::config::KeyError;
@@ -47,6 +52,7 @@ use ironbird_world::entity::{Damage, EntityId, EntityState};
 use ironbird_world::message::{EntityCrashed, EntityDiverged, MessageType, Outcome};
 use ironbird_world::property::{Catalogue, Directory, Kind, PropertyInfo};
 use ironbird_world::role::Roles;
+use ironbird_world::swarm::GroupName;
 use ironbird_world::terrain::Terrain;
 use outbox::Outbox;
 use population::Stock;
@@ -60,6 +66,7 @@ pub use sky::SkyConfig;
 pub use snapshot::Restoring;
 use snapshot::Snapshots;
 use store::Store;
+pub(crate) use swarms::{Desk, Swarms, Wishes};
 use zerocopy::IntoBytes;
 
 use crate::RecordConfig;
@@ -84,7 +91,12 @@ fn sim_properties(wind: WindSettings) -> Properties {
         PropertyInfo::new("frame", Kind::Integer, "", "Frames simulated; it stands while frozen"),
         PropertyInfo::new("time_s", Kind::Float, "s", "Simulation time: the frame over the rate"),
         switch("frozen", "Time stands still; controls move and frames are published"),
-        PropertyInfo::new("entity_count", Kind::Integer, "", "How many entities there are"),
+        PropertyInfo::new(
+            "entity_count",
+            Kind::Integer,
+            "",
+            "How many entities and drones there are",
+        ),
         switch("reset", "Set it to put every entity back at its start; it clears itself"),
         PropertyInfo::new(
             "step",
@@ -136,6 +148,11 @@ pub struct Simulation {
     most_entities: usize,
     last_id: u32,
     remotes: Remotes,
+    /// Formations, swarms and the show.
+    groups: Vec<Group>,
+    pub(crate) swarms: Option<Swarms>,
+    /// Each with the slot of its first property.
+    nodes: Vec<(GroupName, usize)>,
     /// The sequence of the newest frame that an outside model has answered in this one.
     pub(crate) answered: Option<u64>,
     stocks: Vec<Stock>,
@@ -186,6 +203,9 @@ impl Simulation {
             most_entities,
             last_id: 0,
             remotes: Remotes::new(most_remote, schema, 1.0 / f64::from(rate_hz)),
+            groups: Vec::new(),
+            swarms: None,
+            nodes: Vec::new(),
             answered: None,
             stocks: Vec::new(),
             retired: Vec::new(),
@@ -240,6 +260,7 @@ impl Simulation {
             entries: self.shared.store.places() as u32,
             types,
             visuals: "",
+            swarms: self.swarms.as_ref().map(Swarms::plan).unwrap_or_default(),
             // A recording may yet be asked for.
             journal_bytes: remote_bytes
                 + record.map_or(2 * (sample_bytes + snapshot_bytes), |record| {
@@ -291,7 +312,20 @@ impl Simulation {
     }
 
     fn count_entities(&mut self) {
-        self.board.values[ENTITY_COUNT] = self.entity_count() as f64;
+        self.board.values[ENTITY_COUNT] =
+            (self.entity_count() + self.swarms.as_ref().map_or(0, Swarms::drones)) as f64;
+    }
+
+    /// Lets `add` give the simulation more values, before the run.
+    fn grow_board<T>(&mut self, add: impl FnOnce(&mut Properties) -> T) -> T {
+        let mut properties =
+            Properties::from_parts((*self.board.layout).clone(), self.board.values.to_vec());
+        let added = add(&mut properties);
+        self.catalogue
+            .extend_sim(&properties.layout.properties[self.board.layout.properties.len()..]);
+        self.scratch.resize(self.scratch.len().max(properties.values.len()), 0.0);
+        self.board = Board::new(Arc::new(properties.layout), &properties.values);
+        added
     }
 
     fn board_of(&mut self, id: EntityId) -> Result<&mut Board, Outcome> {
@@ -324,6 +358,7 @@ impl Simulation {
         }
         self.board.reset(DECLARED);
         (self.next_event, self.elapsed) = (0, 0);
+        self.swarms.iter_mut().for_each(Swarms::restart);
         self.update_weather();
         for index in 0..self.entities.len() {
             self.entities[index].reset(&self.world, &mut self.shared);
@@ -335,7 +370,7 @@ impl Simulation {
         self.check_cockpit();
     }
 
-    /// Controls, then events, then components, then each vehicle.
+    /// Controls, then events, then formations, then components, then each vehicle.
     pub(crate) fn step(&mut self) {
         let step_s = self.step_s();
         self.board.advance(step_s);
@@ -353,6 +388,7 @@ impl Simulation {
         // An event may have frozen it.
         if stepping || !self.is_frozen() {
             self.update_weather();
+            self.lead_groups(step_s);
             self.step_components(step_s);
             (0..self.entities.len()).for_each(|index| self.fly(index, step_s));
             self.elapsed += 1;
@@ -365,6 +401,7 @@ impl Simulation {
         self.count_entities();
         self.serve_streams();
         self.dispatch_own();
+        self.swarms.iter_mut().for_each(|swarms| swarms.tick(&mut self.board.values));
     }
 
     fn set_frame(&mut self, frame: u64) {
@@ -373,12 +410,15 @@ impl Simulation {
         self.board.values[TIME_S] = frame as f64 / f64::from(self.rate_hz);
     }
 
-    /// Gusts go by the time since the last reset, so that a reset brings the same ones again.
-    fn update_weather(&mut self) {
+    fn wind(&self) -> WindSettings {
         let [from_deg, speed_mps, gust_mps, turbulence_mps] =
             std::array::from_fn(|index| self.board.values[WIND + index]);
-        let wind = WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps };
-        self.world.weather.update(wind, self.elapsed as f64 * self.step_s());
+        WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps }
+    }
+
+    /// Gusts go by the time since the last reset, so that a reset brings the same ones again.
+    fn update_weather(&mut self) {
+        self.world.weather.update(self.wind(), self.time_s());
     }
 
     fn step_components(&mut self, step_s: f64) {
@@ -448,6 +488,10 @@ impl Simulation {
     /// Writes the frame in place.
     pub(crate) fn write(&mut self, mut frame: FrameWriter<'_>) -> Digest {
         let (digest, used) = self.write_own(&mut frame);
+        let digest = self
+            .swarms
+            .iter()
+            .fold(digest, |sum, own| sum.with(EntityId::FIRST_DRONE.0, own.hash().as_bytes(), &[]));
         digest + self.remotes.write(frame, [self.entities.len(), used])
     }
 

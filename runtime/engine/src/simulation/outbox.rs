@@ -7,7 +7,7 @@ use ironbird_world::message::{MAX_MESSAGE_BYTES, Message};
 
 /// Room for components' messages, and besides that for this much news of every entity at once.
 const BASE_BYTES: usize = 32 << 10;
-const BYTES_PER_ENTITY: usize = 256;
+const BYTES_PER_ENTITY: usize = 512;
 /// No message is shorter.
 const LEAST_BYTES: usize = 8;
 
@@ -42,11 +42,27 @@ impl Outbox {
     }
 
     pub(super) fn send_to(&mut self, to: Option<ClientId>, message: &impl Message) -> bool {
+        self.add(to, |room| message.encode(room).ok().map(<[u8]>::len))
+    }
+
+    pub(super) fn send_encoded(&mut self, message: &[u8]) -> bool {
+        self.add(None, |room| {
+            room.get_mut(..message.len())
+                .map(|room| room.copy_from_slice(message))
+                .map(|()| message.len())
+        })
+    }
+
+    /// `write` gives how many bytes it took, if they fitted.
+    fn add(
+        &mut self,
+        to: Option<ClientId>,
+        write: impl FnOnce(&mut [u8]) -> Option<usize>,
+    ) -> bool {
         let start = self.letters.last().map_or(0, |letter| letter.bytes.end);
         let end = self.bytes.len().min(start + MAX_MESSAGE_BYTES);
         let room = self.letters.len() < self.letters.capacity();
-        let length =
-            message.encode(&mut self.bytes[start..end]).ok().filter(|_| room).map(<[u8]>::len);
+        let length = write(&mut self.bytes[start..end]).filter(|_| room);
         match length {
             Some(length) => {
                 self.letters.push(Letter { to, bytes: start..start + length, eaten: false })

@@ -28,7 +28,7 @@ const MOST_SPARES: usize = 256;
 /// A type, and its spares.
 pub(super) struct Stock {
     pub(super) name: String,
-    kind: EntityType,
+    pub(super) kind: EntityType,
     pub(super) layout: Arc<Layout>,
     /// Its own, and then those of entities that have more properties.
     schemas: Vec<u32>,
@@ -185,7 +185,7 @@ impl Simulation {
         {
             return Err(Outcome::NameTaken);
         } else if self.entities.len() >= self.most_entities
-            || self.last_id >= EntityId::FIRST_REMOTE.0 - 1
+            || self.last_id >= EntityId::FIRST_DRONE.0 - 1
         {
             return Err(Outcome::NoRoom);
         }

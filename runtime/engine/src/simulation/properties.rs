@@ -12,7 +12,7 @@ use toml::{Table, Value};
 use zerocopy::IntoBytes;
 
 /// What each of a list of values is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Layout {
     /// Those that frames hold, in their order there.
     pub(crate) properties: Vec<PropertyInfo>,
@@ -102,6 +102,10 @@ impl Declarations {
 }
 
 impl Properties {
+    pub(super) fn from_parts(layout: Layout, values: Vec<f64>) -> Self {
+        Self { layout, values, readings: Vec::new() }
+    }
+
     /// The signals that this kind of vehicle shows, and its resources.
     pub(super) fn of_vehicle(kind: &VehicleType) -> Self {
         let mut properties = Self::default();
@@ -135,7 +139,7 @@ impl Properties {
         slots
     }
 
-    pub(super) fn push(&mut self, info: PropertyInfo, initial: f64) -> usize {
+    pub(crate) fn push(&mut self, info: PropertyInfo, initial: f64) -> usize {
         self.layout.properties.push(info);
         self.layout.slots.push(self.values.len());
         self.values.push(initial);

@@ -23,11 +23,13 @@ impl Rerun {
     fn publish(&mut self) -> Digest {
         self.simulation.discard_output();
         self.entities.resize(self.simulation.entity_count(), EntityState::default());
-        self.simulation.write(FrameWriter {
+        let digest = self.simulation.write(FrameWriter {
             entities: &mut self.entities,
             values: &mut self.values,
             age: 1,
-        })
+        });
+        self.simulation.post_swarms(|_| Default::default());
+        digest
     }
 
     /// Becomes the frame of which `snapshot` was taken.

@@ -341,6 +341,8 @@ pub fn is_announcement(name: &str) -> bool {
         ComponentFailed::NAME,
         DetailedState::NAME,
         Disagreement::NAME,
+        super::LeaderChanged::NAME,
+        super::SwarmsLate::NAME,
     ];
     of_entities.contains(&name) || others.contains(&name)
 }

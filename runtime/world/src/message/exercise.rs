@@ -122,6 +122,8 @@ builtin! {
         flaps_deg: Option<f64>,
         /// As the property.
         gear_extension: Option<f64>,
+        /// This is the last that is known of it: it is stale at once, until the next.
+        lost: Option<bool>,
     }
 
     /// Holds a vehicle still for an outside model, or gives it back to its own dynamics.

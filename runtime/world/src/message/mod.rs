@@ -38,12 +38,14 @@ macro_rules! builtin {
 mod builtin;
 mod exercise;
 mod field;
+mod formation;
 mod json;
 mod outcome;
 
 pub use builtin::*;
 pub use exercise::*;
 pub use field::{Field, FieldType, Reader, Writer};
+pub use formation::*;
 pub use json::encode_json;
 pub use outcome::{Handling, Outcome};
 
@@ -52,7 +54,7 @@ pub const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// The description of every built-in message.
 pub fn builtin_types() -> Vec<MessageType> {
-    [builtin::types(), exercise::types()].concat()
+    [builtin::types(), exercise::types(), formation::types()].concat()
 }
 
 /// Why bytes are not the message that was expected.

@@ -63,6 +63,12 @@ crate::message_enum! {
         Tracked = "tracked",
         /// The entity is another simulator's.
         Remote = "remote",
+        /// The run has no formation of that name, or has several and none was named.
+        NoSuchFormation = "no_such_formation",
+        /// The formation has no pattern of that name.
+        NoSuchPattern = "no_such_pattern",
+        /// The pattern would reach too far from the leader.
+        TooWide = "too_wide",
     }
 }
 
@@ -86,7 +92,7 @@ impl Outcome {
             Self::NotOwner => "another client owns that until it leaves",
             Self::NameTaken => "an entity already has that name",
             Self::NoRoom => {
-                "there is no room: see `bus.entries`, `bus.spare_entities`, or the limits on state requests and routes"
+                "there is no room: see `bus.entries`, `bus.spare_entities`, or the limits on state requests, routes and steered members"
             }
             Self::LoopOnly => "only the loop announces that; `ironbird send` lists the requests",
             Self::NoSuchType => "that is neither a built-in type nor one of the scenario's",
@@ -106,6 +112,13 @@ impl Outcome {
                 "this is a replay; `ironbird set sim.replay.take_over true` flies on from here"
             }
             Self::Remote => "that entity is another simulator's, and only that one can change it",
+            Self::NoSuchFormation => {
+                "`formation` must name one of the run's formations or swarms; a show takes no orders"
+            }
+            Self::NoSuchPattern => {
+                "the patterns are line, wedge, grid, circle, sphere, and the formation's own `points`"
+            }
+            Self::TooWide => "that pattern would reach more than 10 km from the leader",
             Self::UsedUp => "the entity has too few of those left",
         })
     }

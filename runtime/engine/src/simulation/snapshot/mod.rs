@@ -166,20 +166,30 @@ impl Simulation {
             + self.remotes.most() * remote::TRACK_BYTES
             + self.shared.store.places() * (size_of::<StoreEntry>() + 64);
         self.snapshots.outgoing.resize(bytes, 0);
-        self.snapshots.incoming.resize(bytes, 0);
+        self.snapshots
+            .incoming
+            .resize(bytes + self.swarms.as_ref().map_or(0, |own| 2 * own.state_bytes()), 0);
         bytes
+    }
+
+    pub(crate) fn wants_snapshot(&self) -> bool {
+        self.snapshots.wanted || self.snapshots.due && self.snapshots.received.is_none()
+    }
+
+    /// With swarms, only in a frame that has adopted their state.
+    pub(crate) fn can_snapshot(&self) -> bool {
+        self.swarms.as_ref().is_none_or(|swarms| swarms.is_in_annex())
     }
 
     /// A snapshot of the frame that has just been written, if one was asked for or is `due`. A
     /// periodic one waits while another is being sent in, since it would not hold the pieces.
     pub(crate) fn snapshot_if_wanted(&mut self, due: bool) -> Option<&[u8]> {
-        let snapshots = &mut self.snapshots;
-        snapshots.due |= due;
-        if !(std::mem::take(&mut snapshots.wanted) || snapshots.due && snapshots.received.is_none())
-        {
+        self.snapshots.due |= due;
+        if !(self.wants_snapshot() && self.can_snapshot()) {
             return None;
         }
-        snapshots.due = false;
+        let snapshots = &mut self.snapshots;
+        (snapshots.wanted, snapshots.due) = (false, false);
         let mut buffer = std::mem::take(&mut snapshots.outgoing);
         let length = self.write_snapshot(&mut buffer).map(<[u8]>::len);
         self.snapshots.outgoing = buffer;

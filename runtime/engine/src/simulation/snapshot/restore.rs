@@ -213,10 +213,12 @@ impl Simulation {
         ensure(clock.rate_hz == self.rate_hz && clock.frame.max(clock.elapsed_frames) < 1 << 53)?;
         let sim = section(snapshot, "sim")?;
         check_holds(&sim)?;
+        self.scratch[..self.board.initial.len()].copy_from_slice(&self.board.initial);
         read_values(&sim, "now", &self.board.layout, &mut self.scratch)?;
+        ensure(self.admits_helms(&self.scratch))?;
         let (mut last, mut count, own_count) = (EntityId::SIM, 0, self.own_count());
         // An entity that it lacks must have been removed, and not merely be new to the scenario.
-        ensure(clock.last_id as usize >= own_count && !EntityId(clock.last_id).is_remote())?;
+        ensure(clock.last_id as usize >= own_count && clock.last_id < EntityId::FIRST_DRONE.0)?;
         self.snapshots.needed.fill(0);
         for entity in entities(snapshot)? {
             let (identity, map) = entity?;
@@ -240,6 +242,11 @@ impl Simulation {
         }
         let mut streams = records::<Streamed>(snapshot, "streams")?.enumerate();
         streams.try_for_each(|(number, stream)| stream.and(ensure(number < MAX_STREAMS)))?;
+        if let Some(swarms) = &mut self.swarms {
+            ensure(
+                swarms.take_state(section(snapshot, ironbird_world::snapshot::DRONES)?.text()?),
+            )?;
+        }
         Ok(clock)
     }
 
@@ -348,6 +355,7 @@ impl Simulation {
         self.set_frame(if exactly { clock.frame } else { self.frame });
         self.last_id = if exactly { clock.last_id } else { clock.last_id.max(self.last_id) };
         self.update_weather();
+        self.swarms.iter_mut().for_each(|swarms| swarms.restore());
 
         self.shared.store.remove_of(|entity| exactly || is_of_world(entity));
         for stored in records(snapshot, "stored")? {
@@ -369,6 +377,7 @@ impl Simulation {
         }
         self.agreement.awaited = clock.awaited_seats.unwrap_or(0);
         self.agreement.was_frozen = clock.stays_frozen == Some(true);
+        self.settle_swarms(Default::default());
         self.streams.clear();
         self.snapshots.abandon(|_| true);
         records(snapshot, "streams")?.try_for_each(|stream| {

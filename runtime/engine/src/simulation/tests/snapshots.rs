@@ -11,7 +11,7 @@ fn windy() -> Rig {
     let mut rig = Rig::with(100, ["", wind], &entities, &Registry::default()).unwrap();
     rig.simulation.configure_cockpit(toml::from_str("agreement = 'freeze'").unwrap());
     rig.simulation
-        .add_event(&toml::from_str("at_s = 3\nset.ownship.controls.flaps = 1").unwrap())
+        .add_event(&toml::from_str("at_s = 3\nset.ownship.controls.flaps = 1").unwrap(), &[])
         .unwrap();
     rig
 }

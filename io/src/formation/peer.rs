@@ -1,0 +1,134 @@
+//! Another party, as this one hears it: datagrams in, and its UAVs' states out. Time is a parameter.
+
+use glam::{DQuat, DVec3};
+use ironbird_world::attitude::Euler;
+use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::reckoning::Kinematics;
+
+use super::compact::{Compact, Pose};
+use super::config::{Party, Protocol};
+use super::estimate::Estimate;
+use super::sequence::{Counts, Header, SILENCE_MS, Sequencer};
+use crate::dis::plain::{self, Plain};
+
+/// A late state is carried on by its delay, up to this.
+const MOST_CARRIED_MS: f64 = 100.0;
+
+/// What compact packets are measured from: the ground at the world's origin.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin {
+    pub(super) ecef_m: DVec3,
+    pub(super) ecef_from_ned: DQuat,
+}
+
+/// A UAV's state for the loop; or with `true`, the last good one, at which it is to be held.
+pub(super) type News = (EntityId, Kinematics, bool);
+
+pub(super) struct Peer {
+    pub(super) party: Party,
+    pub(super) counts: Counts,
+    period_ms: f64,
+    /// For each UAV, though compact packets use only the first.
+    sequencers: Vec<Sequencer>,
+    estimates: Vec<Estimate>,
+    /// The last good state of each that is not being held, and when it came.
+    live: Vec<Option<(Kinematics, f64)>>,
+}
+
+impl Origin {
+    pub(super) fn pose_of(&self, entity: &EntityState) -> Pose {
+        let ned_from_ecef = self.ecef_from_ned.inverse();
+        Pose {
+            position_m: ned_from_ecef * (entity.position() - self.ecef_m),
+            attitude: Euler::of(ned_from_ecef * entity.attitude()),
+        }
+    }
+
+    fn to_ecef(self, local: Kinematics) -> Kinematics {
+        Kinematics {
+            position_ecef_m: self.ecef_m + self.ecef_from_ned * local.position_ecef_m,
+            velocity_ecef_mps: self.ecef_from_ned * local.velocity_ecef_mps,
+            acceleration_ecef_mps2: self.ecef_from_ned * local.acceleration_ecef_mps2,
+            ecef_from_body: self.ecef_from_ned * local.ecef_from_body,
+            ..local
+        }
+    }
+}
+
+impl Peer {
+    pub(super) fn new(party: Party, rate_hz: f64) -> Self {
+        let count = party.uavs.len();
+        let sequencers = std::iter::repeat_with(Sequencer::default).take(count).collect();
+        Self {
+            party,
+            counts: Counts::default(),
+            period_ms: 1000.0 / rate_hz,
+            sequencers,
+            estimates: vec![Estimate::default(); count],
+            live: vec![None; count],
+        }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.live.iter().any(Option::is_some)
+    }
+
+    fn take(&mut self, index: usize, motion: Kinematics, [now_ms, delay_ms]: [f64; 2]) -> News {
+        self.live[index] = Some((motion, now_ms));
+        (self.party.uavs[index], motion.after(delay_ms.min(MOST_CARRIED_MS) / 1000.0), false)
+    }
+
+    /// `None` if it is wrong.
+    fn hear_compact(&mut self, datagram: &[u8], origin: Origin, now_ms: f64) -> Option<Vec<News>> {
+        let Compact { sequence, time_ms, poses } =
+            Compact::decode(datagram, self.party.uavs.len())?;
+        let fresh = self.sequencers.first_mut()?.hear(
+            Header::Compact { sequence, time_ms },
+            now_ms,
+            &mut self.counts,
+        );
+        poses.iter().all(Pose::is_plausible).then_some(())?;
+        let Some(fresh) = fresh else { return Some(Vec::new()) };
+        fresh.is_first.then(|| self.estimates.fill(Estimate::default()));
+        let (time_s, all) = (fresh.time_ms / 1000.0, self.estimates.iter_mut().zip(&poses));
+        all.fold(true, |all, (estimate, pose)| estimate.admits(pose, time_s) & all).then_some(())?;
+        let take = |(index, pose): (usize, _)| {
+            let motion = origin.to_ecef(self.estimates[index].take(pose, time_s));
+            self.take(index, motion, [now_ms, fresh.delay_ms])
+        };
+        Some(poses.into_iter().enumerate().map(take).collect())
+    }
+
+    fn hear_pdu(&mut self, pdu: Option<Plain>, now_ms: f64) -> Option<Vec<News>> {
+        let Plain { entity, stamp, motion } = pdu?;
+        let (index, header) =
+            (usize::from(entity).checked_sub(1)?, Header::Dis { stamp, period_ms: self.period_ms });
+        let fresh = self.sequencers.get_mut(index)?.hear(header, now_ms, &mut self.counts);
+        Some(
+            fresh
+                .map(|fresh| self.take(index, motion, [now_ms, fresh.delay_ms]))
+                .into_iter()
+                .collect(),
+        )
+    }
+
+    pub(super) fn hear(&mut self, datagram: &[u8], origin: Origin, now_ms: f64) -> Vec<News> {
+        let packets: Vec<_> = match self.party.protocol {
+            Protocol::Compact => vec![self.hear_compact(datagram, origin, now_ms)],
+            Protocol::Dis => {
+                plain::decode(datagram).map(|pdu| self.hear_pdu(pdu, now_ms)).collect()
+            }
+        };
+        self.counts.received += packets.iter().flatten().count() as u64;
+        self.counts.errors += packets.iter().filter(|packet| packet.is_none()).count() as u64;
+        packets.into_iter().flatten().flatten().collect()
+    }
+
+    /// Of those that have just gone silent.
+    pub(super) fn silent(&mut self, now_ms: f64) -> Vec<News> {
+        let lose = |(live, &id): (&mut Option<(Kinematics, f64)>, _)| {
+            Some((id, live.take_if(|own| now_ms - own.1 > SILENCE_MS)?.0, true))
+        };
+        self.live.iter_mut().zip(&self.party.uavs).filter_map(lose).collect()
+    }
+}
