@@ -16,14 +16,14 @@ use crate::{bus_name, ironbird, judge, median};
 const ROUNDS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// For the shaders and the ground.
-const WARM_UP: Duration = Duration::from_secs(5);
+pub(crate) const WARM_UP: Duration = Duration::from_secs(5);
 const INPUTS: u32 = 500;
 const INPUT_PERIOD: Duration = Duration::from_millis(19);
 
-struct Channel(Running, JoinHandle<Vec<Value>>);
+pub(crate) struct Channel(Running, JoinHandle<Vec<Value>>);
 
 impl Channel {
-    fn open(screen: &str, name: &str) -> Result<Self> {
+    pub(crate) fn open(screen: &str, name: &str) -> Result<Self> {
         let mut command = ironbird()?;
         command.args(["display", "--log", "--channel", name]).env("DISPLAY", screen);
         let mut child = command.stdout(Stdio::piped()).spawn()?;
@@ -33,7 +33,7 @@ impl Channel {
     }
 
     /// The pictures that it swapped after this time.
-    fn close(self, since_ns: u64) -> Vec<Value> {
+    pub(crate) fn close(self, since_ns: u64) -> Vec<Value> {
         drop(self.0);
         let mut pictures = self.1.join().unwrap_or_default();
         pictures.retain(|picture| picture["swapped_ns"].as_u64() > Some(since_ns));
@@ -45,11 +45,11 @@ fn swapped_ms(picture: &Value) -> f64 {
     picture["swapped_ns"].as_f64().unwrap_or(f64::NAN) / 1e6
 }
 
-fn intervals_ms(pictures: &[Value]) -> Vec<f64> {
+pub(crate) fn intervals_ms(pictures: &[Value]) -> Vec<f64> {
     pictures.windows(2).map(|pair| swapped_ms(&pair[1]) - swapped_ms(&pair[0])).collect()
 }
 
-fn gears_fps(screen: &str) -> Result<f64> {
+pub(crate) fn gears_fps(screen: &str) -> Result<f64> {
     let mut command = Command::new("glxgears");
     command.args(["-geometry", "1280x720"]).env("DISPLAY", screen);
     let mut gears = Running(command.stdout(Stdio::piped()).spawn().context("glxgears")?);
@@ -135,14 +135,19 @@ fn barrier(screen: &str) -> Result<f64> {
     Ok(median(waits))
 }
 
-pub(crate) fn run() -> Result<bool> {
+/// With the name of its screen.
+pub(crate) fn xvfb() -> Result<(Running, String)> {
     let mut command = Command::new("Xvfb");
     command.args("-displayfd 1 -screen 0 1920x1080x24 -nolisten tcp -noreset".split(' '));
     let (mut server, mut number) =
         (Running(command.stdout(Stdio::piped()).spawn()?), String::new());
     BufReader::new(server.0.stdout.as_mut().context("no output")?.take(16))
         .read_line(&mut number)?;
-    let screen = format!(":{}", number.trim());
+    Ok((server, format!(":{}", number.trim())))
+}
+
+pub(crate) fn run() -> Result<bool> {
+    let (_server, screen) = xvfb()?;
     println!(
         "| round | keep_awake | pictures a second | p99 between them, ms | glxgears | ratio | input to swap p50, ms | p99 | MiB | deadlines missed | budget |\n|{}",
         " --- |".repeat(11)

@@ -8,6 +8,7 @@ mod frame_loop;
 mod process;
 mod recording;
 mod serial;
+mod swarm;
 mod transport;
 
 use std::process::{Command, ExitCode};
@@ -54,6 +55,7 @@ fn main() -> Result<ExitCode> {
                 & serial::run()?
                 & display::run()?
                 & dis::run()?
+                & swarm::run()?
         }
         ["loop"] => frame_loop::run()?,
         ["flight"] => flight::run()?,
@@ -61,11 +63,12 @@ fn main() -> Result<ExitCode> {
         ["serial"] => serial::run()?,
         ["display"] => display::run()?,
         ["dis"] => dis::run()?,
+        ["swarm"] => swarm::run()?,
         ["bus"] => transport::run()?,
         ["reader", rest @ ..] => transport::reader(rest).map(|()| true)?,
         _ => {
             anyhow::bail!(
-                "give `loop`, `bus`, `flight`, `recording`, `serial`, `display`, `dis`, or nothing for all"
+                "give `loop`, `bus`, `flight`, `recording`, `serial`, `display`, `dis`, `swarm`, or nothing for all"
             )
         }
     };

@@ -42,7 +42,7 @@ impl Subject {
             ecef_from_body: info.ecef_from_ned,
             ..EntityState::default()
         };
-        Self { entity, radius_m: (0.7 * f64::from(info.radius_m)).max(2.0), eye_m: None }
+        Self { entity, radius_m: (0.62 * f64::from(info.radius_m)).max(2.0), eye_m: None }
     }
 }
 

@@ -74,9 +74,11 @@ fn fixed_wings_hold_their_places_in_a_turn_and_a_change_of_pattern() {
     let report = rig.rehearse("s.toml --duration 170 --record f.mcap --enforce");
     assert!(
         figure(&report, "/formation/f/closest_m") > 35.0
-            && figure(&report, "/formation/f/tracking/most_error_m") < 15.0,
+            && figure(&report, "/formation/f/tracking/most_error_m") < 27.0,
         "{report:#}"
     );
+    // On entering the turn the outer one must climb and speed up, and has not the power.
+    assert!(figure(&report, "/formation/f/tracking/saturated_drones") > 0.0);
     let last = rig.messages("f.mcap", "/sim").pop().unwrap();
     assert!(
         figure(&last, "/properties/formation.f.error_m") < 1.0

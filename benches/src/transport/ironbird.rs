@@ -19,7 +19,8 @@ pub(super) fn writer(name: &str, case: Case) -> Result<Publish> {
         catalogue,
         entries: 0,
         types: &[],
-        journal_bytes: 0, swarms: Default::default(),
+        journal_bytes: 0,
+        swarms: Default::default(),
     };
     let (mut backend, _) = Backend::create(&name.parse().map_err(Error::msg)?, plan)?;
     let mut publish = move |began_ns| {

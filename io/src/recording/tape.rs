@@ -57,6 +57,8 @@ pub(super) struct Tape {
     written_frames: u64,
     /// Entries were lost in this frame, so the rest of it is of no use.
     spoilt: Option<u64>,
+    /// The run goes on, and the recording is over.
+    is_cut: bool,
     buffer: Vec<u8>,
 }
 
@@ -87,6 +89,7 @@ impl Tape {
             next_frame: 0,
             written_frames: 0,
             spoilt: None,
+            is_cut: false,
             buffer: Vec::new(),
         };
         let metadata = header.description.metadata(entities);
@@ -256,7 +259,10 @@ impl Tape {
         entry: &Entry<'_>,
         annexed: Option<&[u8]>,
     ) -> McapResult<Option<[u64; 2]>> {
-        let Some(frame) = entry.frame.checked_sub(self.first_sequence) else { return Ok(None) };
+        let Some(frame) = entry.frame.checked_sub(self.first_sequence).filter(|_| !self.is_cut)
+        else {
+            return Ok(None);
+        };
         if entry.lost > 0 || matches!(entry.event, Event::Annexed { .. }) && annexed.is_none() {
             self.write_frames()?;
             (self.spoilt, self.gathered) = (Some(frame), Gathered::default());
@@ -284,6 +290,7 @@ impl Tape {
             Event::Annexed { of, .. } => {
                 self.take_piece(frame, of, annexed.unwrap_or_default(), true)?
             }
+            Event::Cut => self.is_cut = true,
             Event::Ended(end) => self.end_frame(frame, end)?,
             _ => {}
         }

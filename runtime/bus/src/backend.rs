@@ -400,6 +400,13 @@ impl Backend {
         self.segment.log().append(&mut self.appender, &record);
     }
 
+    /// Journals that the newest frame was a recording's last.
+    pub fn journal_cut(&mut self) {
+        self.segment
+            .log()
+            .append(&mut self.appender, &Event::Cut.to_record(self.publisher.sequence));
+    }
+
     /// The journal position of the slowest client that an unpaced loop is to wait for, if that is
     /// over a quarter of the journal behind, or about as much of the annex.
     pub fn straggler(&self) -> Option<u64> {

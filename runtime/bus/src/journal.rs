@@ -54,6 +54,8 @@ pub enum Event<'a> {
     },
     /// A frame of a recorded run is over. This is its last entry.
     Ended(&'a FrameEnd),
+    /// The frame that has just ended was a recording's last.
+    Cut,
     /// Something of the swarms', which [`Client::annexed`](crate::Client::annexed) reads.
     Annexed {
         /// [`Bulk::Drones`] or [`Bulk::SwarmState`].
@@ -108,6 +110,7 @@ impl<'a> Event<'a> {
             Self::Published { state_hash } => ([4, 0, 0, 0], state_hash, &[][..]),
             Self::Piece { of, remaining, bytes } => ([5, of as u8, 0, 0], remaining, bytes),
             Self::Ended(end) => ([6, 0, 0, 0], 0, end.as_bytes()),
+            Self::Cut => ([8, 0, 0, 0], 0, &[][..]),
             Self::Annexed { of, place } => ([7, of as u8, 0, 0], 0, place.as_bytes()),
         };
         Record { tag: u32::from_le_bytes(tag), frame, stamp, bytes }
@@ -139,6 +142,7 @@ impl<'a> Event<'a> {
                 of: *BULKS.get(usize::from(of))?,
                 place: Annexed::ref_from_bytes(bytes).ok()?,
             },
+            [8, ..] => Self::Cut,
             _ => return None,
         })
     }

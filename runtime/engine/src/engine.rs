@@ -203,7 +203,10 @@ impl Engine {
         if self.taped.is_some() {
             self.backend.journal_end(&FrameEnd { locator: self.digest.locator, ..end });
         }
-        self.taped.take_if(|(_, is_last)| *is_last).inspect(|_| self.switch.rest());
+        if self.taped.take_if(|(_, is_last)| *is_last).is_some() {
+            self.backend.journal_cut();
+            self.switch.rest();
+        }
     }
 
     /// A frame that follows a sleep spends most of its time fetching its own code and data. The

@@ -279,7 +279,9 @@ signals! {
         pub is_guided: f64;
         /// From it to its place in a formation, and the place's velocity and acceleration, in Earth-centred axes.
         pub aim: crate::formation::Aim;
-        /// Of that formation.
+        /// Whether that asks for more than it has.
+        pub is_saturated: f64;
+        /// Of its formation.
         pub aim_heading_deg: f64;
     }
 }

@@ -1,6 +1,7 @@
 //! An aeroplane's autopilot. It moves the pilot's own controls, and gives a mode up when anyone
 //! else moves one of them.
 
+use ironbird_flight::Signals;
 use ironbird_world::config::{KeyError, require, require_positive};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::message::{Handling, Packet};
@@ -232,7 +233,10 @@ impl Autopilot {
         self.pull(context, pull_mps2);
         let push =
             push_mps2 * context.step_s / (WINGMAN_THROTTLE_S * self.keys.throttle_authority_mps2);
-        context.set(throttle, (context.get(throttle) + push).clamp(0.0, 1.0));
+        let wanted = context.get(throttle) + push;
+        context.set(throttle, wanted.clamp(0.0, 1.0));
+        Signals::of_mut(context.values).is_saturated =
+            (bank_deg.abs() > most_deg || !(0.0..=1.0).contains(&wanted)).into();
     }
 
     fn drive(&self, context: &mut Context<'_>, before_mps: f64) {

@@ -68,6 +68,8 @@ struct Demand {
     acceleration_mps2: DVec3,
     turn_dps: f64,
     stiffness: f64,
+    /// It is less than was wanted.
+    is_cut: bool,
 }
 
 impl Keys {
@@ -81,6 +83,7 @@ impl Keys {
             acceleration_mps2: DVec3::ZERO,
             turn_dps: signals.pedals * self.turn_dps,
             stiffness: 1.0,
+            is_cut: false,
         }
     }
 
@@ -97,7 +100,9 @@ impl Keys {
         let turn_dps = (turn_deg(signals.heading_deg, signals.aim_heading_deg) * HEADING_PS)
             .clamp(-self.turn_dps, self.turn_dps);
         let velocity_mps = wanted_mps.truncate().clamp_length_max(self.speed_mps).extend(climb_mps);
-        Demand { velocity_mps, acceleration_mps2, turn_dps, stiffness: GUIDED_STIFFNESS }
+        let is_cut =
+            wanted_mps.truncate().length() > self.speed_mps || wanted_mps.z.abs() > self.climb_mps;
+        Demand { velocity_mps, acceleration_mps2, turn_dps, stiffness: GUIDED_STIFFNESS, is_cut }
     }
 }
 
@@ -134,6 +139,8 @@ impl Component for Stabiliser {
         {
             (thrust, turning, learnt) = Default::default();
         }
+        signals.is_saturated =
+            (thrust > 0.0 && (demand.is_cut || level != asked.truncate())).into();
         signals.engine_throttle = thrust;
         [signals.rotors_roll, signals.rotors_pitch, signals.rotors_yaw] =
             turning.clamp(DVec3::splat(-0.25), DVec3::splat(0.25)).into();

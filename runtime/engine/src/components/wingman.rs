@@ -28,7 +28,11 @@ pub(super) fn demands(signals: &Signals, most_climb_mps: f64, least_mps: f64) ->
     let closing_mps = (aim.position_m.reject_from_normalized(up) * PLACE_PS)
         .clamp_length_max(CLOSING * aim.velocity_mps.length());
     let wanted_mps = aim.velocity_mps.reject_from_normalized(up) + closing_mps;
-    let off_track_rad = libm::atan2(wanted_mps.dot(right), wanted_mps.dot(forward));
+    // In a turn, one that is behind its place must fly the track that the place had there.
+    let turned_rad = aim.position_m.dot(forward) * aim.acceleration_mps2.dot(right)
+        / aim.velocity_mps.length_squared().max(1.0);
+    let off_track_rad =
+        libm::atan2(wanted_mps.dot(right), wanted_mps.dot(forward)) - turned_rad.clamp(-0.3, 0.3);
     let sideways_mps2 = aim.acceleration_mps2.dot(right) + speed_mps * off_track_rad * VELOCITY_PS;
     let faster_mps2 =
         aim.acceleration_mps2.dot(forward) + (wanted_mps.length() - speed_mps) * VELOCITY_PS;

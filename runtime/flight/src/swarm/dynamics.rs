@@ -196,7 +196,7 @@ impl Block {
         let (mut sum, mut moment) = (0.0, Vec3::ZERO);
         for (rotor, lever) in self.rotors.iter_mut().zip(LEVERS) {
             let demand =
-                if is_running { clamp(thrust + turning.dot(lever), 0.0, 1.0) } else { 0.0 };
+                clamp(thrust + turning.dot(lever), 0.0, if is_running { 1.0 } else { 0.0 });
             let share = rotor[lane] + (demand - rotor[lane]) * now.airframe.spool;
             // One that only decayed would end as a subnormal number, and those are very slow.
             rotor[lane] = if share > 1e-6 { share } else { 0.0 };
@@ -214,10 +214,11 @@ impl Block {
         let (axis, scalar, half) =
             (get(&self.axis, lane), self.scalar[lane], rates * (STEP_S / 2.0));
         let (axis, scalar) = (axis + half * scalar + axis.cross(half), scalar - axis.dot(half));
-        let unit = 1.5 - 0.5 * (axis.length_squared() + scalar * scalar);
+        let (unit, standing) =
+            (1.5 - 0.5 * (axis.length_squared() + scalar * scalar), now.standing);
         put(&mut self.rates_radps, lane, choose(is_down, Vec3::ZERO, rates));
-        put(&mut self.axis, lane, choose(is_down, Vec3::Z * now.standing.x, axis * unit));
-        self.scalar[lane] = if is_down { now.standing.y } else { scalar * unit };
+        put(&mut self.axis, lane, choose(is_down, Vec3::Z * standing.x, axis * unit));
+        self.scalar[lane] = if is_down { standing.y } else { scalar * unit };
     }
 
     /// One step of the drone in `lane`, which is the swarm's at `index`.
@@ -261,8 +262,9 @@ impl Block {
         self.used[lane] = lesser(self.used[lane] + idle + full * thrust * thrust.sqrt(), 1.0);
         let is_wreck = is_wreck
             | is_down & (velocity_mps.length_squared() > HARDEST_LANDING_MPS * HARDEST_LANDING_MPS);
-        let light =
-            if is_wreck | (self.used[lane] >= 1.0) { 0 } else { pack(get(&aims.light, lane)) };
+        // A load under a condition would need a mask, which 128-bit code does not have.
+        let light = pack(get(&aims.light, lane))
+            & u32::from(is_wreck | (self.used[lane] >= 1.0)).wrapping_sub(1);
         let status = bit(Drone::ON_GROUND, is_down)
             | bit(Drone::SATURATED, is_saturated)
             | bit(Drone::CRASHED, is_wreck);

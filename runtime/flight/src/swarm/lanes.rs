@@ -50,6 +50,15 @@ mod wide {
         kernel.run::<true>()
     }
 
+    #[inline(always)]
+    pub(in crate::swarm) fn prefetch(bytes: &[u8]) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has SSE, and a prefetch is only a hint.
+        bytes
+            .chunks(64)
+            .for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) });
+    }
+
     pub(super) fn widest() -> u16 {
         match (is_x86_feature_detected!("avx512f"), is_x86_feature_detected!("avx2")) {
             (true, true) => 512,
@@ -71,6 +80,8 @@ mod wide {
 
 #[cfg(not(target_arch = "x86_64"))]
 mod wide {
+    pub(in crate::swarm) fn prefetch(_: &[u8]) {}
+
     pub(super) fn widest() -> u16 {
         128
     }
@@ -79,6 +90,8 @@ mod wide {
         kernel.run::<true>()
     }
 }
+
+pub(super) use wide::prefetch;
 
 impl Width {
     /// In bits; 0 is one drone at a time.

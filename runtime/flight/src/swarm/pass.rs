@@ -1,13 +1,16 @@
 //! One pass over a swarm. Each block is aimed, flown and published while it is in the first cache.
 
 use ironbird_world::swarm::Drone;
-use zerocopy::FromZeros;
+use zerocopy::{FromZeros, IntoBytes};
 
 use super::dynamics::{Aims, Block, Conditions};
-use super::lanes::{Kernel, LANES, each_lane, put};
+use super::lanes::{Kernel, LANES, each_lane, prefetch, put};
 use super::script::{Arrangement, Places, Script};
 use super::tally::{Census, Counts, Efforts, Keeping};
 use crate::formation::Aim;
+
+/// How many blocks ahead it asks for memory.
+const AHEAD: usize = 2;
 
 pub(super) enum Source<'a> {
     Pattern(&'a Arrangement, &'a [Places]),
@@ -33,7 +36,10 @@ impl Source<'_> {
     #[inline(always)]
     pub(super) fn aim<const VECTOR: bool>(&mut self, block: usize, aims: &mut Aims) {
         match self {
-            Self::Pattern(arrangement, places) => arrangement.aim::<VECTOR>(&places[block], aims),
+            Self::Pattern(arrangement, places) => {
+                places.get(block + AHEAD).inspect(|coming| prefetch(coming.as_bytes()));
+                arrangement.aim::<VECTOR>(&places[block], aims)
+            }
             Self::Show(script, time_s) => script.aim::<VECTOR>(block, *time_s, aims),
         }
     }
@@ -61,7 +67,11 @@ impl Kernel for Pass<'_> {
     fn run<const VECTOR: bool>(mut self) -> Self::Output {
         let (mut aims, mut efforts, mut counts) =
             (Aims::new_zeroed(), Efforts::new_zeroed(), Counts::new());
-        for (number, block) in self.blocks.iter_mut().enumerate() {
+        for number in 0..self.blocks.len() {
+            let ([.., block], coming) = self.blocks.split_at_mut(number + 1) else { break };
+            let coming = coming.get(AHEAD - 1).map_or(&[][..], IntoBytes::as_bytes);
+            let (early, late) = coming.split_at(coming.len() / 2);
+            prefetch(early);
             let own = number * LANES..self.count.min((number + 1) * LANES);
             if let Some(Step { source, instead, conditions }) = &mut self.step {
                 source.aim::<VECTOR>(number, &mut aims);
@@ -74,6 +84,7 @@ impl Kernel for Pass<'_> {
                         .for_each(|(rows, part)| put(rows, index % LANES, part.as_vec3()));
                     *instead = rest;
                 }
+                prefetch(late);
                 fly::<VECTOR>(
                     block,
                     [own.start as u32, self.count as u32],
@@ -83,6 +94,7 @@ impl Kernel for Pass<'_> {
                 );
             }
             if let Some(records) = &mut self.records {
+                prefetch(records.chunks(LANES).nth(number + AHEAD).unwrap_or_default().as_bytes());
                 counts.publish::<VECTOR>(block, &mut records[own]);
             }
         }

@@ -5,7 +5,7 @@ use ironbird_world::swarm::Drone;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
 use super::dynamics::{Block, Effort, STATUS_SHIFT, STRAINED};
-use super::lanes::{LANES, Row, each_lane, get, greater, lesser, put};
+use super::lanes::{LANES, Row, choose, each_lane, get, greater, lesser, put};
 
 /// How well a swarm kept its places in one step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,9 +62,8 @@ impl Efforts {
     #[inline(always)]
     pub(super) fn add(&mut self, lane: usize, index: u32, counts: bool, effort: Effort) {
         let square = if counts { lesser(effort.squared_error_m2, 1e15) } else { 0.0 };
-        // As a choice, this would become a masked store, which 128-bit code does not have.
-        let is_worse = 0_u32.wrapping_sub((square > self.worst_m2[lane]).into());
-        self.worst[lane] ^= (self.worst[lane] ^ index) & is_worse;
+        let before = self.worst[lane];
+        self.worst[lane] = if square > self.worst_m2[lane] { index } else { before };
         self.worst_m2[lane] = greater(square, self.worst_m2[lane]);
         self.sum_m2[lane] += square;
         self.saturated[lane] =
@@ -131,12 +130,10 @@ impl Counts {
             self.strained[lane] = self.strained[lane].wrapping_add(has(STRAINED));
             self.crashed[lane] =
                 self.crashed[lane].wrapping_add(has(u32::from(Drone::CRASHED) << STATUS_SHIFT));
-            self.used[lane] = greater(if counts { block.used[lane] } else { 0.0 }, self.used[lane]);
+            self.used[lane] =
+                greater(block.used[lane] * if counts { 1.0 } else { 0.0 }, self.used[lane]);
             let (low, high) = (get(&self.low_m, lane), get(&self.high_m, lane));
-            let (lowest, highest) = (
-                super::lanes::choose(counts, position, low),
-                super::lanes::choose(counts, position, high),
-            );
+            let (lowest, highest) = (choose(counts, position, low), choose(counts, position, high));
             put(
                 &mut self.low_m,
                 lane,

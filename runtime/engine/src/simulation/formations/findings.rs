@@ -18,7 +18,7 @@ pub struct Tracking {
     /// Members times steps, and how many of those were saturated.
     samples: f64,
     saturated: f64,
-    /// How many drones have ever been saturated.
+    /// How many have ever been saturated.
     pub strained: f64,
     /// How many are wrecks.
     pub crashed: f64,

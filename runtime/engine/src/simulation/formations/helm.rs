@@ -20,7 +20,6 @@ pub(super) const PATTERNED: u8 = 1;
 pub(super) const LED: u8 = 2;
 pub(super) const FREE: u8 = 4;
 pub(super) const SHOW: u8 = 8;
-pub(super) const DRONES: u8 = 16;
 const ALL: u8 = !0;
 
 macro_rules! helm {
@@ -96,7 +95,7 @@ helm! {
         /// The share of its charge or fuel that the emptiest has left
         battery: Float, "", ALL;
         /// How many are asked for more speed, climb, tilt or thrust than they have
-        saturated: Integer, "", DRONES;
+        saturated: Integer, "", ALL;
         /// How many limits have been broken, counted once for each member
         breaches: Integer, "", ALL;
     }

@@ -15,7 +15,7 @@ use ironbird_world::show::Show;
 use ironbird_world::swarm::{GroupName, MOST_DRONES, MOST_SWARMS};
 use ironbird_world::wgs84::{Geodetic, Vertical};
 
-use super::helm::{DRONES, FREE, Helm, LED, PATTERNED, SHOW, rows};
+use super::helm::{FREE, Helm, LED, PATTERNED, SHOW, rows};
 use super::wing::{Berth, Flyer, Wing, offset_m};
 use super::{FormationConfig, Group, ShowConfig, Simulation, ground_under, group_name};
 use crate::Registry;
@@ -341,7 +341,7 @@ impl Simulation {
                 "the entity `{name}` has the name of one of these drones"
             )));
         }
-        self.enrol(&mut group, helm, sort | DRONES, 0);
+        self.enrol(&mut group, helm, sort, 0);
         let (weather, rate_hz) = (&self.world.weather, self.rate_hz);
         self.swarms.get_or_insert_with(|| Swarms::new(weather.clone(), rate_hz)).add(
             flock,

@@ -38,6 +38,7 @@ pub(super) struct Berth {
     seen: [DVec3; 2],
     was_seen: f64,
     broken: f64,
+    was_saturated: f64,
 }
 
 /// An entity of the formation.
@@ -168,6 +169,7 @@ impl Wing {
         );
         let (heading_deg, mut worst, mut squares_m2, mut count) =
             (local.heading_rad(&anchor).to_degrees(), (0, 0.0), 0.0, 0);
+        let mut saturated = 0_u64;
         for (index, (flyer, member)) in self.flyers.iter().zip(&self.members).enumerate() {
             let Some(entity) = find(entities, flyer.id) else { continue };
             let aim = match (
@@ -190,9 +192,18 @@ impl Wing {
             if is_flying && signals.is_guided != 0.0 {
                 worst = if error_m > worst.1 { (index, error_m) } else { worst };
                 (squares_m2, count) = (squares_m2 + error_m * error_m, count + 1);
+                saturated |= u64::from(signals.is_saturated != 0.0) << index;
             }
         }
-        helm.tracking.add(time_s, worst, squares_m2, [count, 0]);
+        helm.tracking.add(time_s, worst, squares_m2, [count, saturated.count_ones() as usize]);
+        let berths = rows::<Berth>(values, self.berths, self.members.len());
+        berths
+            .iter_mut()
+            .enumerate()
+            .filter(|own| saturated >> own.0 & 1 != 0)
+            .for_each(|own| own.1.was_saturated = 1.0);
+        (helm.saturated, helm.tracking.strained) =
+            (saturated.count_ones().into(), berths.iter().map(|berth| berth.was_saturated).sum());
         (helm.error_m, helm.guidance_failed) =
             (worst.1, self.law.as_ref().is_some_and(Law::has_failed).into());
     }
