@@ -3,8 +3,9 @@
 ironbird run formation --set swarm.ring.count=12 --set camera.entity=ring
 """
 
-import ironbird
 import numpy as np
+
+import ironbird
 
 with ironbird.Client(rate_hz=20) as client:
     while client.wait(1.0):

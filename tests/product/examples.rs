@@ -116,6 +116,7 @@ fn plug_ins_fly_log_and_take_their_own_message() {
         log.lines()
             .any(|line| line.parse().is_ok_and(|roll_deg: f64| (roll_deg - 20.0).abs() < 2.0))
     });
+    wait_until("the staircase", || (rig.apart_m("stairs-1", "stairs-5")[2] - 8.0).abs() < 0.1);
 }
 
 #[test]
