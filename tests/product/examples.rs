@@ -4,6 +4,7 @@ use std::mem::offset_of;
 use std::path::Path;
 
 use ironbird_world::entity::EntityState;
+use ironbird_world::swarm::{Drone, SwarmInfo};
 
 use crate::support::{Ended, IRONBIRD, Rig, Signal, wait_until};
 
@@ -52,16 +53,23 @@ fn c_client_banks_the_aircraft() {
 }
 
 #[test]
-fn c_header_lays_out_an_entity_as_the_bus_does_and_mistakes_are_errors() {
-    macro_rules! offsets {
-        ($($field:ident)+) => { [$((stringify!($field), offset_of!(EntityState, $field))),+] };
+fn c_header_lays_out_records_as_the_bus_does_and_mistakes_are_errors() {
+    macro_rules! same_layout {
+        ($c:literal, $rust:ty: $($field:ident)+) => {
+            [$(format!("assert(offsetof({}, {}) == {});", $c, stringify!($field), offset_of!($rust, $field))),+].concat()
+                + &format!("assert(sizeof({}) == {});", $c, size_of::<$rust>())
+        };
     }
-    let offsets = offsets!(name display_name id parent schema first_value flags kind damage dis_type
-        position_ecef_m velocity_ecef_mps acceleration_ecef_mps2 ecef_from_body body_rates_radps);
-    let asserts = offsets
-        .map(|(field, at)| format!("assert(offsetof(ironbird_entity, {field}) == {at});"))
-        .concat();
-    let size = size_of::<EntityState>();
+    let asserts = [
+        same_layout!("ironbird_entity", EntityState: name display_name id parent schema first_value
+            flags kind damage dis_type position_ecef_m velocity_ecef_mps acceleration_ecef_mps2
+            ecef_from_body body_rates_radps),
+        same_layout!("ironbird_drone", Drone: position_ned_m velocity_ned_mps ned_from_body battery
+            light status),
+        same_layout!("ironbird_swarm", SwarmInfo: name first count time_s origin_ecef_m
+            ecef_from_ned centre_ned_m radius_m),
+    ]
+    .concat();
     let source = format!(
         r#"#include <assert.h>
         #include <ironbird.h>
@@ -74,7 +82,6 @@ fn c_header_lays_out_an_entity_as_the_bus_does_and_mistakes_are_errors() {
         }}
         int main(void) {{
             {asserts}
-            assert(sizeof(ironbird_entity) == {size});
             ironbird_client *bus;
             const char *json;
             double value;

@@ -182,6 +182,28 @@ fn recording_and_snapshot_of_format_1_open_whole() {
 }
 
 #[test]
+fn swarms_of_format_1_open_whole() {
+    let rig = Rig::new();
+    fs::create_dir(rig.path("show")).unwrap();
+    for name in ["drones.mcap", "drones.json", "drones.toml", "show/a.csv", "show/b.csv"] {
+        fs::copy(format!("{FORMAT_1}/{name}"), rig.path(name)).unwrap();
+    }
+    let (_, rows) = rig.table("drones.mcap");
+    let expected = csv::Reader::from_path(format!("{FORMAT_1}/drones.csv")).unwrap().into_deserialize();
+    let expected: Vec<Vec<String>> = expected.map(Result::unwrap).collect();
+    assert_eq!(expected.len(), 8);
+    for (row, expected) in rows[rows.len() - expected.len()..].iter().zip(&expected) {
+        assert_eq!(row[..expected.len()], expected[..]);
+    }
+    // The folder that it names is gone, so this is the recording's own copy of the show.
+    rig.succeed("run drones.mcap --unpaced --duration 1");
+
+    // The circle, which the grid of the scenario's start has become by the time of the snapshot.
+    let _backend = rig.fly("run drones.toml --restore drones.json --set event.change.at_s=9999");
+    assert_eq!(rig.get_all("sim.swarm.stars.pattern"), json!({ "sim.swarm.stars.pattern": "circle" }));
+}
+
+#[test]
 fn take_over_obeys_an_edited_event_and_refuses_what_would_be_ignored_or_lost() {
     let rig = recorded(TURN, 12.0);
     let late = "--set event.turn.at_s=11.5 --set event.turn.set.ownship.controls.flaps=1";
