@@ -198,9 +198,9 @@ fn swarms_of_format_1_open_whole() {
     // The folder that it names is gone, so this is the recording's own copy of the show.
     rig.succeed("run drones.mcap --unpaced --duration 1");
 
-    // The circle, which the grid of the scenario's start has become by the time of the snapshot.
+    // The event had changed the spacing by the time of the snapshot.
     let _backend = rig.fly("run drones.toml --restore drones.json --set event.change.at_s=9999");
-    assert_eq!(rig.get_all("sim.swarm.stars.pattern"), json!({ "sim.swarm.stars.pattern": "circle" }));
+    assert_eq!(rig.get("sim.swarm.stars.spacing_m"), 6.0);
 }
 
 #[test]
