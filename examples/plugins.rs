@@ -1,4 +1,5 @@
-//! An `ironbird` command with a component, a guidance law, a connection and a message of its own.
+//! An `ironbird` command with a component, a guidance law, a connection, a message and a command to
+//! displays of its own.
 //!
 //! `cargo run --release --example plugins -- run examples/plugins.toml`
 
@@ -21,6 +22,14 @@ ironbird::message! {
     struct HoldBank = "autopilot.bank" {
         /// Right wing down is positive.
         bank_deg: f64,
+    }
+
+    /// Shows the crew a line of text, until the next.
+    struct Briefing = "display.briefing" {
+        /// A channel, or a group; by default all.
+        to: Option<String>,
+        /// What it says.
+        text: String,
     }
 }
 
@@ -119,6 +128,7 @@ fn main() -> std::process::ExitCode {
         .component("bank_holder", BankHolder::new)
         .guidance("staircase", |law: Staircase| Ok(law))
         .connection("logger", Logger::new)
+        .display_command(|briefing: Briefing, staging| staging.notice(&briefing.text))
         .message::<HoldBank>();
     ironbird::main_with(&plugins)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use ironbird_bus::BusName;
 use ironbird_display::{Detail, Size};
+use ironbird_io::cluster::{check_endpoint, check_name};
 use ironbird_io::recording::Playback;
 
 const DEFAULT_RIG: &str = "cockpit.toml";
@@ -58,6 +59,10 @@ pub(crate) enum Command {
     /// Open the operator's window on a run or a replay
     #[command(after_help = "Example: ironbird station --size 1600x1000")]
     Station(StationArguments),
+    /// On another host: rebuild a backend's bus, and draw the channels that its scenario gives this host
+    #[command(after_help = "Example: ironbird mirror tcp/10.0.0.1:7447 --host left-wall\n\
+        It goes on until Ctrl-C, and joins again after a partition or a restart of the backend.")]
+    Mirror(MirrorArguments),
     /// Check a scenario or a light show without flying it, print an entity type resolved, or run a DAVE-ML model's own check cases
     #[command(after_help = "Example: ironbird check show.zip --set show.limits.separation_m=3")]
     Check(CheckArguments),
@@ -200,6 +205,34 @@ pub(crate) struct NodeArguments {
     /// Exit with status 3 if the budget or a limit is missed
     #[arg(long)]
     pub(crate) enforce: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct MirrorArguments {
+    /// tcp/HOST:PORT or tls/HOST:PORT, of the backend or of a Zenoh router; or `scout`
+    #[arg(value_parser = endpoint)]
+    pub(crate) endpoint: String,
+    /// What the scenario calls this host [default: its own name]
+    #[arg(long, value_name = "NAME", value_parser = cluster_name)]
+    pub(crate) host: Option<String>,
+    /// The scenario's `cluster.name`
+    #[arg(long, default_value = "default", value_parser = cluster_name)]
+    pub(crate) name: String,
+    /// Start no displays
+    #[arg(long)]
+    pub(crate) headless: bool,
+    /// Open this file's joysticks, panels and head tracker on this host
+    #[arg(long, value_name = "FILE.toml")]
+    pub(crate) rig: Option<PathBuf>,
+    /// For tls/: the certificate of whoever has signed the backend's
+    #[arg(long, value_name = "FILE.pem")]
+    pub(crate) authority: Option<PathBuf>,
+    /// This host's certificate
+    #[arg(long, value_name = "FILE.pem", requires_all = ["authority", "key"])]
+    pub(crate) certificate: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, value_name = "FILE.pem", requires = "certificate")]
+    pub(crate) key: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -370,6 +403,14 @@ pub(crate) struct Selection {
 fn positive(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
     number.ok_or("it must be a number above 0")
+}
+
+fn endpoint(text: &str) -> Result<String, String> {
+    if text == "scout" { Ok(()) } else { check_endpoint(text) }.map(|()| text.into())
+}
+
+fn cluster_name(text: &str) -> Result<String, String> {
+    check_name(text).map(|()| text.into())
 }
 
 fn not_negative(text: &str) -> Result<f64, &'static str> {

@@ -10,11 +10,15 @@ use ironbird_display::{
 
 use crate::arguments::{DisplayArguments, StationArguments};
 use crate::failure::Failure;
-use crate::snapshots;
+use crate::{Plugins, snapshots};
 
-pub(crate) fn display(bus: BusName, arguments: DisplayArguments) -> Result<(), Failure> {
+pub(crate) fn display(
+    bus: BusName,
+    arguments: DisplayArguments,
+    plugins: &Plugins,
+) -> Result<(), Failure> {
     let DisplayArguments { channel, size, detail, log, delay, .. } = arguments;
-    let options = Options { bus, channel, size, detail, log };
+    let options = Options { bus, channel, size, detail, log, commands: plugins.commands.clone() };
     let shown = match arguments.screenshot {
         Some(path) => {
             screenshot(&options, &path, Duration::from_secs_f64(delay.unwrap_or(0.0).min(3600.0)))
@@ -37,6 +41,7 @@ pub(crate) fn display(bus: BusName, arguments: DisplayArguments) -> Result<(), F
 pub(crate) fn station(
     bus: BusName,
     StationArguments { size, detail, log }: StationArguments,
+    plugins: &Plugins,
 ) -> Result<(), Failure> {
     let files = SnapshotFiles {
         save: |bus, path| match path.exists() {
@@ -45,5 +50,9 @@ pub(crate) fn station(
         },
         restore: |bus, path| snapshots::restore(bus, path).map_err(|why| why.to_string()),
     };
-    show_station(&Options { bus, channel: None, size, detail, log }, files).map_err(Failure::failed)
+    show_station(
+        &Options { bus, channel: None, size, detail, log, commands: plugins.commands.clone() },
+        files,
+    )
+    .map_err(Failure::failed)
 }

@@ -59,9 +59,15 @@ failed_from!(AttachError, CreateError, FrameError, SendError);
 impl From<RequestError> for Failure {
     fn from(error: RequestError) -> Self {
         match error {
-            RequestError::Refused { outcome: Outcome::NotOwner | Outcome::NoRoom, .. } => {
-                Self::failed(error)
-            }
+            RequestError::Refused {
+                outcome:
+                    Outcome::NotOwner
+                    | Outcome::NoRoom
+                    | Outcome::WatchOnly
+                    | Outcome::CutOff
+                    | Outcome::NoSeat,
+                ..
+            } => Self::failed(error),
             RequestError::Invalid(_)
             | RequestError::Refused { .. }
             | RequestError::Send(SendError::Wire(_)) => Self::BadInput(error.to_string()),

@@ -15,6 +15,7 @@ mod failure;
 mod findings;
 mod logging;
 mod messages;
+mod mirror;
 mod model_file;
 mod output_file;
 mod plugins;
@@ -31,6 +32,7 @@ use std::process::ExitCode;
 use arguments::{Arguments, Command, SnapshotCommand};
 use clap::Parser;
 pub use ironbird_bus as bus;
+pub use ironbird_display::Staging;
 pub use ironbird_engine::{Component, Context, Memory, Output, Reading, Setup};
 pub use ironbird_flight::formation::{Aim, Guidance, Member, Situation};
 pub use ironbird_world as world;
@@ -60,8 +62,9 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Devices(arguments) => devices::devices(&arguments, plugins),
         Command::Bind { file, only } => bind::bind(&file, &only, plugins),
         Command::Dis(arguments) => dis::dis(&bus, &arguments),
-        Command::Display(arguments) => display::display(bus, arguments),
-        Command::Station(arguments) => display::station(bus, arguments),
+        Command::Display(arguments) => display::display(bus, arguments, plugins),
+        Command::Station(arguments) => display::station(bus, arguments, plugins),
+        Command::Mirror(arguments) => mirror::mirror(&bus, arguments, plugins),
         Command::Get { selection, describe } => properties::get(&bus, &selection, describe),
         Command::Send { name: None, .. } => messages::list(&bus),
         Command::Send { name: Some(name), fields } => messages::send(&bus, &name, &fields),

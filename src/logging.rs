@@ -12,7 +12,7 @@ use tracing_subscriber::registry::LookupSpan;
 pub(crate) fn start() {
     let lines = tracing_subscriber::fmt::layer().log_internal_errors(false).event_format(Plain);
     // These libraries remark on things that are handled, such as a stick with no gamepad mapping.
-    let quiet = ["gilrs", "winit"].map(|library| (library, LevelFilter::OFF));
+    let quiet = ["gilrs", "winit", "zenoh"].map(|library| (library, LevelFilter::OFF));
     let ours = Targets::new().with_default(Level::INFO).with_targets(quiet);
     // A program that embeds the command may have set up its own.
     let _ = tracing_subscriber::registry()

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ironbird_bus::{Accessory, Connection};
+use ironbird_display::{Commands, Staging};
 use ironbird_engine::{Component, Registry, Setup};
 use ironbird_flight::formation::Guidance;
 use ironbird_io::flightgear::NativeFdm;
 use ironbird_io::head_tracker::HeadTracker;
 use ironbird_io::{Wiring, dis, jsbsim};
 use ironbird_world::config::{KeyError, parse_keys};
-use ironbird_world::message::{Message, MessageType, builtin_types};
+use ironbird_world::message::{DISPLAY_COMMANDS, Message, MessageType, builtin_types};
 use ironbird_world::pattern::matches;
 use ironbird_world::property::Directory;
 use serde::de::DeserializeOwned;
@@ -23,13 +24,14 @@ type MakeConnection =
     dyn Fn(Table, &ConnectionSetup) -> Result<Box<dyn Connection>, KeyError> + Send + Sync;
 type MakeAccessory = dyn Fn() -> Box<dyn Accessory>;
 
-/// Components, guidance laws, connections and types of message, by name. The default has the built-in ones, and a
+/// Components, guidance laws, connections, commands to displays and types of message, by name. The default has the built-in ones, and a
 /// later one of the same name takes an earlier one's place.
 pub struct Plugins {
     pub(crate) components: Registry,
     pub(crate) connections: BTreeMap<String, Arc<MakeConnection>>,
     accessories: Vec<(String, Box<MakeAccessory>)>,
     pub(crate) types: Vec<MessageType>,
+    pub(crate) commands: Commands,
 }
 
 /// What a connection may want to know when it is made.
@@ -73,6 +75,7 @@ impl Default for Plugins {
             connections: BTreeMap::new(),
             accessories: Vec::new(),
             types: builtin_types(),
+            commands: Commands::default(),
         };
         none.connection("joystick", |sections, setup| joysticks(&sections, setup))
             .connection("dis", |config, setup| dis::Exercise::new(config, &setup.wiring))
@@ -142,6 +145,24 @@ impl Plugins {
         self.types.retain(|known| known.name != M::NAME);
         self.types.push(M::describe());
         self
+    }
+
+    /// Adds a command to displays. The loop keeps it, and `obey` is called for each picture of each
+    /// channel that it is for.
+    ///
+    /// # Panics
+    /// If its name does not start with `display.`.
+    #[must_use]
+    pub fn display_command<M: Message>(
+        mut self,
+        obey: impl Fn(M, &mut Staging) + Send + Sync + 'static,
+    ) -> Self {
+        assert!(
+            M::NAME.starts_with(DISPLAY_COMMANDS),
+            "the name of a command to displays starts with `{DISPLAY_COMMANDS}`"
+        );
+        self.commands.add(obey);
+        self.message::<M>()
     }
 
     pub(crate) fn accessories_for(&self, section: &str) -> Vec<Box<dyn Accessory>> {

@@ -58,7 +58,7 @@ fn pdu(number: u64, centre: DVec3, time_s: f64) -> [u8; 144] {
 }
 
 /// Sends this many each millisecond, or as many as it can. Gives how many it sent.
-fn flood(to: SocketAddr, centre: DVec3, each_ms: u64) -> Result<f64> {
+pub(crate) fn flood(to: SocketAddr, centre: DVec3, each_ms: u64) -> Result<f64> {
     let (socket, began_ns, mut sent) = (UdpSocket::bind("127.0.0.1:0")?, monotonic_ns(), 0);
     socket.connect(to)?;
     while let elapsed_ms @ ..DURATION_MS = (monotonic_ns() - began_ns) / 1_000_000 {

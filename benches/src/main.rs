@@ -1,6 +1,7 @@
 //! Measures Ironbird beside its peers, and prints the tables of `docs/performance.md`.
 //! It exits 3 if a target is missed.
 
+mod cluster;
 mod dis;
 mod display;
 mod flight;
@@ -39,9 +40,13 @@ fn judge(what: &str, figure: f64, at_most: f64) -> bool {
     met
 }
 
-fn median(mut figures: Vec<f64>) -> f64 {
+fn percentile(mut figures: Vec<f64>, percent: f64) -> f64 {
     figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
+    figures.get((figures.len() as f64 * percent / 100.0) as usize).or(figures.last()).copied().unwrap_or(f64::NAN)
+}
+
+fn median(figures: Vec<f64>) -> f64 {
+    percentile(figures, 50.0)
 }
 
 fn main() -> Result<ExitCode> {
@@ -55,8 +60,7 @@ fn main() -> Result<ExitCode> {
                 & serial::run()?
                 & display::run()?
                 & dis::run()?
-                & swarm::run()?
-        }
+                & swarm::run()? & cluster::run()? }
         ["loop"] => frame_loop::run()?,
         ["flight"] => flight::run()?,
         ["recording"] => recording::run()?,
@@ -64,11 +68,12 @@ fn main() -> Result<ExitCode> {
         ["display"] => display::run()?,
         ["dis"] => dis::run()?,
         ["swarm"] => swarm::run()?,
+        ["cluster"] => cluster::run()?,
         ["bus"] => transport::run()?,
         ["reader", rest @ ..] => transport::reader(rest).map(|()| true)?,
         _ => {
             anyhow::bail!(
-                "give `loop`, `bus`, `flight`, `recording`, `serial`, `display`, `dis`, `swarm`, or nothing for all"
+                "give `loop`, `bus`, `flight`, `recording`, `serial`, `display`, `dis`, `swarm`, `cluster`, or nothing for all"
             )
         }
     };

@@ -86,6 +86,15 @@ impl Eye {
         }
     }
 
+    /// By an offset and a turn in its own axes.
+    pub(crate) fn moved(self, (offset_m, turn): (DVec3, DQuat)) -> Self {
+        Self {
+            ecef_m: self.ecef_m + self.ecef_from_camera * offset_m,
+            ecef_from_camera: self.ecef_from_camera * turn,
+            ..self
+        }
+    }
+
     /// With no entity to follow, it looks along the runway from above.
     pub(crate) fn new(camera: &Camera, subject: Option<Subject>, terrain: &Terrain) -> Self {
         let Some(Subject { entity, radius_m, eye_m }) = subject else {

@@ -1,6 +1,7 @@
 //! Bus clients that draw: display channels, screenshots and the operator's station.
 
 mod airfield;
+mod commands;
 mod config;
 mod drones;
 mod eye;
@@ -22,6 +23,7 @@ mod window;
 
 use std::path::PathBuf;
 
+pub use commands::{Commands, Staging};
 pub use config::{
     CameraConfig, ChannelConfig, Channels, Detail, FormationLook, ModelConfig, Scenery, Size,
     TypeLook,
@@ -44,6 +46,8 @@ pub struct Options {
     pub detail: Option<Detail>,
     /// Whether to say on standard output what is drawn, as lines of JSON.
     pub log: bool,
+    /// Those that it obeys.
+    pub commands: Commands,
 }
 
 /// Why a display ended.

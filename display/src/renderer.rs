@@ -53,7 +53,7 @@ pub(crate) struct Renderer {
 
 fn view_of(scene: &Scene<'_>, size: Size) -> View {
     View::new(
-        &Eye::new(&scene.camera, scene.followed(), &scene.world.terrain),
+        &Eye::new(&scene.camera, scene.followed(), &scene.world.terrain).moved(scene.staging.eye),
         &scene.head,
         &scene.channel,
         size,

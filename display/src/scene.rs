@@ -1,6 +1,6 @@
 //! What a display reads from the bus: once for each run, and then for each picture.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use ironbird_bus::{Client, Frame, Health, Picture};
 use ironbird_world::config::unknown;
 use ironbird_world::elevation::Tiles;
 use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::message::DISPLAY_COMMANDS;
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{Camera, Channel, Channels, Head, Site};
 use ironbird_world::store::{StoreEntry, WARNINGS};
@@ -18,12 +19,15 @@ use ironbird_world::wgs84::Vertical;
 use tracing::warn;
 use zerocopy::IntoBytes;
 
-use crate::DisplayError;
 use crate::config::{ChannelConfig, Scenery, Shape, Visuals};
 use crate::eye::Subject;
 use crate::model::{Model, usual_shape};
 use crate::motion::Motion;
 use crate::trails::Trails;
+use crate::{Commands, DisplayError, Staging};
+
+/// A display says no more than this many things about commands in one run.
+const MOST_COMPLAINTS: usize = 32;
 
 /// The ground and the models. They come from files, and are kept while runs have the same.
 pub(crate) struct World {
@@ -37,6 +41,9 @@ pub(crate) struct World {
 /// Follows a bus from run to run.
 #[derive(Default)]
 pub(crate) struct Watcher {
+    commands: Commands,
+    /// What it has said of commands that it cannot obey.
+    complaints: BTreeSet<String>,
     instance: u64,
     channels: Vec<(String, ChannelConfig)>,
     world: Option<Rc<World>>,
@@ -56,6 +63,7 @@ pub(crate) struct Scene<'a> {
     pub(crate) trails: &'a Trails,
     pub(crate) camera: Camera,
     pub(crate) head: Head,
+    pub(crate) staging: Staging,
     pub(crate) channel: Channel,
     pub(crate) config: &'a ChannelConfig,
     pub(crate) is_live: bool,
@@ -119,6 +127,39 @@ impl World {
 }
 
 impl Watcher {
+    pub(crate) fn new(commands: &Commands) -> Self {
+        Self { commands: commands.clone(), ..Self::default() }
+    }
+
+    /// Says once of each thing that a command names that there is no such thing.
+    fn complain(
+        &mut self,
+        unknown_commands: Vec<String>,
+        staging: &Staging,
+        frame: &Frame<'_>,
+        world: &World,
+    ) {
+        let commands = unknown_commands
+            .iter()
+            .map(|name| format!("this build cannot obey `{}`", name.escape_debug()));
+        let altered =
+            staging.nodes.iter().filter_map(|(&id, nodes)| Some((frame.entity(id)?, nodes)));
+        let nodes = altered.flat_map(|(entity, nodes)| {
+            let model = world.model(entity);
+            let lacking =
+                nodes.keys().flatten().filter(|node| !model.joint_names().any(|own| own == *node));
+            lacking.map(|node| {
+                format!("`{}`: {}", entity.name, unknown("movable node", node, model.joint_names()))
+            })
+        });
+        for complaint in commands.chain(nodes) {
+            if self.complaints.len() < MOST_COMPLAINTS && self.complaints.insert(complaint.clone())
+            {
+                warn!("{complaint}");
+            }
+        }
+    }
+
     /// Reads the scenario of a run that it has not seen, which may take a while.
     fn world(&mut self, client: &Client) -> Rc<World> {
         let site: Site = client.setting();
@@ -133,7 +174,8 @@ impl Watcher {
             .filter(|world| world.scenery == scenery)
             .unwrap_or_else(|| World::load(scenery, &site).into());
         let (instance, channels) = (client.instance(), channels.into_iter().collect());
-        *self = Self { instance, channels, world: Some(world.clone()), ..Self::default() };
+        *self =
+            Self { instance, channels, world: Some(world.clone()), ..Self::new(&self.commands) };
         world
     }
 
@@ -168,26 +210,43 @@ impl Watcher {
         (channel, config): (Channel, &'a ChannelConfig),
         within: Option<Duration>,
     ) -> Result<Scene<'a>, DisplayError> {
-        let is_warning = |entry: &StoreEntry| {
-            entry.entity == EntityId::SIM && entry.key.as_str().starts_with(WARNINGS)
+        let is_of = |entry: &StoreEntry, start| {
+            entry.entity == EntityId::SIM && entry.key.as_str().starts_with(start)
         };
-        let warnings =
-            client.entries().filter(is_warning).filter_map(|entry| entry.value.get()).collect();
+        let ours = client
+            .entries()
+            .filter(|entry| is_of(entry, WARNINGS) || is_of(entry, DISPLAY_COMMANDS));
+        let (warnings, commands): (Vec<_>, _) = ours.partition(|entry| is_of(entry, WARNINGS));
         let (world, rate_hz, is_live) =
             (self.world(client), client.rate_hz(), client.health() == Health::Live);
         let (mut camera, head) = (client.setting::<Camera>(), client.setting());
+        camera.view = config.view.map_or(camera.view, |view| view as u32);
+        let mut staging = Staging { camera, ..Staging::default() };
+        let answers_to = |name: &str| {
+            name == channel.name.as_str() || config.groups.iter().any(|own| own == name)
+        };
+        let unknown_commands = self.commands.obey(commands, answers_to, &mut staging);
+        let warnings = warnings
+            .iter()
+            .filter_map(|entry| entry.value.get())
+            .chain(staging.notices.drain(..))
+            .collect();
         // Last, so that the state is as fresh as it can be.
         let Picture { frame, swarms, directory, begun_ns, .. } = client.picture(within)?;
         let entities =
             self.motion.smooth(frame.entities, rate_hz, [frame.info.deadline_ns, begun_ns]);
         let time_s = directory.of(EntityId::SIM, "time_s").and_then(|time| frame.value(time));
         self.trails.follow(&entities, time_s.unwrap_or(0.0));
-        if let Some(name) = &config.entity {
+        self.complain(unknown_commands, &staging, &frame, &world);
+        let is_redirected =
+            std::mem::replace(&mut camera, staging.camera).entity != staging.camera.entity;
+        if let Some(name) =
+            staging.follow.as_ref().or(config.entity.as_ref().filter(|_| !is_redirected))
+        {
             let found = entities.iter().find(|entity| entity.name.as_str() == name);
             camera.entity =
                 found.map(|entity| entity.id).or(swarms.id_of(name)).unwrap_or_default();
         }
-        camera.view = config.view.map_or(camera.view, |view| view as u32);
         let trails = &self.trails;
         Ok(Scene {
             frame,
@@ -199,6 +258,7 @@ impl Watcher {
             trails,
             camera,
             head,
+            staging,
             channel,
             config,
             is_live,

@@ -21,7 +21,7 @@ const WATCH_PERIOD: Duration = Duration::from_millis(20);
 /// Follows the run for `delay`, which gives it trails, and saves the newest frame as a PNG file.
 pub fn screenshot(options: &Options, path: &Path, delay: Duration) -> Result<(), DisplayError> {
     let (mut client, mut watcher) =
-        (Client::attach_within(&options.bus, ATTACH_PATIENCE)?, Watcher::default());
+        (Client::attach_within(&options.bus, ATTACH_PATIENCE)?, Watcher::new(&options.commands));
     let (channel, config) = watcher.channel(&client, options.channel.as_deref())?;
     let (size, config) = (options.size.unwrap_or(config.usual_size(&channel)), config.clone());
     let gl = gl::surfaceless()?;

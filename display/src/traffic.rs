@@ -158,6 +158,7 @@ impl Traffic {
             .entities
             .iter()
             .chain(&drones)
+            .filter(|own| scene.staging.shows(own))
             .map(|own| (own.position().distance(view.eye_ecef_m), own))
             .collect();
         nearest.sort_by(|one, other| one.0.total_cmp(&other.0));
@@ -171,10 +172,13 @@ impl Traffic {
             scene.trails.ribbons(trailed.map(|(_, own)| (*own, colour(scene, own.id))), view);
         for (distance_m, entity) in nearest {
             let model = scene.world.model(entity);
-            let radius_px = model.radius_m / distance_m * view.focal_px;
+            let moved = scene.staging.of(entity.id, None).transform;
+            let radius_m = model.radius_m * f64::from(moved.x_axis.length())
+                + f64::from(moved.translation.length());
+            let radius_px = radius_m / distance_m * view.focal_px;
             let is_inside =
                 scene.camera.view() == Following::Cockpit && entity.id == scene.camera.entity;
-            let is_seen = !is_inside && view.sees(entity.position(), model.radius_m);
+            let is_seen = !is_inside && view.sees(entity.position(), radius_m);
             let is_model = radius_px > LEAST_MODEL_PX && models_left > 0;
             let body = Affine3A::from_rotation_translation(
                 entity.attitude().as_quat(),
@@ -186,12 +190,19 @@ impl Traffic {
             for (eye_from_body, darkness) in
                 shadow.into_iter().chain((is_seen && is_model).then_some((body, 0.0)))
             {
-                let joints = model.pose(time_s, |name| scene.value(entity.id, name));
-                traffic.add(model, Instance { eye_from_body, joints, darkness });
+                let joints = model.pose(
+                    time_s,
+                    |name| scene.value(entity.id, name),
+                    |node| scene.staging.of(entity.id, Some(node)),
+                );
+                traffic.add(
+                    model,
+                    Instance { eye_from_body: eye_from_body * moved, joints, darkness },
+                );
                 models_left = models_left.saturating_sub(1);
             }
             if is_seen && distance_m < FARTHEST_POINT_M && !entity.id.is_drone() {
-                traffic.add_lights(scene, entity, body, is_model, air);
+                traffic.add_lights(scene, entity, body * moved, is_model, air);
             }
         }
         traffic

@@ -79,21 +79,21 @@ pub(crate) fn replay(
         .as_ref()
         .map(|plot| plot.rig(Player::directory(&recording), true, plugins))
         .transpose();
-    let rig = rig.or_else(|failure| tolerate(failure).map(|()| None))?.unwrap_or_default();
+    let mut rig = rig.or_else(|failure| tolerate(failure).map(|()| None))?.unwrap_or_default();
     let scenery = serde_json::from_value(recording.header.description.scenery.clone());
     let (seats, visuals) =
         (plot.as_ref().map_or(32, Plot::seats), rig.channels.visuals(&scenery.unwrap_or_default()));
     let (mut player, mut steward) = Player::new(bus, &recording, playback, seats, &visuals)?;
     rig.write_settings(&mut player.backend, &recording.header.description.site);
     player.show();
-    let workers = run::start_workers(bus, rig.connections, plugins)?;
-    let mut displays = Displays::start(bus, &rig.channels, arguments.headless);
+    let workers = run::start_workers(bus, rig.take_connections(bus), plugins)?;
+    let mut displays = Displays::start(bus, &rig.own_channels(), arguments.headless);
     let (name, length_s) = (arguments.file.display(), recording.seconds(recording.last_frame));
     info!("playing `{name}`, {length_s:.1} s long, on bus `{bus}`; Ctrl-C ends the replay");
 
     let taken = loop {
         let ending = play(&mut player, &stop, || {
-            steward.round(|_, _| {});
+            steward.round(|_| {});
             displays.tend();
         });
         let Ending::TakenOver { frame, paused } = ending? else { break None };

@@ -1,4 +1,4 @@
-//! The display processes that `run` starts.
+//! The display processes that `run`, `replay` and `mirror` start.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use ironbird_bus::BusName;
-use ironbird_display::Channels;
+
 use tracing::{info, warn};
 
 /// A display that has not ended this long after being told to is stopped or hung, and is killed.
@@ -53,15 +53,14 @@ impl Display {
 }
 
 impl Displays {
-    pub(crate) fn start(bus: &BusName, channels: &Channels, headless: bool) -> Self {
-        if headless {
+    pub(crate) fn start(bus: &BusName, channels: &[String], headless: bool) -> Self {
+        if headless || channels.is_empty() {
             return Self::default();
         } else if std::env::var_os("DISPLAY").is_none_or(|name| name.is_empty()) {
             warn!("there is no screen (DISPLAY is not set); flying on without a display");
             return Self::default();
         }
-        let started =
-            channels.setting.iter().filter_map(|own| Display::start(bus, own.name.as_str(), 0));
+        let started = channels.iter().filter_map(|name| Display::start(bus, name, 0));
         Self(bus.clone(), started.collect())
     }
 

@@ -2,6 +2,7 @@
 
 mod displays;
 mod monitor;
+mod outputs;
 mod record;
 mod report;
 mod taper;
@@ -176,7 +177,8 @@ pub(crate) fn fly(
     plugins: &Plugins,
     displays: Option<Displays>,
 ) -> Result<(Report, Result<(), Failure>), Failure> {
-    let Scenario { mut simulation, standalone, rig, scenery, budget, realtime, record } = scenario;
+    let Scenario { mut simulation, standalone, mut rig, scenery, budget, realtime, record } =
+        scenario;
     let (rate_hz, first_frame, site) =
         (simulation.rate_hz(), simulation.frame(), *simulation.terrain().site());
     // An unpaced show ends by itself.
@@ -210,11 +212,11 @@ pub(crate) fn fly(
     let mut monitor = Monitor::new(bus, steward)?;
     news.inspect(|news| taper.tell(&monitor.client, news));
     let realtime = (!arguments.unpaced).then_some(&realtime);
-    let connections = hurry_devices(rig.connections, realtime);
+    let connections = hurry_devices(rig.take_connections(bus), realtime);
     let workers = while_gathering(&mut engine, || start_workers(bus, connections, plugins))?;
     engine.begin();
     let mut displays =
-        displays.unwrap_or_else(|| Displays::start(bus, &rig.channels, arguments.headless));
+        displays.unwrap_or_else(|| Displays::start(bus, &rig.own_channels(), arguments.headless));
 
     info!(
         "flying `{}` at {rate_hz} Hz on bus `{bus}`; Ctrl-C ends the run",
@@ -266,6 +268,8 @@ pub(crate) fn fly(
             memory_mib,
             findings,
             nodes,
+            outputs: monitor.outputs,
+            hosts: rig.cluster.map(|cluster| cluster.roster.hosts()).unwrap_or_default(),
         },
         recorded,
     ))

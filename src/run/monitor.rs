@@ -1,6 +1,6 @@
 //! What the main thread does while the loop runs: all that needs a system call or a word to the user.
 
-use ironbird_bus::{BusName, Client, Event, JournalReader, Steward};
+use ironbird_bus::{BusName, Client, Event, JournalReader, Sample, Steward};
 use ironbird_engine::Timing;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
@@ -10,6 +10,7 @@ use ironbird_world::message::{
 use ironbird_world::property::Property;
 use tracing::{info, warn};
 
+use super::outputs::Outputs;
 use super::taper::Request;
 use crate::failure::Failure;
 
@@ -22,6 +23,8 @@ pub(super) struct Monitor {
     journal: JournalReader,
     /// The latencies that clients measured.
     pub(super) timing: Timing,
+    /// The same, for each of them.
+    pub(super) outputs: Outputs,
     /// Journal entries that were overwritten before they were looked at.
     pub(super) unread: u64,
     pub(super) failed_components: u64,
@@ -34,6 +37,11 @@ pub(super) struct Monitor {
     was_waiting: bool,
     /// The show's time and its duration, until it has been said to be over.
     show: Option<[Property; 2]>,
+}
+
+fn record(timing: &mut Timing, outputs: &mut Outputs, sample: Sample<'_>) {
+    timing.record(sample.stage, sample.duration_ns);
+    outputs.record(sample);
 }
 
 impl Monitor {
@@ -50,6 +58,7 @@ impl Monitor {
             was_waiting: false,
             client,
             timing: Timing::default(),
+            outputs: Outputs::default(),
             unread: 0,
             failed_components: 0,
             published: 0,
@@ -59,7 +68,7 @@ impl Monitor {
     }
 
     pub(super) fn round(&mut self) {
-        self.steward.round(|stage, duration_ns| self.timing.record(stage, duration_ns));
+        self.steward.round(|sample| record(&mut self.timing, &mut self.outputs, sample));
         let Ok(frame) = self.client.frame() else { return };
         let is_waiting =
             self.waiting.as_ref().and_then(|waiting| frame.value(waiting)) == Some(1.0);
@@ -128,6 +137,6 @@ impl Monitor {
 
     pub(super) fn finish(&mut self) {
         self.round();
-        self.steward.finish(|stage, duration_ns| self.timing.record(stage, duration_ns));
+        self.steward.finish(|sample| record(&mut self.timing, &mut self.outputs, sample));
     }
 }

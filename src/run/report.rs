@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ironbird_engine::{Findings, Grants, Timing, Verdict};
+use ironbird_engine::{Findings, Grants, Series, Timing, Verdict};
+use ironbird_io::cluster::HostFigures;
 use serde_json::{Map, Value, json};
 
+use super::outputs::Outputs;
 use crate::findings::Assessment;
 
 const COLUMNS: [(&str, f64); 4] = [("p50", 50.0), ("p99", 99.0), ("p99.9", 99.9), ("max", 100.0)];
@@ -23,6 +25,8 @@ pub(crate) struct Report {
     pub(super) findings: Vec<Findings>,
     /// Each node's name and properties.
     pub(super) nodes: Vec<(String, Map<String, Value>)>,
+    pub(super) outputs: Outputs,
+    pub(super) hosts: BTreeMap<String, HostFigures>,
 }
 
 fn assess(findings: &Findings) -> Assessment<'_> {
@@ -31,6 +35,12 @@ fn assess(findings: &Findings) -> Assessment<'_> {
         survey: &findings.survey,
         tracking: Some(&findings.tracking),
     }
+}
+
+fn figures(series: &Series) -> Value {
+    let columns =
+        COLUMNS.map(|(column, percentile)| (column, series.percentile_us(percentile).into()));
+    [("count", Value::from(series.count()))].into_iter().chain(columns).collect()
 }
 
 /// This process's proportional set size.
@@ -91,11 +101,7 @@ impl Report {
         let (mut latency_us, mut budget) = (json!({}), json!({}));
         for judged in &self.verdict.stages {
             let name = judged.stage.name();
-            latency_us[name]["count"] = self.timing.count(judged.stage).into();
-            for (column, percentile) in COLUMNS {
-                latency_us[name][column] =
-                    self.timing.percentile_us(judged.stage, percentile).into();
-            }
+            latency_us[name] = figures(self.timing.of(judged.stage));
             budget[name] = json!(judged.limit);
             budget[name]["held"] = judged.held.into();
         }
@@ -119,7 +125,43 @@ impl Report {
                 assess(findings).to_json();
         }
         self.nodes.iter().for_each(|(name, own)| all["node"][name] = own.clone().into());
+        for (name, stage, series) in self.outputs.iter() {
+            let own = &mut all["outputs"][name];
+            *own = figures(series);
+            (own["stage"], own["uncertainty_us"]) =
+                (stage.name().into(), self.uncertainty_us(name).into());
+        }
+        self.hosts.iter().for_each(|(name, own)| all["cluster"][name] = json!(own));
         all
+    }
+
+    /// How far an output's latency can be wrong for its host's clock.
+    fn uncertainty_us(&self, output: &str) -> f64 {
+        output
+            .rsplit_once('@')
+            .and_then(|(_, host)| self.hosts.get(host))
+            .map_or(0.0, |host| host.latency_uncertainty_us)
+    }
+
+    fn write_outputs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, stage, series) in self.outputs.iter() {
+            let [p50, p99, max] =
+                [50.0, 99.0, 100.0].map(|percentile| series.percentile_us(percentile) / 1000.0);
+            write!(
+                f,
+                "{}: {} p50 {p50:.1}, p99 {p99:.1}, max {max:.1} ms",
+                name.escape_debug(),
+                stage.name()
+            )?;
+            match self.uncertainty_us(name) {
+                0.0 => writeln!(f),
+                uncertainty_us => writeln!(f, ", ± {:.2}", uncertainty_us / 1000.0),
+            }?;
+        }
+        self.hosts.iter().try_for_each(|(name, HostFigures { joins, losses, frames, bytes, clock_uncertainty_us, .. })| {
+            let mib = *bytes as f64 / f64::from(1 << 20);
+            writeln!(f, "mirror {name}: joined {joins}, lost {losses}, {frames} frames in {mib:.1} MiB, clock known to ± {clock_uncertainty_us:.0} µs")
+        })
     }
 
     fn write_stages(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -127,12 +169,14 @@ impl Report {
         COLUMNS.iter().try_for_each(|(column, _)| write!(f, " {column:>9}"))?;
         writeln!(f, "   budget")?;
         for judged in &self.verdict.stages {
-            write!(f, "{:<17}{:>9}", judged.stage.name(), self.timing.count(judged.stage))?;
+            write!(f, "{:<17}{:>9}", judged.stage.name(), self.timing.of(judged.stage).count())?;
             for (_, percentile) in COLUMNS {
                 match judged.held {
-                    Some(_) => {
-                        write!(f, " {:>9.1}", self.timing.percentile_us(judged.stage, percentile))?
-                    }
+                    Some(_) => write!(
+                        f,
+                        " {:>9.1}",
+                        self.timing.of(judged.stage).percentile_us(percentile)
+                    )?,
                     None => write!(f, " {:>9}", "-")?,
                 }
             }
@@ -169,6 +213,7 @@ impl fmt::Display for Report {
         self.write_formations(f)?;
         self.write_stages(f)?;
         writeln!(f)?;
+        self.write_outputs(f)?;
         match &self.grants {
             Some(grants) => self.write_deadlines(f, grants)?,
             None => writeln!(f, "{} frames, unpaced: there were no deadlines", self.timing.frames)?,

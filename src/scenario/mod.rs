@@ -2,6 +2,7 @@
 //! the bus exists.
 
 mod builtin;
+mod cluster;
 mod connections;
 mod document;
 mod formations;
@@ -16,11 +17,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use builtin::STARTER_RIG;
+use cluster::Cluster;
 pub(crate) use connections::Connections;
 use document::Document;
 pub(crate) use hardware::{Hardware, joysticks, panel};
 use indexmap::IndexMap;
-use ironbird_bus::Backend;
+use ironbird_bus::{Backend, BusName};
 use ironbird_display::{CameraConfig, ChannelConfig, Channels, Scenery};
 use ironbird_engine::{
     Budget, CockpitConfig, EntityConfig, EventConfig, FormationConfig, RealtimeConfig,
@@ -76,6 +78,7 @@ struct Keys {
     jsbsim: Option<Table>,
     head_tracker: Option<Table>,
     connection: IndexMap<String, Table>,
+    cluster: Option<ironbird_io::cluster::Config>,
     camera: CameraConfig,
     channel: BTreeMap<String, ChannelConfig>,
     budget: Budget,
@@ -89,17 +92,35 @@ pub(crate) struct Rig {
     pub(crate) connections: Connections,
     camera: Camera,
     pub(crate) channels: Channels,
+    pub(crate) cluster: Option<Cluster>,
 }
 
 impl Default for Rig {
     /// One window, on the first entity.
     fn default() -> Self {
         let camera = Camera { entity: EntityId(1), ..Camera::default() };
-        Self { connections: Vec::new(), camera, channels: Channels::default() }
+        Self { connections: Vec::new(), camera, channels: Channels::default(), cluster: None }
     }
 }
 
 impl Rig {
+    /// Takes out the connections that are to start.
+    pub(crate) fn take_connections(&mut self, bus: &BusName) -> Connections {
+        self.connections
+            .drain(..)
+            .chain(self.cluster.as_ref().map(|cluster| cluster.connection(bus)))
+            .collect()
+    }
+
+    /// The channels that the backend's own host draws: with no cluster, all of them.
+    pub(crate) fn own_channels(&self) -> Vec<String> {
+        self.channels
+            .hosts()
+            .filter(|own| own.1.is_none() || self.cluster.is_none())
+            .map(|own| own.0.into())
+            .collect()
+    }
+
     pub(crate) fn write_settings(&self, backend: &mut Backend, site: &Site) {
         backend.write_setting(site);
         backend.write_setting(&self.camera);
@@ -317,8 +338,10 @@ impl Keys {
             self.camera.setting(followed.unwrap_or(EntityId::SIM)).map_err(within(&["camera"]))?;
         let mut connections =
             if node.is_none() { self.connections(&wiring, document, plugins)? } else { Vec::new() };
+        let cluster =
+            if node.is_none() { self.cluster(&wiring, &channels, document)? } else { None };
         connections.extend(self.mesh(node, wiring)?);
-        Ok(Rig { camera, connections, channels })
+        Ok(Rig { camera, connections, channels, cluster })
     }
 
     /// Entities are numbered from 1 in the order in which they are added.

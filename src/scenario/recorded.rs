@@ -14,7 +14,7 @@ use super::types::model_files;
 use crate::failure::Failure;
 
 /// The sections that say what is connected, and not what is simulated.
-pub(super) const RIG: [&str; 12] = [
+pub(super) const RIG: [&str; 13] = [
     "joystick",
     "serial",
     "dis",
@@ -23,6 +23,7 @@ pub(super) const RIG: [&str; 12] = [
     "hub",
     "head_tracker",
     "connection",
+    "cluster",
     "camera",
     "channel",
     "budget",
@@ -139,6 +140,10 @@ pub(super) fn disarm(table: &mut Table, overrides: &[String]) -> Vec<String> {
     }
     if let Some(Value::Table(streams)) = table.get_mut("flightgear") {
         streams.retain(|name, keys| quieten(&format!("flightgear.{name}"), keys));
+    }
+    if table.remove("cluster").is_some() {
+        remarks
+            .push("the run served a cluster; that is done again only from --rig or --set".into());
     }
     if table.remove("hub").is_some() {
         remarks.push("the run had nodes; flying on from it, their UAVs are flown here unless --rig has a [hub]".into());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::xvfb::{self, xdotool};
 use crate::support::{IRONBIRD, Process, Rig, Signal, signal, wait_for, wait_until};
 
-fn start(rig: &Rig, channel: &str) -> Process {
+pub(crate) fn start(rig: &Rig, channel: &str) -> Process {
     rig.start(&format!("display --log --size 96x54 --channel {channel}"))
 }
 
@@ -17,7 +17,7 @@ fn frames(display: &Process) -> Vec<u64> {
 
 /// Waits for a run of new pictures that all of them have drawn, in the same order and with no other between.
 #[track_caller]
-fn keep_step(displays: &[&Process]) {
+pub(crate) fn keep_step(displays: &[&Process]) {
     let known = frames(displays[0]).len();
     wait_until("twenty pictures of the same frames", || {
         let all: Vec<_> = displays.iter().map(|display| frames(display)).collect();

@@ -11,7 +11,7 @@ use crate::support::{Ended, IRONBIRD, Rig, Signal, wait_until};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Something that cargo has built beside the command.
-fn built(path: &str) -> String {
+pub(crate) fn built(path: &str) -> String {
     Path::new(IRONBIRD).with_file_name(path).display().to_string()
 }
 

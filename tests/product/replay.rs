@@ -189,7 +189,8 @@ fn swarms_of_format_1_open_whole() {
         fs::copy(format!("{FORMAT_1}/{name}"), rig.path(name)).unwrap();
     }
     let (_, rows) = rig.table("drones.mcap");
-    let expected = csv::Reader::from_path(format!("{FORMAT_1}/drones.csv")).unwrap().into_deserialize();
+    let expected =
+        csv::Reader::from_path(format!("{FORMAT_1}/drones.csv")).unwrap().into_deserialize();
     let expected: Vec<Vec<String>> = expected.map(Result::unwrap).collect();
     assert_eq!(expected.len(), 8);
     for (row, expected) in rows[rows.len() - expected.len()..].iter().zip(&expected) {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use ironbird_bus::Client;
 use ironbird_world::Text;
 use ironbird_world::config::{KeyError, require, unknown, within};
+use ironbird_world::message::Audience;
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{self, Channel, View};
 use serde::{Deserialize, Serialize};
@@ -50,6 +52,8 @@ pub struct ChannelConfig {
     pub(crate) size_px: Option<[u32; 2]>,
     pub(crate) position_px: Option<[i16; 2]>,
     pub(crate) barrier: bool,
+    host: Option<String>,
+    pub(crate) groups: Vec<String>,
     pub(crate) detail: Option<Detail>,
     pub(crate) gauge: IndexMap<String, GaugeConfig>,
     pub(crate) text: IndexMap<String, TextConfig>,
@@ -75,6 +79,9 @@ impl ChannelConfig {
             return Err(KeyError::here(format!(
                 "a channel may have {MOST_ITEMS} gauges and texts"
             )));
+        }
+        if self.groups.iter().any(|name| name.is_empty() || Audience::new(name).is_err()) {
+            return Err(KeyError::at("groups", "a group's name is 1 to 32 bytes"));
         }
         let entities = || directory.iter().filter_map(|own| own.path.strip_suffix(".latitude_deg"));
         if let Some(name) = self.entity.as_ref().filter(|name| !entities().any(|own| own == *name))
@@ -122,6 +129,21 @@ impl Channels {
             config.check(directory).map_err(within(&[name]))?;
         }
         Ok(Self { sections, setting })
+    }
+
+    /// The name of each, with the host that is to draw it.
+    pub fn hosts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.sections.iter().map(|(name, config)| (name.as_str(), config.host.as_deref()))
+    }
+
+    /// The names of those on `client`'s bus that `host` is to draw.
+    pub fn drawn_on(client: &Client, host: &str) -> Vec<String> {
+        let Visuals { channels, .. } = serde_json::from_str(client.visuals()).unwrap_or_default();
+        channels
+            .into_iter()
+            .filter(|own| own.1.host.as_deref() == Some(host))
+            .map(|own| own.0)
+            .collect()
     }
 
     /// What the bus carries for displays.

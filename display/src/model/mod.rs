@@ -11,11 +11,14 @@ use glam::{Affine3A, DVec3, Mat3, Quat, Vec3};
 use ironbird_world::entity::{EntityKind, EntityState};
 pub(crate) use painter::{Crowd, Instance, ModelPainter};
 
+use crate::commands::Alteration;
 use crate::config::{ModelConfig, NodeConfig, Shape};
 
 /// SISO-REF-010's categories of light civilian aeroplane.
 const LIGHT_AEROPLANES: std::ops::RangeInclusive<u16> = 80..=85;
 
+/// How many nodes that no property drives can be commanded. Each is drawn by itself, which costs.
+const MOST_LOOSE_JOINTS: usize = 64;
 /// glTF has x to the left, y up and z forward.
 const BODY_FROM_GLTF: Mat3 = Mat3::from_cols(Vec3::NEG_Y, Vec3::NEG_Z, Vec3::X);
 
@@ -73,9 +76,11 @@ struct Part {
 
 /// A node that moves. Its parent comes before it.
 struct Joint {
+    name: String,
     parent: Option<usize>,
     body_from_node: Affine3A,
-    drive: NodeConfig,
+    /// With none, only a command moves it.
+    drive: Option<NodeConfig>,
 }
 
 /// RGBA, from the top row.
@@ -193,23 +198,49 @@ impl Model {
         config: &ModelConfig,
     ) -> Option<usize> {
         self.nodes.push(name.into());
-        let Some(drive) = drive(config, name) else { return parent };
-        self.joints.push(Joint { parent, body_from_node, drive });
+        let drive = drive(config, name);
+        let loose = self.joints.iter().filter(|joint| joint.drive.is_none()).count();
+        if drive.is_none() && (name.is_empty() || loose >= MOST_LOOSE_JOINTS) {
+            return parent;
+        }
+        self.joints.push(Joint { name: name.into(), parent, body_from_node, drive });
         Some(self.joints.len() - 1)
     }
 
-    /// How each joint has moved what hangs on it. `value` gives a property of the entity.
-    pub(crate) fn pose(&self, time_s: f64, value: impl Fn(&str) -> Option<f64>) -> Vec<Affine3A> {
-        let mut poses: Vec<Affine3A> = Vec::new();
-        for Joint { parent, body_from_node, drive } in &self.joints {
+    pub(crate) fn joint_names(&self) -> impl Iterator<Item = &str> {
+        self.joints.iter().map(|joint| joint.name.as_str())
+    }
+
+    /// How each joint has moved what hangs on it. `value` gives a property of the entity, and
+    /// `commanded` what has been done to a node.
+    pub(crate) fn pose(
+        &self,
+        time_s: f64,
+        value: impl Fn(&str) -> Option<f64>,
+        commanded: impl Fn(&str) -> Alteration,
+    ) -> Vec<Affine3A> {
+        let turn = |drive: &NodeConfig| {
             let angle_deg =
                 value(&drive.from).map_or(0.0, |value| drive.gain * (value - drive.zero));
             let angle_deg = angle_deg * if drive.spin { time_s } else { 1.0 } % 360.0;
-            let turn = Affine3A::from_axis_angle(
+            Affine3A::from_axis_angle(
                 DVec3::from(drive.axis).normalize().as_vec3(),
                 angle_deg.to_radians() as f32,
-            );
-            let own = *body_from_node * turn * body_from_node.inverse();
+            )
+        };
+        let mut poses: Vec<Affine3A> = Vec::new();
+        for Joint { name, parent, body_from_node, drive } in &self.joints {
+            let driven = drive.as_ref().map_or(Affine3A::IDENTITY, |drive| {
+                *body_from_node * turn(drive) * body_from_node.inverse()
+            });
+            let (Alteration { transform, is_hidden }, origin) =
+                (commanded(name), Affine3A::from_translation(body_from_node.translation.into()));
+            // What is shrunk to a point covers no pixel.
+            let own = if is_hidden {
+                Affine3A::ZERO
+            } else {
+                origin * transform * origin.inverse() * driven
+            };
             poses.push(parent.map_or(own, |parent| poses[parent] * own));
         }
         poses
@@ -238,7 +269,7 @@ mod tests {
         {
             let model = Model::of(&ModelConfig::default(), shape);
             let joint = model.nodes.iter().position(|own| own == name).unwrap();
-            let pose = model.pose(0.0, |_| Some(value))[joint];
+            let pose = model.pose(0.0, |_| Some(value), |_| Alteration::default())[joint];
             let part = model.parts.iter().find(|part| part.finish.joint == Some(joint)).unwrap();
             let points = part.vertices.iter().map(|vertex| Vec3::from(vertex.position));
             let moved: Vec3 = points.map(|point| pose.transform_point3(point) - point).sum();

@@ -111,7 +111,12 @@ impl ModelPainter {
                 let (centre_m, stretch) =
                     (own.eye_from_body.translation.as_dvec3(), if shadows { 6.0 } else { 1.0 });
                 (own.darkness > 0.0) == shadows
-                    && pass.reaches(pass.view.eye_ecef_m + centre_m, model.radius_m * stretch)
+                    && pass.reaches(
+                        pass.view.eye_ecef_m + centre_m,
+                        model.radius_m
+                            * stretch
+                            * f64::from(own.eye_from_body.x_axis.length().max(1.0)),
+                    )
             };
             let instances: Vec<_> = instances.iter().filter(is_drawn).collect();
             if instances.is_empty() {

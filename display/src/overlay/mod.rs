@@ -210,7 +210,8 @@ fn labels(canvas: &mut Canvas, scene: &Scene<'_>, view: &View) {
         let above = model.radius_m * 0.4 / from_eye_m.length() * view.focal_px / canvas.unit_px;
         Some((from_eye_m.length(), point * canvas.corner + DVec2::Y * above, entity, &model.lacks))
     };
-    let mut labels: Vec<_> = scene.entities.iter().filter_map(label).collect();
+    let mut labels: Vec<_> =
+        scene.entities.iter().filter(|own| scene.staging.shows(own)).filter_map(label).collect();
     labels.sort_by(|one, other| one.0.total_cmp(&other.0));
     let mut taken: Vec<(DVec2, f64)> = Vec::new();
     for (range_m, point, entity, lacks) in labels.into_iter().take(4 * MOST_LABELS) {

@@ -7,7 +7,7 @@ use egui::{
 use glium::Surface;
 use ironbird_bus::{AttachError, BusName, Client, Health};
 use ironbird_world::entity::EntityId;
-use ironbird_world::settings::{Camera, Channel, Head, View};
+use ironbird_world::settings::{Camera, Channel, View};
 use ironbird_world::stage::Stage;
 
 use super::controls::{Controls, Room};
@@ -47,7 +47,7 @@ impl Desk {
             gl: gl.clone(),
             bus: options.bus.clone(),
             client: None,
-            watcher: Watcher::default(),
+            watcher: Watcher::new(&options.commands),
             renderer: Renderer::new(gl, options.detail)?,
             picture: None,
             camera: Camera { view: View::Orbit as u32, hud: 0, ..Camera::default() },
@@ -103,7 +103,7 @@ impl Desk {
             .chain(scene.entities.first().map(|first| first.id));
         self.camera.entity = candidates.find(exists).unwrap_or_default();
         let channels = std::mem::replace(&mut scene.camera, self.camera);
-        scene.head = Head::default();
+        (scene.head, scene.staging.eye) = Default::default();
 
         let mut pane = Rect::NOTHING;
         let output = egui.run(input, |egui| {

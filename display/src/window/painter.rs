@@ -62,7 +62,8 @@ impl<'a> Painter<'a> {
         options: &'a Options,
         wishes: &'a Mutex<Wishes>,
     ) -> Self {
-        let (watcher, renderer, placed_by, timing) = Default::default();
+        let (watcher, (renderer, placed_by, timing)) =
+            (Watcher::new(&options.commands), Default::default());
         Self {
             display,
             window,
@@ -99,7 +100,7 @@ impl<'a> Painter<'a> {
                         attached => Some(attached?),
                     };
             }
-            let channel = client.as_ref().map(|client| self.prepare(client)).transpose()?;
+            let channel = client.as_mut().map(|client| self.prepare(client)).transpose()?;
             let wishes = *self.wishes();
             if wishes.closing {
                 return Ok(());
@@ -125,8 +126,9 @@ impl<'a> Painter<'a> {
     }
 
     /// Finds the channel, and puts the window in its place.
-    fn prepare(&mut self, client: &Client) -> Result<(Channel, ChannelConfig), DisplayError> {
+    fn prepare(&mut self, client: &mut Client) -> Result<(Channel, ChannelConfig), DisplayError> {
         let (channel, config) = self.watcher.channel(client, self.options.channel.as_deref())?;
+        client.introduce(&format!("channel.{}", channel.name));
         let size = config
             .size_px
             .map_or(config.usual_size(&channel), |[width, height]| Size(width, height));

@@ -202,6 +202,7 @@ impl Supervisor {
 
     /// One life of the connection.
     fn serve(&mut self) -> Result<(), Box<dyn Error>> {
+        self.link.client.introduce(&self.name);
         let mut connection = (self.factory)()?;
         connection.start(&mut self.link);
         for accessory in &mut self.accessories {

@@ -78,6 +78,9 @@ pub enum SendError {
     /// The message is queued, and the loop has not answered.
     #[error("the loop did not answer; if it is only stopped, it will act when it resumes")]
     NoAnswer,
+    /// The bus is a mirror's, and the scenario has not granted its host control.
+    #[error("this mirror may only watch; see `cluster.control` in the scenario")]
+    WatchOnly,
 }
 
 /// Why something asked for by name was not done.

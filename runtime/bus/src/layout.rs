@@ -10,6 +10,7 @@ use ironbird_world::store::StoreEntry;
 use ironbird_world::swarm::{Drone, SwarmInfo};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use crate::ClientName;
 use crate::frame::FrameInfo;
 use crate::histogram::{BUCKETS, STAGES};
 use crate::protocol::pool::SPARE_BLOCKS;
@@ -75,6 +76,25 @@ shared! {
         latencies: Latencies,
         swarms: SwarmPulse,
         annex: JournalEnds,
+        /// A [`Standing`].
+        standing: Line,
+        cues: Cues,
+    }
+
+    /// How channels reach the thread that keeps them in step with other hosts', and its answers.
+    struct Cues {
+        /// Channels ask that thread until this time. After it they keep step among themselves.
+        conducted_until_ns: AtomicU64,
+        /// Counts calls for its attention.
+        bell: AtomicU32,
+        /// Counts its answers.
+        answers: AtomicU32,
+        /// For each word of [`Pictures::begun`]: one more than a value that has been found old, or 0.
+        asked: [AtomicU64; 2],
+        /// This host's arrival at the barrier, in the form of a seat's; or 0.
+        arrived: AtomicU64,
+        /// How many hosts were dropped from the last meeting that is over, then that meeting, as 32 bits each.
+        released: AtomicU64,
     }
 
     /// Each is a pool's word for its newest block.
@@ -150,6 +170,8 @@ shared! {
         shown: Line,
         /// One more than the journal position that an unpaced loop must not overrun; or 0.
         awaited: Line,
+        /// What its holder calls itself.
+        name: [AtomicU64; size_of::<ClientName>() / 8],
         messages: RingSpace,
         samples: RingSpace,
     }
@@ -164,6 +186,15 @@ shared! {
     struct Line {
         word: AtomicU64,
     }
+}
+
+/// Whose bus it is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Standing {
+    Original,
+    /// A mirror's, whose clients may send.
+    Controlling,
+    Watching,
 }
 
 /// The numbers from which the whole layout follows.

@@ -29,6 +29,8 @@ mod layout;
 mod name;
 mod os;
 mod protocol;
+#[doc(hidden)]
+pub mod replica;
 mod seat;
 mod segment;
 mod steward;
@@ -45,6 +47,6 @@ pub use histogram::Histogram;
 pub use journal::{Bulk, Entry, Event, FrameEnd, JournalReader};
 pub use name::BusName;
 pub use os::clock::{monotonic_ns, sleep_until};
-pub use seat::ClientId;
-pub use steward::Steward;
+pub use seat::{ClientId, ClientName};
+pub use steward::{Sample, Steward};
 pub use swarms::{Annexed, Staged, SwarmPlan, SwarmPublisher};

@@ -4,8 +4,11 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use ironbird_world::Text;
 use ironbird_world::message::{ClientLeft, Message};
+use zerocopy::transmute;
 
+use crate::layout::Seat;
 use crate::monotonic_ns;
 use crate::os::file_lock;
 use crate::segment::{BACKEND_BYTE, Segment};
@@ -16,6 +19,20 @@ pub(crate) const MESSAGE: u16 = 0;
 pub(crate) const REQUEST: u16 = 1;
 /// Plus the block's number: a value for a settings block whose lock could not be had.
 pub(crate) const SETTING: u16 = 0x100;
+
+/// What a client is called in reports. One on a mirror has `@` and its host after its own name.
+pub type ClientName = Text<64>;
+
+impl Seat {
+    pub(crate) fn name(&self) -> ClientName {
+        transmute!(self.name.each_ref().map(|word| word.load(Relaxed)))
+    }
+
+    pub(crate) fn set_name(&self, name: &str) {
+        let words: [u64; size_of::<ClientName>() / 8] = transmute!(ClientName::clipped(name));
+        self.name.iter().zip(words).for_each(|(word, value)| word.store(value, Relaxed));
+    }
+}
 
 /// Tells a client from the others, and from those who had its seat before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +92,10 @@ pub(crate) fn claim(segment: &Segment) -> io::Result<Option<ClientId>> {
             continue;
         }
         if vacate(segment, index) {
+            let program = std::env::args_os().next().unwrap_or_default();
+            seat.set_name(
+                &std::path::Path::new(&program).file_name().unwrap_or_default().to_string_lossy(),
+            );
             segment.header().seating.seats_used.fetch_max(index as u64 + 1, Relaxed);
             return Ok(Some(ClientId::of(index, seat.turnover.fetch_add(1, Release))));
         }

@@ -317,7 +317,7 @@ fn output_that_hangs_is_charged_with_the_inputs_that_it_never_showed() {
     sender.send_input(&Note { n: 0 }, monotonic_ns() - 5_000_000_000, Duration::ZERO).unwrap();
     bus.frame();
     let mut samples = Vec::new();
-    bus.steward.finish(|stage, duration_ns| samples.push((stage, duration_ns >= 5_000_000_000)));
+    bus.steward.finish(|own| samples.push((own.stage, own.duration_ns >= 5_000_000_000)));
     assert_eq!(samples, [(Stage::InputToDisplay, true)]);
 }
 

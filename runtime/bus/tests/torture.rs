@@ -75,7 +75,7 @@ fn backend(bus: &BusName) -> ! {
         backend.signal();
         assert_eq!(backend.losses().unpublished, 0, "a client cost the loop a frame");
         if sequence % 50 == 0 {
-            steward.round(|_, _| {});
+            steward.round(|_| {});
         }
         sleep_until(monotonic_ns() + 20_000);
     }

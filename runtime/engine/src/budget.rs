@@ -118,8 +118,8 @@ impl Budget {
     pub fn judge(&self, timing: &Timing, rate_hz: u32) -> Verdict {
         let judge = |&stage| {
             let limit = self.limit(stage, rate_hz);
-            let within = timing.percentile_us(stage, limit.percentile) <= limit.limit_us;
-            StageVerdict { stage, limit, held: (timing.count(stage) > 0).then_some(within) }
+            let within = timing.of(stage).percentile_us(limit.percentile) <= limit.limit_us;
+            StageVerdict { stage, limit, held: (timing.of(stage).count() > 0).then_some(within) }
         };
         let deadlines = (timing.frames + timing.skipped).max(1);
         Verdict {

@@ -23,4 +23,4 @@ pub use simulation::{
     Findings, FormationConfig, Memory, Output, Part, Reading, Rerun, Restoring, Setup, ShowConfig,
     Simulation, SkyConfig, Stocked, Tracking, WorldConfig,
 };
-pub use timing::Timing;
+pub use timing::{Series, Timing};

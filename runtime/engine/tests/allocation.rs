@@ -92,6 +92,10 @@ fn pester(bus: &BusName) {
         ),
         ("entity.set.location", json!({ "entity": "ownship", "altitude_m": 2000 })),
         ("entity.state.request", json!({ "entity": "ownship", "rate_hz": 1000 })),
+        ("display.node.switch", json!({ "entity": "buoy", "on": false })),
+        ("display.camera", json!({ "view": "orbit" })),
+        ("display.users", json!({ "list": [[1], [2]] })),
+        ("display.reset", json!({ "to": "left" })),
         ("entity.remove", json!({ "entity": "buoy" })),
         (
             "entity.create",

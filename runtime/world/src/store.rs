@@ -6,7 +6,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use crate::Text;
 use crate::entity::EntityId;
-use crate::message::{Field, FieldType, Reader, WireError, Writer};
+use crate::message::{Field, FieldType, Packet, Reader, WireError, Writer};
 
 /// The most that a [`Datum`] may take as CBOR: about as many bytes of text.
 pub const DATUM_BYTES: usize = 430;
@@ -23,7 +23,7 @@ pub fn is_valid_key(key: &str) -> bool {
         .all(|level| !level.is_empty() && !level.contains(|c: char| c == '*' || c.is_control()))
 }
 
-/// A bool, an integer, a float, a string or a map of counts. It never allocates.
+/// A bool, an integer, a float, a string, a map of counts or a whole message. It never allocates.
 ///
 /// ```
 /// use ironbird_world::store::Datum;
@@ -53,6 +53,16 @@ impl Datum {
             writer.fields(counts.len())?;
             counts.iter().try_for_each(|(name, count)| writer.field(name, count))
         })
+    }
+
+    /// A whole message.
+    pub fn of_packet(packet: &Packet<'_>) -> Result<Self, WireError> {
+        Self::read(&mut Reader::new(packet.bytes()))
+    }
+
+    /// The message, if this is one.
+    pub fn packet(&self) -> Option<Packet<'_>> {
+        Packet::parse(self.bytes()).ok()
     }
 
     /// From any of those.
@@ -116,6 +126,11 @@ impl Field for Datum {
             Type::String => _ = reader.text()?,
             Type::Map => (0..reader.fields()?)
                 .try_for_each(|_| reader.text().and(u64::read(reader)).map(drop))?,
+            Type::Array => {
+                reader.begin()?;
+                (0..reader.fields()?)
+                    .try_for_each(|_| reader.text().and_then(|_| reader.skip()))?;
+            }
             _ => _ = f64::read(reader)?,
         }
         let bytes = &reader.0.input()[start..reader.0.position()];

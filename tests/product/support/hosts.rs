@@ -11,31 +11,64 @@ pub(crate) struct Host {
 const KEEP: [&str; 3] = ["sh", "-c", "echo ready; exec sleep 300"];
 
 impl Host {
-    /// The second is in the first's user namespace, so that one may wire them together.
-    pub(crate) fn pair() -> [Self; 2] {
-        let (first, second) = (Rig::new(), Rig::new());
-        let first = Self {
-            keeper: first.start_program("unshare", &[&["-Urn"], &KEEP[..]].concat()),
-            rig: first,
-        };
-        first.keeper.prints("ready");
-        let second =
-            Self { keeper: first.start(&[&["unshare", "-n"], &KEEP[..]].concat()), rig: second };
-        second.keeper.prints("ready");
-        first.shell(&format!(
-            "ip link add name wire type veth peer name wire netns {}",
-            second.keeper.id()
+    /// `more` are namespaces besides its user's and its network's.
+    fn kept_by(keeper: Process, mut rig: Rig, more: &[String]) -> Self {
+        keeper.prints("ready");
+        let enter =
+            ["nsenter", "-t", &keeper.id().to_string(), "-U", "-n", "--preserve-credentials"];
+        rig.within = [&enter.map(String::from), more].concat();
+        let host = Self { rig, keeper };
+        host.shell("ip link set lo up; nft add table ip t; nft add chain ip t in '{ type filter hook input priority 0; }'");
+        host
+    }
+
+    /// At 10.9.0.1, once it has a neighbour.
+    pub(crate) fn first() -> Self {
+        let rig = Rig::new();
+        Self::kept_by(rig.start_program("unshare", &[&["-Urn"], &KEEP[..]].concat()), rig, &[])
+    }
+
+    /// At 10.9.`number`.2, on a wire of its own to this one. Its monotonic clock is `ahead_s` ahead.
+    pub(crate) fn neighbour(&self, number: u8, ahead_s: u32) -> Self {
+        let ahead = format!("--monotonic={ahead_s}");
+        let clock = if ahead_s > 0 { &["--time", &ahead][..] } else { &[] };
+        let keeper = self.start(&[&["unshare", "-n"], clock, &KEEP].concat());
+        let time =
+            (ahead_s > 0).then(|| format!("--time=/proc/{}/ns/time_for_children", keeper.id()));
+        let mut other = Self::kept_by(keeper, Rig::new(), time.as_slice());
+        other.rig.screen.clone_from(&self.rig.screen);
+        let near = if number == 0 { "wire".into() } else { format!("wire{number}") };
+        self.shell(&format!(
+            "ip link add name {near} type veth peer name wire netns {}",
+            other.keeper.id()
         ));
-        for (number, host) in [(1, &first), (2, &second)] {
-            host.shell(&format!("ip address add 10.9.0.{number}/24 broadcast + dev wire; ip link set wire up; ip link set lo up"));
-            host.shell("nft add table ip t; nft add chain ip t in '{ type filter hook input priority 0; }'");
+        for (end, wire, host) in [(1, &*near, self), (2, "wire", &other)] {
+            host.shell(&format!("ip address add 10.9.{number}.{end}/24 broadcast + dev {wire}; ip link set {wire} up"));
         }
+        if number > 0 {
+            other.shell(&format!("ip route add 10.9.0.1 via 10.9.{number}.1"));
+        }
+        other
+    }
+
+    pub(crate) fn pair() -> [Self; 2] {
+        let first = Self::first();
+        let second = first.neighbour(0, 0);
         [first, second]
     }
 
     pub(crate) fn start(&self, command: &[&str]) -> Process {
-        let enter = ["-t", &self.keeper.id().to_string(), "-U", "-n", "--preserve-credentials"];
-        self.rig.start_program("nsenter", &[&enter, command].concat())
+        let enter = self.rig.within[1..].iter().map(String::as_str);
+        self.rig.start_program("nsenter", &enter.chain(command.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// Drops all that comes to it, with no word to either side; or stops doing so.
+    pub(crate) fn cut_off(&self, is_cut: bool) {
+        self.shell(if is_cut {
+            "nft add rule ip t in iifname wire drop"
+        } else {
+            "nft flush chain ip t in"
+        });
     }
 
     #[track_caller]

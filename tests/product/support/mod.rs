@@ -68,6 +68,8 @@ pub(crate) struct Rig {
     pub(crate) bus: BusName,
     /// The X display, if the test has one.
     pub(crate) screen: Option<String>,
+    /// The command that `ironbird` is run through, if it is on a host of its own.
+    within: Vec<String>,
 }
 
 /// A command that has ended.
@@ -86,7 +88,7 @@ fn unique() -> u32 {
 impl Rig {
     pub(crate) fn new() -> Self {
         let bus = format!("test-{}-{}", std::process::id(), unique()).parse().unwrap();
-        Self { folder: TempDir::new().unwrap(), bus, screen: None }
+        Self { folder: TempDir::new().unwrap(), bus, screen: None, within: Vec::new() }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -119,7 +121,14 @@ impl Rig {
 
     /// Starts `ironbird` with arguments that are split at spaces.
     pub(crate) fn start(&self, arguments: &str) -> Process {
-        self.start_program(IRONBIRD, &arguments.split(' ').collect::<Vec<_>>())
+        let words: Vec<_> = self
+            .within
+            .iter()
+            .map(String::as_str)
+            .chain([IRONBIRD])
+            .chain(arguments.split(' '))
+            .collect();
+        self.start_program(words[0], &words[1..])
     }
 
     /// Starts a backend, and returns once its loop is running.
@@ -290,7 +299,11 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("standard error of process {}:\n{}", self.child.id(), self.err());
+            eprintln!(
+                "standard error of process {}:\n{}",
+                self.child.id(),
+                fs::read_to_string(&self.err).unwrap_or_default()
+            );
         }
         // SIGTERM first, so that a wrapper passes it on and Xvfb removes its socket.
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {

@@ -60,6 +60,10 @@ impl Picture {
         wait_until("a picture", || {
             serde_json::from_str::<Value>(&rig.succeed(command.trim())).unwrap()["live"] == is_live
         });
+        Self::read(rig)
+    }
+
+    pub(crate) fn read(rig: &Rig) -> Self {
         let file = BufReader::new(File::open(rig.path("shot.png")).unwrap());
         let mut reader = png::Decoder::new(file).read_info().unwrap();
         let mut rgb = vec![0; reader.output_buffer_size().unwrap()];

@@ -67,7 +67,9 @@ impl From<RequestError> for Fault {
     fn from(error: RequestError) -> Self {
         let status = match error {
             RequestError::Invalid(_) | RequestError::Send(SendError::Wire(_)) => Status::Invalid,
-            RequestError::Refused { .. } => Status::Refused,
+            RequestError::Refused { .. } | RequestError::Send(SendError::WatchOnly) => {
+                Status::Refused
+            }
             RequestError::Send(SendError::RingFull) => Status::Full,
             RequestError::Send(SendError::Gone) => Status::NoBackend,
             RequestError::Send(SendError::NoAnswer) | RequestError::Frame(_) => Status::Timeout,

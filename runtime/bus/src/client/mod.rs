@@ -9,6 +9,8 @@ mod sending;
 mod snapshots;
 mod subscriptions;
 mod swarms;
+pub(crate) mod tap;
+pub(crate) mod usher;
 mod viewpoint;
 
 use std::cell::{Cell, RefCell};
@@ -137,6 +139,7 @@ impl Drop for Attachment {
 pub struct Client {
     name: BusName,
     now: Attachment,
+    introduction: Option<String>,
     rate_hz: f64,
     due_ns: u64,
     holding: Cell<bool>,
@@ -149,6 +152,7 @@ impl Client {
         Ok(Self {
             name: name.clone(),
             now: Attachment::new(name)?,
+            introduction: None,
             rate_hz: f64::INFINITY,
             due_ns: DRAFT_NS + 1,
             holding: Cell::new(false),
@@ -179,6 +183,7 @@ impl Client {
         if !self.now.has_backend() && !self.holding.get() {
             self.now = Attachment::new(&self.name)?;
             self.due_ns = DRAFT_NS + 1;
+            self.introduction.iter().for_each(|name| self.now.shared_seat().set_name(name));
             self.restart_subscriptions();
         }
         Ok(())
@@ -192,6 +197,12 @@ impl Client {
     /// Who this client is to the others.
     pub fn id(&self) -> ClientId {
         self.now.id
+    }
+
+    /// Gives this client a name for reports, in place of its program's.
+    pub fn introduce(&mut self, name: &str) {
+        self.now.shared_seat().set_name(name);
+        self.introduction = Some(name.into());
     }
 
     /// The loop's frames a second.

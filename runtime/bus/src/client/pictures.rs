@@ -17,7 +17,7 @@ const TIME_BITS: u32 = 40;
 
 /// The picture that was begun last, as one word: its time in microseconds, and its frame's sequence
 /// and block, as 40, 16 and 8 bits. The first two wrap, and so count back from the present.
-fn encode(begun_ns: u64, pin: Pin) -> u64 {
+pub(super) fn encode(begun_ns: u64, pin: Pin) -> u64 {
     (begun_ns / 1000) << 24 | (pin.sequence & 0xffff) << 8 | pin.block as u64
 }
 
@@ -45,14 +45,17 @@ impl Client {
     /// The frame for a channel's next picture. If another channel has begun one `within` this long
     /// that this has not drawn, it is that one. Otherwise it is the newest, and the others will draw
     /// it too. Those that hold their swaps keep to themselves, and to one picture for each swap.
-    /// With no `within` it draws alone. It never waits.
+    /// With no `within` it draws alone. It waits only in a cluster, for the backend's host to choose:
+    /// for a quarter of `within` at most, unless it holds its swaps.
     pub fn picture(&mut self, within: Option<Duration>) -> Result<Picture<'_>, FrameError> {
         let begun_ns = match (within, self.now.held_ns.get()) {
             (None, _) => self.pin().map(|_| monotonic_ns())?,
-            (_, Some(held_ns)) => self.join_or_begin(1, held_ns / 1000 * 1000)?,
-            (Some(within), None) => {
-                self.join_or_begin(0, monotonic_ns().saturating_sub(within.as_nanos() as u64))?
-            }
+            (_, Some(held_ns)) => self.join_or_begin(1, held_ns / 1000 * 1000, SLOWEST_PICTURE)?,
+            (Some(within), None) => self.join_or_begin(
+                0,
+                monotonic_ns().saturating_sub(within.as_nanos() as u64),
+                within / 4,
+            )?,
         };
         let pin = self.now.pin.get().ok_or(FrameError)?;
         // SAFETY: only this client's methods move its pins, and the picture borrows it exclusively.
@@ -61,9 +64,24 @@ impl Client {
         Ok(Picture { directory: self.directory_of(&frame), frame, swarms, begun_ns })
     }
 
-    fn join_or_begin(&self, group: usize, since_ns: u64) -> Result<u64, FrameError> {
+    fn join_or_begin(
+        &self,
+        group: usize,
+        mut since_ns: u64,
+        patience: Duration,
+    ) -> Result<u64, FrameError> {
         let (segment, seat) = (&self.now.segment, self.now.seat());
         let (shared, pool) = (&segment.header().pictures.begun[group], segment.pool());
+        let last = shared.load(Acquire);
+        let is_old = last == self.now.picture.get()
+            || decode(last, monotonic_ns(), pool.newest_sequence()).0 < since_ns;
+        let asked = &segment.header().cues.asked[group];
+        if is_old
+            && self
+                .ask_usher(asked, last.wrapping_add(1), patience, || shared.load(Acquire) != last)
+        {
+            since_ns = 0;
+        }
         let mut begun_ns = 0;
         // The second round is for having lost a race to begin one.
         for _ in 0..2 {
@@ -98,7 +116,19 @@ impl Client {
             Duration::from_micros(barrier.slowest_us().into()).clamp(took, SLOWEST_PICTURE);
         let until_ns = after(2 * slowest);
         self.now.held_ns.set(Some(monotonic_ns()));
-        barrier.meet(self.now.seat(), took.as_micros() as u32, until_ns)
+        let dropped = barrier.meet(self.now.seat(), took.as_micros() as u32, until_ns);
+        dropped
+            + self.meet_other_hosts(barrier.arrivals[self.now.seat()].load(Relaxed) as u32, slowest)
+    }
+
+    /// This host's channels have had `meeting`. Gives how many hosts were dropped from it.
+    fn meet_other_hosts(&self, meeting: u32, slowest: Duration) -> usize {
+        let cues = &self.now.segment.header().cues;
+        let is_over = || (cues.released.load(Relaxed) as u32).wrapping_sub(meeting) <= 1;
+        let arrival = (slowest.as_micros() as u64).max(1) << 32 | u64::from(meeting);
+        let has_met =
+            is_over() || self.ask_usher(&cues.arrived, arrival, 3 * SLOWEST_PICTURE, is_over);
+        if has_met { (cues.released.load(Relaxed) >> 32) as usize } else { 0 }
     }
 
     /// Tells the others not to wait for this channel, until its next [`Self::hold_swap`].

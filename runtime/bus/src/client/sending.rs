@@ -7,6 +7,7 @@ use ironbird_world::message::{Handling, MAX_MESSAGE_BYTES, Message, Outcome, Pac
 use ironbird_world::settings::Setting;
 
 use super::{Delivery, STALE_AFTER_NS};
+use crate::layout::Standing;
 use crate::os::clock::after;
 use crate::protocol::signal::CLOSED;
 use crate::seat::{MESSAGE, REQUEST, SETTING};
@@ -91,7 +92,16 @@ impl Client {
     fn push(&self, what: u16, read_ns: u64, bytes: &[u8], until_ns: u64) -> Result<u64, SendError> {
         self.await_room(bytes.len(), until_ns)?;
         let ring = self.now.shared_seat().messages.ring();
-        ring.push(self.id().tag(what), read_ns, bytes).ok_or(SendError::RingFull)
+        let place = ring.push(self.id().tag(what), read_ns, bytes).ok_or(SendError::RingFull)?;
+        self.alert_mirror();
+        Ok(place)
+    }
+
+    /// A loop comes for what is sent in its next frame. A mirror has none, and must be told.
+    fn alert_mirror(&self) {
+        if self.now.segment.standing() != Standing::Original {
+            self.now.segment.ring_bell();
+        }
     }
 
     /// Tries `attempt` now and after each frame, until it succeeds or the time is up.
@@ -119,8 +129,17 @@ impl Client {
 
     /// Writes a settings block: at once, or through the loop if another writer is in the way.
     pub fn write_setting<S: Setting>(&self, setting: &S) -> Result<(), SendError> {
-        if !self.now.segment.settings(S::BLOCK).try_write_as_client(setting.as_bytes()) {
-            self.push(SETTING + S::BLOCK as u16, monotonic_ns(), setting.as_bytes(), 0)?;
+        if self.now.segment.standing() == Standing::Watching {
+            return Err(SendError::WatchOnly);
+        }
+        self.write_block(S::BLOCK, setting.as_bytes())
+    }
+
+    pub(super) fn write_block(&self, block: usize, bytes: &[u8]) -> Result<(), SendError> {
+        if self.now.segment.settings(block).try_write_as_client(bytes) {
+            self.alert_mirror();
+        } else {
+            self.push(SETTING + block as u16, monotonic_ns(), bytes, 0)?;
         }
         Ok(())
     }

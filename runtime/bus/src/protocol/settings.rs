@@ -50,17 +50,19 @@ impl SettingsBlock<'_> {
         false
     }
 
-    pub(crate) fn write_as_loop(&self, bytes: &[u8]) {
-        self.write(0, bytes);
+    /// Gives the commit word.
+    pub(crate) fn write_as_loop(&self, bytes: &[u8]) -> u64 {
+        self.write(0, bytes)
     }
 
     /// Only this writer can commit a buffer of its pair, so the one that it fills stays unread.
-    fn write(&self, pair: u64, bytes: &[u8]) {
+    fn write(&self, pair: u64, bytes: &[u8]) -> u64 {
         let buffer = if self.commit.load(Acquire) % 4 == pair { pair + 1 } else { pair };
         let commit = self.tickets.fetch_add(1, Relaxed).wrapping_add(1) << 2 | buffer;
         fence(Release);
         words::store(self.buffer(commit), bytes);
         self.commit.store(commit, Release);
+        commit
     }
 
     fn buffer(&self, commit: u64) -> &[AtomicU64] {

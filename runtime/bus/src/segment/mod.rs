@@ -4,7 +4,7 @@ mod open;
 
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use ironbird_world::property::PropertyInfo;
 pub(crate) use open::Ownership;
@@ -13,8 +13,9 @@ use zerocopy::FromBytes;
 
 use crate::layout::{
     BlockHeader, EntrySpace, Header, Layout, MutexSpace, RingSpace, Seat, SettingsHeader, Shared,
-    settings_words,
+    Standing, settings_words,
 };
+use crate::os::futex;
 use crate::os::mutex::Lock;
 use crate::protocol::barrier::Barrier;
 use crate::protocol::log::Log;
@@ -119,6 +120,21 @@ impl Segment {
         let spaces = self.mapping.shared(self.layout.entries, self.layout.shape.entries as usize);
         let EntrySpace { commit, tickets, words } = &spaces[place];
         SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        let all = [Standing::Original, Standing::Controlling, Standing::Watching];
+        all.get(self.header().standing.word.load(Relaxed) as usize)
+            .copied()
+            .unwrap_or(Standing::Original)
+    }
+
+    /// Wakes the thread that deals with other hosts.
+    pub(crate) fn ring_bell(&self) {
+        let bell = &self.header().cues.bell;
+        // Release: pairs with `Bell::wait`, so that thread finds what it was rung for.
+        bell.fetch_add(1, Release);
+        futex::wake(bell, u32::MAX);
     }
 
     pub(crate) fn instance(&self) -> u64 {

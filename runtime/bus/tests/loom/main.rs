@@ -185,8 +185,9 @@ fn assert_whole(setting: &Setting) {
 #[test]
 fn setting_is_never_torn_by_a_writer_that_comes_round_to_its_buffer() {
     check(3, || {
-        let write =
-            |setting: &Setting| (1..=2).for_each(|n| settings_of(setting).write_as_loop(&[n; 16]));
+        let write = |setting: &Setting| {
+            (1..=2).for_each(|n| _ = settings_of(setting).write_as_loop(&[n; 16]))
+        };
         beside((Lock::default(), zeros()), write, assert_whole);
     });
 }

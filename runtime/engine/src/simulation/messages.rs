@@ -3,11 +3,11 @@
 use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    AddWaypoint, ClearRoute, ClientLeft, CreateEntity, DeviceAwaited, DeviceLost, Fire,
-    FormationOrder, Handling, Joystick, MAX_MESSAGE_BYTES, Message, NodeCounts, Outcome, Packet,
-    RemoteReports, RemoveEntity, RequestState, RestoreSnapshot, SetAttribute, SetData, SetDetails,
-    SetExternal, SetFormation, SetLocation, SetProperty, SetState, SnapshotPart, Steer, SwarmsLate,
-    TakeSnapshot, is_announcement,
+    AddWaypoint, ClearRoute, ClientLeft, CreateEntity, DISPLAY_COMMANDS, DeviceAwaited, DeviceLost,
+    Fire, FormationOrder, Handling, Joystick, MAX_MESSAGE_BYTES, Message, NodeCounts, Outcome,
+    Packet, RemoteReports, RemoveEntity, RequestState, RestoreSnapshot, SetAttribute, SetData,
+    SetDetails, SetExternal, SetFormation, SetLocation, SetProperty, SetState, SnapshotPart, Steer,
+    SwarmsLate, TakeSnapshot, is_announcement,
 };
 use ironbird_world::property::{Kind, PropertyInfo};
 
@@ -15,7 +15,7 @@ use super::Simulation;
 use super::control::{Control, Source};
 use crate::components::is_flyable;
 
-fn decode<M: Message>(packet: &Packet<'_>) -> Result<M, Outcome> {
+pub(super) fn decode<M: Message>(packet: &Packet<'_>) -> Result<M, Outcome> {
     packet.decode().map_err(|_| Outcome::Malformed)
 }
 
@@ -162,6 +162,7 @@ impl Simulation {
                 Err(if is_flyable(&waypoint) { Outcome::NoRoom } else { Outcome::OutOfRange })
             }
             ClearRoute::NAME if handling == Handling::Ignored => Err(Outcome::NoSuchTarget),
+            name if name.starts_with(DISPLAY_COMMANDS) => self.keep_display_command(packet),
             _ => Ok(Outcome::Relayed),
         }
     }

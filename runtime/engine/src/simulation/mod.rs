@@ -6,6 +6,7 @@ mod component;
 mod config;
 mod control;
 mod digest;
+mod display_commands;
 mod elements;
 mod entity;
 mod entity_type;

@@ -233,6 +233,7 @@ impl Simulation {
         self.shelve(removed);
         self.count_entities();
         self.shared.store.remove_of(|owner| owner == entity);
+        self.forget_display_commands(|_, address| address.entity == Some(entity));
         self.streams.retain(|stream| stream.entity != entity);
         for child in self.entities.iter_mut().filter(|child| child.state.parent == entity) {
             child.state.parent = EntityId::SIM;

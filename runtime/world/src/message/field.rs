@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         Self(Decoder::new(bytes))
     }
 
-    pub(super) fn begin(&mut self) -> Result<&'a str, WireError> {
+    pub(crate) fn begin(&mut self) -> Result<&'a str, WireError> {
         self.list_of(2)?;
         self.text()
     }

@@ -36,6 +36,7 @@ macro_rules! builtin {
 }
 
 mod builtin;
+mod display;
 mod exercise;
 mod field;
 mod formation;
@@ -43,6 +44,7 @@ mod json;
 mod outcome;
 
 pub use builtin::*;
+pub use display::*;
 pub use exercise::*;
 pub use field::{Field, FieldType, Reader, Writer};
 pub use formation::*;
@@ -54,7 +56,7 @@ pub const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// The description of every built-in message.
 pub fn builtin_types() -> Vec<MessageType> {
-    [builtin::types(), exercise::types(), formation::types()].concat()
+    [builtin::types(), display::types(), exercise::types(), formation::types()].concat()
 }
 
 /// Why bytes are not the message that was expected.

@@ -69,6 +69,12 @@ crate::message_enum! {
         NoSuchPattern = "no_such_pattern",
         /// The pattern would reach too far from the leader.
         TooWide = "too_wide",
+        /// It was sent on a mirror that may only watch.
+        WatchOnly = "watch_only",
+        /// It was sent on a mirror that has lost its backend.
+        CutOff = "cut_off",
+        /// It was sent on a mirror, and the backend's bus has no seat left for its sender.
+        NoSeat = "no_seat",
     }
 }
 
@@ -120,6 +126,11 @@ impl Outcome {
             }
             Self::TooWide => "that pattern would reach more than 10 km from the leader",
             Self::UsedUp => "the entity has too few of those left",
+            Self::WatchOnly => "this mirror may only watch; see `cluster.control` in the scenario",
+            Self::CutOff => "this mirror has lost its backend",
+            Self::NoSeat => {
+                "the backend's bus has no seat for this client; raise `bus.seats` in the scenario"
+            }
         })
     }
 }

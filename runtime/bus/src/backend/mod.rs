@@ -1,6 +1,8 @@
 //! The loop's side of the bus. After creation nothing here allocates, waits or makes a system call
 //! other than the futex wake.
 
+pub(crate) mod copy;
+
 use std::hint::black_box;
 use std::io;
 use std::sync::Arc;
@@ -9,7 +11,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::message::{MAX_MESSAGE_BYTES, MessageType, Outcome};
-use ironbird_world::property::Catalogue;
+use ironbird_world::property::{Catalogue, PropertyInfo};
 use ironbird_world::settings::{BLOCK_SIZES, Setting};
 use ironbird_world::stage::Stage;
 use ironbird_world::store::StoreEntry;
@@ -179,13 +181,20 @@ impl Backend {
             annex_bytes: if swarms == 0 { 0 } else { annex_bytes },
         })
         .ok_or_else(|| system(io::ErrorKind::InvalidInput.into()))?;
-        let ownership = Ownership::take(name)?;
-        let segment = Arc::new(ownership.create(
-            layout,
-            catalogue.records(),
-            [&types, visuals.as_bytes()],
-        )?);
-        let steward = Steward::new(segment.clone()).map_err(system)?;
+        Self::laid_out(name, layout, catalogue.records(), [&types, visuals.as_bytes()])
+    }
+
+    /// `texts` are the message types and the visuals.
+    fn laid_out(
+        name: &BusName,
+        layout: Layout,
+        catalogue: &[PropertyInfo],
+        texts: [&[u8]; 2],
+    ) -> Result<(Self, Steward), CreateError> {
+        let (ownership, swarms) = (Ownership::take(name)?, layout.shape.swarms);
+        let segment = Arc::new(ownership.create(layout, catalogue, texts)?);
+        let steward = Steward::new(segment.clone())
+            .map_err(|error| CreateError::System(name.clone(), error))?;
         let backend = Self {
             publisher: Publisher::new(segment.layout.block_count()),
             appender: Appender::default(),

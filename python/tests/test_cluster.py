@@ -1,0 +1,117 @@
+"""The cluster's keys, read and abused with Zenoh's own Python package."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+import zenoh
+from conftest import COMMAND, until
+
+import ironbird
+
+
+@pytest.fixture
+def endpoint():
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+        return f"tcp/127.0.0.1:{own.getsockname()[1]}"
+
+
+def session(mode, side, endpoint):
+    quiet = {"multicast": {"enabled": False}, "gossip": {"enabled": False}}
+    keys = {"mode": mode, "scouting": quiet, "listen": {"endpoints": []}}
+    keys[side] = {"endpoints": [endpoint], "timeout_ms": 60_000, "exit_on_failure": False}
+    return zenoh.open(zenoh.Config.from_json5(json.dumps(keys)))
+
+
+def ask(peer, key, payload=""):
+    def answer():
+        replies = peer.get(f"ironbird/default/{key}", payload=payload)
+        return [json.loads(reply.ok.payload.to_bytes()) for reply in replies if reply.ok]
+
+    return until(answer)[0]
+
+
+@pytest.fixture
+def mirror(start):
+    """Starts a real mirror, and gives it with the name of its bus."""
+    started = []
+
+    def mirror(endpoint):
+        bus = f"{os.environ['IRONBIRD_BUS']}-mirror"
+        run = [COMMAND, "mirror", endpoint, "--headless", "--host", "wall", "--bus", bus]
+        started.append(subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return started[-1], bus
+
+    yield mirror
+    for process in started:
+        process.terminate()
+        process.communicate(timeout=60)
+
+
+def test_state_and_values_are_read_from_the_documented_keys(start, endpoint):
+    start(f"cluster.listen={endpoint}")
+    with ironbird.Client(timeout_s=60) as bus, session("client", "connect", endpoint) as peer:
+        bus.set("sim.frozen", True)
+        subscriber = peer.declare_subscriber("ironbird/default/state")
+        state = json.loads(until(subscriber.try_recv).payload.to_bytes())
+        assert state["frozen"] and state["frame"] == bus.get("sim.frame")
+        for name in ["latitude_deg", "altitude_m", "heading_deg"]:
+            assert state["entities"]["ownship"][name] == bus.get(f"ownship.{name}")
+        values = ask(peer, "values", "ownship.controls.* sim.time_s")
+        assert values["ownship.controls.throttle"] == bus.get("ownship.controls.throttle")
+        assert values["sim.time_s"] == state["time_s"]
+
+
+def test_rubbish_on_every_key_is_counted_and_harmless(start, mirror, endpoint, tmp_path):
+    report = tmp_path / "r.json"
+    backend = start(f"cluster.listen={endpoint}", "cluster.control=true", "cluster.timeout_s=30", more=["--report", report])
+    process, name = mirror(endpoint)
+    with ironbird.Client(name, timeout_s=60) as bus, session("client", "connect", endpoint) as peer:
+        subscriber = peer.declare_subscriber("ironbird/default/down/*")
+        real = until(subscriber.try_recv)
+        subscriber.undeclare()
+        down = str(real.key_expr)
+        payloads = [b"", b"\xff" * 100_000, b'{"frame": 1}', real.payload.to_bytes()]
+        for payload in payloads:
+            peer.put(down, payload, congestion_control=zenoh.CongestionControl.BLOCK)
+        for key in ["ironbird/default/state", "ironbird/default/up/1", "ironbird/**"]:
+            for payload in payloads:
+                peer.put(key, payload, congestion_control=zenoh.CongestionControl.BLOCK)
+        assert all(reply.err for reply in peer.get("ironbird/default/hello", payload=b"\xff"))
+        assert ask(peer, "hello")["protocol"] == 1
+        bus.set("ownship.controls.flaps", 0.5)
+        assert bus.get("ownship.controls.flaps") == 0.5
+    process.send_signal(signal.SIGINT)
+    assert "rubbish: 8\n" in process.communicate(timeout=60)[0]
+    backend.send_signal(signal.SIGINT)
+    assert backend.wait(60) == 0
+    found = json.loads(report.read_text())
+    assert found["counts"]["cluster.rubbish"] >= 17
+    assert (found["cluster"]["wall"]["joins"], found["cluster"]["wall"]["losses"]) == (1, 0)
+
+
+def test_backend_and_mirror_meet_at_a_router(start, mirror, endpoint):
+    with session("router", "listen", endpoint):
+        start(f"cluster.connect={endpoint}", "cluster.control=true", "cluster.trusted_network=true", "cluster.timeout_s=30")
+        with ironbird.Client(mirror(endpoint)[1], timeout_s=60) as away, ironbird.Client() as home:
+            away.set("ownship.controls.flaps", 0.25)
+            assert home.get("ownship.controls.flaps") == 0.25
+
+
+def test_mirror_of_another_version_is_refused_by_name(start, endpoint):
+    start(f"cluster.listen={endpoint}")
+    with session("client", "connect", endpoint) as peer:
+        answer = ask(peer, "hello", json.dumps({"version": "9.9.9", "protocol": 1, "host": "old"}))
+        assert "it is Ironbird 9.9.9" in answer["refused"] and answer["version"] in answer["refused"]
+
+
+def test_backend_of_another_version_is_refused_by_name(mirror, endpoint):
+    key, greeting = "ironbird/default/hello", json.dumps({"version": "9.9.9", "protocol": 7})
+    with session("router", "listen", endpoint) as peer, peer.declare_queryable(key, lambda query: query.reply(key, greeting)):
+        process = mirror(endpoint)[0]
+        assert process.wait(60) == 1
+        assert "the backend is Ironbird 9.9.9 (protocol 7)" in process.stderr.read()

@@ -1,0 +1,93 @@
+//! Commands to displays. The loop keeps each message whose name starts with [`DISPLAY_COMMANDS`] in
+//! the store, so that a display which starts later obeys it too.
+
+use glam::DVec3;
+
+use super::{Message, MessageType, Packet, Reader, WireError};
+use crate::Text;
+use crate::entity::{EntityId, EntityName};
+
+/// How the name of a command starts, and the key of the attribute that keeps one.
+pub const DISPLAY_COMMANDS: &str = "display.";
+
+/// The name of a channel, or of a group of them.
+pub type Audience = Text<32>;
+/// The name of a node of a model.
+pub type NodeName = Text<64>;
+
+builtin! {
+    types;
+
+    /// Moves a node of an entity's model, with all that hangs on it, from where it would be.
+    pub struct TransformNode = "display.node.transform" {
+        /// A channel, or a group; by default all.
+        to: Option<Audience>,
+        /// Whose model.
+        entity: EntityId,
+        /// By default the whole model.
+        node: Option<NodeName>,
+        /// Forward, right and down.
+        offset_m: Option<DVec3>,
+        /// Yaw, pitch and roll, about the node's origin.
+        angles_deg: Option<DVec3>,
+        /// From 0.001 to 1000.
+        scale: Option<f64>,
+    }
+
+    /// Hides a node of an entity's model, with all that hangs on it, or shows it again.
+    pub struct SwitchNode = "display.node.switch" {
+        /// A channel, or a group; by default all.
+        to: Option<Audience>,
+        /// Whose model.
+        entity: EntityId,
+        /// By default the whole entity, with its lights, label and trail.
+        node: Option<NodeName>,
+        /// Whether it is drawn.
+        on: bool,
+    }
+
+    /// Gives channels a camera of their own. What is left out is the shared camera's.
+    pub struct MoveCamera = "display.camera" {
+        /// A channel, or a group; by default all.
+        to: Option<Audience>,
+        /// The name of an entity, a drone or a swarm.
+        follow: Option<EntityName>,
+        /// `cockpit`, `chase`, `top-down`, `tower` or `orbit`.
+        view: Option<Text<16>>,
+        /// In orbit, the true bearing from the entity to the eye.
+        azimuth_deg: Option<f64>,
+        /// In orbit, how far the eye is above the entity's level.
+        elevation_deg: Option<f64>,
+        /// In chase, top-down and orbit.
+        distance_m: Option<f64>,
+        /// Then moves the eye forward, right and down.
+        offset_m: Option<DVec3>,
+        /// Then turns it: yaw, pitch and roll.
+        angles_deg: Option<DVec3>,
+    }
+
+    /// Takes commands back.
+    pub struct ResetDisplays = "display.reset" {
+        /// Those that were sent to this channel or group; by default every one.
+        to: Option<Audience>,
+    }
+}
+
+crate::message! {
+    /// The fields that say what any command is for. A command replaces the last one of its name that had the same.
+    pub struct DisplayAddress = "display" {
+        /// A channel, or a group; by default all.
+        to: Option<Audience>,
+        /// The command goes when this does.
+        entity: Option<EntityId>,
+        /// A part of that.
+        node: Option<NodeName>,
+    }
+}
+
+impl DisplayAddress {
+    /// Of a command of any type.
+    pub fn of(command: &Packet<'_>) -> Result<Self, WireError> {
+        Self::read_fields(&mut Reader::new(command.fields))
+    }
+}
