@@ -10,11 +10,11 @@ include = ['circuit']
 rate_hz = 500
 world.terrain = 'none'
 cluster = { listen = 'tcp/0.0.0.0:7447', timeout_s = 3 }
-channel.floor = { barrier = true, pitch_deg = -80 }
-channel.left = { barrier = true, yaw_deg = -75, host = 'left' }
-channel.front = { barrier = true, host = 'front' }
-channel.right = { barrier = true, yaw_deg = 75, host = 'right' }
-channel.back = { barrier = true, yaw_deg = 180, host = 'back' }
+channel.floor = { position_px = [0, 0], barrier = true, pitch_deg = -80 }
+channel.left = { position_px = [100, 0], barrier = true, yaw_deg = -75, host = 'left' }
+channel.front = { position_px = [200, 0], barrier = true, host = 'front' }
+channel.right = { position_px = [300, 0], barrier = true, yaw_deg = 75, host = 'right' }
+channel.back = { position_px = [400, 0], barrier = true, yaw_deg = 180, host = 'back' }
 ";
 
 pub(crate) fn mirror(rig: &Rig, arguments: &str) -> Process {

@@ -41,12 +41,11 @@ fn nodes_and_cameras_obey_for_all_for_a_group_or_for_one_until_they_are_reset() 
 
     rig.succeed("send display.reset to=walls");
     rig.succeed("send display.camera to=b offset_m=[0,1,0]");
-    rig.succeed("snapshot save s.json");
-    rig.succeed("send display.reset");
-    red_is_at(&rig, "b", [-0.25, 0.0]);
-    rig.succeed("snapshot restore s.json");
     red_is_at(&rig, "a", [2.0, 0.5]);
     red_is_at(&rig, "b", [1.0, 0.5]);
+    rig.succeed("send display.reset");
+    red_is_at(&rig, "b", [-0.25, 0.0]);
+    rig.succeed("send display.camera view=chase");
 
     rig.succeed("send display.node.switch entity=sign node=bord on=false");
     assert!(

@@ -149,10 +149,14 @@ impl Server {
 }
 
 impl Connection for Server {
+    fn start(&mut self, link: &mut Link) {
+        link.client.set_rate(self.rate_hz);
+    }
+
     fn turn(&mut self, link: &mut Link) {
         // With no mirror, the loop is spared the wakes.
         let is_watched = lock(&self.hub).has_guests();
-        link.client.set_rate(self.rate_hz);
+
         if is_watched {
             let is_new = link.client.wait(TURN);
             lock(&self.hub).turn(is_new.then_some(&link.client));

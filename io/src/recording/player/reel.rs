@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{Message, Packet, SetAttribute, SetData, encode_json};
+use ironbird_world::message::{
+    AttributeChanged, Message, Packet, SetAttribute, SetData, encode_json,
+};
 use ironbird_world::store::{Datum, Key};
 use serde_json::Value;
 
@@ -33,7 +35,9 @@ pub(super) struct Reel<'a> {
 }
 
 fn note(stored: &mut Stored, packet: &Packet<'_>) {
-    let attribute = packet.decode().map(|SetAttribute { key, value }| SetData {
+    let changed =
+        packet.decode().map(|AttributeChanged { key, value }| SetAttribute { key, value });
+    let attribute = changed.or(packet.decode()).map(|SetAttribute { key, value }| SetData {
         entity: EntityId::SIM,
         key,
         value,
