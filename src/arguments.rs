@@ -8,6 +8,7 @@ use ironbird_display::{Detail, Size};
 use ironbird_io::cluster::{check_endpoint, check_name};
 use ironbird_io::recording::Playback;
 
+const REPORT: &str = "FILE.json|.html|.hlog";
 const DEFAULT_RIG: &str = "cockpit.toml";
 
 /// A shared-memory real-time flight-simulation runtime.
@@ -70,6 +71,34 @@ pub(crate) enum Command {
     #[command(after_help = "Example: ironbird node nodes.toml one\n\
         Its own bus is the hub's name, a dash and its name, such as `default-one`.")]
     Node(NodeArguments),
+    /// Watch a running simulation's rate, latencies, misses and clients
+    #[command(
+        after_help = "Example: ironbird top --once\nQ ends it, and the arrows scroll the clients."
+    )]
+    Top {
+        /// Print it once, as is done for a file or a pipe
+        #[arg(long)]
+        once: bool,
+        /// Print it once, as a JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Say what of this host hinders real time, and the command that fixes each; it changes nothing
+    #[command(after_help = "Example: ironbird doctor --enforce")]
+    Doctor {
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
+        /// Exit with status 3 if there is a problem
+        #[arg(long)]
+        enforce: bool,
+    },
+    /// Step pitch, roll and yaw, and time each step to every channel, panel and socket
+    #[command(
+        after_help = "Example: ironbird qualify my-cockpit.toml --limit-ms 60 --report rig.html\n\
+    It exits with status 3 if any step is over the limit."
+    )]
+    Qualify(QualifyArguments),
     /// Write a commented rig file to start from
     #[command(after_help = "Example: ironbird init my-cockpit.toml")]
     Init {
@@ -199,9 +228,9 @@ pub(crate) struct NodeArguments {
     /// Override a scenario key by its dotted path; the value is as in TOML, or a bare word
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub(crate) overrides: Vec<String>,
-    /// Also write the closing report to this file
-    #[arg(long, value_name = "FILE.json")]
-    pub(crate) report: Option<PathBuf>,
+    /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
+    #[arg(long, value_name = REPORT)]
+    pub(crate) report: Vec<PathBuf>,
     /// Exit with status 3 if the budget or a limit is missed
     #[arg(long)]
     pub(crate) enforce: bool,
@@ -319,10 +348,41 @@ pub(crate) struct RunArguments {
     /// For a recording: use this file's devices, channels and network
     #[arg(long, value_name = "FILE.toml")]
     pub(crate) rig: Option<PathBuf>,
-    /// Also write the closing report to this file
-    #[arg(long, value_name = "FILE.json")]
-    pub(crate) report: Option<PathBuf>,
+    /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
+    #[arg(long, value_name = REPORT)]
+    pub(crate) report: Vec<PathBuf>,
     /// Exit with status 3 if the budget, or a show's or formation's limit, is missed
+    #[arg(long)]
+    pub(crate) enforce: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct QualifyArguments {
+    /// A TOML file, or the name of a built-in scenario. Its aircraft must start in flight
+    #[arg(default_value = "circuit")]
+    pub(crate) scenario: PathBuf,
+    /// The longest that a step may take to any output
+    #[arg(long, default_value = "100", value_name = "MS", value_parser = limit)]
+    pub(crate) limit_ms: f64,
+    /// In each axis, by day and again by night
+    #[arg(long, default_value = "20", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub(crate) steps: u32,
+    /// Start no displays, and leave this host's channels out
+    #[arg(long)]
+    pub(crate) headless: bool,
+    /// Flash a corner of a channel, for a board on this port that sends `light=1` and `light=0`
+    #[arg(long, value_name = "PORT")]
+    pub(crate) photodiode: Option<PathBuf>,
+    /// The channel that it looks at [default: the first]
+    #[arg(long, value_name = "NAME", requires = "photodiode")]
+    pub(crate) channel: Option<String>,
+    /// Override a scenario key by its dotted path; the value is as in TOML, or a bare word
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub(crate) overrides: Vec<String>,
+    /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
+    #[arg(long, value_name = REPORT)]
+    pub(crate) report: Vec<PathBuf>,
+    /// Exit with status 3 if the run's own budget is missed too
     #[arg(long)]
     pub(crate) enforce: bool,
 }
@@ -403,6 +463,13 @@ pub(crate) struct Selection {
 fn positive(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
     number.ok_or("it must be a number above 0")
+}
+
+fn limit(text: &str) -> Result<f64, &'static str> {
+    positive(text)
+        .ok()
+        .filter(|&limit_ms| limit_ms <= 10_000.0)
+        .ok_or("it must be above 0, and at most 10000")
 }
 
 fn endpoint(text: &str) -> Result<String, String> {

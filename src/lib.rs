@@ -6,10 +6,12 @@
 mod arguments;
 mod attachment;
 mod bind;
+mod bulletin;
 mod check;
 mod devices;
 mod dis;
 mod display;
+mod doctor;
 mod export;
 mod failure;
 mod findings;
@@ -21,11 +23,14 @@ mod output_file;
 mod plugins;
 mod progress;
 mod properties;
+mod qualify;
 mod replay;
+mod report;
 mod run;
 mod scenario;
 mod snapshots;
 mod text_file;
+mod top;
 
 use std::process::ExitCode;
 
@@ -51,6 +56,9 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
     let result = match command {
         Command::Run(arguments) => run::run(&bus, &arguments, plugins),
         Command::Node(arguments) => run::node(&bus, arguments, plugins),
+        Command::Qualify(arguments) => qualify::qualify(&bus, arguments, plugins),
+        Command::Top { once, json } => top::top(&bus, once, json),
+        Command::Doctor { json, enforce } => doctor::doctor(json, enforce),
         Command::Check(arguments) => check::check(&arguments, plugins),
         Command::Replay(arguments) => replay::replay(&bus, &arguments, plugins),
         Command::Export { file, out } => export::export(&file, &out),

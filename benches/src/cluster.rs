@@ -10,12 +10,12 @@ use std::thread::{self, sleep};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ironbird_bus::{Client, monotonic_ns, sleep_until};
+use ironbird_bus::{monotonic_ns, sleep_until};
 use serde_json::Value;
 
 use crate::dis::flood;
 use crate::process::{Running, backend};
-use crate::{bus_name, ironbird, judge, median, percentile};
+use crate::{attach, bus_name, ironbird, judge, median, percentile};
 
 const ROUNDS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -26,17 +26,31 @@ struct Pair {
     away: Running,
 }
 
-fn attach(suffix: &str) -> Result<Client> {
-    Ok(Client::attach_within(&(bus_name() + suffix).parse().map_err(anyhow::Error::msg)?, PATIENCE)?)
-}
-
 impl Pair {
     fn start(folder: &Path, scenario: &str) -> Result<Self> {
-        let (endpoint, path) = (format!("tcp/{}", TcpListener::bind("127.0.0.1:0")?.local_addr()?), folder.join("s.toml"));
-        std::fs::write(&path, format!("realtime.keep_awake = true\ncluster.listen = '{endpoint}'\n{scenario}"))?;
-        let home = backend(&[&path.to_string_lossy(), "--report", &folder.join("r.json").to_string_lossy()])?;
+        let (endpoint, path) = (
+            format!("tcp/{}", TcpListener::bind("127.0.0.1:0")?.local_addr()?),
+            folder.join("s.toml"),
+        );
+        std::fs::write(
+            &path,
+            format!("realtime.keep_awake = true\ncluster.listen = '{endpoint}'\n{scenario}"),
+        )?;
+        let home = backend(&[
+            &path.to_string_lossy(),
+            "--report",
+            &folder.join("r.json").to_string_lossy(),
+        ])?;
         let mut mirror = ironbird()?;
-        mirror.args(["mirror", &endpoint, "--headless", "--host", "wall", "--bus", &(bus_name() + "-wall")]);
+        mirror.args([
+            "mirror",
+            &endpoint,
+            "--headless",
+            "--host",
+            "wall",
+            "--bus",
+            &(bus_name() + "-wall"),
+        ]);
         let away = Running(mirror.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
         attach("-wall")?;
         sleep(Duration::from_secs(1));
@@ -55,7 +69,11 @@ impl Pair {
 /// When a waiting client has each frame, by its sequence.
 fn arrivals(suffix: &'static str) -> thread::JoinHandle<Result<HashMap<u64, u64>>> {
     thread::spawn(move || {
-        let (mut client, mut times, until_ns) = (attach(suffix)?, HashMap::with_capacity(20_000), monotonic_ns() + SECONDS * 1_000_000_000);
+        let (mut client, mut times, until_ns) = (
+            attach(suffix)?,
+            HashMap::with_capacity(20_000),
+            monotonic_ns() + SECONDS * 1_000_000_000,
+        );
         client.wait(PATIENCE);
         while monotonic_ns() < until_ns && client.wait(PATIENCE) {
             let sequence = client.frame()?.info.sequence;
@@ -68,11 +86,16 @@ fn arrivals(suffix: &'static str) -> thread::JoinHandle<Result<HashMap<u64, u64>
 /// One way, in microseconds at p50 and p99, between two threads at 250 Hz.
 fn bare_tcp_us(bytes: usize) -> Result<[f64; 2]> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
-    let (mut writer, mut reader) = (TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0);
+    let (mut writer, mut reader) =
+        (TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0);
     writer.set_nodelay(true)?;
     let reading = thread::spawn(move || {
         let mut packet = vec![0; bytes];
-        let next = || reader.read_exact(&mut packet).ok().map(|()| (monotonic_ns() - u64::from_ne_bytes(packet.as_chunks().0[0])) as f64 / 1e3);
+        let next = || {
+            reader.read_exact(&mut packet).ok().map(|()| {
+                (monotonic_ns() - u64::from_ne_bytes(packet.as_chunks().0[0])) as f64 / 1e3
+            })
+        };
         std::iter::from_fn(next).collect::<Vec<_>>()
     });
     let (mut packet, began_ns) = (vec![0; bytes], monotonic_ns());
@@ -89,43 +112,83 @@ fn bare_tcp_us(bytes: usize) -> Result<[f64; 2]> {
 /// Gives what the mirror adds at p99, in microseconds.
 fn hundred(folder: &Path, round: usize) -> Result<f64> {
     let aircraft = (0..100).map(|number| format!("entity.a{number} = {{ type = 'trainer', trim = true, heading_deg = {number}, altitude_m = 5000 }}\n"));
-    let pair = Pair::start(folder, &format!("rate_hz = 250\nwind.turbulence_mps = 1\n{}", aircraft.collect::<String>()))?;
-    let [home, away] = ["", "-wall"].map(arrivals).map(|thread| thread.join().ok().context("a reader panicked")?);
+    let pair = Pair::start(
+        folder,
+        &format!("rate_hz = 250\nwind.turbulence_mps = 1\n{}", aircraft.collect::<String>()),
+    )?;
+    let [home, away] = ["", "-wall"]
+        .map(arrivals)
+        .map(|thread| thread.join().ok().context("a reader panicked")?);
     let (home, away, figure) = (home?, away?, pair.end(folder)?);
-    let added_us: Vec<_> = away.iter().filter_map(|(sequence, &away_ns)| Some((away_ns as f64 - *home.get(sequence)? as f64) / 1e3)).collect();
-    let ([p50, p99, p999], seen) = ([50.0, 99.0, 99.9].map(|share| percentile(added_us.clone(), share)), 100.0 * added_us.len() as f64 / home.len() as f64);
+    let added_us: Vec<_> = away
+        .iter()
+        .filter_map(|(sequence, &away_ns)| {
+            Some((away_ns as f64 - *home.get(sequence)? as f64) / 1e3)
+        })
+        .collect();
+    let ([p50, p99, p999], seen) = (
+        [50.0, 99.0, 99.9].map(|share| percentile(added_us.clone(), share)),
+        100.0 * added_us.len() as f64 / home.len() as f64,
+    );
     let bytes = figure("/cluster/wall/bytes") / figure("/cluster/wall/frames");
     let [bare_p50, bare_p99] = bare_tcp_us(bytes as usize)?;
     let bound_us = figure("/cluster/wall/clock_uncertainty_us");
-    println!("| {round} | {p50:.0} | {p99:.0} | {p999:.0} | {seen:.1} | {bare_p50:.0} | {bare_p99:.0} | {:.0} | {:.0} ± {bound_us:.0} |", bytes / 100.0, figure("/cluster/wall/clock_offset_us"));
+    println!(
+        "| {round} | {p50:.0} | {p99:.0} | {p999:.0} | {seen:.1} | {bare_p50:.0} | {bare_p99:.0} | {:.0} | {:.0} ± {bound_us:.0} |",
+        bytes / 100.0,
+        figure("/cluster/wall/clock_offset_us")
+    );
     Ok(p99)
 }
 
 /// Gives the frames a second in the slowest stretch, and the most that either side's memory grew after the first, in MiB.
 fn ten_thousand(folder: &Path) -> Result<[f64; 2]> {
     let at = UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
-    let pair = Pair::start(folder, &format!("include = ['circuit']\ndis.listen = '{at}'\ncluster.rate_hz = 60"))?;
+    let pair = Pair::start(
+        folder,
+        &format!("include = ['circuit']\ndis.listen = '{at}'\ncluster.rate_hz = 60"),
+    )?;
     let (centre, mut stretches) = (attach("")?.frame()?.entities[0].position(), Vec::new());
     flood(at, centre, 10)?;
-    println!("\n| until, s | entities | frames a second | backend, MiB | mirror, MiB |\n|{}", " --- |".repeat(5));
+    println!(
+        "\n| until, s | entities | frames a second | backend, MiB | mirror, MiB |\n|{}",
+        " --- |".repeat(5)
+    );
     for stretch in 1..=6 {
         let (frames, _) = (arrivals("-wall"), flood(at, centre, 10)?);
-        let rate_hz = frames.join().ok().context("the reader panicked")??.len() as f64 / SECONDS as f64;
-        let (entities, home_mib, away_mib) = (attach("-wall")?.frame()?.entities.len(), pair.home.memory_mib()?, pair.away.memory_mib()?);
-        println!("| {} | {entities} | {rate_hz:.1} | {home_mib:.0} | {away_mib:.0} |", stretch * SECONDS);
+        let rate_hz =
+            frames.join().ok().context("the reader panicked")??.len() as f64 / SECONDS as f64;
+        let (entities, home_mib, away_mib) = (
+            attach("-wall")?.frame()?.entities.len(),
+            pair.home.memory_mib()?,
+            pair.away.memory_mib()?,
+        );
+        println!(
+            "| {} | {entities} | {rate_hz:.1} | {home_mib:.0} | {away_mib:.0} |",
+            stretch * SECONDS
+        );
         stretches.push([rate_hz, home_mib, away_mib]);
     }
     let figure = pair.end(folder)?;
     let bytes = figure("/cluster/wall/bytes") / figure("/cluster/wall/frames") / 10_000.0;
-    println!("\n{bytes:.0} bytes for each entity and frame. The loop's work at p99 was {:.0} µs, and it missed {} deadlines.\n", figure("/latency_us/work/p99"), figure("/missed"));
-    let growth = stretches.iter().flat_map(|own| [own[1] - stretches[0][1], own[2] - stretches[0][2]]);
+    println!(
+        "\n{bytes:.0} bytes for each entity and frame. The loop's work at p99 was {:.0} µs, and it missed {} deadlines.\n",
+        figure("/latency_us/work/p99"),
+        figure("/missed")
+    );
+    let growth =
+        stretches.iter().flat_map(|own| [own[1] - stretches[0][1], own[2] - stretches[0][2]]);
     Ok([stretches.iter().map(|own| own[0]).fold(f64::MAX, f64::min), growth.fold(0.0, f64::max)])
 }
 
 pub(crate) fn run() -> Result<bool> {
     let temporary = tempfile::tempdir()?;
-    println!("| round | added p50 | p99 | p99.9 | % seen | bare TCP p50 | p99 | bytes for each entity | clock offset |\n|{}", " --- |".repeat(9));
-    let added_us = median((1..=ROUNDS).map(|round| hundred(temporary.path(), round)).collect::<Result<_>>()?);
+    println!(
+        "| round | added p50 | p99 | p99.9 | % seen | bare TCP p50 | p99 | bytes for each entity | clock offset |\n|{}",
+        " --- |".repeat(9)
+    );
+    let added_us =
+        median((1..=ROUNDS).map(|round| hundred(temporary.path(), round)).collect::<Result<_>>()?);
     let [rate_hz, growth_mib] = ten_thousand(temporary.path())?;
     Ok(judge("what a mirror adds at p99 in µs, median round", added_us, 1000.0)
         // One frame in a hundred may fall outside a stretch.

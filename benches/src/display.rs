@@ -6,12 +6,12 @@ use std::thread::{self, JoinHandle, sleep};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ironbird_bus::{Client, monotonic_ns};
+use ironbird_bus::monotonic_ns;
 use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::process::{Running, backend};
-use crate::{bus_name, ironbird, judge, median};
+use crate::{attach, ironbird, judge, median};
 
 const ROUNDS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -63,7 +63,7 @@ fn one_channel(screen: &str, round: usize, keep_awake: bool) -> Result<[f64; 4]>
     let report = tempfile::Builder::new().suffix(".json").tempfile()?;
     let setting = format!("realtime.keep_awake={keep_awake}");
     let backend = backend(&["--set", &setting, "--report", &report.path().to_string_lossy()])?;
-    let client = Client::attach_within(&bus_name().parse().map_err(anyhow::Error::msg)?, PATIENCE)?;
+    let client = attach("")?;
     let channel = Channel::open(screen, "front")?;
     sleep(WARM_UP);
     let began_ns = monotonic_ns();
@@ -137,8 +137,14 @@ fn barrier(screen: &str) -> Result<f64> {
 
 /// With the name of its screen.
 pub(crate) fn xvfb() -> Result<(Running, String)> {
+    xvfb_with(&[])
+}
+
+pub(crate) fn xvfb_with(options: &[&str]) -> Result<(Running, String)> {
     let mut command = Command::new("Xvfb");
-    command.args("-displayfd 1 -screen 0 1920x1080x24 -nolisten tcp -noreset".split(' '));
+    command
+        .args("-displayfd 1 -screen 0 1920x1080x24 -nolisten tcp -noreset".split(' '))
+        .args(options);
     let (mut server, mut number) =
         (Running(command.stdout(Stdio::piped()).spawn()?), String::new());
     BufReader::new(server.0.stdout.as_mut().context("no output")?.take(16))

@@ -1,30 +1,71 @@
 //! Measures Ironbird beside its peers, and prints the tables of `docs/performance.md`.
 //! It exits 3 if a target is missed.
 
+mod bare;
 mod cluster;
 mod dis;
 mod display;
 mod flight;
 mod frame_loop;
+mod honesty;
 mod process;
 mod recording;
+mod rig;
 mod serial;
+mod soak;
 mod swarm;
+mod terminal;
 mod transport;
 
 use std::process::{Command, ExitCode};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ironbird_bus::Client;
+use serde_json::Value;
+
+type Benchmark = (&'static str, fn() -> Result<bool>);
+const ALL: [Benchmark; 13] = [
+    ("loop", frame_loop::run),
+    ("fast", frame_loop::run_fast),
+    ("rig", rig::run),
+    ("honesty", honesty::run),
+    ("bus", transport::run),
+    ("flight", flight::run),
+    ("recording", recording::run),
+    ("serial", serial::run),
+    ("display", display::run),
+    ("dis", dis::run),
+    ("swarm", swarm::run),
+    ("cluster", cluster::run),
+    ("soak", soak::run),
+];
+
+/// The rows of the closing table that the present benchmark has made.
+static JUDGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 fn bus_name() -> String {
     format!("bench-{}", std::process::id())
 }
 
-/// The release build of the command, on a bus of its own.
-fn ironbird() -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?.with_file_name("ironbird"));
+/// A client of that bus, or of the one with `suffix` after its name.
+fn attach(suffix: &str) -> Result<Client> {
+    Ok(Client::attach_within(
+        &(bus_name() + suffix).parse().map_err(anyhow::Error::msg)?,
+        Duration::from_secs(30),
+    )?)
+}
+
+/// A program of the release build, on a bus of its own.
+fn built(name: &str) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?.with_file_name(name));
     command.env("IRONBIRD_BUS", bus_name());
     Ok(command)
+}
+
+fn ironbird() -> Result<Command> {
+    built("ironbird")
 }
 
 fn output(command: &mut Command) -> Result<String> {
@@ -33,16 +74,38 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Prints a figure beside its target, and returns whether it was met.
+/// The number at a JSON pointer.
+fn figure(report: &Value, pointer: &str) -> Result<f64> {
+    report
+        .pointer(pointer)
+        .and_then(Value::as_f64)
+        .with_context(|| format!("the report has no {pointer}"))
+}
+
+fn print_header(columns: &str) {
+    println!("\n| {columns} |\n|{}", " --- |".repeat(columns.split('|').count()));
+}
+
+/// Keeps a figure and its target for the closing table, and returns whether it was met.
 fn judge(what: &str, figure: f64, at_most: f64) -> bool {
-    let met = figure <= at_most;
-    println!("- {what}: {figure:.3}, target {at_most}: {}", if met { "met" } else { "MISSED" });
+    let (met, short) = (figure <= at_most, |own: f64| format!("{own:.2e}").parse().unwrap_or(own));
+    let row = format!(
+        "{what} | {} | {} | {} |",
+        short(figure),
+        short(at_most),
+        if met { "met" } else { "**missed**" }
+    );
+    JUDGED.lock().into_iter().for_each(|mut rows| rows.push(row.clone()));
     met
 }
 
 fn percentile(mut figures: Vec<f64>, percent: f64) -> f64 {
     figures.sort_by(f64::total_cmp);
-    figures.get((figures.len() as f64 * percent / 100.0) as usize).or(figures.last()).copied().unwrap_or(f64::NAN)
+    figures
+        .get((figures.len() as f64 * percent / 100.0) as usize)
+        .or(figures.last())
+        .copied()
+        .unwrap_or(f64::NAN)
 }
 
 fn median(figures: Vec<f64>) -> f64 {
@@ -51,31 +114,27 @@ fn median(figures: Vec<f64>) -> f64 {
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let met = match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] => {
-            frame_loop::run()?
-                & transport::run()?
-                & flight::run()?
-                & recording::run()?
-                & serial::run()?
-                & display::run()?
-                & dis::run()?
-                & swarm::run()? & cluster::run()? }
-        ["loop"] => frame_loop::run()?,
-        ["flight"] => flight::run()?,
-        ["recording"] => recording::run()?,
-        ["serial"] => serial::run()?,
-        ["display"] => display::run()?,
-        ["dis"] => dis::run()?,
-        ["swarm"] => swarm::run()?,
-        ["cluster"] => cluster::run()?,
-        ["bus"] => transport::run()?,
-        ["reader", rest @ ..] => transport::reader(rest).map(|()| true)?,
-        _ => {
-            anyhow::bail!(
-                "give `loop`, `bus`, `flight`, `recording`, `serial`, `display`, `dis`, `swarm`, `cluster`, or nothing for all"
-            )
-        }
-    };
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    if let ["reader", rest @ ..] = &arguments[..] {
+        return transport::reader(rest).map(|()| ExitCode::SUCCESS);
+    }
+    let names = ALL.map(|own| own.0);
+    ensure!(
+        arguments.iter().all(|own| names.contains(own)),
+        "give some of {}; or nothing for all",
+        names.join(", ")
+    );
+    let (mut met, mut rows) = (true, Vec::new());
+    for (name, run) in
+        ALL.into_iter().filter(|own| arguments.is_empty() || arguments.contains(&own.0))
+    {
+        println!("\n## {name}");
+        met &= run().inspect_err(|why| eprintln!("`{name}` has failed: {why:#}")).unwrap_or(false);
+        JUDGED.lock().into_iter().for_each(|mut own| {
+            rows.extend(own.drain(..).map(|row| format!("| `{name}` | {row}")))
+        });
+    }
+    print_header("benchmark | what | figure | at most | target");
+    println!("{}", rows.join("\n"));
     Ok(if met { ExitCode::SUCCESS } else { ExitCode::from(3) })
 }

@@ -5,10 +5,9 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use ironbird_bus::Client;
 
 use crate::frame_loop::ironbird_report;
-use crate::{bus_name, ironbird, judge, median};
+use crate::{attach, ironbird, judge, median};
 
 const ROUNDS: usize = 7;
 const SEEKS: u32 = 50;
@@ -56,10 +55,7 @@ fn added_us(file: &str) -> Result<f64> {
 /// The slowest seek in milliseconds, until a frame shows it; and the player's memory.
 fn seek(file: &str, seconds: f64) -> Result<(f64, f64)> {
     let player = start(&["replay", file, "--headless", "--paused"])?;
-    let (client, mut slowest) = (
-        Client::attach_within(&bus_name().parse().map_err(anyhow::Error::msg)?, PATIENCE)?,
-        Duration::ZERO,
-    );
+    let (client, mut slowest) = (attach("")?, Duration::ZERO);
     for number in 1..=SEEKS {
         // The golden ratio spreads them, forwards and backwards.
         let (wanted_s, began) = (seconds * (f64::from(number) * 0.618_034).fract(), Instant::now());

@@ -10,10 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ironbird_bus::{Client, monotonic_ns, sleep_until};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
-use crate::{bus_name, ironbird, judge, median};
+use crate::bare::hurry;
+use crate::{attach, ironbird, judge, median, terminal};
 
 const ROUNDS: usize = 5;
 const PORTS: usize = 8;
@@ -22,6 +21,8 @@ const SECONDS: f64 = 10.0;
 const BYTES_PER_S: f64 = 11_520.0;
 /// USB hands over a board's bytes about once a millisecond, and not in step with the loop.
 const PACKET_NS: u64 = 1_003_700;
+/// Hardware does not wait for a processor, and nor must what stands in for it or watches it.
+const PRIORITY: i32 = 50;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The board's end of a terminal. Every other one is a MobiFlight board.
@@ -37,22 +38,9 @@ struct Board {
 
 impl Board {
     fn new(number: usize) -> Result<Self> {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
-        grantpt(&master).and(unlockpt(&master))?;
-        rustix::io::ioctl_fionbio(&master, true)?;
-        let mut settings = tcgetattr(&master)?;
-        settings.make_raw();
-        tcsetattr(&master, OptionalActions::Now, &settings)?;
-        let (path, is_mobiflight) = (ptsname(&master, Vec::new())?.into_string()?, number % 2 == 1);
+        let ((master, path), is_mobiflight) = (terminal::open()?, number % 2 == 1);
         let clicks_ns = Vec::with_capacity((SECONDS * BYTES_PER_S) as usize);
-        Ok(Self {
-            master: master.into(),
-            path,
-            is_mobiflight,
-            clicks_ns,
-            heard: Vec::new(),
-            bytes_heard: 0,
-        })
+        Ok(Self { master, path, is_mobiflight, clicks_ns, heard: Vec::new(), bytes_heard: 0 })
     }
 
     fn section(&self, number: usize) -> String {
@@ -100,17 +88,6 @@ impl Board {
     }
 }
 
-/// Hardware does not wait for a processor, and nor must what stands in for it or watches it.
-fn hurry() -> Result<()> {
-    let priority = libc::sched_param { sched_priority: 50 };
-    // SAFETY: it only reads `priority`, and 0 is this thread.
-    ensure!(
-        unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &raw const priority) } == 0,
-        "this needs real-time priority"
-    );
-    Ok(())
-}
-
 /// Works every board in turn, evenly spread: with `clicking`, for `SECONDS`; otherwise for one.
 fn drive(boards: &mut [Board], clicking: bool) -> Result<()> {
     let (began_ns, count) = (monotonic_ns(), boards.len() as u64);
@@ -127,7 +104,7 @@ fn drive(boards: &mut [Board], clicking: bool) -> Result<()> {
 
 /// For each port, when a client that waits for frames first saw each click.
 fn watch(mut client: Client, stop: &AtomicBool) -> Result<Vec<Vec<u64>>> {
-    hurry()?;
+    hurry(PRIORITY)?;
     let directory = client.directory()?;
     let counts = (0..PORTS)
         .map(|port| directory.find(&format!("sim.clicks{port}")).map_err(anyhow::Error::msg));
@@ -145,7 +122,7 @@ fn watch(mut client: Client, stop: &AtomicBool) -> Result<Vec<Vec<u64>>> {
 
 /// When each line could be read, until the terminal is closed.
 fn read_bare(mut terminal: File) -> Vec<u64> {
-    let _ = hurry();
+    let _ = hurry(PRIORITY);
     let (mut seen_ns, mut bytes) = (Vec::new(), [0; 1024]);
     while let Ok(length @ 1..) = terminal.read(&mut bytes) {
         let now_ns = monotonic_ns();
@@ -179,7 +156,7 @@ fn round(number: usize) -> Result<(f64, usize)> {
     run.args(["run", "--headless", "--duration", &(SECONDS + 3.0).to_string()])
         .arg(scenario.path());
     let mut backend = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let client = Client::attach_within(&bus_name().parse().map_err(anyhow::Error::msg)?, PATIENCE)?;
+    let client = attach("")?;
     let (bare, stop) = (File::open(&boards[PORTS].path)?, AtomicBool::new(false));
     let bare = thread::spawn(|| read_bare(bare));
     let (seen, heard) = thread::scope(|scope| {
@@ -187,7 +164,7 @@ fn round(number: usize) -> Result<(f64, usize)> {
         let driving = scope.spawn(|| -> Result<usize> {
             let heard =
                 |boards: &[Board]| boards.iter().map(|board| board.bytes_heard).sum::<usize>();
-            hurry().and_then(|()| drive(&mut boards, false))?;
+            hurry(PRIORITY).and_then(|()| drive(&mut boards, false))?;
             let before = heard(&boards);
             drive(&mut boards, true)?;
             let during = heard(&boards) - before;

@@ -8,7 +8,7 @@ use glam::{Affine3A, DQuat, DVec3, Vec3};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{
-    DisplayAddress, Message, MoveCamera, Packet, SwitchNode, TransformNode,
+    DisplayAddress, Message, MoveCamera, Packet, ShowPatch, SwitchNode, TransformNode,
 };
 use ironbird_world::settings::{Camera, View};
 use ironbird_world::store::StoreEntry;
@@ -38,6 +38,8 @@ pub struct Staging {
     /// The whole model has no name.
     pub(crate) nodes: BTreeMap<EntityId, BTreeMap<Option<String>, Alteration>>,
     pub(crate) notices: Vec<String>,
+    /// The path of the property that the corner patch shows.
+    pub(crate) patch: Option<String>,
 }
 
 fn turn(angles_deg: DVec3) -> DQuat {
@@ -122,6 +124,7 @@ impl Default for Commands {
     fn default() -> Self {
         let mut commands = Self(BTreeMap::new());
         commands.add(move_camera);
+        commands.add(|ShowPatch { from, .. }, staging| staging.patch = Some(from.to_string()));
         commands.add(|SwitchNode { entity, node, on, .. }, staging| {
             staging.switch(entity, node.as_ref().map(|node| node.as_str()), on)
         });

@@ -80,6 +80,11 @@ pub enum DisplayError {
     Write(PathBuf, std::io::Error),
 }
 
+/// The name of the renderer that a screenshot would get, and whether that is software.
+pub fn renderer() -> Result<(String, bool), DisplayError> {
+    gl::surfaceless().map(|gl| (gl.get_opengl_renderer_string().into(), gl::is_software(&gl)))
+}
+
 fn gl_error(error: impl std::fmt::Display) -> DisplayError {
     DisplayError::OpenGl(error.to_string())
 }

@@ -35,6 +35,7 @@ void send(const char *name, int value) {
 }
 
 void show(const char *name, long value) {
+  if (!strcmp(name, "echo")) send(name, value);
   if (!strcmp(name, "stall")) digitalWrite(STALL_LAMP, value != 0);
   if (!strcmp(name, "locked")) digitalWrite(GEAR_LAMP, value != 0);
 }

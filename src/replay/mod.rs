@@ -15,7 +15,7 @@ use tracing::{info, warn};
 use crate::Plugins;
 use crate::arguments::{ReplayArguments, RunArguments};
 use crate::failure::{Failure, print};
-use crate::run::{self, Displays, MONITOR_PERIOD};
+use crate::run::{self, Company, Displays, MONITOR_PERIOD};
 use crate::scenario::{Plot, Scenario};
 
 pub(crate) fn open(path: &Path) -> Result<Recording, Failure> {
@@ -107,7 +107,16 @@ pub(crate) fn replay(
     let Some((mut scenario, paused)) = taken else { return Ok(()) };
     scenario.simulation.freeze(paused);
     let arguments = RunArguments { scenario: arguments.file.clone(), ..RunArguments::default() };
-    print(run::fly(bus, scenario, &arguments, plugins, Some(displays))?.0)
+    print(
+        run::fly(
+            bus,
+            scenario,
+            &arguments,
+            plugins,
+            Company { displays: Some(displays), examiner: None },
+        )?
+        .0,
+    )
 }
 
 /// Plays on a thread of its own, while this one keeps house.

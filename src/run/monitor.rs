@@ -1,30 +1,45 @@
 //! What the main thread does while the loop runs: all that needs a system call or a word to the user.
 
+use std::collections::BTreeMap;
+use std::sync::mpsc::SyncSender;
+use std::time::{Duration, Instant};
+
 use ironbird_bus::{BusName, Client, Event, JournalReader, Sample, Steward};
-use ironbird_engine::Timing;
+use ironbird_engine::{Budget, Review, Timing};
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
     AttributeConflict, ComponentFailed, EntityCrashed, EntityDiverged, LeaderChanged, Packet,
     StartRecording, StopRecording,
 };
 use ironbird_world::property::Property;
+use ironbird_world::stage::Stage;
 use tracing::{info, warn};
 
-use super::outputs::Outputs;
+use super::MONITOR_PERIOD;
 use super::taper::Request;
+use crate::bulletin::Bulletin;
 use crate::failure::Failure;
 
 /// The report counts them all.
 const CONFLICTS_SHOWN: u64 = 20;
+const BULLETIN_PERIOD: Duration = Duration::from_millis(500);
+
+/// A [`Sample`] that can go to another thread.
+pub(crate) struct Timed {
+    pub(crate) client: String,
+    pub(crate) stage: Stage,
+    pub(crate) began_ns: u64,
+    pub(crate) duration_ns: u64,
+}
 
 pub(super) struct Monitor {
     steward: Steward,
     pub(super) client: Client,
     journal: JournalReader,
-    /// The latencies that clients measured.
-    pub(super) timing: Timing,
-    /// The same, for each of them.
-    pub(super) outputs: Outputs,
+    pub(super) review: Review,
+    /// Is given every sample.
+    pub(super) listener: Option<SyncSender<Timed>>,
+    posted: Option<Instant>,
     /// Journal entries that were overwritten before they were looked at.
     pub(super) unread: u64,
     pub(super) failed_components: u64,
@@ -39,14 +54,24 @@ pub(super) struct Monitor {
     show: Option<[Property; 2]>,
 }
 
-fn record(timing: &mut Timing, outputs: &mut Outputs, sample: Sample<'_>) {
-    timing.record(sample.stage, sample.duration_ns);
-    outputs.record(sample);
+fn tell(
+    listener: Option<&SyncSender<Timed>>,
+    Sample { client, stage, began_ns, duration_ns, .. }: Sample<'_>,
+) {
+    listener.map(|listener| {
+        listener.try_send(Timed { client: client.into(), stage, began_ns, duration_ns })
+    });
+}
+
+fn name_of(client: &mut Client, id: EntityId) -> String {
+    let name = client.frame().ok().and_then(|frame| Some(frame.entity(id)?.name.to_string()));
+    name.unwrap_or_else(|| format!("entity {}", id.0))
 }
 
 impl Monitor {
-    pub(super) fn new(bus: &BusName, steward: Steward) -> Result<Self, Failure> {
-        let client = Client::attach(bus)?;
+    pub(super) fn new(bus: &BusName, steward: Steward, review: Review) -> Result<Self, Failure> {
+        let mut client = Client::attach(bus)?;
+        client.introduce("monitor");
         let directory = client.directory()?;
         let [time, duration] = ["show.time_s", "show.duration_s"]
             .map(|name| directory.of(EntityId::SIM, name).cloned());
@@ -57,8 +82,9 @@ impl Monitor {
             waiting: directory.of(EntityId::SIM, "cockpit.waiting").cloned(),
             was_waiting: false,
             client,
-            timing: Timing::default(),
-            outputs: Outputs::default(),
+            review,
+            listener: None,
+            posted: None,
             unread: 0,
             failed_components: 0,
             published: 0,
@@ -67,8 +93,31 @@ impl Monitor {
         })
     }
 
-    pub(super) fn round(&mut self) {
-        self.steward.round(|sample| record(&mut self.timing, &mut self.outputs, sample));
+    /// Call it after each [`MONITOR_PERIOD`] of sleep.
+    pub(super) fn round(&mut self, watchdog: Duration) {
+        self.review.watch(MONITOR_PERIOD, watchdog, |id| name_of(&mut self.client, id));
+        self.take_times();
+        self.take_news();
+    }
+
+    fn take_times(&mut self) {
+        let listener = self.listener.as_ref();
+        self.review.follow(|id| name_of(&mut self.client, id), |sample| tell(listener, sample));
+        self.steward.round(|sample| (self.review.record(sample), tell(listener, sample)).0);
+    }
+
+    /// Renews what `top` shows, if that is due.
+    pub(super) fn post(&mut self, budget: &Budget, counts: impl FnOnce() -> BTreeMap<String, u64>) {
+        if self.posted.is_none_or(|posted| posted.elapsed() >= BULLETIN_PERIOD) {
+            self.posted = Some(Instant::now());
+            let mut bulletin = Bulletin::new(&self.review, budget, counts());
+            while !self.steward.post(&serde_json::to_vec(&bulletin).unwrap_or_default())
+                && bulletin.shorten()
+            {}
+        }
+    }
+
+    fn take_news(&mut self) {
         let Ok(frame) = self.client.frame() else { return };
         let is_waiting =
             self.waiting.as_ref().and_then(|waiting| frame.value(waiting)) == Some(1.0);
@@ -99,13 +148,7 @@ impl Monitor {
                 _ => continue,
             };
             let Ok(packet) = Packet::parse(message) else { continue };
-            let mut name = |id| {
-                self.client
-                    .frame()
-                    .ok()
-                    .and_then(|frame| Some(frame.entity(id)?.name))
-                    .unwrap_or_default()
-            };
+            let mut name = |id| name_of(&mut self.client, id);
             let again = "R in a display, or `ironbird set sim.reset true`, starts again";
             if let Ok(StartRecording { file }) = packet.decode() {
                 self.requests.push(Request::Start(file.as_str().into()));
@@ -135,8 +178,14 @@ impl Monitor {
         }
     }
 
-    pub(super) fn finish(&mut self) {
-        self.round();
-        self.steward.finish(|sample| record(&mut self.timing, &mut self.outputs, sample));
+    /// `loops` is what the loop has measured, unless it has hung.
+    pub(super) fn finish(&mut self, loops: Option<&Timing>) {
+        self.take_times();
+        self.take_news();
+        self.steward.finish(|sample| self.review.record(sample));
+        match loops {
+            Some(timing) => self.review.close(timing),
+            None => self.review.abandon(),
+        }
     }
 }

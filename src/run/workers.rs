@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
-use ironbird_bus::{BusName, Factory, Worker};
+use ironbird_bus::{BusName, Counts, Factory, Worker};
 use ironbird_engine::{Engine, RealtimeConfig};
 
 use super::MONITOR_PERIOD;
@@ -57,11 +57,18 @@ pub(crate) fn start_workers(
     connections.into_iter().map(start).collect()
 }
 
+fn titled(name: &str, counts: Counts) -> impl Iterator<Item = (String, u64)> + use<> {
+    let name = name.to_owned();
+    counts.into_iter().map(move |(what, count)| (format!("{name}.{what}"), count))
+}
+
+/// What the connections have counted so far.
+pub(super) fn counts_of(workers: &[(String, Worker)]) -> BTreeMap<String, u64> {
+    workers.iter().flat_map(|(name, worker)| titled(name, worker.counts())).collect()
+}
+
 /// Stops the connections, and gives what they counted.
 pub(crate) fn finish_workers(workers: Vec<(String, Worker)>) -> BTreeMap<String, u64> {
     workers.iter().for_each(|(_, worker)| worker.request_stop());
-    let finish = |(name, worker): (String, Worker)| {
-        worker.finish().into_iter().map(move |(what, count)| (format!("{name}.{what}"), count))
-    };
-    workers.into_iter().flat_map(finish).collect()
+    workers.into_iter().flat_map(|(name, worker)| titled(&name, worker.finish())).collect()
 }

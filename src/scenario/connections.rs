@@ -25,6 +25,26 @@ pub(super) fn setup(
 }
 
 impl Keys {
+    /// The sections that write to a panel or a socket.
+    pub(super) fn outputs(&self) -> Vec<String> {
+        let has_outputs = |keys: &Table| {
+            keys.get("outputs").and_then(|own| own.as_table()).is_some_and(|own| !own.is_empty())
+        };
+        let panels = self
+            .serial
+            .iter()
+            .filter(|own| has_outputs(own.1))
+            .map(|own| format!("serial.{}", own.0));
+        let viewers = self
+            .flightgear
+            .iter()
+            .filter(|own| own.1.contains_key("send"))
+            .map(|own| format!("flightgear.{}", own.0));
+        let dis =
+            self.dis.iter().filter(|own| own.contains_key("send") || !own.contains_key("listen"));
+        panels.chain(viewers).chain(dis.map(|_| "dis".into())).collect()
+    }
+
     pub(super) fn connections(
         &self,
         wiring: &Arc<Wiring>,

@@ -93,17 +93,30 @@ pub(crate) struct Rig {
     camera: Camera,
     pub(crate) channels: Channels,
     pub(crate) cluster: Option<Cluster>,
+    /// The sections of the panels and sockets that show the flight.
+    pub(crate) outputs: Vec<String>,
 }
 
 impl Default for Rig {
     /// One window, on the first entity.
     fn default() -> Self {
         let camera = Camera { entity: EntityId(1), ..Camera::default() };
-        Self { connections: Vec::new(), camera, channels: Channels::default(), cluster: None }
+        Self {
+            connections: Vec::new(),
+            camera,
+            channels: Channels::default(),
+            cluster: None,
+            outputs: Vec::new(),
+        }
     }
 }
 
 impl Rig {
+    /// What the camera follows at the start.
+    pub(crate) fn followed(&self) -> EntityId {
+        self.camera.entity
+    }
+
     /// Takes out the connections that are to start.
     pub(crate) fn take_connections(&mut self, bus: &BusName) -> Connections {
         self.connections
@@ -244,6 +257,10 @@ impl Plot {
         &self.remarks
     }
 
+    pub(crate) fn has_dis(&self) -> bool {
+        self.keys.dis.is_some()
+    }
+
     pub(crate) fn seats(&self) -> u32 {
         self.keys.bus.seats
     }
@@ -263,8 +280,16 @@ impl Plot {
     pub(crate) fn build(&self, plugins: &Plugins) -> Result<Scenario, Failure> {
         let (simulation, standalone, scenery) = self.simulation(plugins)?;
         let Keys { budget, realtime, record, .. } = &self.keys;
+        let rig = self.rig(simulation.directory(), false, plugins)?;
+        // A recording may be flown on with other channels than its budget knew.
+        if self.models.is_none() {
+            let channels: Vec<_> = rig.channels.hosts().map(|own| own.0).collect();
+            budget
+                .check_names(&plugins.components, &channels)
+                .map_err(|error| self.document.fault(&error.within(&["budget"])))?;
+        }
         Ok(Scenario {
-            rig: self.rig(simulation.directory(), false, plugins)?,
+            rig,
             simulation,
             standalone,
             scenery,
@@ -341,7 +366,7 @@ impl Keys {
         let cluster =
             if node.is_none() { self.cluster(&wiring, &channels, document)? } else { None };
         connections.extend(self.mesh(node, wiring)?);
-        Ok(Rig { camera, connections, channels, cluster })
+        Ok(Rig { camera, connections, channels, cluster, outputs: self.outputs() })
     }
 
     /// Entities are numbered from 1 in the order in which they are added.

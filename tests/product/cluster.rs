@@ -72,7 +72,10 @@ fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_
         .map(|what| figure(&report, &format!("/cluster/back/clock_{what}_us")));
     assert!((offset_us + 86_400e6).abs() <= bound_us, "{offset_us} {bound_us}");
     // With no allowance for its clock, this would be an hour: the most that is recorded.
-    assert!((1.0..60e6).contains(&figure(&report, "/outputs/channel.back@back/max")), "{report:#}");
+    assert!(
+        (1.0..60e6).contains(&figure(&report, "/outputs/channel.back@back/input_to_display/max")),
+        "{report:#}"
+    );
     assert!(figure(&report, "/outputs/channel.back@back/uncertainty_us") > 0.0);
     assert!(ended.out.contains("channel.back@back: input_to_display p50"), "{ended:?}");
 }

@@ -16,7 +16,7 @@ fn missed_budget_fails_the_report_and_exits_3_only_when_enforced() {
 #[test]
 fn held_budget_passes() {
     let rig = Rig::new();
-    let generous = "[budget]\nmissed_percent = 100\nwake.limit_us = 1e9\nwork.limit_us = 1e9";
+    let generous = "[budget]\nmissed_percent = 100\nconsecutive_misses = 1000000\nwake.limit_us = 1e9\nwork.limit_us = 1e9";
     rig.write("s.toml", format!("include = ['circuit']\n{generous}"));
     assert!(rig.succeed("run s.toml --duration 0.1 --enforce --report r.json").contains("PASSED"));
     assert_eq!(rig.json("r.json")["passed"], true);

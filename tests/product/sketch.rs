@@ -5,7 +5,7 @@ use std::io::Write;
 
 use rustix::fs::{CWD, Mode, mkfifoat};
 
-use crate::support::{Rig, Signal, wait_until};
+use crate::support::{Rig, Signal, figure, wait_until};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BUILD: &str = r#"
@@ -14,6 +14,7 @@ const BUILD: &str = r#"
     # Debian's core uses DECIMAL_DIG, which its compiler gives only to C.
     flags="-mmcu=atmega328p -DF_CPU=16000000L -DDECIMAL_DIG=__DECIMAL_DIG__ -Os -ffunction-sections -fdata-sections -I$core -I$avr/variants/standard"
     avr-g++ $flags -std=gnu++11 -Wall -Wextra -Werror -include Arduino.h -x c++ -c "$0/examples/panel/panel.ino" -o sketch.o
+    avr-g++ $flags -std=gnu++11 -Wall -Wextra -Werror -include Arduino.h -x c++ -fsyntax-only "$0/examples/photodiode/photodiode.ino"
     avr-gcc $flags -c $core/{hooks,wiring,wiring_analog,wiring_digital,WInterrupts}.c
     avr-g++ $flags -std=gnu++11 -fno-exceptions -c $core/{abi,main,Print,HardwareSerial,HardwareSerial0}.cpp
     avr-gcc $flags -Wl,--gc-sections ./*.o -o panel.elf
@@ -45,6 +46,10 @@ fn example_sketch_flies_counts_every_click_and_lights_its_lamps() {
 
     backend.end_by(Signal::INT);
     wait_until("the dark", || uno.out().ends_with("pin 13 0\n"));
+    assert!(
+        figure(&rig.json("r.json"), "/outputs/serial.panel/round_trip/p50") < 1e6,
+        "it does not echo"
+    );
     let counts = rig.json("r.json")["counts"].to_string();
     assert!(!counts.contains("serial.panel"), "{counts}");
 }

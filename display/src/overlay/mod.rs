@@ -29,6 +29,7 @@ const TINY: f64 = 0.026;
 const SMALL: f64 = 0.033;
 const LARGE: f64 = 0.048;
 
+const PATCH: f64 = 0.24;
 const WARNING_ROWS: u8 = 8;
 const LABEL_RANGE_M: f64 = 20_000.0;
 const MOST_LABELS: usize = 16;
@@ -130,8 +131,21 @@ impl Overlay {
                     Align2::RIGHT_CENTER,
                 );
             }
+            patch(canvas, scene);
         })
     }
+}
+
+/// Over all else, so that a sensor sees nothing but it. It is red if there is no such property.
+fn patch(canvas: &mut Canvas, scene: &Scene<'_>) {
+    let Some(path) = &scene.staging.patch else { return };
+    let value = scene.directory.find(path).ok().and_then(|property| scene.frame.value(property));
+    let corners = [(0.0, 0.0), (0.0, 1.0), (1.0, 1.0), (1.0, 0.0)]
+        .map(|own| DVec2::from(own) * PATCH - canvas.corner);
+    canvas.fill(
+        &corners,
+        value.map_or(RED, |value| if value > 0.0 { Color32::WHITE } else { Color32::BLACK }),
+    );
 }
 
 fn head_up(canvas: &mut Canvas, scene: &Scene<'_>, view: &View, entity: &EntityState) {

@@ -53,6 +53,8 @@ pub(super) struct Painter<'a> {
     placed_by: String,
     pacer: Pacer,
     timing: Timing,
+    /// The instance of the bus that the last picture was of.
+    drawn_run: u64,
 }
 
 impl<'a> Painter<'a> {
@@ -72,6 +74,7 @@ impl<'a> Painter<'a> {
             watcher,
             renderer,
             placed_by,
+            drawn_run: 0,
             pacer: Pacer::new(60.0),
             timing,
         }
@@ -184,6 +187,10 @@ impl<'a> Painter<'a> {
         context.finish();
         let swapped_ns = monotonic_ns();
         client.shown(Stage::InputToDisplay);
+        // The first picture of a run compiles the shaders.
+        if std::mem::replace(&mut self.drawn_run, client.instance()) == client.instance() {
+            client.timed(Stage::Picture, began_ns);
+        }
 
         self.timing.note(client, info.deadline_ns, swapped_ns);
         self.pacer.note([began_ns, drawn_ns, swapped_ns]);

@@ -162,7 +162,8 @@ pub(super) enum Up {
     Samples {
         client: String,
         stage: usize,
-        durations_ns: Vec<u64>,
+        /// When each began, on the backend's clock, and how long it took.
+        times_ns: Vec<[u64; 2]>,
         uncertainty_ns: u64,
     },
     Farewell,

@@ -27,7 +27,7 @@ pub use cause::{CAUSES, Tally};
 pub use config::Config;
 use decode::Happening;
 use inbound::Inbound;
-use ironbird_bus::{Client, Connection, Delivery, Link, monotonic_ns};
+use ironbird_bus::{Client, Connection, Counts, Delivery, Link, monotonic_ns};
 use ironbird_world::Text;
 use ironbird_world::config::KeyError;
 use ironbird_world::entity::EntityId;
@@ -66,6 +66,7 @@ pub struct Exercise {
     look_ns: u64,
     chores_ns: u64,
     published: Option<Survey>,
+    counted: Counts,
 }
 
 /// Reads what is waiting, and gives how many datagrams that was.
@@ -107,6 +108,7 @@ impl Exercise {
             look_ns: 0,
             chores_ns: 0,
             published: None,
+            counted: Counts::new(),
         })
     }
 
@@ -160,6 +162,20 @@ impl Exercise {
         }
     }
 
+    /// Brings the link's counts up to its own.
+    fn count(&mut self, link: &mut Link) {
+        let Tally { accepted, ignored, .. } = &self.receiver.tally;
+        let ignored = CAUSES.iter().filter_map(|&(name, _)| Some((name, *ignored.get(name)?)));
+        let counts = ignored.chain([
+            ("accepted", *accepted),
+            ("unsent", self.outbound.unsent),
+            ("doubtful_shots", self.outbound.doubtful),
+        ]);
+        for (name, count) in counts.filter(|count| count.1 > 0) {
+            link.count_many(name, count - self.counted.insert(name, count).unwrap_or(0));
+        }
+    }
+
     /// Until there is a datagram, or the next look is due.
     fn wait(&mut self) {
         let timeout =
@@ -205,6 +221,7 @@ impl Connection for Exercise {
         if now_ns >= self.chores_ns {
             self.chores_ns = now_ns + CHORES_NS;
             self.do_chores(client, now_ns);
+            self.count(link);
         }
         let accepted = self.receiver.tally.accepted;
         self.wait();
@@ -213,7 +230,7 @@ impl Connection for Exercise {
             &self.config,
             &mut self.receiver,
             &mut self.outbound,
-            client,
+            &mut link.client,
             monotonic_ns(),
         );
         if is_few {
@@ -225,15 +242,6 @@ impl Connection for Exercise {
         self.take_news(&mut link.client);
         self.outbound.look(&self.config, &mut link.client, true);
         self.port.socket.iter().for_each(|socket| count_overflows(socket, &mut self.receiver));
-        let Tally { accepted, ignored, .. } = &self.receiver.tally;
-        let ignored = CAUSES.iter().filter_map(|&(name, _)| Some((name, *ignored.get(name)?)));
-        let counts = ignored.chain([
-            ("accepted", *accepted),
-            ("unsent", self.outbound.unsent),
-            ("doubtful_shots", self.outbound.doubtful),
-        ]);
-        counts
-            .filter(|count| count.1 > 0)
-            .for_each(|(name, count)| _ = link.count_many(name, count));
+        self.count(link);
     }
 }

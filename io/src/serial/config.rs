@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tracing::warn;
 
 use super::board::Board;
+use super::echo::{self, Echo};
 use super::finder::{Finder, Wanted};
 use super::flightgear::{Definition, Resolved};
 use super::lines::{Lines, is_name};
@@ -35,6 +36,7 @@ pub struct Config {
     role: Option<String>,
     protocol: Dialect,
     checksum: bool,
+    echo: bool,
     baud: Option<u32>,
     buffer: Option<usize>,
     boot_s: Option<f64>,
@@ -79,6 +81,7 @@ impl Config {
         let misplaced = [
             ("file", self.file.is_some(), Dialect::FlightGear, "flightgear"),
             ("checksum", self.checksum, Dialect::Lines, "lines"),
+            ("echo", self.echo, Dialect::Lines, "lines"),
             ("name", self.name.is_some(), Dialect::MobiFlight, "mobiflight"),
         ];
         if let Some((key, .., name)) =
@@ -110,6 +113,9 @@ impl Config {
         match self.protocol {
             Dialect::Lines if !is_name(name) => {
                 Err(KeyError::here("a name is 1 to 64 bytes, without `=` or spaces"))
+            }
+            _ if self.echo && name == echo::NAME => {
+                Err(KeyError::here("with `echo = true` this name is taken"))
             }
             _ => Ok(name.into()),
         }
@@ -148,7 +154,11 @@ impl Config {
         };
         let outputs = self.outputs.iter().map(output).collect::<Result<_, _>>()?;
         let protocol: Box<dyn Protocol> = match self.protocol {
-            Dialect::Lines => Box::new(Lines { outputs, checksum: self.checksum }),
+            Dialect::Lines => Box::new(Lines {
+                outputs,
+                checksum: self.checksum,
+                echo: self.echo.then(Echo::default),
+            }),
             Dialect::MobiFlight => Box::new(MobiFlight::new(outputs)),
             Dialect::FlightGear => {
                 let definition = definition

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use crc::{CRC_8_SMBUS, Crc};
 use ironbird_world::property::parse_number;
 
+use super::echo::{self, Echo};
 use super::framer::{Framer, after_noise};
 use super::output::{Output, View};
-use super::protocol::{Heard, Message, Protocol, Tell, quoted};
+use super::protocol::{Heard, Message, Mute, Protocol, Tell, quoted};
 use crate::mapping::Reading;
 
 const LONGEST_LINE: usize = 128;
@@ -18,6 +19,18 @@ pub(super) struct Lines {
     pub(super) outputs: Vec<(String, Output)>,
     /// Whether every line has one. One that is there is checked in any case.
     pub(super) checksum: bool,
+    /// If the board sends back each `echo` line.
+    pub(super) echo: Option<Echo>,
+}
+
+impl Lines {
+    fn line(&self, name: &str, value: &str) -> String {
+        let mut line = format!("{name}={value}");
+        if self.checksum {
+            line += &format!("*{:02X}", CHECKSUM.checksum(line.as_bytes()));
+        }
+        line + "\n"
+    }
 }
 
 /// Whether `name` can stand before the `=`.
@@ -33,6 +46,7 @@ fn parse(line: &[u8]) -> Option<(&str, f64)> {
 
 impl Protocol for Lines {
     fn start(&mut self) -> Framer {
+        self.echo.iter_mut().for_each(|echo| *echo = Echo::default());
         Framer::new(b"\r\n", LONGEST_LINE)
     }
 
@@ -57,8 +71,20 @@ impl Protocol for Lines {
         } else if line.len() < record.len() {
             tell(Heard::Fault("noise_lines", format!("{} starts with noise", quoted(record))));
         }
-        tell(Heard::Input { name, reading: Reading::Number(number), found: false });
+        match self.echo.as_mut().filter(|_| name == echo::NAME) {
+            Some(echo) => echo.hear(number),
+            None => tell(Heard::Input { name, reading: Reading::Number(number), found: false }),
+        }
         true
+    }
+
+    fn command(&mut self, now: Instant) -> Result<Option<String>, Mute> {
+        let number = self.echo.as_mut().and_then(|echo| echo.call(now));
+        Ok(number.map(|number| self.line(echo::NAME, &number.to_string())))
+    }
+
+    fn take_round_trip(&mut self) -> Option<Instant> {
+        self.echo.as_mut()?.ended.take()
     }
 
     fn outputs(&self) -> Vec<&str> {
@@ -71,11 +97,7 @@ impl Protocol for Lines {
 
     fn encode(&mut self, place: usize, view: View<'_>, _now: Instant) -> Option<Message> {
         let (name, output) = &self.outputs[place];
-        let mut line = format!("{name}={}", output.rows(view.shown(place, Some(output))).concat());
-        if self.checksum {
-            line += &format!("*{:02X}", CHECKSUM.checksum(line.as_bytes()));
-        }
-        Some((line + "\n").into())
+        Some(self.line(name, &output.rows(view.shown(place, Some(output))).concat()).into())
     }
 
     /// For a board that has restarted, which nothing tells of.

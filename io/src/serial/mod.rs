@@ -2,6 +2,7 @@
 
 mod board;
 mod config;
+mod echo;
 mod finder;
 mod flightgear;
 mod framer;
@@ -22,7 +23,7 @@ use board::{Board, Event};
 pub use config::Config;
 pub use finder::Sightings;
 pub use flightgear::Definition;
-use ironbird_bus::{Connection, FrameInfo, Health, Link};
+use ironbird_bus::{Connection, FrameInfo, Health, Link, monotonic_ns};
 use ironbird_world::config::{KeyError, unknown};
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::Joystick;
@@ -222,6 +223,15 @@ impl Panel {
         }
     }
 
+    fn time_round_trip(&mut self, link: &Link) {
+        if let Some(called) = self.board.protocol.take_round_trip() {
+            link.client.timed(
+                Stage::RoundTrip,
+                monotonic_ns().saturating_sub(called.elapsed().as_nanos() as u64),
+            );
+        }
+    }
+
     fn keep_house(&mut self, link: &mut Link) {
         self.round.take_if(|_| !self.clerk.is_open);
         // Before frame 0 the simulation waits whatever the scenario says.
@@ -248,8 +258,10 @@ impl Connection for Panel {
     fn turn(&mut self, link: &mut Link) {
         let read_ns = self.board.receive(&mut |event| self.clerk.note(event, link));
         self.clerk.liaison.send(link, 0, &mut self.clerk.inputs, read_ns);
+        self.time_round_trip(link);
         if self.board.is_due() {
             self.transmit(link);
+            self.time_round_trip(link);
         }
         self.keep_house(link);
     }

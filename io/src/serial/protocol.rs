@@ -65,6 +65,11 @@ pub(super) trait Protocol: Send {
         Ok(None)
     }
 
+    /// When a call to the board was made, if it has just been answered or given up.
+    fn take_round_trip(&mut self) -> Option<Instant> {
+        None
+    }
+
     /// The outputs, in the order in which a [`View`] counts them.
     fn outputs(&self) -> Vec<&str>;
 

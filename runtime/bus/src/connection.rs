@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -101,6 +101,7 @@ impl Link {
 pub struct Worker {
     name: String,
     stop: Arc<AtomicBool>,
+    counts: Arc<Mutex<Counts>>,
     thread: JoinHandle<Counts>,
 }
 
@@ -115,7 +116,9 @@ impl Worker {
         let (sender, functions) = mpsc::sync_channel(QUEUED_FUNCTIONS);
         let (started, has_started) = mpsc::channel();
         let (name, stop) = (name.escape_debug().to_string(), Arc::new(AtomicBool::new(false)));
+        let counts = Arc::<Mutex<Counts>>::default();
         let supervisor = Supervisor {
+            shown_counts: counts.clone(),
             name: name.clone(),
             bus: bus.clone(),
             link: Link {
@@ -133,7 +136,12 @@ impl Worker {
         let builder = thread::Builder::new().name(name.clone()).stack_size(STACK_BYTES);
         let thread = builder.spawn(|| supervisor.run())?;
         let _ = has_started.recv_timeout(PATIENCE);
-        Ok(Self { name, stop, thread })
+        Ok(Self { name, stop, counts, thread })
+    }
+
+    /// What the connection had counted after a recent turn.
+    pub fn counts(&self) -> Counts {
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Asks the connection to stop after its present turn, without waiting for that.
@@ -165,6 +173,7 @@ struct Supervisor {
     factory: Factory,
     accessories: Vec<Box<dyn Accessory>>,
     running_accessories: usize,
+    shown_counts: Arc<Mutex<Counts>>,
     functions: mpsc::Receiver<Function>,
     /// Dropped once the first start is over.
     started: Option<mpsc::Sender<()>>,
@@ -217,6 +226,12 @@ impl Supervisor {
             }
             if self.link.client.dispatch().is_ok_and(|lost| lost > 0) {
                 self.link.count("journal_gaps");
+            }
+            // A device's thread outranks whoever looks at these, and must not wait for it.
+            if let Ok(mut shown) = self.shown_counts.try_lock()
+                && *shown != self.link.counts
+            {
+                shown.clone_from(&self.link.counts);
             }
         }
         self.stop_accessories();

@@ -33,8 +33,8 @@ impl Segment {
         &self.header().latencies.counts[stage as usize]
     }
 
-    pub(crate) fn tally(&self, stage: Stage, duration_ns: u64) {
-        self.buckets(stage)[bucket(duration_ns)].fetch_add(1, Relaxed);
+    pub(crate) fn tally(&self, stage: Stage, duration_ns: u64, count: u64) {
+        self.buckets(stage)[bucket(duration_ns)].fetch_add(count, Relaxed);
     }
 
     pub(crate) fn histogram(&self, stage: Stage) -> Histogram {

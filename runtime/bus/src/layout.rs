@@ -24,7 +24,8 @@ pub(crate) const MAX_SEATS: usize = 64;
 const CACHE_LINE: usize = 64;
 /// The least is half a minute of an idle 1 kHz loop.
 pub(crate) const JOURNAL_BYTES: RangeInclusive<u64> = 1 << 20..=1 << 30;
-/// 32 KiB: some 300 inputs, or 2,048 timing samples.
+pub(crate) const BULLETIN_BYTES: usize = 32 << 10;
+/// 32 KiB: some 300 inputs, or 1,365 timing samples.
 const RING_WORDS: usize = 1 << 12;
 
 /// Room for a `pthread_mutex_t`: 40 bytes on x86-64 and 48 on AArch64.
@@ -79,6 +80,14 @@ shared! {
         /// A [`Standing`].
         standing: Line,
         cues: Cues,
+        bulletin: Bulletin,
+    }
+
+    /// A settings block that only the backend's housekeeping writes. Its text is padded with zeros.
+    struct Bulletin {
+        commit: AtomicU64,
+        tickets: AtomicU64,
+        words: [AtomicU64; BULLETIN_BYTES / 8 * LOOP_BUFFERS],
     }
 
     /// How channels reach the thread that keeps them in step with other hosts', and its answers.
@@ -172,8 +181,20 @@ shared! {
         awaited: Line,
         /// What its holder calls itself.
         name: [AtomicU64; size_of::<ClientName>() / 8],
+        activity: Activity,
         messages: RingSpace,
         samples: RingSpace,
+    }
+
+    /// What a seat's holder has done, for those who ask who is there. The loop never looks at it.
+    struct Activity {
+        /// The sequence of the frame that it last read; or 0.
+        read: AtomicU64,
+        /// Of the newest frame when it last sent a message; or 0.
+        sent: AtomicU64,
+        messages: AtomicU64,
+        /// Messages and samples that found no room, and entries of the journal that it missed.
+        drops: AtomicU64,
     }
 
     struct RingSpace {

@@ -39,7 +39,7 @@ mod swarms;
 mod tests;
 
 pub use backend::{Backend, Config, Inbound, Losses, Plan};
-pub use client::{Client, Delivery, Health, HeldFrame, Mapped, Picture, Subscription};
+pub use client::{Client, Delivery, Health, HeldFrame, Mapped, Peer, Picture, Subscription};
 pub use connection::{Accessory, Connection, Counts, Factory, Link, QueueError, Remote, Worker};
 pub use error::{AttachError, CreateError, FrameError, RequestError, SendError};
 pub use frame::{Frame, FrameInfo, FrameWriter};

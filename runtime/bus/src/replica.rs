@@ -24,6 +24,7 @@ pub(crate) enum Section {
     Entries,
     Swarms,
     Settings,
+    Bulletin,
     Latencies,
 }
 

@@ -8,7 +8,7 @@ use ironbird_world::Text;
 use ironbird_world::message::{ClientLeft, Message};
 use zerocopy::transmute;
 
-use crate::layout::Seat;
+use crate::layout::{Activity, Seat};
 use crate::monotonic_ns;
 use crate::os::file_lock;
 use crate::segment::{BACKEND_BYTE, Segment};
@@ -96,6 +96,8 @@ pub(crate) fn claim(segment: &Segment) -> io::Result<Option<ClientId>> {
             seat.set_name(
                 &std::path::Path::new(&program).file_name().unwrap_or_default().to_string_lossy(),
             );
+            let Activity { read, sent, messages, drops } = &seat.activity;
+            [read, sent, messages, drops].into_iter().for_each(|word| word.store(0, Relaxed));
             segment.header().seating.seats_used.fetch_max(index as u64 + 1, Relaxed);
             return Ok(Some(ClientId::of(index, seat.turnover.fetch_add(1, Release))));
         }

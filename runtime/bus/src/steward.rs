@@ -7,7 +7,7 @@ use ironbird_world::stage::Stage;
 
 use crate::layout::Seat;
 use crate::protocol::log::Cursor;
-use crate::protocol::ring::Popped;
+use crate::protocol::ring::{Popped, Ring};
 use crate::segment::Segment;
 use crate::{ClientName, Event, JournalReader, monotonic_ns, seat};
 
@@ -22,8 +22,35 @@ pub struct Sample<'a> {
     pub client: &'a str,
     /// What it is the time of.
     pub stage: Stage,
-    /// How long that took.
+    /// When that began, on the monotonic clock: for an input, when it was read.
+    pub began_ns: u64,
+    /// How long it took.
     pub duration_ns: u64,
+}
+
+/// In a ring a sample's tag is its stage and its stamp its duration. Its bytes are when it began,
+/// and then, if it was relayed from another host, its client's name.
+const SAMPLE_BYTES: usize = 8 + size_of::<ClientName>();
+
+impl<'a> Sample<'a> {
+    /// From its fields, in order.
+    pub fn new(client: &'a str, stage: Stage, began_ns: u64, duration_ns: u64) -> Self {
+        Self { client, stage, began_ns, duration_ns }
+    }
+
+    pub(crate) fn push_to(&self, ring: &Ring<'_>) -> Option<u64> {
+        let (mut bytes, name) = ([0; SAMPLE_BYTES], ClientName::clipped(self.client));
+        let length = 8 + name.as_str().len();
+        bytes[..8].copy_from_slice(&self.began_ns.to_ne_bytes());
+        bytes[8..length].copy_from_slice(name.as_str().as_bytes());
+        ring.push(self.stage as u32, self.duration_ns, &bytes[..length])
+    }
+
+    fn decode(tag: u32, stamp: u64, bytes: &'a [u8], seat: &'a str) -> Option<Self> {
+        let (began, relayed) = bytes.split_first_chunk()?;
+        let client = str::from_utf8(relayed).ok().filter(|own| !own.is_empty()).unwrap_or(seat);
+        Some(Self::new(client, *Stage::ALL.get(tag as usize)?, u64::from_ne_bytes(*began), stamp))
+    }
 }
 
 /// The backend's housekeeping, which needs system calls and so is not the loop's.
@@ -46,25 +73,24 @@ impl Steward {
             seat::reclaim(&self.segment, &self.file, index, || {
                 unshown(&self.segment, seat, &mut record)
             });
-            let (ring, name, mut relayed) =
-                (seat.samples.ring(), seat.name(), [0; size_of::<ClientName>()]);
+            let (ring, name, mut relayed) = (seat.samples.ring(), seat.name(), [0; SAMPLE_BYTES]);
             for _ in 0..ring.words.len() {
                 let Popped::Record { tag, stamp, bytes } =
                     ring.pop(&mut self.cursors[index], &mut relayed)
                 else {
                     break;
                 };
-                if let Some(&stage) = Stage::ALL.get(tag as usize) {
-                    self.segment.tally(stage, stamp);
-                    // A sample that was relayed from another host carries its own client's name.
-                    let client = str::from_utf8(bytes)
-                        .ok()
-                        .filter(|own| !own.is_empty())
-                        .unwrap_or(name.as_str());
-                    record(Sample { client, stage, duration_ns: stamp });
+                if let Some(sample) = Sample::decode(tag, stamp, bytes, name.as_str()) {
+                    self.segment.tally(sample.stage, stamp, 1);
+                    record(sample);
                 }
             }
         }
+    }
+
+    /// Shows every client a text about the run. False if it is over 32 KiB.
+    pub fn post(&mut self, text: &[u8]) -> bool {
+        self.segment.post(text)
     }
 
     /// The last round. An output that has hung must not pass for want of samples, so each input
@@ -89,7 +115,7 @@ fn unshown(segment: &Arc<Segment>, seat: &Seat, record: &mut impl FnMut(Sample<'
         if let Event::Consumed { read_ns, outcome: Outcome::Applied, .. } = entry.event
             && now_ns.saturating_sub(read_ns) > OVERDUE_NS
         {
-            record(Sample { client: seat.name().as_str(), stage, duration_ns: now_ns - read_ns });
+            record(Sample::new(seat.name().as_str(), stage, read_ns, now_ns - read_ns));
         }
     }
 }

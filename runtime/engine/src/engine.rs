@@ -8,10 +8,15 @@ use ironbird_bus::{Backend, Bulk, ClientId, FrameEnd, Inbound, Losses, monotonic
 use ironbird_world::message::{Message, Outcome, SwarmsLate};
 use ironbird_world::stage::Stage;
 
-use crate::pacer::{Monotonic, Pacer, Tick};
+use crate::os::Usage;
+use crate::pacer::{Monotonic, Pacer};
 use crate::simulation::Wishes;
+use crate::stopwatch::FramePart;
 use crate::swarm_thread::SwarmThread;
-use crate::{Digest, Grants, RealtimeConfig, RecordConfig, Simulation, TapeSwitch, Timing};
+use crate::trace::{self, Trace, Tracer};
+use crate::{
+    Digest, Grants, RealtimeConfig, RecordConfig, Registry, Review, Simulation, TapeSwitch, Timing,
+};
 
 /// What one seat may send in a second before its ring fills.
 const MESSAGES_PER_SEAT_HZ: u32 = 16_000;
@@ -29,8 +34,8 @@ const READER_POLL_NS: u64 = 500_000;
 pub enum Pacing {
     /// On deadlines, spinning for this long before each.
     RealTime {
-        /// Cut to half a period if it is longer.
-        spin_us: u32,
+        /// Cut to half a period if it is longer. By default it adapts.
+        spin_us: Option<u32>,
     },
     /// As fast as they can be computed, with the same results.
     Unpaced,
@@ -41,6 +46,7 @@ pub struct Engine {
     backend: Backend,
     simulation: Simulation,
     timing: Timing,
+    tracer: Option<Tracer>,
     /// Messages taken from each seat in one frame.
     quota: usize,
     /// When each input that changed this frame was read.
@@ -76,7 +82,8 @@ impl Engine {
             swarm_thread: None,
             backend,
             simulation,
-            timing: Timing::default(),
+            timing: Timing::resident(),
+            tracer: None,
             quota,
             unanswered: VecDeque::with_capacity(MOST_UNANSWERED),
             began_ns: 0,
@@ -136,37 +143,30 @@ impl Engine {
         config.request(self.backend.extent(), &self.lease)
     }
 
+    /// What follows the run from another thread. `registry` is the one that made its components.
+    pub fn review(&mut self, registry: &Registry) -> Review {
+        let (rate_hz, beacon) =
+            (self.simulation.rate_hz(), self.simulation.stopwatch().beacon.clone());
+        let (tracer, traces) = trace::channel(rate_hz);
+        self.tracer = Some(tracer);
+        Review::new(rate_hz, FramePart::names(registry.names()), traces, beacon)
+    }
+
     /// Runs frames until `sim.frame` reaches `last_frame`, or `stop` is set. It never allocates.
     pub fn run(&mut self, pacing: Pacing, last_frame: u64, stop: &AtomicBool) {
         self.began_ns = monotonic_ns();
         let mut pacer = match pacing {
-            Pacing::RealTime { spin_us } => Some(Pacer::new(
-                self.simulation.rate_hz(),
-                u64::from(spin_us) * 1000,
-                self.began_ns,
-            )),
+            Pacing::RealTime { spin_us } => {
+                let spin_ns = spin_us.map(|spin_us| u64::from(spin_us) * 1000);
+                Some(Pacer::new(self.simulation.rate_hz(), spin_ns, self.began_ns))
+            }
             Pacing::Unpaced => None,
         };
         self.began_ns = pacer.as_ref().map_or(self.began_ns, Pacer::origin_ns);
         while self.simulation.frame() < last_frame && !stop.load(Ordering::Relaxed) {
-            if let Some(pacer) = &mut pacer {
-                let tick = pacer.wait(&mut Monotonic, || self.warm_up());
-                let (end_ns, missed_before) = (self.frame(tick), self.timing.missed);
-                self.timing.record_deadline(tick, end_ns, pacer.period_ns());
-                let (wake_ns, work_ns) = (tick.start_ns - tick.deadline_ns, end_ns - tick.start_ns);
-                self.backend.tally(Stage::Wake, wake_ns);
-                let missed = (self.timing.missed - missed_before) as u32;
-                self.end_frame(FrameEnd { wake_ns, work_ns, missed, locator: 0 });
-            } else {
-                self.await_readers(stop);
-                self.simulation
-                    .swarms
-                    .iter()
-                    .filter(|_| self.swarm_thread.is_none())
-                    .for_each(|swarms| swarms.desk.work());
-                let now_ns = monotonic_ns();
-                let end_ns = self.frame(Tick { deadline_ns: now_ns, start_ns: now_ns, skipped: 0 });
-                self.end_frame(FrameEnd { work_ns: end_ns - now_ns, ..FrameEnd::default() });
+            match &mut pacer {
+                Some(pacer) => self.paced_frame(pacer),
+                None => self.unpaced_frame(stop),
             }
         }
         // A recording ends with the run's last frame.
@@ -178,6 +178,53 @@ impl Engine {
         {
             self.backend.journal_annexed(Bulk::Drones, &place);
         }
+    }
+
+    fn paced_frame(&mut self, pacer: &mut Pacer) {
+        let (mut awake, period_ns) = (Usage::default(), pacer.period_ns());
+        let tick = pacer.wait(&mut Monotonic, |has_time| {
+            awake = Usage::so_far();
+            has_time.then(|| self.warm_up());
+        });
+        let Timing { missed, late, .. } = self.timing;
+        self.simulation.stopwatch().start(Some(tick.start_ns));
+        let end_ns = self.frame(tick.deadline_ns, tick.start_ns);
+
+        let usage =
+            (end_ns - tick.deadline_ns > period_ns / 2).then(|| Usage::so_far().since(awake));
+        self.timing.record_deadline(tick, end_ns, period_ns);
+        tick.latenesses(period_ns)
+            .for_each(|(late_ns, count)| self.backend.tally(Stage::Wake, late_ns, count));
+        let (wake_ns, work_ns, missed) =
+            (tick.late_ns(), end_ns - tick.start_ns, (self.timing.missed - missed) as u32);
+        self.end_frame(FrameEnd { wake_ns, work_ns, missed, locator: 0 });
+        if let Some(tracer) = &mut self.tracer {
+            let (frame, laps) = (self.simulation.frame(), self.simulation.stopwatch().laps);
+            let (spin_ns, are_swarms_late) = (pacer.margin.ns(), self.timing.late > late);
+            // The report says how many misses were in the frames that found no room.
+            let _ = tracer.frames.push(Trace {
+                frame,
+                tick,
+                end_ns,
+                spin_ns,
+                are_swarms_late,
+                usage,
+                laps,
+            });
+        }
+    }
+
+    fn unpaced_frame(&mut self, stop: &AtomicBool) {
+        self.await_readers(stop);
+        self.simulation
+            .swarms
+            .iter()
+            .filter(|_| self.swarm_thread.is_none())
+            .for_each(|swarms| swarms.desk.work());
+        let now_ns = monotonic_ns();
+        self.simulation.stopwatch().start(None);
+        let work_ns = self.frame(now_ns, now_ns) - now_ns;
+        self.end_frame(FrameEnd { work_ns, ..FrameEnd::default() });
     }
 
     /// Only an unpaced loop waits: for the recorder, and for a period in each frozen frame, since
@@ -217,21 +264,31 @@ impl Engine {
     }
 
     /// One frame. Returns the time at which it ended.
-    fn frame(&mut self, tick: Tick) -> u64 {
+    fn frame(&mut self, deadline_ns: u64, start_ns: u64) -> u64 {
         self.drain_messages();
         self.note_lateness();
         self.simulation.step();
-        self.publish(tick.deadline_ns);
+        self.publish(deadline_ns);
         let published_ns = monotonic_ns();
+        self.simulation.stopwatch().enter(FramePart::SIGNAL);
         self.backend.signal();
         self.post_swarms();
         let end_ns = monotonic_ns();
 
+        self.simulation.stopwatch().stop(end_ns);
         self.timing.frames += 1;
-        self.timing.record(Stage::Work, end_ns - tick.start_ns);
-        self.backend.tally(Stage::Work, end_ns - tick.start_ns);
+        self.timing.record(Stage::Work, end_ns - start_ns);
+        self.backend.tally(Stage::Work, end_ns - start_ns, 1);
         self.time_inputs(published_ns);
         end_ns
+    }
+
+    fn record(&mut self, stage: Stage, began_ns: u64, duration_ns: u64) {
+        self.timing.record(stage, duration_ns);
+        self.backend.tally(stage, duration_ns, 1);
+        self.tracer
+            .iter_mut()
+            .for_each(|tracer| _ = tracer.samples.push((stage, began_ns, duration_ns)));
     }
 
     /// The one thing of the swarms that depends on the clock, so it goes in as a message.
@@ -264,18 +321,15 @@ impl Engine {
 
     fn time_inputs(&mut self, published_ns: u64) {
         let (sequence, is_awaited) = (self.backend.sequence(), self.simulation.has_live_model());
-        let mut record = |stage, read_ns: u64| {
-            // Starting positions are read before there is a loop to wait for.
-            let waited_ns = published_ns.saturating_sub(read_ns.max(self.began_ns));
-            self.timing.record(stage, waited_ns);
-            self.backend.tally(stage, waited_ns);
-        };
+        // Starting positions are read before there is a loop to wait for.
+        let began_ns = self.began_ns;
+        let waited_ns = |read_ns: u64| published_ns.saturating_sub(read_ns.max(began_ns));
         let answered = self.simulation.answered.take();
         while let Some((_, read_ns)) = self.unanswered.pop_front_if(|own| Some(own.0) <= answered) {
-            record(Stage::InputToModel, read_ns);
+            self.record(Stage::InputToModel, read_ns, waited_ns(read_ns));
         }
-        for read_ns in self.inputs_read_ns.drain(..) {
-            record(Stage::InputToState, read_ns);
+        while let Some(read_ns) = self.inputs_read_ns.pop() {
+            self.record(Stage::InputToState, read_ns, waited_ns(read_ns));
             if is_awaited && self.unanswered.len() < MOST_UNANSWERED {
                 self.unanswered.push_back((sequence, read_ns));
             }
@@ -300,8 +354,7 @@ impl Engine {
         let news = self.simulation.swarms.as_ref().and_then(|swarms| swarms.news());
         if let Some(news) = news {
             news.staged.inspect(|&staged| self.backend.adopt(staged));
-            self.timing.record(Stage::Swarms, news.took_ns);
-            self.backend.tally(Stage::Swarms, news.took_ns);
+            self.record(Stage::Swarms, deadline_ns.saturating_sub(news.took_ns), news.took_ns);
         }
         self.backend.publish(deadline_ns, self.simulation.entity_count(), |frame| {
             self.digest = self.simulation.write(frame);

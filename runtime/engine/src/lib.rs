@@ -1,23 +1,29 @@
 //! The loop. A [`Simulation`] is the deterministic part, which knows only frames and messages. An
-//! [`Engine`] paces it, connects it to the bus and times it, and a [`Budget`] judges those times.
+//! [`Engine`] paces it, connects it to the bus and times it. A [`Review`] gathers those times on
+//! another thread, and a [`Budget`] judges them.
 
 mod budget;
 mod components;
 mod engine;
+mod margin;
 #[allow(unsafe_code, reason = "the operating-system module")]
 mod os;
 mod pacer;
 mod realtime;
 mod record;
+mod review;
 mod simulation;
+mod stopwatch;
 mod swarm_thread;
 mod timing;
+mod trace;
 
-pub use budget::{Budget, Limit, StageVerdict, Verdict};
+pub use budget::{Budget, Judged, Limit, OnMiss, Verdict};
 pub use components::Registry;
 pub use engine::{Engine, Pacing};
 pub use realtime::{Grants, RealtimeConfig};
 pub use record::{RecordConfig, TapeSwitch};
+pub use review::{Cause, Excerpt, FrameFigures, Hang, Miss, Misses, Outlet, Review};
 pub use simulation::{
     CockpitConfig, Component, Context, Declarations, Digest, EntityConfig, EntityType, EventConfig,
     Findings, FormationConfig, Memory, Output, Part, Reading, Rerun, Restoring, Setup, ShowConfig,

@@ -1,4 +1,4 @@
-//! What the loop asks of the kernel before its first frame. Each call acts on the calling thread.
+//! What the loop asks of the kernel. Each call acts on the calling thread.
 
 use std::io;
 use std::mem::MaybeUninit;
@@ -73,5 +73,49 @@ pub(crate) fn lock_bus_and_stack((bus, length): (*const u8, usize)) -> io::Resul
     unsafe {
         checked(libc::mlock(stack.as_ptr().cast(), stack.len()))?;
         checked(libc::mlock(bus.cast(), length))
+    }
+}
+
+/// What the kernel has counted for a thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    /// On a processor. A guest kernel that is told of the time that its host took leaves that out.
+    pub(crate) running_ns: u64,
+    pub(crate) minor_faults: u32,
+    /// These had to wait for a disk.
+    pub(crate) major_faults: u32,
+    /// Times that it gave up its processor.
+    pub(crate) waits: u32,
+    /// Times that it was made to.
+    pub(crate) preemptions: u32,
+}
+
+impl Usage {
+    pub(crate) fn so_far() -> Self {
+        // SAFETY: both are plain data, for which zero is a value, and are valid places for the results.
+        let (usage, time) = unsafe {
+            let (mut usage, mut time) = std::mem::zeroed::<(libc::rusage, libc::timespec)>();
+            libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+            // The times in `rusage` are only as of the scheduler's last tick.
+            libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+            (usage, time)
+        };
+        Self {
+            running_ns: time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64,
+            minor_faults: usage.ru_minflt as u32,
+            major_faults: usage.ru_majflt as u32,
+            waits: usage.ru_nvcsw as u32,
+            preemptions: usage.ru_nivcsw as u32,
+        }
+    }
+
+    pub(crate) fn since(self, before: Self) -> Self {
+        Self {
+            running_ns: self.running_ns.saturating_sub(before.running_ns),
+            minor_faults: self.minor_faults.wrapping_sub(before.minor_faults),
+            major_faults: self.major_faults.wrapping_sub(before.major_faults),
+            waits: self.waits.wrapping_sub(before.waits),
+            preemptions: self.preemptions.wrapping_sub(before.preemptions),
+        }
     }
 }

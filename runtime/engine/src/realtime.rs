@@ -19,8 +19,8 @@ pub struct RealtimeConfig {
     pub device_priority: Option<u8>,
     /// The processor to pin the loop to.
     pub cpu: Option<usize>,
-    /// How long before each deadline the loop stops sleeping and spins.
-    pub spin_us: u32,
+    /// How long before each deadline the loop stops sleeping and spins; by default it adapts.
+    pub spin_us: Option<u32>,
     /// Whether to keep the loop's processor from halting between frames.
     pub keep_awake: bool,
     /// The widest instructions that swarms are stepped with; 0 is one drone at a time.
@@ -33,7 +33,7 @@ impl Default for RealtimeConfig {
             priority: 80,
             device_priority: None,
             cpu: None,
-            spin_us: 100,
+            spin_us: None,
             keep_awake: false,
             vector_bits: 512,
         }
@@ -82,7 +82,13 @@ impl RealtimeConfig {
         if !Width::ALL.contains(&self.vector_bits) {
             return Err(KeyError::at("vector_bits", "`vector_bits` must be 0, 128, 256 or 512"));
         }
-        require("spin_us", self.spin_us, 0..=50_000)
+        require("spin_us", self.spin_us.unwrap_or(0), 0..=50_000)
+    }
+
+    /// Whether the kernel would give the loop its priority. A thread of its own tries.
+    pub fn may_have_priority(&self) -> bool {
+        let priority = self.priority;
+        thread::spawn(move || os::set_fifo(priority).is_ok()).join().unwrap_or(false)
     }
 
     /// Keeps displays and other programs from delaying the calling thread, and those that it starts.

@@ -8,8 +8,6 @@ use crate::pacer::Tick;
 
 /// Longer times count as this: an hour.
 const LONGEST_NS: u64 = 3_600_000_000_000;
-/// A stall's skipped deadlines are recorded in at most this many groups, to bound the work.
-const STALL_GROUPS: u64 = 64;
 
 /// Times, to three digits. Recording never allocates.
 #[derive(Clone, Debug)]
@@ -17,12 +15,7 @@ pub struct Series(Histogram<u64>);
 
 impl Default for Series {
     fn default() -> Self {
-        let mut histogram =
-            Histogram::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are in order");
-        // Emptying a histogram writes every count, so that the loop takes no page fault later.
-        histogram.saturating_record(1);
-        histogram.reset();
-        Self(histogram)
+        Self(Histogram::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are in order"))
     }
 }
 
@@ -40,6 +33,21 @@ impl Series {
     /// The time that `percentile` % of them do not exceed; 0 if there are none.
     pub fn percentile_us(&self, percentile: f64) -> f64 {
         self.0.value_at_percentile(percentile) as f64 / 1000.0
+    }
+
+    /// Their mean; 0 if there are none.
+    pub fn mean_us(&self) -> f64 {
+        self.0.mean() / 1000.0
+    }
+
+    /// How many are longer than this.
+    pub fn count_over(&self, limit_us: f64) -> u64 {
+        self.count() - self.0.count_between(0, (limit_us * 1000.0) as u64)
+    }
+
+    /// In nanoseconds.
+    pub fn histogram(&self) -> &Histogram<u64> {
+        &self.0
     }
 }
 
@@ -66,21 +74,27 @@ impl Default for Timing {
 }
 
 impl Timing {
-    /// Adds one sample.
-    pub fn record(&mut self, stage: Stage, duration_ns: u64) {
+    /// For the loop. Emptying a histogram writes every count, so that it takes no page fault later.
+    pub(crate) fn resident() -> Self {
+        let mut timing = Self::default();
+        for &stage in Stage::ALL.iter().filter(|stage| stage.is_timed_by_loop()) {
+            timing.record(stage, 1);
+            timing.histograms[stage as usize].0.reset();
+        }
+        timing
+    }
+
+    pub(crate) fn record(&mut self, stage: Stage, duration_ns: u64) {
         self.histograms[stage as usize].record(duration_ns);
     }
 
-    /// Adds all that another has measured.
-    pub fn add(&mut self, other: &Self) {
-        self.frames += other.frames;
-        self.missed += other.missed;
-        self.skipped += other.skipped;
-        self.late += other.late;
-        self.outcomes.iter_mut().zip(other.outcomes).for_each(|(ours, theirs)| *ours += theirs);
-        for (ours, theirs) in self.histograms.iter_mut().zip(&other.histograms) {
-            ours.0 += &theirs.0;
-        }
+    /// Takes the loop's own figures, which lack nothing, in place of what it has heard of them.
+    pub(crate) fn correct(&mut self, loops: &Self) {
+        let heard = std::mem::replace(self, Self { histograms: Vec::new(), ..*loops }).histograms;
+        let choose = |(&stage, heard): (&Stage, _)| {
+            if stage.is_timed_by_loop() { loops.of(stage).clone() } else { heard }
+        };
+        self.histograms = Stage::ALL.iter().zip(heard).map(choose).collect();
     }
 
     /// The samples of one stage.
@@ -98,16 +112,10 @@ impl Timing {
     }
 
     pub(crate) fn record_deadline(&mut self, tick: Tick, end_ns: u64, period_ns: u64) {
-        let late_ns = tick.start_ns - tick.deadline_ns;
-        self.record(Stage::Wake, late_ns);
-        self.missed += tick.skipped + u64::from(end_ns - tick.deadline_ns > period_ns);
+        self.missed += tick.missed(end_ns, period_ns);
         self.skipped += tick.skipped;
-        // Left out, the deadlines that a stall swallowed would flatter the percentiles.
-        let group = tick.skipped.div_ceil(STALL_GROUPS).max(1);
-        for first in (0..tick.skipped).step_by(group as usize) {
-            let count = group.min(tick.skipped - first);
-            let worst_ns = late_ns + (first + count) * period_ns;
-            self.histograms[Stage::Wake as usize].0.saturating_record_n(worst_ns, count);
+        for (late_ns, count) in tick.latenesses(period_ns) {
+            self.histograms[Stage::Wake as usize].0.saturating_record_n(late_ns, count);
         }
     }
 }
@@ -119,7 +127,7 @@ mod tests {
     #[test]
     fn stall_counts_once_for_each_deadline_that_it_swallowed() {
         let mut timing = Timing::default();
-        let tick = Tick { deadline_ns: 0, start_ns: 20_000_000, skipped: 980 };
+        let tick = Tick { start_ns: 20_000_000, skipped: 980, ..Tick::default() };
         timing.record_deadline(tick, 20_001_000, 1_000_000);
         assert_eq!((timing.missed, timing.of(Stage::Wake).count()), (981, 981));
         assert!((timing.of(Stage::Wake).percentile_us(100.0) / 1e6 - 1.0).abs() < 0.002);

@@ -195,6 +195,7 @@ fn frames_never_allocate() {
     let (backend, _steward) =
         Backend::create(&bus, simulation.plan(&builtin_types(), Some(record))).unwrap();
     let mut engine = Engine::new(backend, simulation, record);
+    let _review = engine.review(&registry);
     engine.tape_from_start();
     engine.begin();
 
@@ -203,7 +204,7 @@ fn frames_never_allocate() {
         let looping = scope.spawn(|| {
             engine.request_realtime(&RealtimeConfig { priority: 0, ..Default::default() });
             let before = CALLS.get();
-            engine.run(Pacing::RealTime { spin_us: 20 }, u64::MAX, &stop);
+            engine.run(Pacing::RealTime { spin_us: Some(20) }, u64::MAX, &stop);
             let after = CALLS.get();
             drop(std::hint::black_box(Box::new(0)));
             (after - before, CALLS.get() - after)

@@ -20,6 +20,10 @@ pub enum Stage {
     InputToModel,
     /// What the swarms' thread takes for one of its frames: control, dynamics and publishing.
     Swarms,
+    /// From beginning a picture until its buffer swap has finished.
+    Picture,
+    /// From writing to a board until its echo has been read.
+    RoundTrip,
 }
 
 impl Stage {
@@ -33,6 +37,8 @@ impl Stage {
         Self::InputToPacket,
         Self::InputToModel,
         Self::Swarms,
+        Self::Picture,
+        Self::RoundTrip,
     ];
 
     /// The name in `[budget]` and in reports.
@@ -46,6 +52,21 @@ impl Stage {
             Self::InputToPacket => "input_to_packet",
             Self::InputToModel => "input_to_model",
             Self::Swarms => "swarms",
+            Self::Picture => "picture",
+            Self::RoundTrip => "round_trip",
         }
+    }
+
+    /// Otherwise clients measure it.
+    pub fn is_timed_by_loop(self) -> bool {
+        matches!(
+            self,
+            Self::Wake | Self::Work | Self::InputToState | Self::InputToModel | Self::Swarms
+        )
+    }
+
+    /// Whether it ends when an input has reached the outside.
+    pub fn is_output(self) -> bool {
+        matches!(self, Self::InputToDisplay | Self::InputToPanel | Self::InputToPacket)
     }
 }

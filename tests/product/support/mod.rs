@@ -131,6 +131,14 @@ impl Rig {
         self.start_program(words[0], &words[1..])
     }
 
+    /// The same for one of the commands in `examples/`.
+    pub(crate) fn start_example(&self, name: &str, arguments: &str) -> Process {
+        self.start_program(
+            &crate::examples::built(&format!("examples/{name}")),
+            &arguments.split(' ').collect::<Vec<_>>(),
+        )
+    }
+
     /// Starts a backend, and returns once its loop is running.
     pub(crate) fn fly(&self, arguments: &str) -> Process {
         let backend = self.start(arguments);

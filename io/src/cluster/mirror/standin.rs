@@ -240,10 +240,10 @@ impl StandIn {
                 samples
                     .entry((own.client.to_owned(), own.stage as usize))
                     .or_default()
-                    .push(own.duration_ns)
+                    .push([self.uplink.clock.theirs(own.began_ns), own.duration_ns])
             });
-            self.uplink.items.extend(samples.into_iter().map(|((client, stage), durations_ns)| {
-                Up::Samples { client, stage, durations_ns, uncertainty_ns }
+            self.uplink.items.extend(samples.into_iter().map(|((client, stage), times_ns)| {
+                Up::Samples { client, stage, times_ns, uncertainty_ns }
             }));
         }
         if self.ending.is_some() {

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use ironbird_bus::replica::{Bell, Call, Tap, Usher};
-use ironbird_bus::{BusName, Client, ClientId, ClientName, Counts, monotonic_ns};
+use ironbird_bus::{BusName, Client, ClientId, ClientName, Counts, Sample, monotonic_ns};
 use ironbird_world::message::Outcome;
 use ironbird_world::stage::Stage;
 use tracing::{info, warn};
@@ -330,16 +330,19 @@ impl Hub {
                 self.usher.conduct(CONDUCTING);
                 self.answer(token, call, seen);
             }
-            Up::Samples { client, stage, durations_ns, uncertainty_ns } => {
+            Up::Samples { client, stage, times_ns, uncertainty_ns } => {
                 // A mirror times its outputs, and has no say in the loop's own figures.
-                let outputs = [Stage::InputToDisplay, Stage::InputToPanel, Stage::InputToPacket];
-                let Some(stage) = outputs.into_iter().find(|&own| own as usize == stage) else {
+                let Some(&stage) = Stage::ALL.get(stage).filter(|own| !own.is_timed_by_loop())
+                else {
                     return self.count("rubbish");
                 };
                 let (name, clerk) = (titled(&client), self.usher.client(false));
-                durations_ns
-                    .into_iter()
-                    .for_each(|duration_ns| Tap::relay_sample(clerk, &name, stage, duration_ns));
+                for [began_ns, duration_ns] in times_ns {
+                    Tap::relay_sample(
+                        clerk,
+                        Sample::new(name.as_str(), stage, began_ns, duration_ns),
+                    );
+                }
                 self.roster.note(&guest.host, |own| {
                     own.latency_uncertainty_us =
                         own.latency_uncertainty_us.max(uncertainty_ns as f64 / 1e3)

@@ -205,6 +205,9 @@ impl Replica {
             });
             staged.inspect(|&staged| self.backend.adopt(staged));
         }
+        if changed(Section::Bulletin as usize) {
+            self.backend.segment.post(image.section(Section::Bulletin).as_bytes());
+        }
         if changed(Section::Latencies as usize) {
             let counts = self.backend.segment.header().latencies.counts.as_flattened();
             counts

@@ -441,9 +441,9 @@ impl Backend {
         }
     }
 
-    /// Adds a sample to the histograms that clients can read.
-    pub fn tally(&self, stage: Stage, duration_ns: u64) {
-        self.segment.tally(stage, duration_ns);
+    /// Adds `count` samples to the histograms that clients can read.
+    pub fn tally(&self, stage: Stage, duration_ns: u64, count: u64) {
+        self.segment.tally(stage, duration_ns, count);
     }
 
     /// Of the newest frame.

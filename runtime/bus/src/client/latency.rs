@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ironbird_world::message::Outcome;
 use ironbird_world::stage::Stage;
 
-use crate::{Client, Event, Frame, FrameInfo, Histogram, JournalReader, monotonic_ns};
+use crate::{Client, Event, Frame, FrameInfo, Histogram, JournalReader, Sample, monotonic_ns};
 
 impl Client {
     /// A stage's latencies since the run began, as all clients and the loop have measured them.
@@ -27,19 +27,31 @@ impl Client {
         let (now_ns, end) = (monotonic_ns(), oldest.journal_end());
         let (segment, unshown) = (&self.now.segment, self.now.unshown.take());
         let mut unshown = unshown.unwrap_or_else(|| JournalReader::new(segment.clone(), end));
-        let (samples, mut dropped) = (self.now.shared_seat().samples.ring(), 0);
         while let Some(entry) = unshown.read_before(end.position) {
-            dropped += u64::from(entry.lost > 0);
+            (entry.lost > 0).then(|| self.drop_sample());
             if let Event::Consumed { read_ns, outcome: Outcome::Applied, .. } = entry.event {
-                let queued = samples.push(stage as u32, now_ns.saturating_sub(read_ns), &[]);
-                dropped += u64::from(queued.is_none());
+                self.push_sample(Sample::new("", stage, read_ns, now_ns.saturating_sub(read_ns)));
             }
-        }
-        if dropped > 0 {
-            segment.header().seating.samples_dropped.fetch_add(dropped, Relaxed);
         }
         self.now.shared_seat().shown.word.store(end.position << 8 | (stage as u64 + 1), Relaxed);
         self.now.unshown = Some(unshown);
+    }
+
+    /// Gives one sample for a stage that is no input's, which began at `began_ns` and has just ended.
+    pub fn timed(&self, stage: Stage, began_ns: u64) {
+        self.push_sample(Sample::new("", stage, began_ns, monotonic_ns().saturating_sub(began_ns)));
+    }
+
+    /// One with no client's name is this one's.
+    pub(super) fn push_sample(&self, sample: Sample<'_>) {
+        if sample.push_to(&self.now.shared_seat().samples.ring()).is_none() {
+            self.drop_sample();
+        }
+    }
+
+    fn drop_sample(&self) {
+        self.now.segment.header().seating.samples_dropped.fetch_add(1, Relaxed);
+        self.note_drops(1);
     }
 
     /// Makes the next [`Self::shown`] a first one: for an output that was unplugged or hidden, and

@@ -5,6 +5,7 @@ mod briefing;
 mod latency;
 mod paths;
 mod pictures;
+mod roster;
 mod sending;
 mod snapshots;
 mod subscriptions;
@@ -22,6 +23,7 @@ use ironbird_world::entity::EntityState;
 use ironbird_world::settings::Setting;
 use paths::Names;
 pub use pictures::Picture;
+pub use roster::Peer;
 use subscriptions::Subscriptions;
 pub use subscriptions::{Delivery, Subscription};
 
@@ -310,6 +312,7 @@ impl Client {
 
     fn pin(&self) -> Result<Pin, FrameError> {
         self.pin_in(&self.now.segment.pool(), &self.now.pin)
+            .inspect(|pin| self.note_read(pin.sequence))
     }
 
     fn pin_in<'a>(

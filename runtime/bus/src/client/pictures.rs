@@ -58,6 +58,7 @@ impl Client {
             )?,
         };
         let pin = self.now.pin.get().ok_or(FrameError)?;
+        self.note_read(pin.sequence);
         // SAFETY: only this client's methods move its pins, and the picture borrows it exclusively.
         let (frame, swarms) =
             unsafe { (Frame::pinned(&self.now.segment, pin.block), self.pin_swarms()?) };

@@ -85,6 +85,7 @@ impl Client {
         let ring = self.now.shared_seat().messages.ring();
         self.each_frame(until_ns, || ring.has_room(bytes).then_some(()))?.ok_or_else(|| {
             self.now.segment.header().seating.sends_refused.fetch_add(1, Relaxed);
+            self.note_drops(1);
             SendError::RingFull
         })
     }
@@ -93,6 +94,7 @@ impl Client {
         self.await_room(bytes.len(), until_ns)?;
         let ring = self.now.shared_seat().messages.ring();
         let place = ring.push(self.id().tag(what), read_ns, bytes).ok_or(SendError::RingFull)?;
+        self.note_sent();
         self.alert_mirror();
         Ok(place)
     }

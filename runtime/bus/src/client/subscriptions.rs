@@ -199,6 +199,7 @@ impl Client {
             }
         }
         if lost > 0 {
+            self.note_drops(lost);
             self.resynchronise()?;
             self.deliver_briefings();
         }

@@ -5,13 +5,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use ironbird_world::message::MAX_MESSAGE_BYTES;
 use ironbird_world::settings::BLOCK_SIZES;
-use ironbird_world::stage::Stage;
 use ironbird_world::store::StoreEntry;
 use zerocopy::IntoBytes;
 
 use crate::replica::{Blueprint, Image, Section};
 use crate::seat::MESSAGE;
-use crate::{Client, ClientName, Entry, FrameError, JournalReader};
+use crate::{Client, Entry, FrameError, JournalReader, Sample};
 
 /// How often the histograms are looked at.
 const LATENCIES_NS: u64 = 250_000_000;
@@ -104,6 +103,11 @@ impl Tap {
                 all
             });
         }
+        self.renew(Section::Bulletin, segment.bulletin().commit.load(Acquire), || {
+            let mut text = client.bulletin();
+            text.resize(text.len().next_multiple_of(8), 0);
+            words(&text).collect()
+        });
         let counts = header.latencies.counts.as_flattened();
         self.renew(Section::Latencies, self.last.deadline_ns / LATENCIES_NS, || {
             counts.iter().map(|count| count.load(Relaxed)).collect()
@@ -115,7 +119,10 @@ impl Tap {
     pub fn relay_message(client: &Client, read_ns: u64, message: &[u8]) -> bool {
         let ring = client.now.shared_seat().messages.ring();
         message.len() <= MAX_MESSAGE_BYTES
-            && ring.push(client.id().tag(MESSAGE), read_ns, message).is_some()
+            && ring
+                .push(client.id().tag(MESSAGE), read_ns, message)
+                .inspect(|_| client.note_sent())
+                .is_some()
     }
 
     /// False if it is no value of that block.
@@ -123,17 +130,8 @@ impl Tap {
         BLOCK_SIZES.get(block) == Some(&value.len()) && client.write_block(block, value).is_ok()
     }
 
-    /// Hands the backend a latency that the client called `name` has measured.
-    pub fn relay_sample(client: &Client, name: &ClientName, stage: Stage, duration_ns: u64) {
-        if client
-            .now
-            .shared_seat()
-            .samples
-            .ring()
-            .push(stage as u32, duration_ns, name.as_str().as_bytes())
-            .is_none()
-        {
-            client.now.segment.header().seating.samples_dropped.fetch_add(1, Relaxed);
-        }
+    /// Hands the backend a latency that a client on another host has measured.
+    pub fn relay_sample(client: &Client, sample: Sample<'_>) {
+        client.push_sample(sample);
     }
 }

@@ -12,8 +12,8 @@ use shared_memory::Shmem;
 use zerocopy::FromBytes;
 
 use crate::layout::{
-    BlockHeader, EntrySpace, Header, Layout, MutexSpace, RingSpace, Seat, SettingsHeader, Shared,
-    Standing, settings_words,
+    BULLETIN_BYTES, BlockHeader, Bulletin, EntrySpace, Header, Layout, MutexSpace, RingSpace, Seat,
+    SettingsHeader, Shared, Standing, settings_words,
 };
 use crate::os::futex;
 use crate::os::mutex::Lock;
@@ -120,6 +120,18 @@ impl Segment {
         let spaces = self.mapping.shared(self.layout.entries, self.layout.shape.entries as usize);
         let EntrySpace { commit, tickets, words } = &spaces[place];
         SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    pub(crate) fn bulletin(&self) -> SettingsBlock<'_> {
+        let Bulletin { commit, tickets, words } = &self.header().bulletin;
+        SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    /// One thread alone may write the bulletin.
+    pub(crate) fn post(&self, text: &[u8]) -> bool {
+        let mut padded = vec![0; BULLETIN_BYTES];
+        let fits = padded.get_mut(..text.len()).map(|start| start.copy_from_slice(text));
+        fits.map(|()| self.bulletin().write_as_loop(&padded)).is_some()
     }
 
     pub(crate) fn standing(&self) -> Standing {

@@ -23,6 +23,7 @@ use serde::de::DeserializeOwned;
 use toml::Table;
 
 use crate::simulation::{Mounted, Properties};
+use crate::stopwatch::FramePart;
 use crate::{Component, Output, Reading, Setup};
 
 const GRAVITY_MPS2: f64 = 9.806_65;
@@ -78,6 +79,10 @@ impl Registry {
         self.laws.insert(name.into(), boxed);
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.components.keys().map(String::as_str)
+    }
+
     pub(crate) fn law(&self, mut keys: Table) -> Result<Law, KeyError> {
         let made =
             take_type(&mut keys, "guidance law", &self.laws).and_then(|(_, make)| make(keys));
@@ -91,7 +96,8 @@ impl Registry {
         vehicle: &VehicleType,
     ) -> Result<Mounted, KeyError> {
         let (name, make) = take_type(&mut keys, "component", &self.components)?;
-        Mounted::new(name, properties, vehicle, |setup| make(keys, setup))
+        let part = FramePart::of_component(self.names().take_while(|own| own != name).count());
+        Mounted::new((name, part), properties, vehicle, |setup| make(keys, setup))
     }
 }
 

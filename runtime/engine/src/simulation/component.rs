@@ -16,6 +16,7 @@ use ironbird_world::store::Datum;
 use super::Shared;
 use super::control::Control;
 use super::properties::{Layout, Properties};
+use crate::stopwatch::FramePart;
 
 /// A controller, an actuator or a sensor. An entity's components run in the order of their list.
 ///
@@ -192,6 +193,7 @@ impl Context<'_> {
 /// A component, with what it asked for.
 pub(crate) struct Mounted {
     name: Text<48>,
+    part: FramePart,
     patterns: Vec<String>,
     component: Box<dyn Component>,
     pub(super) failed: bool,
@@ -200,14 +202,20 @@ pub(crate) struct Mounted {
 impl Mounted {
     /// Lets `make` build a component of the type called `name`, for an entity with `properties`.
     pub(crate) fn new(
-        name: &str,
+        (name, part): (&str, FramePart),
         properties: &mut Properties,
         vehicle: &VehicleType,
         make: impl FnOnce(&mut Setup<'_>) -> Result<Box<dyn Component>, KeyError>,
     ) -> Result<Self, KeyError> {
         let mut setup = Setup { properties, vehicle, patterns: Vec::new() };
         let component = make(&mut setup)?;
-        Ok(Self { name: Text::clipped(name), patterns: setup.patterns, component, failed: false })
+        Ok(Self {
+            name: Text::clipped(name),
+            part,
+            patterns: setup.patterns,
+            component,
+            failed: false,
+        })
     }
 
     pub(super) fn is(&self, name: &str) -> bool {
@@ -218,7 +226,7 @@ impl Mounted {
         self.patterns.iter().any(|pattern| matches(pattern, name))
     }
 
-    /// Calls the component, unless it has failed.
+    /// Calls the component, unless it has failed. The stopwatch stays on it, for the caller to switch.
     pub(super) fn call<T>(
         &mut self,
         context: &mut Context<'_>,
@@ -227,6 +235,7 @@ impl Mounted {
         if self.failed {
             return None;
         }
+        context.shared.stopwatch.switch((self.part, context.entity.id));
         let result = catch_unwind(AssertUnwindSafe(|| call(&mut *self.component, context)));
         if result.is_err() {
             self.failed = true;

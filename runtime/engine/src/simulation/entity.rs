@@ -14,6 +14,7 @@ use super::component::Mounted;
 use super::external::External;
 use super::properties::Layout;
 use super::{Component, Context, Shared};
+use crate::stopwatch::FramePart;
 
 /// Each entity draws its random numbers from its own stretch of the stream: months of them.
 const DRAWS_EACH: f64 = (1_u64 << 36) as f64;
@@ -58,8 +59,10 @@ impl Entity {
         step_s: f64,
         call: impl Fn(&mut dyn Component, &mut Context<'_>),
     ) {
+        let outer = shared.stopwatch.doing();
         let (components, mut context) = self.crew(shared, step_s);
         components.iter_mut().for_each(|mounted| _ = mounted.call(&mut context, &call));
+        shared.stopwatch.switch(outer);
     }
 
     /// Hands a message to those of its components that have asked for it, until one eats it.
@@ -70,6 +73,7 @@ impl Entity {
         sender: ClientId,
         packet: &Packet<'_>,
     ) -> Handling {
+        let outer = shared.stopwatch.doing();
         let (components, context) = self.crew(shared, step_s);
         let (mut context, mut handling) = (Context { sender, ..context }, Handling::Ignored);
         for mounted in components.iter_mut().filter(|mounted| mounted.wants(packet.name())) {
@@ -79,6 +83,7 @@ impl Entity {
                 break;
             }
         }
+        shared.stopwatch.switch(outer);
         handling
     }
 
@@ -98,6 +103,7 @@ impl Entity {
         let set =
             |values: &mut [f64]| settings.iter().for_each(|&(slot, value)| values[slot] = value);
         set(values);
+        let outer = shared.stopwatch.doing();
         vehicle.start(values, world, start, &mut |values| {
             record(&mut self.state, values, world);
             let (entity, step_s, sender) = (&self.state, 0.0, ClientId::LOOP);
@@ -105,6 +111,7 @@ impl Entity {
             for mounted in &mut self.components {
                 mounted.call(&mut context, |component, context| component.settle(context));
             }
+            shared.stopwatch.switch(outer);
         })?;
         set(values);
         self.note_placement();
@@ -150,6 +157,7 @@ impl Entity {
             self.coast(world, shared, frame_s);
             return None;
         }
+        shared.stopwatch.switch((FramePart::DYNAMICS, self.state.id));
         let steps = (frame_s / Vehicle::LONGEST_STEP_S).ceil();
         let step_s = frame_s / steps;
         let halt = (0..steps as u32).find_map(|_| {

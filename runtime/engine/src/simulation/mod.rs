@@ -71,6 +71,7 @@ pub(crate) use swarms::{Desk, Swarms, Wishes};
 use zerocopy::IntoBytes;
 
 use crate::RecordConfig;
+use crate::stopwatch::{FramePart, Stopwatch};
 
 /// Where the `sim.*` values are, in the order of [`sim_properties`].
 const FRAME: usize = 0;
@@ -131,6 +132,7 @@ struct Shared {
     store: Store,
     outbox: Outbox,
     refused_writes: u64,
+    stopwatch: Stopwatch,
 }
 
 /// The entities and their properties.
@@ -219,6 +221,7 @@ impl Simulation {
                 store: Store::new(bus.entries as usize),
                 outbox: Outbox::new(most_entities),
                 refused_writes: 0,
+                stopwatch: Stopwatch::default(),
             },
             snapshots: Snapshots::default(),
             agreement: Agreement::default(),
@@ -291,6 +294,10 @@ impl Simulation {
     /// Whether an outside model is flying a vehicle now.
     pub(crate) fn has_live_model(&self) -> bool {
         self.entities.iter().any(|entity| entity.external.is_some() && !entity.is_stale())
+    }
+
+    pub(crate) fn stopwatch(&mut self) -> &mut Stopwatch {
+        &mut self.shared.stopwatch
     }
 
     pub(crate) fn faults(&self) -> (u64, u64) {
@@ -374,6 +381,7 @@ impl Simulation {
     /// Controls, then events, then formations, then components, then each vehicle.
     pub(crate) fn step(&mut self) {
         let step_s = self.step_s();
+        self.stopwatch().enter(FramePart::EVENTS);
         self.board.advance(step_s);
         self.entities.iter_mut().for_each(|entity| entity.board.advance(step_s));
         self.check_cockpit();
@@ -389,16 +397,24 @@ impl Simulation {
         // An event may have frozen it.
         if stepping || !self.is_frozen() {
             self.update_weather();
+            if !self.groups.is_empty() {
+                self.stopwatch().enter(FramePart::FORMATIONS);
+            }
             self.lead_groups(step_s);
             self.step_components(step_s);
+            self.stopwatch().enter(FramePart::DYNAMICS);
             (0..self.entities.len()).for_each(|index| self.fly(index, step_s));
             self.elapsed += 1;
             self.advance_day(step_s);
             self.set_frame(self.frame + 1);
         }
         self.entities.iter_mut().for_each(Entity::show_external);
+        if self.remotes.count() > 0 {
+            self.stopwatch().enter(FramePart::REMOTES);
+        }
         let centre_ecef_m = self.entities.first().map(|first| first.state.position());
         self.remotes.step(centre_ecef_m.unwrap_or_default(), &mut self.shared);
+        self.stopwatch().enter(FramePart::PUBLISH);
         self.count_entities();
         self.serve_streams();
         self.dispatch_own();
@@ -435,6 +451,7 @@ impl Simulation {
                 (place, next) = (place + 1, 0);
                 continue;
             };
+            self.stopwatch().enter(FramePart::MESSAGES);
             // What it has sent may add or remove entities, its own too.
             self.dispatch_own();
             (place, next) = match self.entities.binary_search_by_key(&id, |entity| entity.state.id)

@@ -66,6 +66,15 @@ builtin! {
         angles_deg: Option<DVec3>,
     }
 
+    /// Draws a patch in the lower left corner, for a photodiode or a camera. It is white in each
+    /// picture of a frame in which a property is above 0, and otherwise black.
+    pub struct ShowPatch = "display.patch" {
+        /// A channel, or a group; by default all.
+        to: Option<Audience>,
+        /// The property's path.
+        from: Text<96>,
+    }
+
     /// Takes commands back.
     pub struct ResetDisplays = "display.reset" {
         /// Those that were sent to this channel or group; by default every one.
