@@ -15,7 +15,9 @@ const DEFAULT_RIG: &str = "cockpit.toml";
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done, 1 failed, 2 bad arguments or input, 3 a budget or a limit was missed."
+    name = "ironbird",
+    after_help = "Example: ironbird run --record flight.mcap\n\
+        Exit status: 0 done, 1 failed, 2 bad arguments or input, 3 a budget or a limit was missed."
 )]
 pub(crate) struct Arguments {
     /// The bus to use; each running simulation has its own
@@ -102,6 +104,7 @@ pub(crate) enum Command {
     /// Write a commented rig file to start from
     #[command(after_help = "Example: ironbird init my-cockpit.toml")]
     Init {
+        /// The rig file
         #[arg(default_value = DEFAULT_RIG, value_name = "FILE.toml")]
         file: PathBuf,
         /// Overwrite the file if it exists
@@ -180,6 +183,20 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print the JSON Schema of scenarios and rig files, with which an editor completes and checks them
+    #[command(after_help = "Example: ironbird schema > scenario.schema.json\n\
+        A file's first line then names it: #:schema ./scenario.schema.json")]
+    Schema {
+        /// Of entity types' files instead
+        #[arg(long)]
+        types: bool,
+    },
+    /// Print the completions of this command for a shell
+    #[command(after_help = "Example: ironbird completions bash > ironbird.bash")]
+    Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command
+    #[command(hide = true, after_help = "Example: ironbird manual-pages man1")]
+    ManualPages { folder: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -187,6 +204,7 @@ pub(crate) enum SnapshotCommand {
     /// Write the state of the next frame to a file
     #[command(after_help = "Example: ironbird snapshot save final-approach.json")]
     Save {
+        /// The snapshot
         #[arg(value_name = "FILE.json")]
         file: PathBuf,
         /// Overwrite the file if it exists
@@ -196,6 +214,7 @@ pub(crate) enum SnapshotCommand {
     /// Bring back a state that was saved from the same scenario
     #[command(after_help = "Example: ironbird snapshot restore final-approach.json")]
     Restore {
+        /// The snapshot
         #[arg(value_name = "FILE.json")]
         file: PathBuf,
     },
@@ -495,4 +514,26 @@ fn speed(text: &str) -> Result<f64, String> {
 pub(crate) fn typed_value(text: &str) -> toml::Value {
     let parsed = text.trim().parse().ok().filter(|value: &toml::Value| !value.is_datetime());
     parsed.unwrap_or_else(|| text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn check_example(command: &clap::Command, path: &str) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let example = help.lines().find_map(|line| line.strip_prefix("Example: ")).expect(path);
+        let words = example.split(' ').take_while(|&word| word != ">");
+        assert!(example.starts_with(path) && Arguments::try_parse_from(words).is_ok(), "{example}");
+        for inner in command.get_subcommands() {
+            check_example(inner, &format!("{path} {}", inner.get_name()));
+        }
+    }
+
+    #[test]
+    fn every_help_has_an_example_of_its_own_command_that_parses() {
+        check_example(&Arguments::command(), "ironbird");
+    }
 }

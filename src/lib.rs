@@ -28,6 +28,7 @@ mod replay;
 mod report;
 mod run;
 mod scenario;
+mod self_description;
 mod snapshots;
 mod text_file;
 mod top;
@@ -79,6 +80,9 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Trace { pattern, json } => messages::trace(&bus, &pattern, json),
         Command::Watch { selection, hz } => properties::watch(&bus, &selection, hz),
         Command::Set { path, value } => properties::set(&bus, &path, &value),
+        Command::Schema { types } => self_description::schema(types),
+        Command::Completions { shell } => self_description::completions(shell),
+        Command::ManualPages { folder } => self_description::manual_pages(&folder),
     };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

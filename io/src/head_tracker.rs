@@ -13,10 +13,12 @@ use tracing::{info, warn};
 const SILENCE: Duration = Duration::from_secs(1);
 
 /// The scenario's `[head_tracker]` section.
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// Where opentrack's "UDP over network" sends to.
     listen: String,
+    /// For x, y, z, yaw, pitch and roll; -1 reverses one.
     gain: [f64; 6],
 }
 

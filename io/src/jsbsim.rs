@@ -17,16 +17,19 @@ use crate::Wiring;
 const SETTLED: Duration = Duration::from_secs(10);
 
 /// The scenario's `[jsbsim]` section.
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// `737` is a number to TOML.
+    /// As JSBSim names it. It may be a number, as `737` is.
+    #[schemars(with = "serde_json::Value")]
     aircraft: toml::Value,
+    /// By default the one flown.
     entity: Option<String>,
     /// A folder like JSBSim's own.
     pub root: Option<PathBuf>,
     /// The interpreter that has the package.
     pub python: Option<PathBuf>,
+    /// Steps a second; by default 250.
     rate_hz: Option<f64>,
 }
 

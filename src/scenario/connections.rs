@@ -1,11 +1,12 @@
 //! Builds the connections, the built-in ones and users' alike, through the registry.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ironbird_bus::Factory;
 use ironbird_io::Wiring;
 use ironbird_world::config::{KeyError, take_type, within};
-use toml::Table;
+use toml::{Table, Value};
 
 use super::{Document, Keys};
 use crate::{ConnectionSetup, Plugins};
@@ -45,12 +46,28 @@ impl Keys {
         panels.chain(viewers).chain(dis.map(|_| "dis".into())).collect()
     }
 
+    /// A port is locked while in use, so the second section would wait for it all flight.
+    fn check_ports(&self, document: &Document) -> Result<(), KeyError> {
+        let mut owners = BTreeMap::new();
+        for (name, keys) in &self.serial {
+            let (key, port) = (["serial", name, "port"], keys.get("port").and_then(Value::as_str));
+            if let Some(port) = port.filter(|port| !port.contains(['*', '?', '[']))
+                && let Some(owner) = owners.insert(document.folder(&key).join(port), name)
+            {
+                let why = format!("`serial.{owner}` has this port too; give a board one section");
+                return Err(KeyError::here(why).within(&key));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn connections(
         &self,
         wiring: &Arc<Wiring>,
         document: &Document,
         plugins: &Plugins,
     ) -> Result<Connections, KeyError> {
+        self.check_ports(document)?;
         let build = |(section, keys): (Vec<&str>, &Table)| {
             let mut keys = keys.clone();
             let make =

@@ -8,6 +8,7 @@ mod document;
 mod formations;
 mod hardware;
 mod recorded;
+pub(crate) mod schema;
 mod simulation;
 mod types;
 
@@ -39,6 +40,7 @@ use ironbird_world::property::Directory;
 use ironbird_world::settings::{Camera, Site};
 use ironbird_world::swarm::Swarms;
 pub(crate) use recorded::Standalone;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Table;
 pub(crate) use types::Resolved;
@@ -51,39 +53,76 @@ use crate::failure::Failure;
 const REMOTE_ENTITIES: u32 = 10_000;
 
 /// The keys of a scenario. Each crate or plug-in owns the type of its section.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Keys {
+    /// Frames a second, 10 to 10,000; by default 1,000.
     rate_hz: Option<u32>,
+    /// The origin, the Earth, the ground and the runway.
     world: WorldConfig,
+    /// With its gusts and turbulence.
     wind: WeatherConfig,
+    /// The time of day, the visibility and the cloud.
     sky: SkyConfig,
+    /// Entity types, by name.
     #[serde(rename = "type")]
+    #[schemars(with = "BTreeMap<String, schema::TypeKeys>")]
     types: Table,
     /// In the order of the file, which is the order of their ids.
     entity: IndexMap<String, EntityConfig>,
+    /// Entities that keep their places around a leader.
     formation: IndexMap<String, FormationConfig>,
+    /// Up to 200,000 drones, in patterns.
     swarm: IndexMap<String, FormationConfig>,
+    /// A light show.
     show: Option<ShowConfig>,
+    /// What gathers the nodes.
     hub: Option<HubConfig>,
+    /// Processes or flight computers that fly a formation's UAVs.
     node: IndexMap<String, NodeConfig>,
+    /// Switches, lamps and numbers of your own, below an entity or `sim`.
+    #[schemars(with = "ironbird_engine::Declarations")]
     property: Table,
+    /// What is set and sent at given times.
     event: IndexMap<String, EventConfig>,
+    /// Who of the crew has which controls.
     role: IndexMap<String, simulation::RoleKeys>,
+    /// Whether the hardware must agree with the simulation.
     cockpit: CockpitConfig,
+    /// With no such section, every device flies by its profile.
+    #[schemars(with = "BTreeMap<String, ironbird_io::joystick::Config>")]
     joystick: Table,
+    /// Panels.
+    #[schemars(with = "BTreeMap<String, ironbird_io::serial::Config>")]
     serial: IndexMap<String, Table>,
+    /// An IEEE 1278.1 exercise.
+    #[schemars(with = "ironbird_io::dis::Config")]
     dis: Option<Table>,
+    /// Streams of native-fdm packets.
+    #[schemars(with = "BTreeMap<String, ironbird_io::flightgear::Config>")]
     flightgear: IndexMap<String, Table>,
+    /// JSBSim flies an entity.
+    #[schemars(with = "ironbird_io::jsbsim::Config")]
     jsbsim: Option<Table>,
+    /// opentrack moves the eye.
+    #[schemars(with = "ironbird_io::head_tracker::Config")]
     head_tracker: Option<Table>,
+    /// Plug-ins' connections, or more of the built-in ones, each by its `type`.
+    #[schemars(with = "BTreeMap<String, ironbird_world::config::AnyTable>")]
     connection: IndexMap<String, Table>,
+    /// Serves the bus to mirrors on other hosts.
     cluster: Option<ironbird_io::cluster::Config>,
+    /// What the channels look at.
     camera: CameraConfig,
+    /// Windows: each a field of view, or a physical screen.
     channel: BTreeMap<String, ChannelConfig>,
+    /// What the run must hold, and what is done on a miss.
     budget: Budget,
+    /// What the loop asks of the kernel.
     realtime: RealtimeConfig,
+    /// The shared memory's capacities.
     bus: ironbird_bus::Config,
+    /// What a recording samples.
     record: RecordConfig,
 }
 

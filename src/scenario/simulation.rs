@@ -8,6 +8,7 @@ use ironbird_world::config::{KeyError, require, within};
 use ironbird_world::property::POSE;
 use ironbird_world::role::{Role, RoleName, Roles};
 use ironbird_world::terrain::Terrain;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Home, Resolved, Types, is_file_name};
@@ -19,10 +20,12 @@ const MAX_ENTITIES: usize = 1000;
 const MAX_TYPES: usize = 64;
 
 /// One `[role.NAME]` section.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RoleKeys {
+    /// The one that it crews.
     entity: String,
+    /// First levels below the entity, such as `controls`, that take input only from this role's devices.
     groups: Vec<String>,
 }
 

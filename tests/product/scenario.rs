@@ -39,6 +39,7 @@ const MISTAKES: &[(&str, &str)] = &[
         "[serial.p]\ninputs.a = { to = \"sim.frozen\", range = [1, 1] }\nport = \"p\"",
         "two different",
     ),
+    ("serial.a.port = \"p\"\nserial.b.port = \"p\"", "`serial.a` has this port too"),
     ("\n[entity.ownshp]", "or did you mean `entity.ownship`?"),
     ("[entity.ownship]\nparent = \"ownship\"", "its own ancestor"),
     ("entity.ownship.components = [\n{ type = \"treshold\" }]", "did you mean `threshold`?"),

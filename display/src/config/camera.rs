@@ -5,18 +5,23 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::settings::{Camera, View};
 
 /// The scenario's `[camera]` section.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CameraConfig {
     /// The entity to follow.
     pub entity: Option<String>,
+    /// At the start.
     view: View,
+    /// In orbit, from the entity to the eye.
     azimuth_deg: Option<f64>,
+    /// In orbit, from the entity to the eye.
     elevation_deg: Option<f64>,
+    /// 0 suits the entity.
     distance_m: f64,
     hud: Option<bool>,
     labels: Option<bool>,
     trails: Option<bool>,
+    /// The frame rate and the latency.
     overlay: Option<bool>,
 }
 

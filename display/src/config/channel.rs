@@ -9,13 +9,14 @@ use ironbird_world::config::{KeyError, require, unknown, within};
 use ironbird_world::message::Audience;
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{self, Channel, View};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Detail, GaugeConfig, Scenery, Size, TextConfig, Visuals, screen};
 
 const MOST_ITEMS: usize = 64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Kind {
     #[default]
@@ -23,7 +24,7 @@ pub(crate) enum Kind {
     Instruments,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a monitor's name, such as \"HDMI-1\", or its number from the left")]
 pub(crate) enum Monitor {
     Number(usize),
@@ -31,31 +32,54 @@ pub(crate) enum Monitor {
 }
 
 /// One `[channel.NAME]` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelConfig {
+    /// What it draws.
     pub(crate) kind: Kind,
+    /// Horizontal, 1 to 160; by default 75.
     pub(super) fov_deg: Option<f64>,
+    /// To the right of the camera's axis.
     pub(super) yaw_deg: f64,
+    /// Above the camera's axis.
     pub(super) pitch_deg: f64,
+    /// Instead of `fov_deg`: a monitor's width and height, with its bezel.
     pub(super) size_m: Option<[f64; 2]>,
+    /// From the eye to the screen's plane.
     pub(super) distance_m: Option<f64>,
+    /// Instead of `distance_m`: the channel to whose edge it is hinged.
     pub(super) beside: Option<String>,
+    /// From each edge to the picture.
     pub(super) bezel_m: Option<f64>,
+    /// Slides it right and up in its plane.
     pub(super) offset_m: Option<[f64; 2]>,
+    /// The picture's lower left, lower right and upper left, each as forward, right and down from the eye.
     pub(super) corners_m: Option<[[f64; 3]; 3]>,
+    /// Its own, whatever the camera does.
     pub(crate) view: Option<View>,
+    /// Its own, whatever the camera does.
     pub(crate) entity: Option<String>,
+    /// By default, if it looks ahead.
     pub(crate) hud: Option<bool>,
+    /// A name as in `xrandr`, or a number from the left.
     pub(crate) monitor: Option<Monitor>,
+    /// On its monitor.
     pub(crate) fullscreen: bool,
+    /// Of the window.
     pub(crate) size_px: Option<[u32; 2]>,
+    /// Of the window, on its monitor.
     pub(crate) position_px: Option<[i16; 2]>,
+    /// Holds its swaps for the others that have this.
     pub(crate) barrier: bool,
+    /// In a cluster, the mirror that draws it.
     host: Option<String>,
+    /// More names that commands can be sent to.
     pub(crate) groups: Vec<String>,
+    /// By default full on a GPU, and light in software.
     pub(crate) detail: Option<Detail>,
+    /// Dials of your own, by their labels.
     pub(crate) gauge: IndexMap<String, GaugeConfig>,
+    /// Lines of your own.
     pub(crate) text: IndexMap<String, TextConfig>,
 }
 

@@ -4,13 +4,17 @@ use ironbird_world::config::{KeyError, require};
 use ironbird_world::property::{Directory, Property};
 use ironbird_world::template::Template;
 use ironbird_world::units;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GaugeConfig {
+    /// A property.
     from: String,
+    /// By default the property's.
     pub(crate) unit: Option<String>,
+    /// The ends of the scale, in that unit.
     range: Option<[f64; 2]>,
     /// Its centre, in shares of the picture from the top left.
     pub(crate) at: Option<[f64; 2]>,
@@ -18,12 +22,14 @@ pub(crate) struct GaugeConfig {
     pub(crate) size: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TextConfig {
+    /// With values in braces, such as `{sim.wind.speed_mps kt 02}`.
     text: String,
     /// The middle of its left end.
     pub(crate) at: Option<[f64; 2]>,
+    /// As a share of the picture's height.
     pub(crate) size: Option<f64>,
 }
 

@@ -15,6 +15,7 @@ pub(crate) use channel::{Kind, Monitor};
 pub(crate) use gauge::{GaugeConfig, TextConfig};
 pub use scenery::{FormationLook, ModelConfig, Scenery, TypeLook};
 pub(crate) use scenery::{NodeConfig, Shape};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// All that a display needs of the scenario, other than the settings blocks.
@@ -45,7 +46,7 @@ impl FromStr for Size {
 }
 
 /// How much is drawn. Left unsaid, it is light in software and full on a GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Detail {

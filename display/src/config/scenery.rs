@@ -6,6 +6,7 @@ use glam::DVec3;
 use indexmap::IndexMap;
 use ironbird_world::config::{KeyError, require, unknown, within};
 use ironbird_world::elevation::TileFolder;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Model;
@@ -62,7 +63,7 @@ impl TypeLook {
 }
 
 /// The built-in models.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Shape {
     Trainer,
@@ -87,26 +88,35 @@ impl Shape {
 }
 
 /// A type's `[model]` table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelConfig {
+    /// A built-in one; by default the kind and `dis_type` choose.
     pub(crate) shape: Option<Shape>,
+    /// glTF 2.0, with x to the left, y up and z forward.
     pub(crate) file: Option<PathBuf>,
     pub(crate) scale: Option<f64>,
     pub(crate) yaw_deg: f64,
+    /// Forward, right and down, to put it on the centre of gravity.
     pub(crate) offset_m: [f64; 3],
+    /// The cockpit camera's place, in the same axes.
     pub(crate) eye_m: Option<[f64; 3]>,
+    /// Those that properties turn, by name.
     pub(crate) nodes: IndexMap<String, NodeConfig>,
 }
 
 /// Turns a node by `gain` × (value − `zero`) degrees about an axis of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NodeConfig {
+    /// A property below the entity.
     pub(crate) from: String,
+    /// The node's own.
     pub(crate) axis: [f64; 3],
+    /// Degrees for each unit of the property.
     #[serde(default = "one")]
     pub(crate) gain: f64,
+    /// The value at which it is not turned.
     #[serde(default)]
     pub(crate) zero: f64,
     /// That many degrees each second.

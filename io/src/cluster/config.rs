@@ -5,33 +5,43 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use ironbird_world::config::{KeyError, require, within};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The scenario's `[cluster]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// `tcp/HOST:PORT` or `tls/HOST:PORT`, or a list of them.
     listen: Endpoints,
+    /// The same, of Zenoh routers.
     connect: Endpoints,
+    /// Tells apart the clusters on one router.
     pub(super) name: String,
+    /// `true`, or the hosts that may do more than watch.
     control: Control,
+    /// Allows control from beyond loopback with no certificates.
     trusted_network: bool,
+    /// Answers multicast, so that `ironbird mirror scout` finds it.
     pub(super) scouting: bool,
+    /// Frames a second to each mirror.
     pub(super) rate_hz: f64,
+    /// Of the `state` key.
     pub(super) state_hz: f64,
+    /// After this much silence, each side takes the other for lost.
     pub(super) timeout_s: f64,
-    /// Its paths are for the caller to resolve.
+    /// PEM files.
     pub tls: Option<Tls>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "an endpoint such as \"tcp/127.0.0.1:7447\", or a list of them")]
 enum Endpoints {
     One(String),
     Some(Vec<String>),
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "true, false, or a list of the hosts that have control")]
 enum Control {
     All(bool),
@@ -39,7 +49,7 @@ enum Control {
 }
 
 /// PEM files. Each side shows its certificate, and checks the other's.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
     /// The certificate of whoever has signed the others.

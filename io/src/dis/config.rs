@@ -5,38 +5,59 @@ use std::collections::BTreeMap;
 use ironbird_world::config::{KeyError, require, within};
 use ironbird_world::entity::EntityId;
 use ironbird_world::remote::Address;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The standard reserves 0, and the top two.
 const MOST_ID: u16 = u16::MAX - 2;
 
 /// The scenario's `[dis]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// This host's address and port, or a multicast group.
     pub(super) listen: Option<String>,
+    /// Another host, a broadcast address or a multicast group, with its port.
     pub(super) send: Option<String>,
+    /// Its name or its address; by default as routed.
     pub(super) interface: Option<String>,
+    /// For multicast; 1 passes no router.
     pub(super) ttl: u8,
+    /// Of what is sent, 6 or 7. Both are received.
     pub(super) version: u8,
+    /// PDUs of any other are ignored.
     pub(super) exercise: u8,
+    /// With `application`, it must be this run's alone.
     pub(super) site: u16,
+    /// With `site`, it must be this run's alone.
     pub(super) application: u16,
+    /// The side that our entities are on.
     pub(super) force: Force,
+    /// How often it is decided whether to send an entity.
     pub(super) rate_hz: f64,
+    /// An entity is sent before a receiver's reckoning is this far off.
     pub(super) threshold_m: f64,
+    /// The same, for its attitude and its moving parts.
     pub(super) threshold_deg: f64,
+    /// An entity is sent at least this often.
     pub(super) heartbeat_s: f64,
+    /// Entity State PDUs share datagrams.
     pub(super) bundle: bool,
+    /// Timestamps are in UTC. Only for synchronised clocks.
     pub(super) absolute_time: bool,
+    /// A remote entity that is silent for this long is removed.
     pub(super) timeout_s: f32,
+    /// The same, for one at rest.
     pub(super) resting_timeout_s: Option<f32>,
+    /// How long a correction takes.
     pub(super) smoothing_s: f32,
+    /// Others' Start/Resume and Stop/Freeze PDUs act on this run.
     pub(super) obey: bool,
+    /// The seven numbers of each one's type.
     pub(super) munitions: BTreeMap<String, [u16; 7]>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Force {
     Other,

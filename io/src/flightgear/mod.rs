@@ -23,15 +23,22 @@ const MOST_READS: usize = 256;
 const LONGEST_WAIT_NS: u64 = 100_000_000;
 
 /// A `[flightgear.NAME]` section.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// Where FlightGear listens for native-fdm packets.
     send: Option<String>,
+    /// Packets that come here move the entity.
     listen: Option<String>,
+    /// Its name or its address; by default as routed.
     interface: Option<String>,
+    /// By default the one flown.
     entity: Option<String>,
+    /// 24 or 25. By default 24 is sent, and both are taken.
     version: Option<u32>,
+    /// Of what is sent; by default 60.
     rate_hz: Option<f64>,
+    /// What the packet's 1 stands for.
     travel_deg: Travel,
 }
 

@@ -39,7 +39,7 @@ const UNKNOWN_HEIGHT_M: f64 = -9999.0;
 const RPM_RANGE: [f64; 2] = [700.0, 2500.0];
 
 /// The deflections that the packet's ±1 stand for.
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Travel {
     pub(super) aileron: f64,

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use indexmap::IndexMap;
 use ironbird_world::config::{KeyError, require, within};
 use ironbird_world::entity::EntityId;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::compact::MOST_UAVS;
@@ -13,7 +14,7 @@ use crate::{Wiring, udp};
 const MOST_NODES: usize = 64;
 
 /// How states travel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Protocol {
     #[default]
@@ -22,11 +23,14 @@ pub(super) enum Protocol {
 }
 
 /// The scenario's `[hub]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HubConfig {
+    /// Where the hub listens.
     address: String,
+    /// How often everyone sends, 10 to 200.
     pub(super) rate_hz: f64,
+    /// Of the nodes that name none.
     protocol: Protocol,
 }
 
@@ -37,12 +41,14 @@ impl Default for HubConfig {
 }
 
 /// One `[node.NAME]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeConfig {
+    /// Where it listens and sends from. With no port it is sent nothing.
     address: String,
     /// The entities that it flies, in the order of its packets.
     pub uavs: Vec<String>,
+    /// By default the hub's.
     protocol: Option<Protocol>,
 }
 

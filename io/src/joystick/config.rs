@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ironbird_world::config::{KeyError, within};
 use ironbird_world::role::Role;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Survey;
@@ -13,18 +14,29 @@ use crate::mapping::{Keys, Mapper, SwitchKeys};
 use crate::usb::{UsbId, is_at_port};
 
 /// One `[joystick.NAME]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// Part of the device's name, in any case.
     name: Option<String>,
+    /// As `ironbird devices` shows it.
     usb_id: Option<UsbId>,
+    /// Tells twins apart.
     serial: Option<String>,
+    /// Tells apart twins that have no serial number. The end of its name is enough.
     usb_port: Option<String>,
+    /// Whose device it is; by default the pilot's.
     role: Option<String>,
+    /// The built-in profile has the controls that this section leaves.
     profile: Option<bool>,
+    /// The shift button.
+    #[schemars(with = "serde_json::Value")]
     shift: Option<toml::Value>,
+    /// By name, such as `x`, `rz`, `throttle` or `hat0x`, or by the kernel's code.
     axes: BTreeMap<String, Keys>,
+    /// Counted from 1, or a hat's direction such as `hat0_up`.
     buttons: BTreeMap<String, Keys>,
+    /// Of several positions.
     switches: BTreeMap<String, SwitchKeys>,
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ironbird_world::config::{KeyError, number, require};
 use ironbird_world::property::Kind;
 use ironbird_world::units;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rule::{Action, Rule};
@@ -15,8 +16,9 @@ use crate::target::Target;
 pub(crate) type Find<'a> = &'a dyn Fn(&str) -> Result<Target, KeyError>;
 
 /// A number, or a switch as 0 or 1.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
+#[schemars(!try_from, with = "serde_json::Value")]
 pub(crate) struct Amount(pub(crate) f64);
 
 impl TryFrom<toml::Value> for Amount {
@@ -29,49 +31,77 @@ impl TryFrom<toml::Value> for Amount {
 }
 
 /// What one control does.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { to = \"ownship.controls.throttle\" }")]
 pub(crate) struct Keys {
+    /// A writable property.
     pub(crate) to: Option<String>,
+    /// Of `value`, `step`, `safe` and a panel's numbers, such as `kt` or `ft`.
     pub(crate) unit: Option<String>,
+    /// The device's numbers at the two ends.
     pub(crate) range: Option<[f64; 2]>,
+    /// The device's number at rest.
     pub(crate) centre: Option<f64>,
+    /// Swaps the ends, or turns a rate or a step round.
     pub(crate) invert: bool,
+    /// Up to 0.9 of the travel.
     pub(crate) dead_zone: f64,
+    /// 0 is straight, and 1 cubic.
     pub(crate) curve: f64,
+    /// Places where it holds a value.
     pub(crate) detents: Vec<DetentKeys>,
+    /// Moves it by this share of its range each second, while the control is pushed.
     pub(crate) rate_per_s: Option<f64>,
+    /// Each press flips it.
     pub(crate) toggle: bool,
+    /// Each press gives it this value.
     pub(crate) value: Option<Amount>,
+    /// Each press or click adds this.
     pub(crate) step: Option<f64>,
+    /// Multiplies an encoder's quick clicks.
     pub(crate) fast: Option<f64>,
+    /// Repeats the step of a held button.
     pub(crate) repeat_hz: Option<f64>,
+    /// Steps go round the range.
     pub(crate) wrap: bool,
+    /// Its value if the device is lost.
     pub(crate) safe: Option<Amount>,
+    /// Whether it must match the simulation at a start, a reset or a restore.
     pub(crate) agree: Option<bool>,
+    /// Another mapping, for while the shift button is held.
     pub(crate) shifted: Option<Box<Keys>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { at = 0.8, value = 0.75 }")]
 pub(crate) struct DetentKeys {
+    /// A share of the travel.
     at: f64,
+    /// That it holds there.
     value: Option<f64>,
+    /// By default 0.04 of the travel.
     width: Option<f64>,
 }
 
 /// A switch with a contact for each position.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SwitchKeys {
+    /// A writable property.
     to: String,
+    /// A value for each contact, by its button or input.
     pub(crate) positions: BTreeMap<String, Amount>,
+    /// For when all are open; by default the last value stays.
     otherwise: Option<Amount>,
+    /// Of its values.
     unit: Option<String>,
+    /// For contacts that read 0 when closed.
     #[serde(default)]
     pub(super) invert: bool,
+    /// Its value if the device is lost.
     safe: Option<Amount>,
+    /// Whether it must match the simulation at a start, a reset or a restore.
     agree: Option<bool>,
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ironbird_world::config::{KeyError, require, within};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tracing::warn;
 
@@ -22,32 +23,48 @@ use crate::mapping::{Keys, Mapper, SwitchKeys};
 use crate::usb::UsbId;
 
 /// One `[serial.NAME]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The device, or a pattern for it.
     pub port: Option<PathBuf>,
     /// FlightGear's protocol file.
     pub file: Option<PathBuf>,
+    /// Instead of `port`, or to narrow it; as `ironbird devices` shows it.
     usb_id: Option<UsbId>,
+    /// The same.
     usb_port: Option<String>,
+    /// The USB device's, or a MobiFlight board's own.
     serial: Option<String>,
+    /// A MobiFlight board's own.
     name: Option<String>,
+    /// Whose panel it is; by default the pilot's.
     role: Option<String>,
+    /// What the board speaks.
     protocol: Dialect,
+    /// Every line has a CRC-8, both ways.
     checksum: bool,
+    /// The board sends each `echo=N` back, and that is timed.
     echo: bool,
+    /// By default 115200.
     baud: Option<u32>,
+    /// The board's receive buffer in bytes; by default 64, or 96 for MobiFlight.
     buffer: Option<usize>,
+    /// Nothing is written for this long after opening, or until the board speaks.
     boot_s: Option<f64>,
+    /// How often an output is written at most; by default 30.
     rate_hz: Option<f64>,
+    /// The input that is the shift button.
     shift: Option<String>,
+    /// By the board's names.
     inputs: BTreeMap<String, Keys>,
+    /// Of several positions.
     switches: BTreeMap<String, SwitchKeys>,
+    /// By the board's names.
     outputs: BTreeMap<String, OutputKeys>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Dialect {
     #[default]

@@ -3,6 +3,7 @@
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::property::{Directory, Kind, Property};
 use ironbird_world::template::{Template, Values, default_decimals, fixed};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::mapping::{Amount, factor, interpolate};
@@ -28,23 +29,38 @@ pub(super) enum Shown {
     Dark,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { from = \"ownship.airspeed_mps\" }")]
 pub(super) struct OutputKeys {
+    /// A property.
     from: Option<String>,
+    /// Instead of `from`: a string or a list of rows, with values such as `{ownship.altitude_msl_m ft 5.0}`.
+    #[schemars(with = "serde_json::Value")]
     text: Option<toml::Value>,
+    /// The board's, such as `kt` or `ft`.
     unit: Option<String>,
+    /// By default 2, or 0 for switches and counts.
     decimals: Option<u8>,
+    /// Makes a lamp that is lit above this.
     above: Option<f64>,
+    /// Makes a lamp that is lit below this.
     below: Option<f64>,
+    /// A gauge's face, as pairs of value and output.
     scale: Vec<[f64; 2]>,
+    /// What it is given on exit.
     pub(super) off: Option<Amount>,
+    /// The scale goes round.
     pub(super) wrap: bool,
+    /// Of a 7-segment display.
     pub(super) digits: Option<u8>,
+    /// Of a 7-segment display, 1 to 16.
     pub(super) brightness: Option<u8>,
+    /// How long a stepper seeks its home switch; by default 6.
     pub(super) home_s: Option<f64>,
+    /// Of a stepper, as its firmware takes it.
     pub(super) speed: Option<u16>,
+    /// Of a stepper, as its firmware takes it.
     pub(super) acceleration: Option<u16>,
 }
 

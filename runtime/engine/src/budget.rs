@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ironbird_world::config::{KeyError, require, unknown, within};
 use ironbird_world::stage::Stage;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Registry, Review, Series};
@@ -13,7 +14,7 @@ use crate::{Registry, Review, Series};
 const FLUKES: u64 = 10;
 
 /// The scenario's `[budget]` section. What it leaves out has a default that follows the rate.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// The share of deadlines that may be missed.
@@ -24,15 +25,25 @@ pub struct Budget {
     pub on_miss: OnMiss,
     /// A frame that lasts this long is taken to have hung.
     watchdog_s: Option<f64>,
+    /// From the deadline to the frame's start.
     wake: LimitKeys,
+    /// From the frame's start to the end of signalling.
     work: LimitKeys,
+    /// From reading an input to publishing the frame that it changed.
     input_to_state: LimitKeys,
+    /// To the end of the first buffer swap that shows it.
     input_to_display: LimitKeys,
+    /// To the end of a panel's next whole round of outputs.
     input_to_panel: LimitKeys,
+    /// To the next packet.
     input_to_packet: LimitKeys,
+    /// To publishing an outside model's answer.
     input_to_model: LimitKeys,
+    /// A frame of the swarms' thread.
     swarms: LimitKeys,
+    /// From beginning a picture to the end of its swap.
     picture: LimitKeys,
+    /// From writing to a board that echoes to reading its answer.
     round_trip: LimitKeys,
     /// For all that the components of one type take in a frame.
     component: BTreeMap<String, LimitKeys>,
@@ -41,7 +52,7 @@ pub struct Budget {
 }
 
 /// What a run does when it breaks its budget.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnMiss {
     /// It says so, and goes on.
@@ -53,7 +64,7 @@ pub enum OnMiss {
     Stop,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(
     default,
     deny_unknown_fields,

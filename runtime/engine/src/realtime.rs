@@ -5,12 +5,13 @@ use std::thread;
 
 use ironbird_flight::swarm::Width;
 use ironbird_world::config::{KeyError, require};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::os;
 
 /// The scenario's `[realtime]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RealtimeConfig {
     /// The loop's `SCHED_FIFO` priority; 0 asks for none.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use ironbird_flight::swarm::RATE_HZ;
 use ironbird_world::config::{KeyError, require};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The journal holds this much of a recorded run, so that a disk may pause for as long.
@@ -18,11 +19,14 @@ const FRAME_BYTES: f64 = 88.0;
 const DRONE_SAMPLES_HZ: f64 = 100_000.0;
 
 /// The scenario's `[record]` section.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RecordConfig {
+    /// Samples of the state, rounded to a whole number of frames apart.
     state_hz: f64,
+    /// Between snapshots, 0.1 to 600.
     snapshot_s: f64,
+    /// Samples of swarms; by default 10, or fewer to keep to 100,000 drones a second.
     drones_hz: Option<f64>,
 }
 

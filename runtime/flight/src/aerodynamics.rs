@@ -3,6 +3,7 @@
 
 use glam::{DVec2, DVec3};
 use ironbird_world::config::{KeyError, require, require_positive};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Signals;
@@ -14,7 +15,7 @@ const PLATE_NORMAL_FORCE: f64 = 1.3;
 /// Below this speed, rates are made non-dimensional as if at this speed.
 const LEAST_SPEED_MPS: f64 = 1.0;
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Aerodynamics {
     wing_area_m2: f64,
@@ -30,7 +31,7 @@ pub(crate) struct Aerodynamics {
     yaw: Lateral,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Lift {
     zero: f64,
@@ -41,7 +42,7 @@ struct Lift {
     flaps: f64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Drag {
     zero: f64,
@@ -55,7 +56,7 @@ struct Drag {
     critical_mach: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Pitch {
     zero: f64,
@@ -67,7 +68,7 @@ struct Pitch {
     flaps: f64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Lateral {
     beta: f64,

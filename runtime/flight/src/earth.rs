@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 use ironbird_world::wgs84::{ROTATION_RADPS, SEMI_MAJOR_AXIS_M, Vertical};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const GM_M3PS2: f64 = 3.986_004_418e14;
@@ -10,7 +11,7 @@ const J2: f64 = 1.082_629_82e-3;
 const SPHERE_RADIUS_M: f64 = 6_371_007.181;
 
 /// The Earth on which entities move.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Earth {
     /// The turning ellipsoid, with J2 gravity.

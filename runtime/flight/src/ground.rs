@@ -8,6 +8,7 @@ use glam::{DVec2, DVec3};
 use indexmap::IndexMap;
 use ironbird_world::config::{KeyError, require, require_positive, unknown, within};
 use ironbird_world::terrain::Surface;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::earth::north_and_east;
@@ -23,7 +24,7 @@ const BRAKING: f64 = 0.7;
 /// Damping comes in over this much travel, so that touching is no blow.
 const SOFT_TOUCH_M: f64 = 0.01;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Brake {
     #[default]
@@ -35,7 +36,7 @@ enum Brake {
 }
 
 /// One `[contact.NAME]` section.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Contact {
     /// Where it meets the ground when it bears no load, from the centre of gravity.
@@ -55,7 +56,7 @@ pub(crate) struct Contact {
 }
 
 /// One `[friction.SURFACE]` section: shares of the load.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Friction {
     grip: f64,

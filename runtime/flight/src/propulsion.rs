@@ -1,13 +1,14 @@
 //! Engines that push along the nose, and drives that push through the wheels.
 
 use ironbird_world::config::{KeyError, require, require_positive};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::atmosphere::SEA_LEVEL_DENSITY_KGPM3;
 
 /// With `power_w` it is a normally aspirated piston engine and a constant-speed propeller. Without,
 /// it is a jet.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Engine {
     static_thrust_n: f64,
@@ -48,7 +49,7 @@ impl Engine {
 }
 
 /// A motor with as many gears as it needs.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Drive {
     power_w: f64,

@@ -4,11 +4,12 @@ use indexmap::IndexMap;
 use ironbird_world::Text;
 use ironbird_world::config::{KeyError, require, require_positive, unknown, within};
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Signals;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Sort {
     /// In kilograms.
@@ -20,17 +21,18 @@ enum Sort {
 }
 
 /// One `[resource.NAME]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Resource {
     kind: Sort,
     capacity: f64,
+    /// At the start; by default full.
     amount: Option<f64>,
     mass_each_kg: Option<f64>,
 }
 
 /// The `[consumption]` section. Rates are in the resource's own unit.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Consumption {
     /// In the order in which they are emptied.

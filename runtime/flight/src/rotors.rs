@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
 use ironbird_world::config::{KeyError, require, require_positive};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Signals;
@@ -12,9 +13,10 @@ use crate::atmosphere::SEA_LEVEL_DENSITY_KGPM3;
 pub(crate) const MOST_ROTORS: usize = 8;
 
 /// They are evenly spaced with none straight ahead, and turn in alternate directions.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rotors {
+    /// 4, 6 or 8.
     pub(crate) count: usize,
     pub(crate) arm_m: f64,
     /// Of each, at sea level.

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use ironbird_world::config::{KeyError, parse_keys, require, require_positive, within};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::PropertyInfo;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Table;
 
@@ -15,7 +16,7 @@ use crate::propulsion::{Drive, Engine};
 use crate::resources::{Consumption, Resource, Resources};
 use crate::rotors::Rotors;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     FixedWing,
@@ -24,33 +25,50 @@ enum Kind {
     Ballistic,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Keys {
+    /// It decides which other keys there are.
     kind: Kind,
+    /// The seven numbers of SISO-REF-010.
     #[serde(default)]
     dis_type: [u16; 7],
+    /// Without its resources.
     mass_kg: Option<f64>,
+    /// About x, y and z: forward, right and down.
     inertia_kgm2: Option<[f64; 3]>,
+    /// In the planes xy, yz and zx.
     #[serde(default)]
     products_kgm2: [f64; 3],
+    /// The airspeed at which a fixed wing starts by default.
     #[serde(default)]
     cruise_mps: f64,
+    /// Area times drag coefficient, for all but fixed wings.
     #[serde(default)]
     drag_area_m2: f64,
+    /// Of a fixed wing, with derivatives per radian.
     aerodynamics: Option<Aerodynamics>,
+    /// Of a fixed wing. With `power_w` it is a piston engine, and otherwise a jet.
     engine: Option<Engine>,
+    /// Of a multirotor.
     rotors: Option<Rotors>,
+    /// Of a ground vehicle.
     drive: Option<Drive>,
+    /// Fuel, batteries and stores, by name.
     #[serde(default)]
     resource: IndexMap<String, Resource>,
+    /// What the engine draws on.
     consumption: Option<Consumption>,
+    /// Up to 8 wheels or feet.
     #[serde(default)]
     contact: IndexMap<String, Contact>,
+    /// Up to 32 points that must not touch the ground.
     #[serde(default)]
     strike: IndexMap<String, [f64; 3]>,
+    /// For each of `paved`, `wet`, `ice` and `grass`, as shares of the load.
     #[serde(default)]
     friction: IndexMap<String, Friction>,
+    /// `aerodynamics`, `propulsion` and `inertia` take the place of the parameters. Any other is a control law.
     #[serde(default)]
     daveml: IndexMap<String, ModelKeys>,
 }
@@ -73,7 +91,8 @@ const PARTICULAR: [(&[&str], &[EntityKind]); 10] = {
 };
 
 /// What all vehicles of one type have in common.
-#[derive(Debug)]
+#[derive(Debug, JsonSchema)]
+#[schemars(with = "Keys")]
 pub struct VehicleType {
     /// It decides which parameters and properties there are.
     pub kind: EntityKind,

@@ -2,6 +2,7 @@
 
 use glam::DVec2;
 use ironbird_world::config::{KeyError, require};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const MOST_LAYERS: usize = 64;
@@ -26,7 +27,7 @@ impl WindSettings {
     pub const LIMITS: [f64; 4] = [360.0, 200.0, 100.0, 30.0];
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Layer {
     altitude_msl_m: f64,
@@ -35,14 +36,20 @@ struct Layer {
 }
 
 /// The scenario's `[wind]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WeatherConfig {
+    /// The steady wind, at every height.
     from_deg: f64,
+    /// The steady wind, at every height.
     speed_mps: f64,
+    /// A gust in each 15 s adds half to all of this.
     gust_mps: f64,
+    /// The root mean square of the updraught: 0.8 is light, 1.5 moderate and 2.3 severe.
     turbulence_mps: f64,
+    /// For gusts and turbulence.
     seed: u64,
+    /// Up to 64, added to the steady wind.
     layers: Vec<Layer>,
 }
 

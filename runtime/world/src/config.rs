@@ -6,6 +6,10 @@ use std::ops::RangeInclusive;
 
 pub use crate::wording::parse_keys;
 
+/// What stands for a table of any keys in the scenarios' JSON Schema.
+#[doc(hidden)]
+pub type AnyTable = serde_json::Map<String, serde_json::Value>;
+
 /// A wrong value, and the key that holds it. The scenario loader turns the key into file and line.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]

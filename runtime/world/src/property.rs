@@ -20,7 +20,9 @@ pub type PropertyName = Text<48>;
 pub const UNBOUNDED: f64 = (1_u64 << 53) as f64;
 
 /// What sort of value a property holds. A frame stores them all as `f64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Kind {

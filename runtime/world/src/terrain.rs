@@ -21,7 +21,9 @@ const OCTAVES: u64 = 7;
 const LEVELLED_M: f64 = 250.0;
 
 /// What a wheel rolls on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Surface {

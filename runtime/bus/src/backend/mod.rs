@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// The scenario's `[bus]` section.
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// How many clients can be attached at once.

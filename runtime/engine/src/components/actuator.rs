@@ -1,25 +1,37 @@
 //! Moves a surface, the gear or the engine after a control, within limits of rate and travel.
 
 use ironbird_world::config::{KeyError, require, require_positive, within};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Output, Reading, Setup};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {
+    /// The property that it follows.
     from: String,
+    /// The property that it moves.
     to: String,
+    /// The demand is this times the input; by default 1.
     gain: Option<f64>,
+    /// The share of the input that is cubed.
     #[serde(default)]
     curve: f64,
+    /// A second input, such as trim.
     plus: Option<String>,
+    /// By default 1.
     plus_gain: Option<f64>,
+    /// The least and the most.
     travel: Option<[f64; 2]>,
+    /// The most that it moves in a second.
     rate_ps: Option<f64>,
+    /// First-order.
     #[serde(default)]
     lag_s: f64,
+    /// It does not move while this property is on.
     hold_while: Option<String>,
+    /// The name of a new switch that makes it stick.
     failure: Option<String>,
 }
 

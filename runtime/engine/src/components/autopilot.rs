@@ -6,6 +6,7 @@ use ironbird_world::config::{KeyError, require, require_positive};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::message::{Handling, Packet};
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::route::Route;
@@ -28,7 +29,7 @@ const MOST_PULL_MPS2: f64 = 2.5;
 const WINGMAN_BANK_DEG: f64 = 15.0;
 const WINGMAN_THROTTLE_S: f64 = 0.8;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {
     /// The equivalent airspeed at which the three authorities hold.

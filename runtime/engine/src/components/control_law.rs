@@ -2,13 +2,15 @@
 
 use ironbird_flight::daveml::{BoundModel, Role};
 use ironbird_world::config::{KeyError, unknown};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Output, Setup};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {
+    /// The name of one of the type's `[daveml.NAME]`.
     model: String,
 }
 

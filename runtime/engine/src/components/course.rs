@@ -1,11 +1,12 @@
 //! Measures how far a vehicle is to the right of a line of constant bearing.
 
 use ironbird_world::config::KeyError;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Memory, Output, Setup};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {}
 

@@ -5,11 +5,12 @@ use ironbird_flight::Signals;
 use ironbird_world::config::KeyError;
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Output, Setup};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {}
 

@@ -19,6 +19,7 @@ use ironbird_world::config::{KeyError, parse_keys, take_type, within};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo};
 pub(crate) use route::{MOST_WAYPOINTS, is_flyable};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::DeserializeOwned;
 use toml::Table;
 
@@ -29,33 +30,58 @@ use crate::{Component, Output, Reading, Setup};
 const GRAVITY_MPS2: f64 = 9.806_65;
 
 type Make = dyn Fn(Table, &mut Setup<'_>) -> Result<Box<dyn Component>, KeyError>;
-
+type Describe = fn(&mut SchemaGenerator) -> Schema;
 type MakeLaw = dyn Fn(Table) -> Result<Box<dyn Guidance>, KeyError>;
 
 /// Types of component and guidance laws, by name. The default has the built-in ones.
 pub struct Registry {
     components: BTreeMap<String, Box<Make>>,
     laws: BTreeMap<String, Box<MakeLaw>>,
+    /// The keys of each built-in component.
+    schemas: BTreeMap<&'static str, Describe>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let mut registry = Self { components: BTreeMap::new(), laws: BTreeMap::new() };
-        registry.add("actuator", actuator::Keys::build);
-        registry.add("air_data", sensors::AirDataKeys::build);
-        registry.add("autopilot", autopilot::Keys::build);
-        registry.add("control_law", control_law::Keys::build);
-        registry.add("course_deviation", course::Keys::build);
-        registry.add("follower", follower::Keys::build);
-        registry.add("seat", sensors::SeatKeys::build);
-        registry.add("stabiliser", stabiliser::Keys::build);
-        registry.add("stall_warning", sensors::StallKeys::build);
-        registry.add("threshold", threshold::Threshold::build);
+        let mut registry =
+            Self { components: BTreeMap::new(), laws: BTreeMap::new(), schemas: BTreeMap::new() };
+        registry.add_built_in("actuator", actuator::Keys::build);
+        registry.add_built_in("air_data", sensors::AirDataKeys::build);
+        registry.add_built_in("autopilot", autopilot::Keys::build);
+        registry.add_built_in("control_law", control_law::Keys::build);
+        registry.add_built_in("course_deviation", course::Keys::build);
+        registry.add_built_in("follower", follower::Keys::build);
+        registry.add_built_in("seat", sensors::SeatKeys::build);
+        registry.add_built_in("stabiliser", stabiliser::Keys::build);
+        registry.add_built_in("stall_warning", sensors::StallKeys::build);
+        registry.add_built_in("threshold", threshold::Threshold::build);
         registry
     }
 }
 
+/// Of a list of components. A plug-in's may have any keys.
+pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    let schemas = Registry::default().schemas;
+    let names: Vec<_> = schemas.keys().collect();
+    let built_in = schemas.iter().map(|(name, describe)| {
+        let mut keys = describe(generator).to_value();
+        keys["properties"]["type"] = serde_json::json!({ "const": name });
+        keys
+    });
+    let other = serde_json::json!({ "properties": { "type": { "not": { "enum": names } } } });
+    json_schema!({ "type": "array", "items": { "anyOf": built_in.chain([other]).collect::<Vec<_>>() } })
+}
+
 impl Registry {
+    fn add_built_in<Keys: DeserializeOwned + JsonSchema, C: Component + 'static>(
+        &mut self,
+        name: &'static str,
+        make: impl Fn(Keys, &mut Setup<'_>) -> Result<C, KeyError> + 'static,
+    ) {
+        self.schemas.insert(name, Keys::json_schema);
+        self.add(name, make);
+    }
+
     /// Adds a type, in the place of any other of that name. `make` gets the keys that stand beside
     /// its `type` in a list of components.
     pub fn add<Keys: DeserializeOwned, C: Component + 'static>(

@@ -5,6 +5,7 @@ use ironbird_flight::atmosphere::{calibrated_airspeed_mps, pitot_ratio, pressure
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Memory, Output, Setup};
@@ -12,7 +13,7 @@ use crate::{Component, Context, Memory, Output, Setup};
 /// A vane needs this much air to move it.
 const VANE_LEAST_MPS: f64 = 12.0;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct AirDataKeys {}
 
@@ -71,7 +72,7 @@ impl Component for AirData {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct StallKeys {
     alpha_deg: f64,
@@ -100,9 +101,10 @@ impl Component for StallWarning {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SeatKeys {
+    /// Forward, right and down from the centre of gravity.
     #[serde(default)]
     position_m: [f64; 3],
 }

@@ -6,6 +6,7 @@ use glam::{DVec2, DVec3};
 use ironbird_flight::{Signals, north_and_east};
 use ironbird_world::config::{KeyError, require, require_positive};
 use ironbird_world::entity::EntityKind;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{GRAVITY_MPS2, turn_deg};
@@ -22,7 +23,7 @@ const GUIDED_STIFFNESS: f64 = 2.0;
 const TILT_PS: f64 = 6.0;
 const RATE_PS: DVec3 = DVec3::new(18.0, 18.0, 6.0);
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Keys {
     speed_mps: f64,

@@ -1,14 +1,17 @@
 use ironbird_world::config::KeyError;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Component, Context, Output, Reading, Setup};
 
 /// The keys of the built-in `threshold` component, which lights a lamp while a property is above
 /// one value, below another, or between the two.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Threshold {
+    /// The property that it watches.
     from: String,
+    /// The lamp.
     to: String,
     above: Option<f64>,
     below: Option<f64>,

@@ -5,6 +5,7 @@ use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Disagreement, Joystick, Motion, Outcome};
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::control::{Control, Grip, Lever, Source, is_sound};
@@ -12,14 +13,16 @@ use super::outbox::Outbox;
 use super::{DECLARED, FROZEN, STEP, Simulation, WAITING};
 
 /// The scenario's `[cockpit]` section.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CockpitConfig {
+    /// What is done when levers and switches differ from the simulation.
     agreement: Mode,
+    /// The share of its range by which a lever may differ.
     tolerance: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Mode {
     Off,

@@ -11,6 +11,7 @@ use ironbird_world::message::AddWaypoint;
 use ironbird_world::settings::{Runway, Site};
 use ironbird_world::terrain::{Surface, Terrain};
 use ironbird_world::wgs84::{Geodetic, Vertical};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULT_ORIGIN_DEG: (f64, f64) = (47.26, 11.34);
@@ -22,21 +23,28 @@ const LINE_UP_M: f64 = 30.0;
 pub(super) const FASTEST_MPS: f64 = 10_000.0;
 
 /// The scenario's `[world]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorldConfig {
+    /// Of the origin; by default the first entity's.
     latitude_deg: Option<f64>,
+    /// Of the origin; by default the first entity's.
     longitude_deg: Option<f64>,
+    /// The ground at the origin, above sea level.
     elevation_m: Option<f64>,
+    /// Sea level above the ellipsoid.
     geoid_height_m: f64,
     /// Its shape, turning and pull.
     pub earth: Earth,
+    /// `generated`, `none`, or a folder of elevation tiles.
     terrain: Option<PathBuf>,
+    /// Tiles this near to the origin are read; by default 150,000.
     terrain_radius_m: Option<f64>,
+    /// Its middle is at the origin.
     runway: RunwayConfig,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RunwayConfig {
     heading_deg: f64,
@@ -122,7 +130,7 @@ impl WorldConfig {
 }
 
 /// One item of an entity's `route`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Waypoint {
     latitude_deg: f64,
@@ -139,31 +147,48 @@ impl Waypoint {
 }
 
 /// One `[entity.NAME]` section.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EntityConfig {
     /// The name of its type, or the file that holds it.
     #[serde(rename = "type")]
     pub type_name: String,
+    /// For labels; by default its name.
     pub(super) display_name: Option<String>,
     /// The name of the entity that it belongs to.
     pub parent: Option<String>,
+    /// More, after its type's.
     #[serde(default)]
+    #[schemars(schema_with = "crate::components::schema")]
     pub(super) components: Vec<toml::Table>,
+    /// Starting values of its properties, such as `set.controls.flaps = 0.5`.
     #[serde(default)]
+    #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) set: toml::Table,
+    /// Up to 64 waypoints, for its autopilot.
     #[serde(default)]
     pub(super) route: Vec<Waypoint>,
+    /// It stands on the terrain, by default at the start of the runway.
     on_ground: Option<bool>,
+    /// By default the origin's.
     latitude_deg: Option<f64>,
+    /// By default the origin's.
     longitude_deg: Option<f64>,
+    /// Above the ellipsoid; by default 1,500 above the origin.
     altitude_m: Option<f64>,
+    /// True; by default along the velocity.
     heading_deg: Option<f64>,
+    /// With `trim`, it displaces the aircraft from its trim.
     pitch_deg: Option<f64>,
+    /// With `trim`, it displaces the aircraft from its trim.
     roll_deg: Option<f64>,
+    /// True; by default an aeroplane's cruise.
     airspeed_mps: Option<f64>,
+    /// North, east and down, instead of `airspeed_mps`.
     velocity_ned_mps: Option<[f64; 3]>,
+    /// p, q and r, inertial; by default at rest on the Earth.
     body_rates_dps: Option<[f64; 3]>,
+    /// An aircraft holds its height and speed.
     #[serde(default)]
     trim: bool,
 }

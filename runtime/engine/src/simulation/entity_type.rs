@@ -7,6 +7,7 @@ use ironbird_flight::swarm::Airframe;
 use ironbird_flight::{Vehicle, VehicleType};
 use ironbird_world::config::{KeyError, number, parse_keys, within};
 use ironbird_world::entity::EntityState;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Table;
 
@@ -19,14 +20,20 @@ use crate::Registry;
 const MOST_COMPONENTS: usize = 256;
 
 /// The keys of a type that are not physics.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Keys {
+    /// In the order in which they run. The list is inherited or replaced whole.
+    #[schemars(schema_with = "crate::components::schema")]
     components: Vec<Table>,
+    /// Properties of its own, by their paths.
+    #[schemars(with = "Declarations")]
     property: Table,
 }
 
 /// A type whose inheritance has been resolved.
+#[derive(JsonSchema)]
+#[schemars(with = "Keys")]
 pub struct EntityType {
     pub(super) vehicle: Arc<VehicleType>,
     components: Vec<Table>,

@@ -3,17 +3,21 @@
 use ironbird_world::config::{KeyError, leaves, require, unknown};
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{MessageType, Packet, encode_json, is_announcement};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::Simulation;
 
 /// One `[event.NAME]` section.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EventConfig {
+    /// After the start, and after each reset.
     at_s: f64,
+    /// Properties by their paths, with the values that they are given.
     #[serde(default)]
+    #[schemars(with = "ironbird_world::config::AnyTable")]
     set: Table,
     /// Each has the name of a `message`, and its fields.
     #[serde(default)]

@@ -7,6 +7,7 @@ use ironbird_world::Text;
 use ironbird_world::config::{KeyError, number, parse_keys, unknown, within};
 use ironbird_world::property::{Kind, PropertyInfo, UNBOUNDED, is_pose};
 use ironbird_world::store::is_valid_key;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use toml::{Table, Value};
 use zerocopy::IntoBytes;
@@ -45,7 +46,7 @@ pub(crate) struct Properties {
 }
 
 /// One property that a scenario or a type declares.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PropertyConfig {
     #[serde(rename = "type")]
@@ -54,15 +55,30 @@ struct PropertyConfig {
     unit: String,
     #[serde(default)]
     description: String,
+    /// At the start, and after a reset.
+    #[schemars(with = "serde_json::Value")]
     value: Option<Value>,
     min: Option<f64>,
     max: Option<f64>,
+    /// If false, only components write it.
     writable: Option<bool>,
 }
 
 /// The tables under a `[property]`, each with its key from there.
 #[derive(Clone, Debug, Default)]
 pub struct Declarations(Vec<(Vec<String>, String, PropertyConfig)>);
+
+impl JsonSchema for Declarations {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Declarations".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let level =
+            [generator.subschema_for::<PropertyConfig>(), generator.subschema_for::<Self>()];
+        json_schema!({ "type": "object", "additionalProperties": { "anyOf": level } })
+    }
+}
 
 impl Declarations {
     /// A path may be one quoted key or nested tables; a table that holds anything else declares it.

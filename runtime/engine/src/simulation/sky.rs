@@ -3,6 +3,7 @@
 
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::property::{Kind, PropertyInfo};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{SKY, Simulation};
@@ -23,13 +24,18 @@ const SETTINGS: [(&str, &str, &str, [f64; 2], f64); 5] = [
 ];
 
 /// The scenario's `[sky]` section.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkyConfig {
+    /// Solar time at the origin; by default 15.
     time_h: Option<f64>,
+    /// Of the year; by default 240.
     day: Option<f64>,
+    /// At the airfield; by default 130,000.
     visibility_m: Option<f64>,
+    /// 0 to 1; by default 0.3.
     cloud_cover: Option<f64>,
+    /// Above the airfield; by default 3,000.
     cloud_base_m: Option<f64>,
 }
 

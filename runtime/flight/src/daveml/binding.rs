@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use ironbird_world::config::{KeyError, number, unknown};
 use ironbird_world::property::PropertyInfo;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Table;
 
@@ -28,15 +29,17 @@ pub enum Role {
 pub type Find<'a> = &'a dyn Fn(&str, bool) -> Result<(usize, PropertyInfo), String>;
 
 /// One `[daveml.NAME]` section.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelKeys {
     pub(crate) file: String,
     /// Each variable has a number in its own units, or the name of a property to follow.
     #[serde(default)]
+    #[schemars(with = "ironbird_world::config::AnyTable")]
     set: Table,
     /// Each variable has the name of a property to write.
     #[serde(default)]
+    #[schemars(with = "ironbird_world::config::AnyTable")]
     outputs: Table,
     /// Each variable has the standard name that it stands for.
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 use glam::Vec2;
 use ironbird_world::config::{KeyError, require};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const MOST_CORNERS: usize = 256;
@@ -38,15 +39,20 @@ impl Measure {
 }
 
 /// The scenario's `[show.limits]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// Between any two.
     separation_m: f64,
+    /// Level.
     speed_mps: f64,
+    /// Up or down.
     climb_mps: f64,
+    /// The change of velocity at a row, over the time of its corner.
     acceleration_mps2: f64,
+    /// Above the origin.
     height_m: f64,
-    /// The corners of a polygon, forward and left; after [`Self::turned`], north and east.
+    /// The corners of a polygon: x and y in the show's axes, until it is turned to north and east.
     fence_m: Vec<[f32; 2]>,
 }
 

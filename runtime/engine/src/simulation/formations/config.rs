@@ -7,12 +7,13 @@ use ironbird_flight::safety::Limits;
 use ironbird_world::config::{KeyError, require, unknown};
 use ironbird_world::message::Lights;
 use ironbird_world::swarm::GroupName;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(super) const SPACINGS_M: std::ops::RangeInclusive<f64> = 0.5..=2000.0;
 
 /// What of the leader's attitude turns the pattern.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Axes {
     #[default]
@@ -21,40 +22,54 @@ pub(super) enum Axes {
 }
 
 /// One `[formation.NAME]` or `[swarm.NAME]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FormationConfig {
     /// The name of an entity.
     pub leader: Option<String>,
     /// A formation's entities.
     pub followers: Vec<String>,
+    /// A swarm's drones.
     pub(super) count: Option<usize>,
     /// Of its drones; by default `quadcopter`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
+    /// `line`, `wedge`, `grid`, `circle`, `sphere`, or a name under `points`.
     pub(super) pattern: Option<String>,
+    /// Between neighbours; by default 4, or 60 for fixed wings.
     pub(super) spacing_m: Option<f64>,
+    /// Patterns of your own: forward, right and down in metres for each member.
     pub(super) points: IndexMap<String, Vec<[f32; 3]>>,
+    /// `heading` keeps the pattern level when the leader banks.
     pub(super) axes: Axes,
+    /// The fastest that a member moves to change places; by default 3.
     pub(super) change_mps: Option<f64>,
+    /// Two that come nearer are a breach; by default 1, or 15 for fixed wings.
     pub(super) separation_m: Option<f64>,
+    /// `solid`, `wave`, `rainbow` or `off`.
     lights: Option<String>,
+    /// Red, green and blue, from 0 to 1.
     pub(super) colour: Option<[f64; 3]>,
+    /// A plug-in's law, by its `type`.
+    #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) guidance: Option<toml::Table>,
+    /// With no leader: where it starts.
     pub(super) latitude_deg: Option<f64>,
     pub(super) longitude_deg: Option<f64>,
     pub(super) altitude_m: Option<f64>,
     pub(super) heading_deg: Option<f64>,
+    /// With no leader: how it flies.
     pub(super) speed_mps: Option<f64>,
     pub(super) turn_dps: Option<f64>,
 }
 
 /// The scenario's `[show]` section.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShowConfig {
     /// A zip or a folder; with none, it is the built-in show.
     pub file: Option<PathBuf>,
+    /// Of its x axis. Its origin is the world's.
     pub(super) bearing_deg: f64,
     /// Of its drones; by default `quadcopter`.
     #[serde(rename = "type")]
