@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use ironbird_world::show::Show;
-use std::sync::Arc;
 use toml::{Table, Value};
 
 use super::Document;
-use super::types::model_files;
+use super::inheritance::model_files;
 use crate::failure::Failure;
 
 /// The sections that say what is connected, and not what is simulated.

@@ -11,8 +11,8 @@ use ironbird_world::terrain::Terrain;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::types::{Home, Resolved, Types, is_file_name};
-use super::{Keys, Plot, Standalone};
+use super::types::{Home, Types, is_file_name};
+use super::{Keys, Plot, Resolved, Standalone};
 use crate::failure::Failure;
 use crate::{Plugins, model_file};
 
