@@ -19,7 +19,9 @@ mod terrain;
 mod traffic;
 mod trails;
 mod view;
+mod watcher;
 mod window;
+mod world;
 
 use std::path::PathBuf;
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use glam::Vec3;
 use glium::Surface;
+use ironbird_world::wgs84::Vertical;
 
 use crate::airfield::Airfield;
 use crate::config::Kind;
@@ -11,13 +12,13 @@ use crate::eye::Eye;
 use crate::gl::{self, Brushes, Gl, Offscreen, Pass, Tint};
 use crate::model::ModelPainter;
 use crate::overlay::{Extras, Overlay};
-use crate::scene::{Scene, World};
+use crate::scene::Scene;
 use crate::sky::{Placing, Sky};
 use crate::terrain::Landscape;
 use crate::traffic::Traffic;
 use crate::view::View;
+use crate::world::World;
 use crate::{Detail, DisplayError, Size};
-use ironbird_world::wgs84::Vertical;
 
 /// For each pixel, in full detail. Every OpenGL 3.3 has this many.
 const SAMPLES: u32 = 4;

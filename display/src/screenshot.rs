@@ -11,7 +11,7 @@ use ironbird_world::entity::EntityId;
 use crate::gl::{self, Offscreen};
 use crate::overlay::Extras;
 use crate::renderer::Renderer;
-use crate::scene::Watcher;
+use crate::watcher::Watcher;
 use crate::{DisplayError, Options, gl_error};
 
 /// Long enough for a backend that was started at the same moment.

@@ -17,7 +17,7 @@ use crate::config::ChannelConfig;
 use crate::gl::{Gl, Offscreen};
 use crate::overlay::Extras;
 use crate::renderer::Renderer;
-use crate::scene::Watcher;
+use crate::watcher::Watcher;
 use crate::{DisplayError, Options, Size, eye};
 
 const FOV_DEG: f64 = 60.0;

@@ -18,7 +18,7 @@ use super::timing::Timing;
 use crate::config::ChannelConfig;
 use crate::overlay::Extras;
 use crate::renderer::Renderer;
-use crate::scene::Watcher;
+use crate::watcher::Watcher;
 use crate::{Detail, DisplayError, Options, Size, gl_error};
 
 /// The picture is redrawn this often even with no frames, to say so.
