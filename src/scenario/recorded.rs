@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
+use ironbird_world::config::KeyError;
 use ironbird_world::show::Show;
 use toml::{Table, Value};
 
@@ -33,7 +34,7 @@ pub(super) const RIG: [&str; 13] = [
 /// A scenario that stands alone.
 #[derive(Default)]
 pub(crate) struct Standalone {
-    pub(super) table: Table,
+    table: Table,
     /// Each text, by the name that the table gives it.
     pub(crate) models: BTreeMap<String, String>,
     pub(crate) show: Option<Arc<Show>>,
@@ -89,8 +90,17 @@ impl Standalone {
         self.table["type"].as_table_mut().map(|types| types.insert(name.into(), keys.into()));
     }
 
-    pub(super) fn set_terrain(&mut self, folder: &Path) {
-        self.table["world"]["terrain"] = folder.to_string_lossy().into_owned().into();
+    /// serde also takes a list of values for a struct, so a section that parsed may be no table.
+    fn section(&mut self, key: &[&str]) -> Result<&mut Table, KeyError> {
+        key.iter()
+            .try_fold(&mut self.table, |table, &level| table.get_mut(level)?.as_table_mut())
+            .ok_or_else(|| KeyError::here(format!("write it as [{}]", key.join("."))).within(key))
+    }
+
+    pub(super) fn set_terrain(&mut self, folder: &Path) -> Result<(), KeyError> {
+        let folder = Value::String(folder.to_string_lossy().into_owned());
+        self.section(&["world"])?.insert("terrain".into(), folder);
+        Ok(())
     }
 
     /// So that a rerun has the room, whatever its rig.
@@ -99,8 +109,9 @@ impl Standalone {
         bus.map(|bus| bus.insert("remote_entities".into(), most.into()));
     }
 
-    pub(super) fn set_type(&mut self, entity: &str, name: &str) {
-        self.table["entity"][entity]["type"] = name.into();
+    pub(super) fn set_type(&mut self, entity: &str, name: &str) -> Result<(), KeyError> {
+        self.section(&["entity", entity])?.insert("type".into(), name.into());
+        Ok(())
     }
 
     pub(crate) fn to_toml(&self) -> String {

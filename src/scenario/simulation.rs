@@ -58,7 +58,9 @@ impl Plot {
         let (mut stocked, mut standalone) =
             (Vec::<(Home, String, Stocked, Resolved)>::new(), Standalone::of(document));
         keys.bus.remote_entities.inspect(|&most| standalone.set_remote_entities(most));
-        scenery.tiles.iter().for_each(|folder| standalone.set_terrain(&folder.path));
+        if let Some(tiles) = &scenery.tiles {
+            standalone.set_terrain(&tiles.path).map_err(fault)?;
+        }
         for (number, home) in homes.iter().cloned().chain(types.named()).enumerate() {
             if stocked.iter().any(|(known, ..)| known.is(&home)) {
                 continue;
@@ -89,7 +91,7 @@ impl Plot {
             simulation
                 .add_entity(name, config, *stock, &own, &plugins.components)
                 .map_err(fault)?;
-            standalone.set_type(name, type_name);
+            standalone.set_type(name, type_name).map_err(fault)?;
         }
         standalone.show = self.show()?;
         scenery.formations = keys
