@@ -24,8 +24,9 @@ type MakeConnection =
     dyn Fn(Table, &ConnectionSetup) -> Result<Box<dyn Connection>, KeyError> + Send + Sync;
 type MakeAccessory = dyn Fn() -> Box<dyn Accessory>;
 
-/// Components, guidance laws, connections, commands to displays and types of message, by name. The default has the built-in ones, and a
-/// later one of the same name takes an earlier one's place.
+/// Components, guidance laws, connections, commands to displays and types of message, by name. The
+/// default has the built-in ones, and a later one of the same name takes an earlier one's place.
+/// Accessories have no names, and add up.
 pub struct Plugins {
     pub(crate) components: Registry,
     pub(crate) connections: BTreeMap<String, Arc<MakeConnection>>,
@@ -43,7 +44,7 @@ pub struct ConnectionSetup {
 }
 
 impl ConnectionSetup {
-    /// The name of its section.
+    /// The last level of the name of its section: `motion` for `[connection.motion]`.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -53,7 +54,8 @@ impl ConnectionSetup {
         &self.wiring.directory
     }
 
-    /// `path`, the value of its key `key`, as seen from the file that names it.
+    /// `path`, the value of its key `key`, as seen from the file that names it. `key` is at the top
+    /// level of its section; for any other, `path` is given back as it is.
     pub fn path(&self, key: &str, path: &Path) -> PathBuf {
         self.folders.get(key).map_or(path.into(), |folder| folder.join(path))
     }

@@ -29,7 +29,6 @@ pub(crate) struct Alteration {
 
 /// How one picture of one channel differs from what the simulation alone would give. For each
 /// picture it starts afresh, and gets every standing command in the order in which they were sent.
-#[derive(Default)]
 pub struct Staging {
     pub(crate) camera: Camera,
     pub(crate) follow: Option<String>,
@@ -48,11 +47,24 @@ fn turn(angles_deg: DVec3) -> DQuat {
 }
 
 impl Staging {
+    /// Before any command.
+    pub(crate) fn new(camera: Camera) -> Self {
+        Self {
+            camera,
+            follow: None,
+            eye: (DVec3::ZERO, DQuat::IDENTITY),
+            nodes: BTreeMap::new(),
+            notices: Vec::new(),
+            patch: None,
+        }
+    }
+
     fn node(&mut self, entity: EntityId, node: Option<&str>) -> &mut Alteration {
         self.nodes.entry(entity).or_default().entry(node.map(String::from)).or_default()
     }
 
     /// Scales a node or the whole model, turns it by yaw, pitch and roll, and moves it forward, right and down.
+    /// It replaces any earlier transform of the same.
     pub fn transform(
         &mut self,
         entity: EntityId,
@@ -73,12 +85,13 @@ impl Staging {
         self.node(entity, node).is_hidden = !on;
     }
 
-    /// This channel's copy of the camera.
+    /// This channel's copy of the camera. A built-in command's `follow` wins over its `entity`.
     pub fn camera(&mut self) -> &mut Camera {
         &mut self.camera
     }
 
     /// Moves the eye forward, right and down from the camera, and turns it by yaw, pitch and roll.
+    /// It replaces any earlier move.
     pub fn move_eye(&mut self, offset_m: [f64; 3], angles_deg: [f64; 3]) {
         self.eye = (offset_m.into(), turn(angles_deg.into()));
     }

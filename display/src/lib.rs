@@ -1,4 +1,6 @@
 //! Bus clients that draw: display channels, screenshots and the operator's station.
+//!
+//! This crate is internal: only what `ironbird` re-exports is promised.
 
 mod airfield;
 mod commands;

@@ -131,7 +131,7 @@ impl Watcher {
             (self.world(client), client.rate_hz(), client.health() == Health::Live);
         let (mut camera, head) = (client.setting::<Camera>(), client.setting());
         camera.view = config.view.map_or(camera.view, |view| view as u32);
-        let mut staging = Staging { camera, ..Staging::default() };
+        let mut staging = Staging::new(camera);
         let answers_to = |name: &str| {
             name == channel.name.as_str() || config.groups.iter().any(|own| own == name)
         };
