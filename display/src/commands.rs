@@ -5,13 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use glam::{Affine3A, DQuat, DVec3, Vec3};
-use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{
     DisplayAddress, Message, MoveCamera, Packet, ShowPatch, SwitchNode, TransformNode,
 };
 use ironbird_world::settings::{Camera, View};
 use ironbird_world::store::StoreEntry;
+
+use crate::eye::turn;
 
 type Obey = dyn Fn(&Packet<'_>, &mut Staging) -> Option<()> + Send + Sync;
 
@@ -39,11 +40,6 @@ pub struct Staging {
     pub(crate) notices: Vec<String>,
     /// The path of the property that the corner patch shows.
     pub(crate) patch: Option<String>,
-}
-
-fn turn(angles_deg: DVec3) -> DQuat {
-    let [yaw_rad, pitch_rad, roll_rad] = angles_deg.to_array().map(f64::to_radians);
-    Euler { yaw_rad, pitch_rad, roll_rad }.reference_from_body()
 }
 
 impl Staging {

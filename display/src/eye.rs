@@ -46,6 +46,12 @@ impl Subject {
     }
 }
 
+/// By yaw, pitch and roll.
+pub(crate) fn turn(angles_deg: DVec3) -> DQuat {
+    let [yaw_rad, pitch_rad, roll_rad] = angles_deg.to_array().map(f64::to_radians);
+    Euler { yaw_rad, pitch_rad, roll_rad }.reference_from_body()
+}
+
 /// A camera that stands off: how far, when the user has not said, for an entity of this radius.
 fn distance_m(camera: &Camera, radius_m: f64) -> f64 {
     match camera.view() {

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use glium::Texture2d;
 use glium::texture::{MipmapsOption, RawImage2d, UncompressedFloatFormat};
 use ironbird_bus::Client;
-use ironbird_world::entity::EntityId;
 
 use crate::gl::{self, Offscreen};
 use crate::overlay::Extras;
@@ -36,7 +35,7 @@ pub fn screenshot(options: &Options, path: &Path, delay: Duration) -> Result<(),
     renderer.complete(&scene, size)?;
     renderer.draw(&mut picture.surface()?, &scene, &Extras::default())?;
     if options.log {
-        let frame = scene.value(EntityId::SIM, "frame").map(|frame| frame as u64);
+        let frame = scene.sim("frame").map(|frame| frame as u64);
         crate::log(
             &serde_json::json!({ "channel": channel.name.as_str(), "frame": frame, "sequence": scene.frame.info.sequence, "live": scene.is_live }),
         );

@@ -150,8 +150,7 @@ impl Traffic {
     }
 
     pub(crate) fn of(scene: &Scene<'_>, view: &View, air: &Air, detail: Detail) -> Self {
-        let (mut traffic, time_s) =
-            (Self::default(), scene.value(EntityId::SIM, "time_s").unwrap_or(0.0));
+        let (mut traffic, time_s) = (Self::default(), scene.sim("time_s").unwrap_or(0.0));
         let mut models_left: usize = if detail == Detail::Light { 40 } else { 4000 };
         let drones = traffic.add_swarms(scene, view, air, models_left);
         let mut nearest: Vec<_> = scene

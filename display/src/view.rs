@@ -4,13 +4,12 @@
 //! of OpenGL never has to hold an Earth-centred position.
 
 use glam::{DMat3, DMat4, DVec2, DVec3, DVec4};
-use ironbird_world::attitude::Euler;
 use ironbird_world::settings::{Channel, Head};
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::{Geodetic, Vertical};
 
 use crate::Size;
-use crate::eye::Eye;
+use crate::eye::{Eye, turn};
 
 const MEAN_RADIUS_M: f64 = 6_371_000.0;
 /// A head that leans through a screen is taken to stop this short of it.
@@ -44,11 +43,8 @@ fn picture(channel: &Channel, head: &Head, Size(width, height): Size) -> DMat3 {
             centre + away * (NEAREST_SCREEN_M - centre.dot(away)).max(0.0),
         );
     }
-    let turn = |[yaw_rad, pitch_rad, roll_rad]: [f64; 3]| {
-        Euler { yaw_rad, pitch_rad, roll_rad }.reference_from_body()
-    };
-    let axes = turn(head.angles_deg.map(f64::to_radians))
-        * turn([channel.yaw_deg, channel.pitch_deg, 0.0].map(f64::to_radians));
+    let axes =
+        turn(head.angles_deg.into()) * turn(DVec3::new(channel.yaw_deg, channel.pitch_deg, 0.0));
     let across = (channel.fov_deg.to_radians() / 2.0).tan();
     let up = across * f64::from(height) / f64::from(width);
     DMat3::from_cols(axes * DVec3::Y * across, axes * -DVec3::Z * up, axes * DVec3::X)

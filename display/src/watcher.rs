@@ -78,8 +78,7 @@ impl Watcher {
         if let Some(world) = known.clone().filter(|_| self.instance == client.instance()) {
             return world;
         }
-        let Visuals { scenery, channels } =
-            serde_json::from_str(client.visuals()).unwrap_or_default();
+        let Visuals { scenery, channels } = Visuals::of(client);
         let world = known
             .filter(|world| world.scenery == scenery)
             .unwrap_or_else(|| World::load(scenery, &site).into());

@@ -81,8 +81,8 @@ pub(crate) fn replay(
         .transpose();
     let mut rig = rig.or_else(|failure| tolerate(failure).map(|()| None))?.unwrap_or_default();
     let scenery = serde_json::from_value(recording.header.description.scenery.clone());
-    let (seats, visuals) =
-        (plot.as_ref().map_or(32, Plot::seats), rig.channels.visuals(&scenery.unwrap_or_default()));
+    let seats = plot.as_ref().map_or(ironbird_bus::Config::default().seats, Plot::seats);
+    let visuals = rig.channels.visuals(&scenery.unwrap_or_default());
     let (mut player, mut steward) = Player::new(bus, &recording, playback, seats, &visuals)?;
     rig.write_settings(&mut player.backend, &recording.header.description.site);
     player.show();

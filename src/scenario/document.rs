@@ -229,13 +229,17 @@ impl Document {
 
     /// The name of the file that gives `key` its value.
     pub(super) fn file(&self, key: &[&str]) -> &str {
-        &self.locate(&key.iter().map(ToString::to_string).collect::<Vec<_>>()).0.label
+        &self.source(key).label
     }
 
     /// The folder of the file that gives `key` its value.
     pub(super) fn folder(&self, key: &[impl ToString]) -> PathBuf {
+        self.source(key).folder.clone()
+    }
+
+    fn source(&self, key: &[impl ToString]) -> &Source {
         let key: Vec<_> = key.iter().map(ToString::to_string).collect();
-        self.locate(&key).0.folder.clone()
+        self.locate(&key).0
     }
 }
 

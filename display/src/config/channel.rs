@@ -162,7 +162,7 @@ impl Channels {
 
     /// The names of those on `client`'s bus that `host` is to draw.
     pub fn drawn_on(client: &Client, host: &str) -> Vec<String> {
-        let Visuals { channels, .. } = serde_json::from_str(client.visuals()).unwrap_or_default();
+        let Visuals { channels, .. } = Visuals::of(client);
         channels
             .into_iter()
             .filter(|own| own.1.host.as_deref() == Some(host))

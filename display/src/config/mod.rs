@@ -13,6 +13,7 @@ pub use camera::CameraConfig;
 pub use channel::{ChannelConfig, Channels};
 pub(crate) use channel::{Kind, Monitor};
 pub(crate) use gauge::{GaugeConfig, TextConfig};
+use ironbird_bus::Client;
 pub use scenery::{FormationLook, ModelConfig, Scenery, TypeLook};
 pub(crate) use scenery::{NodeConfig, Shape};
 use schemars::JsonSchema;
@@ -24,6 +25,13 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Visuals {
     pub(crate) scenery: Scenery,
     pub(crate) channels: BTreeMap<String, ChannelConfig>,
+}
+
+impl Visuals {
+    /// Those on `client`'s bus; the default if it has none that this build can read.
+    pub(crate) fn of(client: &Client) -> Self {
+        serde_json::from_str(client.visuals()).unwrap_or_default()
+    }
 }
 
 /// Width and height in pixels, written `1280x720`.

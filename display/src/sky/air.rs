@@ -2,7 +2,6 @@
 
 use glam::{DMat3, DVec3, Vec3, vec3};
 use glium::uniforms::UniformValue;
-use ironbird_world::entity::EntityId;
 use ironbird_world::settings::Site;
 
 use super::clouds::{Layer, THICKNESS_M};
@@ -136,7 +135,7 @@ impl Air {
     /// `density` gives the clouds' at a place in their pattern.
     pub(super) fn new(scene: &Scene<'_>, view: &View, density: impl Fn([f32; 2]) -> f32) -> Self {
         // A recording from before there was a sky has a clear afternoon.
-        let setting = |name, usual| scene.value(EntityId::SIM, name).unwrap_or(usual);
+        let setting = |name, usual| scene.sim(name).unwrap_or(usual);
         let (terrain, ned) = (&scene.world.terrain, DMat3::from_quat(view.place.ecef_from_ned()));
         let sun = sun_ecef(terrain.site(), setting("sky.day", 240.0), setting("sky.time_h", 15.0));
         let elevation_deg = sun.dot(view.vertical.up_ecef).asin().to_degrees() as f32;

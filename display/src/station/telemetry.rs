@@ -211,7 +211,7 @@ impl Trace {
                 }
             },
         );
-        let time_s = scene.value(EntityId::SIM, "time_s").unwrap_or(0.0);
+        let time_s = scene.sim("time_s").unwrap_or(0.0);
         let is_another =
             std::mem::replace(&mut self.entity, entity) != entity || before != self.name;
         self.points.retain(|point| !is_another && (time_s - HISTORY_S..time_s).contains(&point[0]));

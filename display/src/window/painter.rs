@@ -6,7 +6,6 @@ use std::time::Duration;
 use glium::backend::Facade;
 use glutin::surface::WindowSurface;
 use ironbird_bus::{AttachError, Client, Health, monotonic_ns, sleep_until};
-use ironbird_world::entity::EntityId;
 use ironbird_world::settings::Channel;
 use ironbird_world::stage::Stage;
 use serde_json::json;
@@ -169,7 +168,7 @@ impl<'a> Painter<'a> {
         let (period, began_ns) = (Duration::from_nanos(self.pacer.period_ns), monotonic_ns());
         let scene = self.watcher.scene(client, (channel, &config), Some(period))?;
         let (info, instant_ns, is_live) = (*scene.frame.info, scene.begun_ns, scene.is_live);
-        let frame = scene.value(EntityId::SIM, "frame").map(|frame| frame as u64);
+        let frame = scene.sim("frame").map(|frame| frame as u64);
         shared.lock().unwrap_or_else(PoisonError::into_inner).radius_m = scene.radius_m();
         let mut target = glium::Frame::new(context.clone(), wishes.size);
         let extras = Extras { help: wishes.help, timing: self.timing.lines.clone() };
