@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use ironbird_flight::daveml::Mismatch;
+use ironbird_flight::safety::{self, Limits};
+use ironbird_world::show::Show;
 use serde_json::{Map, json};
 use toml::Value;
 use toml_writer::ToTomlKey;
@@ -14,8 +16,6 @@ use crate::output_file::has_extension;
 use crate::progress::Progress;
 use crate::scenario::{self, Plot, Resolved, Scenario};
 use crate::{Plugins, model_file};
-use ironbird_flight::safety::{self, Limits};
-use ironbird_world::show::Show;
 
 pub(crate) fn check(arguments: &CheckArguments, plugins: &Plugins) -> Result<(), Failure> {
     let (path, type_name, json) =

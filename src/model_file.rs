@@ -1,3 +1,5 @@
+//! Reads and compiles DAVE-ML files. Each error names the file.
+
 use std::path::Path;
 
 use ironbird_flight::daveml::Model;
@@ -6,7 +8,7 @@ use crate::text_file;
 
 const MAX_MODEL_MIB: u64 = 32;
 
-/// The text of a DAVE-ML file. Here and below, the error names the file.
+/// The text of a DAVE-ML file.
 pub(crate) fn read(path: &Path) -> Result<String, String> {
     text_file::read(path, MAX_MODEL_MIB)
         .map_err(|why| format!("cannot read {}: {why}", path.display()))

@@ -1,3 +1,5 @@
+//! Writes a file whole or not at all, and tells files by their extensions.
+
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -40,7 +42,7 @@ pub(crate) fn exists(path: &Path) -> Failure {
     Failure::BadInput(format!("{} exists; --force overwrites it", path.display()))
 }
 
-/// In any case.
+/// In upper or lower case.
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }

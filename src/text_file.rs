@@ -1,3 +1,5 @@
+//! Reads a user's text file, up to a limit.
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;

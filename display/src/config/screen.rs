@@ -31,15 +31,15 @@ impl ChannelConfig {
         require("yaw_deg", self.yaw_deg, -180.0..=180.0)?;
         require("pitch_deg", self.pitch_deg, -90.0..=90.0)?;
         require("fov_deg", self.fov_deg.unwrap_or(DEFAULT_FOV_DEG), 1.0..=160.0)?;
-        let first = |keys: &[(&'static str, bool)]| {
+        let given = |keys: &[(&'static str, bool)]| {
             keys.iter().filter(|key| key.1).map(|key| key.0).collect::<Vec<_>>()
         };
-        let forms = first(&[
+        let forms = given(&[
             ("fov_deg", self.fov_deg.is_some()),
             ("size_m", self.size_m.is_some()),
             ("corners_m", self.corners_m.is_some()),
         ]);
-        let of_screen = first(&[
+        let of_screen = given(&[
             ("distance_m", self.distance_m.is_some()),
             ("beside", self.beside.is_some()),
             ("bezel_m", self.bezel_m.is_some()),
