@@ -11,6 +11,7 @@ mod player;
 mod reader;
 mod recorder;
 mod sample;
+mod survey;
 mod tape;
 
 pub use cursor::{Cursor, Item, Lazy};

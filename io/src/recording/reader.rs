@@ -1,9 +1,8 @@
-//! Opens a recording, whole or not, and finds where its messages lie.
+//! Opens a recording, whole or not, and reads the messages of its blocks.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Mutex;
@@ -14,13 +13,9 @@ use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use tracing::warn;
 
 use super::format::{Topic, VERSION};
-use super::header::{Clock, DESCRIPTION, Description, Header, METADATA, SCENARIO, SHOW};
+use super::header::{Clock, Header};
+use super::survey::{Block, LONGEST_RECORD, Survey};
 use super::{Cursor, Item};
-
-/// No record is longer, packed or unpacked. It bounds what a damaged length can cost.
-const LONGEST_RECORD: u64 = 256 << 20;
-/// An opcode and a length.
-const PREFIX: u64 = 9;
 
 /// Why a recording cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -44,160 +39,6 @@ pub enum ReadError {
     /// The system refused.
     #[error(transparent)]
     System(#[from] io::Error),
-}
-
-/// A record that holds messages.
-pub(super) struct Block {
-    offset: u64,
-    length: u64,
-    /// The times of its first message and its last.
-    span_ns: [u64; 2],
-}
-
-/// What one pass over the records finds. It reads no block but for its times, and needs no index.
-#[derive(Default)]
-struct Survey {
-    /// By offset.
-    blocks: BTreeMap<u64, Block>,
-    metadata: Option<BTreeMap<String, String>>,
-    attachments: BTreeMap<String, String>,
-    show: Option<Vec<u8>>,
-    topics: HashMap<u16, Option<Topic>>,
-    library: Option<String>,
-    /// Whether it has an index, if it has a footer.
-    indexed: Option<bool>,
-}
-
-/// Where the index begins, if the file ends with a footer that has one.
-fn summary_start(file: &File, size: u64) -> Option<u64> {
-    let mut ending = [0; 20 + mcap::MAGIC.len()];
-    file.read_exact_at(&mut ending, size.checked_sub(28)?).ok()?;
-    let start = u64::from_le_bytes(*ending.first_chunk()?);
-    (ending.ends_with(mcap::MAGIC) && (1..size).contains(&start)).then_some(start)
-}
-
-impl Survey {
-    fn of(file: &File) -> Result<Self, ReadError> {
-        let (size, mut magic, mut survey) = (file.metadata()?.len(), Vec::new(), Self::default());
-        file.take(mcap::MAGIC.len() as u64).read_to_end(&mut magic)?;
-        if !mcap::MAGIC.starts_with(&magic) {
-            return Err(ReadError::NotMcap);
-        }
-        survey.walk(file, magic.len() as u64..size)?;
-        // A damaged length ends that walk, and then only the index knows what lies beyond.
-        if survey.indexed.is_none()
-            && let Some(start) = summary_start(file, size)
-        {
-            survey.walk(file, start..size)?;
-        }
-        Ok(survey)
-    }
-
-    fn walk(
-        &mut self,
-        file: &File,
-        Range { start: mut offset, end: size }: Range<u64>,
-    ) -> io::Result<()> {
-        let (mut reader, mut prefix) = (BufReader::new(file), [0; PREFIX as usize]);
-        reader.seek(SeekFrom::Start(offset))?;
-        while offset + PREFIX <= size && self.indexed.is_none() {
-            reader.read_exact(&mut prefix)?;
-            let [opcode, length @ ..] = prefix;
-            let length = u64::from_le_bytes(length);
-            if opcode == 0 || length > LONGEST_RECORD.min(size - offset - PREFIX) {
-                break;
-            }
-            let wanted = match opcode {
-                op::CHUNK | op::MESSAGE => length.min(16),
-                op::ATTACHMENT if self.metadata.is_none() => 0,
-                op::HEADER | op::METADATA | op::ATTACHMENT => length,
-                op::CHANNEL | op::CHUNK_INDEX | op::FOOTER => length,
-                _ => 0,
-            };
-            let mut body = vec![0; wanted as usize];
-            reader.read_exact(&mut body)?;
-            reader.seek_relative((length - wanted) as i64)?;
-            self.note(opcode, &body, offset, PREFIX + length);
-            offset += PREFIX + length;
-        }
-        self.indexed.take_if(|_| offset + mcap::MAGIC.len() as u64 != size);
-        Ok(())
-    }
-
-    fn add(&mut self, offset: u64, length: u64, span_ns: [u64; 2]) {
-        self.blocks.insert(offset, Block { offset, length, span_ns });
-    }
-
-    fn note(&mut self, opcode: u8, body: &[u8], offset: u64, length: u64) {
-        let time_at = |start: usize| {
-            body.get(start..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(0, |&word| u64::from_le_bytes(word))
-        };
-        match opcode {
-            op::CHUNK => self.add(offset, length, [time_at(0), time_at(8)]),
-            op::MESSAGE => self.add(offset, length, [time_at(6); 2]),
-            _ => match mcap::parse_record(opcode, body) {
-                Ok(Record::Header(header)) => self.library = Some(header.library),
-                Ok(Record::Metadata(found)) if found.name == METADATA => {
-                    self.metadata = Some(found.metadata)
-                }
-                Ok(Record::Attachment { header, data, .. }) if header.name == SHOW => {
-                    self.show = Some(data.into())
-                }
-                Ok(Record::Attachment { header, data, .. }) => {
-                    self.attachments
-                        .extend(String::from_utf8(data.into()).map(|text| (header.name, text)));
-                }
-                Ok(Record::Channel(channel)) => {
-                    _ = self.topics.insert(channel.id, Topic::of(&channel.topic))
-                }
-                // Damage to the index itself must not cost a good block.
-                Ok(Record::ChunkIndex(chunk))
-                    if chunk.chunk_length <= LONGEST_RECORD
-                        && !self.blocks.contains_key(&chunk.chunk_start_offset) =>
-                {
-                    let span_ns = [chunk.message_start_time, chunk.message_end_time];
-                    self.add(chunk.chunk_start_offset, chunk.chunk_length, span_ns);
-                }
-                Ok(Record::Footer(footer)) => self.indexed = Some(footer.summary_start != 0),
-                _ => {}
-            },
-        }
-    }
-
-    fn header(&mut self) -> Result<Header, ReadError> {
-        let ours = self.library.as_ref().is_none_or(|library| library.starts_with("ironbird"));
-        let cut = self.indexed.is_none();
-        let metadata = self.metadata.as_ref().ok_or(if cut && ours {
-            ReadError::Truncated
-        } else {
-            ReadError::Foreign
-        })?;
-        let version = metadata.get("format_version").and_then(|version| version.parse().ok());
-        if let Some(newer) = version.filter(|&version| version > VERSION) {
-            return Err(ReadError::Newer(newer));
-        }
-        let mut take = |name: &str| {
-            let missing = if cut && self.blocks.is_empty() {
-                ReadError::Truncated
-            } else {
-                ReadError::Damaged(format!("{name} is missing"))
-            };
-            self.attachments.remove(name).ok_or(missing)
-        };
-        let damaged =
-            |why: &dyn std::fmt::Display| ReadError::Damaged(format!("{DESCRIPTION}: {why}"));
-        let description: Description =
-            serde_json::from_str(&take(DESCRIPTION)?).map_err(|why| damaged(&why))?;
-        description.check().map_err(|why| damaged(&why))?;
-        Ok(Header {
-            description,
-            scenario: take(SCENARIO)?,
-            models: std::mem::take(&mut self.attachments),
-            show: self.show.take(),
-        })
-    }
 }
 
 /// One message, not yet decoded.
