@@ -1,5 +1,7 @@
 //! Bus clients for the outside world. Each is a [`Connection`](ironbird_bus::Connection) made from
 //! its section of the scenario: a pure mapping or codec beside a thin layer that owns the device.
+//!
+//! This crate is internal: only what `ironbird` re-exports is promised.
 
 pub mod cluster;
 pub mod dis;

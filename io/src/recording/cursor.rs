@@ -111,7 +111,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// At the last sample that is not after `frame`.
-    pub fn at_sample(recording: &'a Recording, frame: u64) -> Self {
+    pub(super) fn at_sample(recording: &'a Recording, frame: u64) -> Self {
         Self::before(recording, Topic::Sim, frame)
     }
 

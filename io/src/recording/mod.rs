@@ -16,7 +16,7 @@ mod tape;
 
 pub use cursor::{Cursor, Item, Lazy};
 pub use drones::DroneSample;
-pub use export::{ExportError, to_acmi, to_csv};
+pub use export::{to_acmi, to_csv};
 pub use format::{Frames, Gap, Letter};
 pub use header::{Description, Header};
 pub use player::{Ending, Playback, Player};

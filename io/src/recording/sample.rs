@@ -92,7 +92,7 @@ pub(super) fn schema_in(message: &[u8]) -> Option<u32> {
 
 impl Sample {
     /// One entity's values.
-    pub fn values_of(&self, entity: &EntityState, catalogue: &Catalogue) -> &[f64] {
+    pub(super) fn values_of(&self, entity: &EntityState, catalogue: &Catalogue) -> &[f64] {
         let own = self.values.get(entity.first_value as usize..).unwrap_or_default();
         own.get(..catalogue.schema(entity.schema).len()).unwrap_or_default()
     }

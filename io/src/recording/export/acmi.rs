@@ -1,13 +1,13 @@
 //! Tacview's ACMI 2.2, as text.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, Write};
 
 use ironbird_world::entity::{Damage, EntityKind, EntityState};
 use ironbird_world::property::pose_values;
 
 use super::super::{Recording, Sample};
-use super::{ExportError, each_moment};
+use super::each_moment;
 
 /// Tacview's names for some properties, each with its decimals.
 const PROPERTIES: [(&str, &str, usize); 10] = [
@@ -44,7 +44,7 @@ fn write_entity(
     (recording, sample): (&Recording, &Sample),
     entity: &EntityState,
     before: Option<&EntityState>,
-) -> Result<(), ExportError> {
+) -> io::Result<()> {
     let ([latitude, longitude, altitude_m, heading, pitch, roll], id) =
         (pose_values(entity), entity.id.0);
     let msl_m = altitude_m - recording.header.description.site.geoid_height_m;
@@ -76,7 +76,7 @@ pub fn to_acmi(
     recording: &Recording,
     mut out: impl Write,
     progress: impl FnMut(u64),
-) -> Result<(), ExportError> {
+) -> io::Result<()> {
     writeln!(out, "FileType=text/acmi/tacview\nFileVersion=2.2")?;
     let (mut known, mut clock) = ([BTreeMap::new(), BTreeMap::new()], Some(recording.clock));
     each_moment(recording, progress, |time_s, sample| {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io::Write;
+use std::io::{self, Write};
 
 use indexmap::IndexSet;
 use ironbird_world::property::{POSE, pose_values};
@@ -10,7 +10,7 @@ use ironbird_world::property::{POSE, pose_values};
 use super::super::format::Topic;
 use super::super::sample::schema_in;
 use super::super::{Cursor, Recording};
-use super::{ExportError, each_moment};
+use super::each_moment;
 
 /// A spreadsheet runs a cell that starts like a formula, and converts one that reads as a number, a
 /// date or a truth value, unless an apostrophe comes first.
@@ -44,7 +44,7 @@ pub fn to_csv(
     recording: &Recording,
     out: impl Write,
     mut progress: impl FnMut(u64),
-) -> Result<(), ExportError> {
+) -> io::Result<()> {
     let (catalogue, of_drones) = &super::catalogue(recording);
     let mut names = IndexSet::new();
     let mut places = |schema| -> Vec<usize> {

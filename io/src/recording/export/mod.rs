@@ -3,6 +3,8 @@
 mod acmi;
 mod csv;
 
+use std::io;
+
 pub use acmi::to_acmi;
 pub use csv::to_csv;
 
@@ -15,9 +17,6 @@ use super::{Cursor, Item, Recording, Sample};
 
 /// Drones are moved on by no more than this to the time of their rows.
 const MOST_CARRIED_S: f64 = 0.05;
-
-/// The output could not be written.
-pub type ExportError = std::io::Error;
 
 /// The recording's lists of properties, and last the one that its drones are given.
 fn catalogue(recording: &Recording) -> (Catalogue, u32) {
@@ -49,8 +48,8 @@ fn as_sample(drones: &Drones, schema: u32, time_s: f64) -> Sample {
 fn each_moment(
     recording: &Recording,
     mut progress: impl FnMut(u64),
-    mut each: impl FnMut(f64, &Sample) -> Result<(), ExportError>,
-) -> Result<(), ExportError> {
+    mut each: impl FnMut(f64, &Sample) -> io::Result<()>,
+) -> io::Result<()> {
     let (schema, mut held, mut flown) =
         (catalogue(recording).1, None::<(f64, Sample)>, Vec::<Drones>::new());
     // Drones come after the sample of entities that is held, and before the one at `next_s`.
