@@ -67,8 +67,13 @@ fn each_moment(
         Ok(())
     };
     for item in Cursor::new(recording) {
-        if let Item::Drones(drones) = &item {
-            flown.extend(drones.unpack_in(recording));
+        if let Item::Drones(sample) = &item
+            && let Some(drones) = sample.unpack_in(recording)
+        {
+            // Only the last at one time is given, so a long freeze must not pile them up.
+            let time_of = |own: &Drones| own.infos.first().map(|info| info.time_s);
+            flown.pop_if(|last| time_of(last) == time_of(&drones));
+            flown.push(drones);
         }
         let Item::Sample(sample) = item else { continue };
         let timed = sample
