@@ -166,8 +166,10 @@ impl Exercise {
     fn count(&mut self, link: &mut Link) {
         let Tally { accepted, ignored, .. } = &self.receiver.tally;
         let ignored = CAUSES.iter().filter_map(|&(name, _)| Some((name, *ignored.get(name)?)));
+        // An event that is still queued may yet be ignored, and a link's count cannot fall.
+        let settled = *accepted - self.receiver.events.len() as u64;
         let counts = ignored.chain([
-            ("accepted", *accepted),
+            ("accepted", settled),
             ("unsent", self.outbound.unsent),
             ("doubtful_shots", self.outbound.doubtful),
         ]);
