@@ -1,4 +1,4 @@
-//! Bytes to what they say. dis-rs reads the bodies; it trusts no length field, so lengths are checked here.
+//! Bytes to what they say. Lengths are checked here, and then dis-rs reads the bodies.
 
 use dis_rs::detonation::model::DetonationDescriptor;
 use dis_rs::fire::model::FireDescriptor;
@@ -6,14 +6,13 @@ use dis_rs::model::{
     EntityId, EntityType, Location, Orientation, PduBody, VariableParameter, VectorF32,
 };
 use glam::DVec3;
-use ironbird_world::Text;
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{Address, PARTS, Report};
+use ironbird_world::remote::{Address, Report};
 
 use super::cause::Cause;
 use super::clock::{Stamp, utc_ns_of};
-use super::datums::{self, Values};
-use super::parts;
+use super::content::{Event, Happening, Heard, Shot, State, marking};
+use super::{datums, parts};
 
 const HEADER_BYTES: usize = 12;
 const MOST_PDU_BYTES: usize = 8192;
@@ -23,60 +22,6 @@ const MOST_DATUMS: usize = 128;
 /// One whole PDU of version 6 or 7.
 #[derive(Clone, Copy)]
 pub(super) struct Pdu<'a>(&'a [u8]);
-
-/// An Entity State PDU, or an update of one.
-#[derive(Clone, Debug)]
-pub(super) struct State {
-    pub(super) stamp: Stamp,
-    /// An update has only its address, place, velocity, angles and appearance.
-    pub(super) report: Report,
-    pub(super) parts: [Option<f32>; PARTS.len()],
-    pub(super) is_update: bool,
-}
-
-/// A Fire or Detonation PDU.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Shot {
-    pub(super) event: u16,
-    pub(super) munition: [u16; 7],
-    pub(super) quantity: u16,
-    pub(super) position_ecef_m: DVec3,
-    pub(super) velocity_ecef_mps: DVec3,
-    /// Only a detonation has one.
-    pub(super) result: Option<u8>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Happening {
-    Shot(Shot),
-    /// Stop has a reason. Both have the moment at which to act, in UTC.
-    Order {
-        request: u32,
-        at_ns: u64,
-        stop: Option<u8>,
-    },
-    Comment(String),
-    Data {
-        request: u32,
-        values: Values,
-        is_set: bool,
-    },
-}
-
-/// Any PDU that is not an entity's state.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Event {
-    pub(super) from: Address,
-    /// The receiver, or a shot's target.
-    pub(super) to: Address,
-    pub(super) what: Happening,
-}
-
-#[derive(Debug)]
-pub(super) enum Heard {
-    State(State),
-    Event(Event),
-}
 
 /// The PDUs of a datagram, up to the first whose end cannot be found.
 pub(super) fn split(mut rest: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, Cause>> {
@@ -119,19 +64,6 @@ fn type_numbers(own: EntityType) -> [u16; 7] {
         [own.kind.into(), own.domain.into(), category, subcategory, specific, extra]
             .map(|byte: u8| byte.into());
     [kind, domain, own.country.into(), category, subcategory, specific, extra]
-}
-
-/// Up to its first zero, with `?` for what is not printable ASCII.
-pub(super) fn marking(characters: impl Iterator<Item = char>) -> Text<12> {
-    let printable = |c: char| if c == ' ' || c.is_ascii_graphic() { c } else { '?' };
-    Text::clipped(
-        characters
-            .take(11)
-            .take_while(|&c| c != '\0')
-            .map(printable)
-            .collect::<String>()
-            .trim_end(),
-    )
 }
 
 fn sound(is_finite: bool, is_credible: bool) -> Result<(), Cause> {

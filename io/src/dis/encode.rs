@@ -19,7 +19,7 @@ use dis_rs::{BodyInfo, BodyRaw};
 use ironbird_world::remote::{Address, Report};
 
 use super::clock::{Stamp, clock_time};
-use super::decode::{Event, Happening, Shot};
+use super::content::{Event, Happening, Shot};
 use super::parts::{self, Parts};
 use super::{Config, datums};
 

@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use glam::DVec3;
-use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{Damage, EntityId, EntityKind, EntityState};
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::remote::{Address, PARTS, Path, Report};
 
 use super::Config;
-use super::decode::marking;
+use super::content::{marking, report_of};
 use super::parts::{GEAR, Parts};
 
-/// Position, velocity, acceleration and rotation, in Earth-centred axes.
-const ALGORITHM: u8 = 4;
 /// A PDU goes if the error would pass a threshold within this many looks, since a look may be late.
 const LOOKS_AHEAD: f64 = 2.0;
 /// Of the gear's travel.
@@ -36,7 +33,7 @@ fn report(config: &Config, entity: &EntityState, value: impl Fn(&str) -> Option<
     let (is_halted, is_wreck) =
         (entity.flags & EntityState::HALTED != 0, entity.damage() == Damage::Destroyed);
     // Receivers extrapolate, so what stands still must say that it does.
-    let rate = |vector: [f64; 3]| if is_halted { [0.0; 3] } else { vector.map(|part| part as f32) };
+    let rate = |vector: [f32; 3]| if is_halted { [0.0; 3] } else { vector };
     let is_running =
         value("engine.running").map_or(entity.kind() != EntityKind::Ballistic, |on| on != 0.0);
     let is_gear_down = entity.dis_type[..2] == [1, 2] && value(PARTS[GEAR].0) > Some(0.5);
@@ -45,35 +42,20 @@ fn report(config: &Config, entity: &EntityState, value: impl Fn(&str) -> Option<
         (Report::FROZEN, is_halted && !is_wreck),
         (Report::GEAR_DOWN, is_gear_down),
     ];
-    let Euler { yaw_rad, pitch_rad, roll_rad } = Euler::of(entity.attitude());
-    let [kind, domain, low, category, subcategory, specific, extra, _] =
-        entity.dis_type.map(|number| number as u8);
+    let moving = report_of(entity);
     Report {
-        position_ecef_m: entity.position_ecef_m,
-        velocity_mps: rate(entity.velocity_ecef_mps),
-        acceleration_mps2: rate(entity.acceleration_ecef_mps2),
-        angles_rad: [yaw_rad, pitch_rad, roll_rad].map(|angle| angle as f32),
-        rates_radps: rate(entity.body_rates_radps),
+        velocity_mps: rate(moving.velocity_mps),
+        acceleration_mps2: rate(moving.acceleration_mps2),
+        rates_radps: rate(moving.rates_radps),
         appearance: flags
             .iter()
             .fold((entity.damage() as u32) << Report::DAMAGE_SHIFT, |all, &(bit, is_on)| {
                 all | (bit * u32::from(is_on))
             }),
         address: config.address_of(entity.id),
-        dis_type: [
-            kind,
-            domain,
-            (entity.dis_type[2] >> 8) as u8,
-            low,
-            category,
-            subcategory,
-            specific,
-            extra,
-        ],
         marking: marking(entity.display_name.as_str().chars()),
-        algorithm: ALGORITHM,
         force: config.force as u8,
-        ..Report::default()
+        ..moving
     }
 }
 

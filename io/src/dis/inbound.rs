@@ -12,8 +12,8 @@ use ironbird_world::store::Key;
 
 use super::cause::Cause;
 use super::clock::utc_ns;
+use super::content::{Event, Happening};
 use super::datums::Values;
-use super::decode::{Event, Happening};
 use super::outbound::Outbound;
 use super::receiver::Receiver;
 use super::{Config, encode};

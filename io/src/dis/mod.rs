@@ -3,6 +3,7 @@
 mod cause;
 mod clock;
 mod config;
+mod content;
 mod datums;
 mod decode;
 mod encode;
@@ -25,7 +26,7 @@ use std::time::Duration;
 use cause::Cause;
 pub use cause::{CAUSES, Tally};
 pub use config::Config;
-use decode::Happening;
+use content::Happening;
 use inbound::Inbound;
 use ironbird_bus::{Client, Connection, Counts, Delivery, Link, monotonic_ns};
 use ironbird_world::Text;

@@ -12,7 +12,7 @@ use ironbird_world::store::{Datum, Key};
 use tracing::warn;
 
 use super::clock::utc_ns;
-use super::decode::{Event, Happening, Shot};
+use super::content::{Event, Happening, Shot};
 use super::herald::Herald;
 use super::{Config, encode, shots};
 use crate::udp::Port;

@@ -9,7 +9,8 @@ use tracing::warn;
 
 use super::Config;
 use super::cause::{Cause, Tally};
-use super::decode::{Event, Happening, Heard, Pdu, split};
+use super::content::{Event, Happening, Heard};
+use super::decode::{Pdu, split};
 use super::roster::Roster;
 
 const MOST_EVENTS: usize = 1024;

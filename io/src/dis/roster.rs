@@ -8,7 +8,7 @@ use ironbird_world::remote::{Address, Report};
 use super::Config;
 use super::cause::Cause;
 use super::clock::Stamp;
-use super::decode::State;
+use super::content::State;
 use super::parts::GEAR;
 
 /// A stamp further back than this is from a clock that has started again.

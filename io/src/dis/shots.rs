@@ -6,7 +6,7 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Detonation, Fire, Packet};
 
 use super::Config;
-use super::decode::Shot;
+use super::content::Shot;
 
 /// A munition of which nothing more is known.
 const SOME_MUNITION: [u16; 7] = [2, 0, 0, 0, 0, 0, 0];

@@ -7,7 +7,8 @@ use ironbird_world::remote::Report;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::decode::{Happening, Heard, split};
+use super::content::{Happening, Heard};
+use super::decode::split;
 use super::herald::Herald;
 use super::receiver::Receiver;
 use super::{Config, encode};
