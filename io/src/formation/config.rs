@@ -63,6 +63,14 @@ pub(super) struct Party {
     pub(super) protocol: Protocol,
 }
 
+impl Party {
+    pub(super) fn title(&self) -> String {
+        self.name
+            .as_ref()
+            .map_or("the hub".into(), |name| format!("node `{}`", name.escape_debug()))
+    }
+}
+
 /// The hub, and then each node. The keys of its errors are the scenario's.
 pub(super) fn parties(
     hub: &HubConfig,

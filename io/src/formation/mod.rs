@@ -3,6 +3,7 @@
 //! Every party has one UDP socket, and sends its own UAVs' states to all the others. So neighbours
 //! hear each other without the hub. To each, the others' UAVs are vehicles that an outside model moves.
 
+mod beacon;
 mod compact;
 mod config;
 mod estimate;
@@ -15,25 +16,23 @@ use std::net::SocketAddr;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use compact::Compact;
+use beacon::Beacon;
+use config::Party;
 pub use config::{HubConfig, NodeConfig};
-use config::{Party, Protocol};
 use indexmap::IndexMap;
 use ironbird_bus::{Client, Connection, Delivery, Link, monotonic_ns};
 use ironbird_world::Text;
 use ironbird_world::config::KeyError;
-use ironbird_world::entity::EntityState;
 use ironbird_world::message::{
     FormationOrder, Handling, MAX_MESSAGE_BYTES, Message, NodeCounts, Packet, SetExternal,
-    SetProperty, SetState,
+    SetProperty,
 };
 use ironbird_world::settings::Site;
 use ironbird_world::wgs84::Geodetic;
-use peer::{News, Origin, Peer};
+use peer::{Origin, Peer, state_message};
 use tracing::{info, warn};
 
 use crate::Wiring;
-use crate::dis::plain;
 use crate::readiness::is_readable;
 use crate::udp::{self, Port};
 
@@ -44,56 +43,19 @@ const RESOURCES: &str = "resources.";
 const LONGEST_WAIT_NS: u64 = 2_000_000;
 const CHORES_NS: u64 = 200_000_000;
 const MOST_READS: usize = 256;
-const PDUS_IN_A_DATAGRAM: usize = 10;
 const PATIENCE: Duration = Duration::from_millis(20);
 
 /// One party's end of it.
 pub struct Mesh {
     own: Party,
-    /// Its rank, the hub being 1. It is the application of its DIS addresses.
-    number: u16,
+    beacon: Beacon,
     peers: Vec<Peer>,
     period_ns: u64,
     origin: Origin,
     port: Port,
     orders: (mpsc::Sender<FormationOrder>, mpsc::Receiver<FormationOrder>),
-    sequence: u16,
-    /// The frame that was sent last.
-    sent_ns: u64,
     send_ns: u64,
     chores_ns: u64,
-}
-
-fn state((entity, motion, is_held): News) -> SetState {
-    let mut record = EntityState::default();
-    if is_held { motion.at_rest() } else { motion }.put_in(&mut record);
-    let (place, attitude) = record.pose();
-    let ned = |vector: [f64; 3]| Some(place.ecef_from_ned().inverse() * glam::DVec3::from(vector));
-    SetState {
-        entity,
-        latitude_deg: place.latitude_rad.to_degrees(),
-        longitude_deg: place.longitude_rad.to_degrees(),
-        altitude_m: place.altitude_m,
-        heading_deg: attitude.heading_deg(),
-        pitch_deg: attitude.pitch_rad.to_degrees(),
-        roll_deg: attitude.roll_rad.to_degrees(),
-        velocity_ned_mps: ned(record.velocity_ecef_mps),
-        acceleration_ned_mps2: ned(record.acceleration_ecef_mps2),
-        specific_force_mps2: None,
-        body_rates_dps: Some(record.body_rates_radps.map(f64::to_degrees).into()),
-        time_s: None,
-        sequence: None,
-        placement: None,
-        on_ground: None,
-        crashed: None,
-        engine_running: None,
-        aileron_deg: None,
-        elevator_deg: None,
-        rudder_deg: None,
-        flaps_deg: None,
-        gear_extension: None,
-        lost: Some(is_held),
-    }
 }
 
 fn tell(link: &mut Link, message: &impl Message) {
@@ -104,14 +66,6 @@ fn tell(link: &mut Link, message: &impl Message) {
 
 fn now_ms() -> f64 {
     monotonic_ns() as f64 / 1e6
-}
-
-impl Party {
-    fn title(&self) -> String {
-        self.name
-            .as_ref()
-            .map_or("the hub".into(), |name| format!("node `{}`", name.escape_debug()))
-    }
 }
 
 impl Mesh {
@@ -129,16 +83,15 @@ impl Mesh {
             return Err(KeyError::at("address", "to be run by `ironbird node`, it needs a port")
                 .within(&["node", name]));
         }
+        let own = parties.remove(rank);
         Ok(Self {
-            own: parties.remove(rank),
-            number: rank as u16 + 1,
+            beacon: Beacon::new(own.protocol, rank as u16 + 1),
+            own,
             peers: parties.into_iter().map(|party| Peer::new(party, hub.rate_hz)).collect(),
             period_ns: (1e9 / hub.rate_hz) as u64,
             origin: Origin::default(),
             port: Port::default(),
             orders: mpsc::channel(),
-            sequence: 0,
-            sent_ns: 0,
             send_ns: 0,
             chores_ns: 0,
         })
@@ -168,47 +121,11 @@ impl Mesh {
         }
     }
 
-    /// The others take a UAV that has crashed or been removed as gone silent. In a compact packet it
-    /// must keep its place, so it is sent as it lies for as long as any other flies.
+    /// Of the newest frame, unless that has been sent.
     fn datagrams(&mut self, client: &mut Client) -> Option<Vec<Vec<u8>>> {
-        let frame = client.frame().ok().filter(|frame| frame.info.deadline_ns > self.sent_ns)?;
+        let frame = client.frame().ok()?;
         let own: Vec<_> = self.own.uavs.iter().map(|&id| frame.entity(id)).collect();
-        let is_flying =
-            |entity: &&EntityState| entity.damage() != ironbird_world::entity::Damage::Destroyed;
-        own.iter().flatten().copied().find(is_flying)?;
-        (self.sent_ns, self.sequence) = (frame.info.deadline_ns, self.sequence.wrapping_add(1));
-        Some(match self.own.protocol {
-            Protocol::Compact => {
-                let poses = own
-                    .iter()
-                    .map(|entity| entity.map(|entity| self.origin.pose_of(entity)))
-                    .collect::<Option<_>>()?;
-                vec![
-                    Compact {
-                        sequence: self.sequence,
-                        time_ms: (self.sent_ns / 1_000_000) as u32,
-                        poses,
-                    }
-                    .encode(),
-                ]
-            }
-            Protocol::Dis => {
-                let pdu = |(entity, number): (&Option<_>, _)| {
-                    Some(plain::encode(
-                        entity.filter(is_flying)?,
-                        [1, self.number, number],
-                        self.sent_ns,
-                    ))
-                };
-                own.iter()
-                    .zip(1..)
-                    .filter_map(pdu)
-                    .collect::<Vec<_>>()
-                    .chunks(PDUS_IN_A_DATAGRAM)
-                    .map(<[_]>::concat)
-                    .collect()
-            }
-        })
+        self.beacon.datagrams(&own, self.origin, frame.info.deadline_ns)
     }
 
     fn hear(&mut self, link: &mut Link, datagram: &[u8], source: SocketAddr) {
@@ -239,7 +156,7 @@ impl Mesh {
         let (was_live, had_errors) = (peer.is_live(), peer.counts.errors > 0);
         peer.hear(datagram, self.origin, now_ms())
             .into_iter()
-            .for_each(|news| tell(link, &state(news)));
+            .for_each(|news| tell(link, &state_message(news)));
         if peer.is_live() && !was_live {
             info!("{} is heard", peer.party.title());
         }
@@ -331,7 +248,7 @@ impl Connection for Mesh {
         let Some(socket) = self.port.socket.take() else { return std::thread::sleep(timeout) };
         // One byte more than any party sends, so that a longer datagram is not taken for a right one.
         let mut buffer = [0; 8193];
-        for _ in (0..MOST_READS).take(if is_readable(&socket, timeout) { MOST_READS } else { 0 }) {
+        for _ in 0..MOST_READS * usize::from(is_readable(&socket, timeout)) {
             let Ok((length, source)) = socket.recv_from(&mut buffer) else { break };
             self.hear(link, &buffer[..length], source);
         }
@@ -341,7 +258,7 @@ impl Connection for Mesh {
             (!silent.is_empty()).then(|| {
                 warn!("{} has gone silent; its last good state is held", peer.party.title())
             });
-            silent.into_iter().for_each(|news| tell(link, &state(news)));
+            silent.into_iter().for_each(|news| tell(link, &state_message(news)));
         }
     }
 }

@@ -3,6 +3,7 @@
 use glam::{DQuat, DVec3};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::message::SetState;
 use ironbird_world::reckoning::Kinematics;
 
 use super::compact::{Compact, Pose};
@@ -33,6 +34,39 @@ pub(super) struct Peer {
     estimates: Vec<Estimate>,
     /// The last good state of each that is not being held, and when it came.
     live: Vec<Option<(Kinematics, f64)>>,
+}
+
+/// What tells the loop of it.
+pub(super) fn state_message((entity, motion, is_held): News) -> SetState {
+    let mut record = EntityState::default();
+    if is_held { motion.at_rest() } else { motion }.put_in(&mut record);
+    let (place, attitude) = record.pose();
+    let ned = |vector: [f64; 3]| Some(place.ecef_from_ned().inverse() * DVec3::from(vector));
+    SetState {
+        entity,
+        latitude_deg: place.latitude_rad.to_degrees(),
+        longitude_deg: place.longitude_rad.to_degrees(),
+        altitude_m: place.altitude_m,
+        heading_deg: attitude.heading_deg(),
+        pitch_deg: attitude.pitch_rad.to_degrees(),
+        roll_deg: attitude.roll_rad.to_degrees(),
+        velocity_ned_mps: ned(record.velocity_ecef_mps),
+        acceleration_ned_mps2: ned(record.acceleration_ecef_mps2),
+        specific_force_mps2: None,
+        body_rates_dps: Some(record.body_rates_radps.map(f64::to_degrees).into()),
+        time_s: None,
+        sequence: None,
+        placement: None,
+        on_ground: None,
+        crashed: None,
+        engine_running: None,
+        aileron_deg: None,
+        elevator_deg: None,
+        rudder_deg: None,
+        flaps_deg: None,
+        gear_extension: None,
+        lost: Some(is_held),
+    }
 }
 
 impl Origin {

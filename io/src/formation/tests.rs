@@ -1,10 +1,12 @@
 use glam::DVec3;
 use ironbird_world::attitude::Euler;
-use ironbird_world::entity::EntityId;
+use ironbird_world::entity::{EntityId, EntityState};
 use proptest::prelude::*;
 
-use super::compact::Pose;
-use super::*;
+use super::compact::{self, Compact, Pose};
+use super::config::{Party, Protocol};
+use super::peer::{Origin, Peer};
+use crate::dis::plain;
 
 fn peer(protocol: Protocol) -> Peer {
     Peer::new(
