@@ -20,7 +20,7 @@ const CLOSING: Duration = Duration::from_millis(300);
 /// A session that is closed when this is dropped, whoever still has a handle to it.
 pub(super) struct Open(pub(super) Session);
 
-/// `side` is `listen` or `connect`.
+/// Each of `sides` is `listen` or `connect`.
 fn tls_keys(tls: Option<&Tls>, sides: &[&str]) -> Value {
     let Some(Tls { authority, certificate, key }) = tls else { return json!({}) };
     let mut keys = json!({ "root_ca_certificate": authority.to_string_lossy(), "enable_mtls": certificate.is_some() });
