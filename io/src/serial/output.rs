@@ -77,6 +77,11 @@ pub(super) struct Output {
     pub(super) keys: OutputKeys,
 }
 
+/// A value that takes about as many bytes as the property's usually do.
+pub(super) fn middling(property: &Property) -> Option<f64> {
+    Some(if property.info.has_ends() { property.info.max } else { 100.0 })
+}
+
 impl View<'_> {
     /// For the output at `place`, which may have no mapping.
     pub(super) fn shown(self, place: usize, output: Option<&Output>) -> Shown {
@@ -256,9 +261,7 @@ impl Output {
 
     /// How many bytes of text it gives for a middling value.
     pub(super) fn usual_bytes(&self) -> usize {
-        let shown = self.live(&|property| {
-            Some(if property.info.has_ends() { property.info.max } else { 100.0 })
-        });
+        let shown = self.live(&middling);
         self.rows(shown.unwrap_or(Shown::Dark)).iter().map(String::len).sum()
     }
 }

@@ -14,7 +14,7 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::property::{Directory, Property, parse_number};
 
 use super::framer::Framer;
-use super::output::{Output, Shown, View};
+use super::output::{Output, Shown, View, middling};
 use super::protocol::{Heard, Message, Mute, Protocol, Tell, quoted};
 use crate::mapping::{Keys, Reading};
 
@@ -239,9 +239,6 @@ impl Protocol for Generic {
     }
 
     fn bytes_per_s(&self, rate_hz: f64) -> f64 {
-        let middling = |property: &Property| {
-            Some(if property.info.has_ends() { property.info.max } else { 100.0 })
-        };
         self.record(View::Live(&middling)).len() as f64 * rate_hz
     }
 }
