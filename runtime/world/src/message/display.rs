@@ -16,8 +16,6 @@ pub type Audience = Text<32>;
 pub type NodeName = Text<64>;
 
 builtin! {
-    types;
-
     /// Moves a node of an entity's model, with all that hangs on it, from where it would be.
     pub struct TransformNode = "display.node.transform" {
         /// A channel, or a group; by default all.

@@ -8,8 +8,6 @@ use crate::entity::EntityId;
 use crate::remote::Reports;
 
 builtin! {
-    types;
-
     /// An entity has fired or released something. It uses up its stores of that name, if it has such.
     pub struct Fire = "simulation.fire" {
         /// Who fired; `sim` if that is not known.

@@ -23,8 +23,6 @@ crate::message_enum! {
 }
 
 builtin! {
-    types;
-
     /// Changes a formation or a swarm. What is left out stays. A change of pattern waits for the one before.
     pub struct SetFormation = "formation.set" {
         /// Which; it may be left out if there is only one.

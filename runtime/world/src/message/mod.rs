@@ -24,39 +24,75 @@
 //! describes itself, so any client can show it. Neither direction allocates, unless a field's
 //! own type does.
 
-/// Declares messages, and a function that describes them all.
+/// Declares messages, and a function `types` that describes them all.
 macro_rules! builtin {
-    ($list:ident; $($(#[doc = $doc:literal])* pub struct $type:ident = $name:literal $fields:tt)+) => {
+    ($($(#[doc = $doc:literal])* pub struct $type:ident = $name:literal $fields:tt)+) => {
         crate::message! { $($(#[doc = $doc])* pub struct $type = $name $fields)+ }
 
-        pub(super) fn $list() -> Vec<MessageType> {
+        pub(super) fn types() -> Vec<MessageType> {
             vec![$($type::describe()),+]
         }
     };
 }
 
-mod builtin;
+mod clients;
 mod display;
+mod entities;
 mod exercise;
 mod field;
 mod formation;
+mod input;
 mod json;
 mod outcome;
+mod recording;
 
-pub use builtin::*;
+pub use clients::*;
 pub use display::*;
+pub use entities::*;
 pub use exercise::*;
 pub use field::{Field, FieldType, Reader, Writer};
 pub use formation::*;
+pub use input::*;
 pub use json::encode_json;
 pub use outcome::{Handling, Outcome};
+pub use recording::*;
 
 /// The most bytes that one encoded message may take.
 pub const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// The description of every built-in message.
 pub fn builtin_types() -> Vec<MessageType> {
-    [builtin::types(), display::types(), exercise::types(), formation::types()].concat()
+    [
+        input::types(),
+        clients::types(),
+        entities::types(),
+        recording::types(),
+        display::types(),
+        exercise::types(),
+        formation::types(),
+    ]
+    .concat()
+}
+
+/// Whether only the loop may send a message of this name, since it states a fact that the loop owns.
+pub fn is_announcement(name: &str) -> bool {
+    let of_entities = [
+        EntityDiscovered::NAME,
+        EntityChanged::NAME,
+        EntityRemoved::NAME,
+        EntityCrashed::NAME,
+        EntityDiverged::NAME,
+    ];
+    let others = [
+        AttributeChanged::NAME,
+        AttributeConflict::NAME,
+        ComponentFailed::NAME,
+        DetailedState::NAME,
+        Disagreement::NAME,
+        LeaderChanged::NAME,
+        SwarmsLate::NAME,
+    ];
+    of_entities.contains(&name) || others.contains(&name)
 }
 
 /// Why bytes are not the message that was expected.
