@@ -15,13 +15,15 @@ pub struct Text<const N: usize>([u8; N]);
 pub struct TooLong(usize);
 
 impl<const N: usize> Text<N> {
-    /// Holds all of `text`, or fails.
+    /// As [`Self::clipped`], but fails if `text` is longer than `N` bytes.
     pub fn new(text: &str) -> Result<Self, TooLong> {
         (text.len() <= N).then(|| Self::clipped(text)).ok_or(TooLong(N))
     }
 
-    /// Holds as many whole characters of `text` as fit.
+    /// Holds as many whole characters of `text` as fit, up to its first zero.
     pub fn clipped(text: &str) -> Self {
+        // What follows a zero is never shown, so it must not make two texts differ.
+        let text = text.split_once('\0').map_or(text, |(shown, _)| shown);
         let length = text.floor_char_boundary(N);
         let mut bytes = [0; N];
         bytes[..length].copy_from_slice(&text.as_bytes()[..length]);
@@ -62,5 +64,10 @@ mod tests {
         assert_eq!(Text::<4>::clipped("abcé").as_str(), "abc");
         assert_eq!(Text::<5>::new("abcé").unwrap().as_str(), "abcé");
         assert!(Text::<4>::new("abcé").is_err());
+    }
+
+    #[test]
+    fn texts_that_read_the_same_are_equal() {
+        assert_eq!(Text::<4>::new("a\0b").unwrap(), Text::<4>::clipped("a"));
     }
 }
