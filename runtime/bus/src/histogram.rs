@@ -11,6 +11,7 @@ use crate::segment::Segment;
 pub(crate) const BUCKETS: usize = 256;
 /// Room for stages to come.
 pub(crate) const STAGES: usize = 12;
+const _: () = assert!(Stage::ALL.len() <= STAGES);
 const LEAST_NS: u64 = 64;
 
 /// How many samples of a stage there have been, by how long they were. The report's are finer.

@@ -233,8 +233,7 @@ impl Replica {
             entries.chunks_exact(WORDS).take(segment.layout.shape.entries as usize).enumerate()
         {
             if before.next() != Some(entry) {
-                segment.entry(place).write_as_loop(entry.as_bytes());
-                segment.header().entries_used.word.fetch_max(place as u64 + 1, Release);
+                segment.write_entry(place, entry.as_bytes());
             }
         }
         self.entries = entries.into();

@@ -2,6 +2,8 @@
 //! other than the futex wake.
 
 pub(crate) mod copy;
+mod journaling;
+mod plan;
 
 use std::hint::black_box;
 use std::io;
@@ -9,15 +11,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use ironbird_world::config::{KeyError, require};
-use ironbird_world::message::{MAX_MESSAGE_BYTES, MessageType, Outcome};
-use ironbird_world::property::{Catalogue, PropertyInfo};
+use ironbird_world::message::{MAX_MESSAGE_BYTES, Outcome};
+use ironbird_world::property::PropertyInfo;
 use ironbird_world::settings::{BLOCK_SIZES, Setting};
 use ironbird_world::stage::Stage;
 use ironbird_world::store::StoreEntry;
+pub use plan::{Config, Plan};
 use zerocopy::IntoBytes;
 
-use crate::layout::{JOURNAL_BYTES, Layout, MAX_SEATS, Shape};
+use crate::layout::Layout;
 use crate::protocol::log::Appender;
 use crate::protocol::pool::Publisher;
 use crate::protocol::ring::Popped;
@@ -25,64 +27,8 @@ use crate::protocol::signal::CLOSED;
 use crate::seat::{MESSAGE, REQUEST, SETTING};
 use crate::segment::{Ownership, Segment};
 use crate::{
-    Annexed, Bulk, BusName, ClientId, CreateError, Event, Frame, FrameEnd, FrameInfo, FrameWriter,
-    Staged, Steward, SwarmPlan, SwarmPublisher,
+    BusName, ClientId, CreateError, Event, FrameInfo, FrameWriter, Staged, Steward, SwarmPublisher,
 };
-
-/// The scenario's `[bus]` section.
-#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Config {
-    /// How many clients can be attached at once.
-    pub seats: u32,
-    /// How many attributes and values of extended data there can be, together.
-    pub entries: u32,
-    /// How many more entities there can be than the scenario has.
-    pub spare_entities: u32,
-    /// How many entities of other simulators there can be.
-    pub remote_entities: Option<u32>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { seats: 32, entries: 256, spare_entities: 32, remote_entities: None }
-    }
-}
-
-impl Config {
-    /// Refuses values that no bus can have.
-    pub fn check(&self) -> Result<(), KeyError> {
-        require("seats", self.seats, 4..=MAX_SEATS as u32)?;
-        require("entries", self.entries, 0..=4096)?;
-        require("remote_entities", self.remote_entities.unwrap_or(0), 0..=20_000)?;
-        require("spare_entities", self.spare_entities, 0..=10_000)
-    }
-}
-
-/// What a bus must hold.
-#[derive(Clone, Copy, Debug)]
-pub struct Plan<'a> {
-    /// Frames a second.
-    pub rate_hz: u32,
-    /// Clients at once.
-    pub seats: u32,
-    /// The most entities in a frame.
-    pub entities: u32,
-    /// The most stored property values in a frame.
-    pub values: u32,
-    /// What those values are.
-    pub catalogue: &'a Catalogue,
-    /// Places in the store.
-    pub entries: u32,
-    /// The types of message that clients can look up.
-    pub types: &'a [MessageType],
-    /// What displays need to know of the scenario, in their own words; or nothing.
-    pub visuals: &'a str,
-    /// The least that the journal must hold. It is at least 1 MiB, and at most 1 GiB.
-    pub journal_bytes: u64,
-    /// The slower rate group.
-    pub swarms: SwarmPlan,
-}
 
 /// A message taken from a client's ring.
 #[derive(Clone, Copy, Debug)]
@@ -146,42 +92,10 @@ impl Backend {
     /// Makes the bus. Clients can attach once the first frame has been signalled.
     pub fn create(name: &BusName, plan: Plan<'_>) -> Result<(Self, Steward), CreateError> {
         let system = |error| CreateError::System(name.clone(), error);
-        let Plan {
-            rate_hz,
-            seats,
-            entities,
-            values,
-            catalogue,
-            entries,
-            types,
-            visuals,
-            journal_bytes,
-            swarms: SwarmPlan { swarms, drones, annexed_bytes },
-        } = plan;
-        let annex_bytes = (4 * annexed_bytes)
-            .clamp(4 * JOURNAL_BYTES.start(), *JOURNAL_BYTES.end())
-            .next_power_of_two();
-        let journal_bytes =
-            journal_bytes.clamp(*JOURNAL_BYTES.start(), *JOURNAL_BYTES.end()).next_power_of_two();
-        let types = serde_json::to_vec(types).map_err(|error| system(error.into()))?;
-        let (type_bytes, visual_bytes) = (types.len() as u32, visuals.len() as u32);
-        let properties = catalogue.records().len() as u32;
-        let layout = Layout::of(Shape {
-            rate_hz,
-            seats,
-            entities,
-            values,
-            properties,
-            entries,
-            type_bytes,
-            visual_bytes,
-            journal_bytes,
-            swarms,
-            drones,
-            annex_bytes: if swarms == 0 { 0 } else { annex_bytes },
-        })
-        .ok_or_else(|| system(io::ErrorKind::InvalidInput.into()))?;
-        Self::laid_out(name, layout, catalogue.records(), [&types, visuals.as_bytes()])
+        let types = serde_json::to_vec(plan.types).map_err(|error| system(error.into()))?;
+        let layout = Layout::of(plan.shape(types.len()))
+            .ok_or_else(|| system(io::ErrorKind::InvalidInput.into()))?;
+        Self::laid_out(name, layout, plan.catalogue.records(), [&types, plan.visuals.as_bytes()])
     }
 
     /// `texts` are the message types and the visuals.
@@ -311,18 +225,10 @@ impl Backend {
         }
     }
 
-    /// Sends an encoded message from the loop to one client, or to all.
-    pub fn raise(&mut self, to: Option<ClientId>, message: &[u8]) {
-        assert!(message.len() <= MAX_MESSAGE_BYTES);
-        let record = Event::Raised { to, message }.to_record(self.publisher.sequence + 1);
-        self.segment.log().append(&mut self.appender, &record);
-    }
-
     /// Writes one place of the store, as of the coming frame.
     pub fn write_entry(&mut self, place: usize, entry: &StoreEntry) {
         let entry = StoreEntry { frame: self.publisher.sequence + 1, ..*entry };
-        self.segment.entry(place).write_as_loop(entry.as_bytes());
-        self.segment.header().entries_used.word.fetch_max(place as u64 + 1, Release);
+        self.segment.write_entry(place, entry.as_bytes());
     }
 
     /// Lets `write` fill a frame of `entity_count` entities in place and return its state hash.
@@ -347,30 +253,8 @@ impl Backend {
             write(unsafe { FrameWriter::locked(&self.segment, block, info) })
         });
         match published {
-            Some(state_hash) => {
-                let record = Event::Published { state_hash }.to_record(info.sequence);
-                self.segment.log().append(&mut self.appender, &record);
-            }
+            Some(state_hash) => self.append(info.sequence, Event::Published { state_hash }),
             None => self.losses.unpublished += 1,
-        }
-    }
-
-    /// Journals all of `bytes`, as part of the newest frame.
-    pub fn journal_bulk(&mut self, of: Bulk, bytes: &[u8]) {
-        append_bulk(&self.segment, &mut self.appender, self.publisher.sequence, of, bytes);
-    }
-
-    /// Journals the newest frame's entities, and the first `values` of its values.
-    pub fn journal_frame(&mut self, values: usize) {
-        let Some(block) = self.newest else { return };
-        // SAFETY: only `publish` writes a block, and it cannot run while `self` is borrowed.
-        let frame = unsafe { Frame::pinned(&self.segment, block) };
-        let parts = [
-            (Bulk::Entities, frame.entities.as_bytes()),
-            (Bulk::Values, frame.values[..values].as_bytes()),
-        ];
-        for (of, bytes) in parts {
-            append_bulk(&self.segment, &mut self.appender, self.publisher.sequence, of, bytes);
         }
     }
 
@@ -382,49 +266,6 @@ impl Backend {
     /// Shows readers the block that was staged last.
     pub fn adopt(&mut self, Staged(word): Staged) {
         self.segment.header().swarms.adopted.store(word, Release);
-    }
-
-    /// Journals where something of the newest frame lies in the annex.
-    pub fn journal_annexed(&mut self, of: Bulk, place: &Annexed) {
-        self.segment.log().append(
-            &mut self.appender,
-            &Event::Annexed { of, place }.to_record(self.publisher.sequence),
-        );
-        if place.end - self.annex_marks[1].1 > self.segment.annex().words.len() as u64 / 8 {
-            self.annex_marks = [self.annex_marks[1], (self.appender.end.position, place.end)];
-        }
-    }
-
-    /// Journals a message that the loop has given itself as an input to the coming frame.
-    pub fn journal_input(&mut self, message: &[u8], outcome: Outcome) {
-        let event = Event::Consumed { sender: ClientId::LOOP, read_ns: 0, outcome, message };
-        self.segment
-            .log()
-            .append(&mut self.appender, &event.to_record(self.publisher.sequence + 1));
-    }
-
-    /// Journals the end of the newest frame.
-    pub fn journal_end(&mut self, end: &FrameEnd) {
-        let record = Event::Ended(end).to_record(self.publisher.sequence);
-        self.segment.log().append(&mut self.appender, &record);
-    }
-
-    /// Journals that the newest frame was a recording's last.
-    pub fn journal_cut(&mut self) {
-        self.segment
-            .log()
-            .append(&mut self.appender, &Event::Cut.to_record(self.publisher.sequence));
-    }
-
-    /// The journal position of the slowest client that an unpaced loop is to wait for, if that is
-    /// over a quarter of the journal behind, or about as much of the annex.
-    pub fn straggler(&self) -> Option<u64> {
-        let awaited = self.segment.used_seats().iter();
-        let slowest =
-            awaited.filter_map(|seat| seat.awaited.word.load(Relaxed).checked_sub(1)).min()?;
-        let behind = self.appender.end.position.saturating_sub(slowest);
-        (behind > self.segment.log().words.len() as u64 / 4 || slowest < self.annex_marks[0].0)
-            .then_some(slowest)
     }
 
     /// Answers this frame's requests, and wakes the clients that are due.
@@ -458,18 +299,6 @@ impl Backend {
             sends_refused: seating.sends_refused.load(Relaxed),
             samples_dropped: seating.samples_dropped.load(Relaxed),
             ..self.losses
-        }
-    }
-}
-
-fn append_bulk(segment: &Segment, appender: &mut Appender, frame: u64, of: Bulk, mut rest: &[u8]) {
-    loop {
-        let bytes;
-        (bytes, rest) = rest.split_at(rest.len().min(MAX_MESSAGE_BYTES));
-        let piece = Event::Piece { of, remaining: rest.len() as u64, bytes };
-        segment.log().append(appender, &piece.to_record(frame));
-        if rest.is_empty() {
-            return;
         }
     }
 }

@@ -5,7 +5,6 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
 use ironbird_world::config::unknown;
@@ -77,13 +76,7 @@ impl Client {
     /// Every attribute and value of extended data.
     pub fn entries(&self) -> impl Iterator<Item = StoreEntry> {
         let segment = &self.now.segment;
-        let used = segment
-            .header()
-            .entries_used
-            .word
-            .load(Acquire)
-            .min(segment.layout.shape.entries.into());
-        let entries = (0..used as usize).map(|place| {
+        let entries = (0..segment.entries_used()).map(|place| {
             let mut entry = StoreEntry::new_zeroed();
             segment.entry(place).read(entry.as_mut_bytes());
             entry

@@ -80,9 +80,8 @@ impl Tap {
                 words(swarms.infos.as_bytes()).chain(words(swarms.drones.as_bytes())).collect()
             });
         })?;
-        let used = header.entries_used.word.load(Acquire).min(segment.layout.shape.entries.into())
-            as usize;
-        let entries = (0..used).map(|place| (segment.entry(place), size_of::<StoreEntry>()));
+        let entries = (0..segment.entries_used())
+            .map(|place| (segment.entry(place), size_of::<StoreEntry>()));
         let settings =
             BLOCK_SIZES.iter().enumerate().map(|(block, &size)| (segment.settings(block), size));
         for (section, blocks) in [

@@ -4,7 +4,7 @@ mod open;
 
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ironbird_world::property::PropertyInfo;
 pub(crate) use open::Ownership;
@@ -120,6 +120,18 @@ impl Segment {
         let spaces = self.mapping.shared(self.layout.entries, self.layout.shape.entries as usize);
         let EntrySpace { commit, tickets, words } = &spaces[place];
         SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    /// One thread alone may write the store.
+    pub(crate) fn write_entry(&self, place: usize, bytes: &[u8]) {
+        self.entry(place).write_as_loop(bytes);
+        self.header().entries_used.word.fetch_max(place as u64 + 1, Release);
+    }
+
+    /// One more than the highest place of the store ever written.
+    pub(crate) fn entries_used(&self) -> usize {
+        // Acquire: pairs with `write_entry`.
+        self.header().entries_used.word.load(Acquire).min(self.layout.shape.entries.into()) as usize
     }
 
     pub(crate) fn bulletin(&self) -> SettingsBlock<'_> {
