@@ -19,17 +19,18 @@ mod outbox;
 mod placement;
 mod population;
 mod properties;
+mod publish;
 mod remote;
 mod remotes;
 mod rerun;
 mod sky;
 mod snapshot;
+mod step;
 mod store;
 mod swarms;
 #[cfg(test)]
 mod tests;
 
-use std::hint::black_box;
 use std::sync::Arc;
 
 use agreement::Agreement;
@@ -46,11 +47,10 @@ use events::Event;
 pub use events::EventConfig;
 use formations::Group;
 pub use formations::{Findings, FormationConfig, Part, ShowConfig, Tracking};
-use ironbird_bus::{Backend, FrameWriter, Plan};
-use ironbird_flight::{Earth, Halt, Weather, WindSettings, World};
+use ironbird_flight::{Earth, Weather, WindSettings, World};
 use ironbird_world::config::KeyError;
-use ironbird_world::entity::{Damage, EntityId, EntityState};
-use ironbird_world::message::{EntityCrashed, EntityDiverged, MessageType, Outcome};
+use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::message::Outcome;
 use ironbird_world::property::{Catalogue, Directory, Kind, PropertyInfo};
 use ironbird_world::role::Roles;
 use ironbird_world::swarm::GroupName;
@@ -68,10 +68,8 @@ pub use snapshot::Restoring;
 use snapshot::Snapshots;
 use store::Store;
 pub(crate) use swarms::{Desk, Swarms, Wishes};
-use zerocopy::IntoBytes;
 
-use crate::RecordConfig;
-use crate::stopwatch::{FramePart, Stopwatch};
+use crate::stopwatch::Stopwatch;
 
 /// Where the `sim.*` values are, in the order of [`sim_properties`].
 const FRAME: usize = 0;
@@ -244,35 +242,6 @@ impl Simulation {
         self.catalogue.directory(&states, 0)
     }
 
-    /// What a bus must hold to carry this simulation, to describe `types` to its clients, and for
-    /// a recording if there is one. It takes the memory that snapshots need, so call it last.
-    pub fn plan<'a>(
-        &'a mut self,
-        types: &'a [MessageType],
-        record: Option<&RecordConfig>,
-    ) -> Plan<'a> {
-        let snapshot_bytes = self.make_room_for_snapshots() as u64;
-        let sample_bytes =
-            (self.entities.len() * size_of::<EntityState>() + self.shown_values() * 8) as u64;
-        let remote_bytes = self.remotes.journal_bytes(record.is_some());
-        Plan {
-            rate_hz: self.rate_hz,
-            seats: self.bus.seats,
-            entities: (self.most_entities + self.remotes.most()) as u32,
-            values: self.most_values() as u32,
-            catalogue: &self.catalogue,
-            entries: self.shared.store.places() as u32,
-            types,
-            visuals: "",
-            swarms: self.swarms.as_ref().map(Swarms::plan).unwrap_or_default(),
-            // A recording may yet be asked for.
-            journal_bytes: remote_bytes
-                + record.map_or(2 * (sample_bytes + snapshot_bytes), |record| {
-                    record.journal_bytes(self.rate_hz, sample_bytes, snapshot_bytes)
-                }),
-        }
-    }
-
     /// Frames a second.
     pub fn rate_hz(&self) -> u32 {
         self.rate_hz
@@ -356,175 +325,5 @@ impl Simulation {
 
     fn is_frozen(&self) -> bool {
         self.board.values[FROZEN] != 0.0
-    }
-
-    /// If `sim.reset` is set, puts the vehicles and the declared properties back as they were at
-    /// the start, and starts the events again.
-    fn reset_if_asked(&mut self) {
-        if std::mem::take(&mut self.board.values[RESET]) == 0.0 {
-            return;
-        }
-        self.board.reset(DECLARED);
-        (self.next_event, self.elapsed) = (0, 0);
-        self.swarms.iter_mut().for_each(Swarms::restart);
-        self.update_weather();
-        for index in 0..self.entities.len() {
-            self.entities[index].reset(&self.world, &mut self.shared);
-            if self.entities[index].vehicle.is_some() {
-                self.set_damage(index, Damage::None);
-            }
-        }
-        self.hold_for_cockpit();
-        self.check_cockpit();
-    }
-
-    /// Controls, then events, then formations, then components, then each vehicle.
-    pub(crate) fn step(&mut self) {
-        let step_s = self.step_s();
-        self.stopwatch().enter(FramePart::EVENTS);
-        self.board.advance(step_s);
-        self.entities.iter_mut().for_each(|entity| entity.board.advance(step_s));
-        self.check_cockpit();
-        let stepping = self.board.values[STEP] > 0.0;
-        if stepping {
-            self.board.values[STEP] -= 1.0;
-            self.board.values[FROZEN] = 1.0;
-        }
-        if stepping || !self.is_frozen() {
-            self.run_events();
-            self.reset_if_asked();
-        }
-        // An event may have frozen it.
-        if stepping || !self.is_frozen() {
-            self.update_weather();
-            if !self.groups.is_empty() {
-                self.stopwatch().enter(FramePart::FORMATIONS);
-            }
-            self.lead_groups(step_s);
-            self.step_components(step_s);
-            self.stopwatch().enter(FramePart::DYNAMICS);
-            (0..self.entities.len()).for_each(|index| self.fly(index, step_s));
-            self.elapsed += 1;
-            self.advance_day(step_s);
-            self.set_frame(self.frame + 1);
-        }
-        self.entities.iter_mut().for_each(Entity::show_external);
-        if self.remotes.count() > 0 {
-            self.stopwatch().enter(FramePart::REMOTES);
-        }
-        let centre_ecef_m = self.entities.first().map(|first| first.state.position());
-        self.remotes.step(centre_ecef_m.unwrap_or_default(), &mut self.shared);
-        self.stopwatch().enter(FramePart::PUBLISH);
-        self.count_entities();
-        self.serve_streams();
-        self.dispatch_own();
-        self.swarms.iter_mut().for_each(|swarms| swarms.tick(&mut self.board.values));
-    }
-
-    fn set_frame(&mut self, frame: u64) {
-        self.frame = frame;
-        self.board.values[FRAME] = frame as f64;
-        self.board.values[TIME_S] = frame as f64 / f64::from(self.rate_hz);
-    }
-
-    fn wind(&self) -> WindSettings {
-        let [from_deg, speed_mps, gust_mps, turbulence_mps] =
-            std::array::from_fn(|index| self.board.values[WIND + index]);
-        WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps }
-    }
-
-    /// Gusts go by the time since the last reset, so that a reset brings the same ones again.
-    fn update_weather(&mut self) {
-        self.world.weather.update(self.wind(), self.time_s());
-    }
-
-    fn step_components(&mut self, step_s: f64) {
-        let (mut place, mut next) = (0, 0);
-        while let Some(entity) = self.entities.get_mut(place) {
-            let id = entity.state.id;
-            let (components, mut context) = entity.crew(&mut self.shared, step_s);
-            let sender = components[next..].iter_mut().position(|mounted| {
-                mounted.call(&mut context, |component, context| component.step(context));
-                context.shared.outbox.has_undispatched()
-            });
-            let Some(sender) = sender else {
-                (place, next) = (place + 1, 0);
-                continue;
-            };
-            self.stopwatch().enter(FramePart::MESSAGES);
-            // What it has sent may add or remove entities, its own too.
-            self.dispatch_own();
-            (place, next) = match self.entities.binary_search_by_key(&id, |entity| entity.state.id)
-            {
-                Ok(place) => (place, next + sender + 1),
-                Err(following) => (following, 0),
-            };
-        }
-    }
-
-    /// Flies a copy of the first vehicle, and changes nothing.
-    pub(crate) fn warm_up(&mut self) {
-        let step_s = self.step_s().min(ironbird_flight::Vehicle::LONGEST_STEP_S);
-        if let Some(Entity { state, board, vehicle: Some(vehicle), .. }) = self.entities.first_mut()
-        {
-            let (copy, mut state) = (&mut self.scratch[..board.values.len()], *state);
-            copy.copy_from_slice(&board.values);
-            vehicle.step(copy, &self.world, step_s);
-            entity::record(&mut state, copy, &self.world);
-            black_box(Digest::default().with(0, state.as_bytes(), &[]));
-            black_box(board.controls.iter().filter(|control| control.holder.is_some()).count());
-            black_box(board.layout.properties.iter().filter(|info| info.admits(0.0)).count());
-        }
-    }
-
-    fn fly(&mut self, index: usize, step_s: f64) {
-        let halt = self.entities[index].fly(&self.world, &mut self.shared, step_s);
-        let entity = self.entities[index].state.id;
-        match halt {
-            Some(Halt::Crashed) => {
-                self.shared.outbox.send(&EntityCrashed { entity });
-                self.set_damage(index, Damage::Destroyed);
-            }
-            Some(Halt::Diverged) => _ = self.shared.outbox.send(&EntityDiverged { entity }),
-            None => {}
-        }
-    }
-
-    /// Hands the bus the messages and the changes to the store that have gathered.
-    pub(crate) fn flush(&mut self, backend: &mut Backend) {
-        self.shared.store.drain_changes(|place, entry| backend.write_entry(place, entry));
-        self.shared.outbox.drain(|to, message| backend.raise(to, message));
-    }
-
-    /// How many values a frame holds now.
-    pub(crate) fn shown_values(&self) -> usize {
-        let boards = self.entities.iter().map(|entity| &entity.board).chain([&self.board]);
-        boards.map(|board| board.layout.slots.len()).sum::<usize>()
-            + self.remotes.count() * remote::VALUES
-    }
-
-    /// Writes the frame in place.
-    pub(crate) fn write(&mut self, mut frame: FrameWriter<'_>) -> Digest {
-        let (digest, used) = self.write_own(&mut frame);
-        let digest = self
-            .swarms
-            .iter()
-            .fold(digest, |sum, own| sum.with(EntityId::FIRST_DRONE.0, own.hash().as_bytes(), &[]));
-        digest + self.remotes.write(frame, [self.entities.len(), used])
-    }
-
-    /// With how many values that took.
-    fn write_own(&self, frame: &mut FrameWriter<'_>) -> (Digest, usize) {
-        let mut used = self.board.publish(frame.values);
-        let mut digest = Digest::default().with(0, &[], &frame.values[..used]);
-        for (record, entity) in frame.entities.iter_mut().zip(&self.entities) {
-            let is_still = self.is_frozen() || entity.is_halted() || entity.is_stale();
-            let flags = if is_still { EntityState::HALTED } else { 0 };
-            *record = EntityState { flags, first_value: used as u32, ..entity.state };
-            let count = entity.board.publish(&mut frame.values[used..]);
-            digest = digest.with(record.id.0, record.as_bytes(), &frame.values[used..][..count]);
-            used += count;
-        }
-        (digest, used)
     }
 }

@@ -1,3 +1,4 @@
+use ironbird_world::entity::Damage;
 use ironbird_world::store::Datum;
 
 use super::*;

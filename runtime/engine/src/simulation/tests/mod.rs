@@ -13,7 +13,7 @@ mod performance;
 mod snapshots;
 mod systems;
 
-use ironbird_bus::ClientId;
+use ironbird_bus::{ClientId, FrameWriter};
 use ironbird_flight::Signals;
 use ironbird_world::Text;
 use ironbird_world::message::*;
