@@ -4,6 +4,7 @@
 mod config;
 mod findings;
 mod helm;
+mod orders;
 mod setup;
 mod wing;
 

@@ -1,18 +1,17 @@
 //! A formation of entities. It gives each follower its aim, which the follower's own controller flies.
 
-use glam::{DQuat, DVec3, Vec3};
+use glam::{DVec3, Vec3};
 use ironbird_flight::Signals;
 use ironbird_flight::formation::{
-    Aim, Change, Law, Local, Member, Situation, assign_few, radius_m,
+    Aim, Change, Law, Local, Member, Pattern, Situation, assign_few, radius_m,
 };
 use ironbird_flight::safety::{Fix, Limits, Survey};
-use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{FormationOrder, Outcome};
+use ironbird_world::entity::EntityId;
 use ironbird_world::reckoning::Kinematics;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use super::Group;
 use super::helm::{Helm, rows};
-use super::{Group, Simulation};
 use crate::simulation::entity::Entity;
 use crate::simulation::outbox::Outbox;
 
@@ -55,7 +54,7 @@ pub(super) struct Flyer {
 
 pub(super) struct Wing {
     /// The followers, and then any leader.
-    flyers: Vec<Flyer>,
+    pub(super) flyers: Vec<Flyer>,
     /// The slot of the first [`Berth`].
     pub(super) berths: usize,
     /// It plans nothing, and does as the hub orders.
@@ -180,7 +179,8 @@ impl Wing {
                 (None, Some(law)) => law.aim(index, &situation),
                 (None, None) => member.place,
             };
-            let relative = Aim { position_m: aim.position_m - member.position_m, ..aim };
+            let mut relative = aim;
+            relative.position_m -= member.position_m;
             let (error_m, is_flying) =
                 (relative.position_m.length(), !entity.is_stale() && !entity.is_halted());
             flyer.error.inspect(|&slot| entity.board.values[slot] = error_m);
@@ -258,32 +258,6 @@ impl Wing {
             .for_each(|(berth, &broken)| berth.broken = broken.into());
         helm.worst = self.survey.worst;
     }
-
-    fn send_orders(&self, helm: &Helm, values: &mut [f64], outbox: &mut Outbox, time_s: f64) {
-        let (anchor, Change { began_s, duration_s, bow_m, swell }) = (helm.anchor(), helm.change);
-        let all = self.flyers.iter().zip(rows::<Berth>(values, self.berths, self.flyers.len()));
-        for (flyer, &mut Berth { from_m, to_m, .. }) in all.filter(|own| own.0.is_ordered) {
-            outbox.send(&FormationOrder {
-                entity: flyer.id,
-                pattern: helm.flown[0] as u32,
-                spacing_m: helm.flown[1],
-                radius_m: helm.radius_m,
-                from_m,
-                to_m,
-                bow_m,
-                swell,
-                duration_s,
-                elapsed_s: time_s - began_s,
-                lights: helm.lights(),
-                colour: helm.colour(),
-                position_ecef_m: anchor.position_ecef_m,
-                velocity_ecef_mps: anchor.velocity_ecef_mps,
-                acceleration_ecef_mps2: anchor.acceleration_ecef_mps2,
-                attitude_rad: anchor.ecef_from_body.to_scaled_axis(),
-                rates_radps: anchor.body_rates_radps,
-            });
-        }
-    }
 }
 
 impl Group {
@@ -324,10 +298,7 @@ impl Group {
         let (mut helm, time_s) = (*Helm::of(values, self.slot), clock.time_s);
         let is_settled = |helm: &Helm| helm.flown == [helm.pattern, helm.spacing_m];
         if helm.change.is_over(time_s) && !is_settled(&helm) {
-            let flown = ironbird_flight::formation::Pattern {
-                number: helm.flown[0] as usize,
-                spacing_m: helm.flown[1],
-            };
+            let flown = Pattern { number: helm.flown[0] as usize, spacing_m: helm.flown[1] };
             self.replan(&mut helm, values, patterns.gap_m(flown), time_s);
         }
         helm.changing = (!helm.change.is_over(time_s) || !is_settled(&helm)).into();
@@ -342,66 +313,4 @@ impl Group {
         helm.show_findings();
         *Helm::of_mut(values, self.slot) = helm;
     }
-}
-
-impl Simulation {
-    /// On a node. An order is the whole of what it needs, so one that is lost costs nothing.
-    pub(in crate::simulation) fn obey(
-        &mut self,
-        order: &FormationOrder,
-    ) -> Result<Outcome, Outcome> {
-        let time_s = self.time_s();
-        let berth = |group: &Group| {
-            let wing = group.wing.as_ref().filter(|wing| wing.is_on_node)?;
-            Some((
-                group.slot,
-                wing.berths,
-                wing.flyers.iter().position(|flyer| flyer.id == order.entity)?,
-            ))
-        };
-        let (slot, berths, index) =
-            self.groups.iter().find_map(berth).ok_or(Outcome::NoSuchTarget)?;
-        let &FormationOrder {
-            from_m,
-            to_m,
-            bow_m,
-            swell,
-            duration_s,
-            elapsed_s,
-            spacing_m,
-            radius_m,
-            ..
-        } = order;
-        let anchor = Kinematics {
-            position_ecef_m: order.position_ecef_m,
-            velocity_ecef_mps: order.velocity_ecef_mps,
-            acceleration_ecef_mps2: order.acceleration_ecef_mps2,
-            ecef_from_body: DQuat::from_scaled_axis(order.attitude_rad),
-            body_rates_radps: order.rates_radps,
-        };
-        let sizes = [from_m.length(), to_m.length(), bow_m.length(), swell, duration_s, radius_m];
-        if !anchor.is_credible()
-            || !sizes.iter().all(|size| (0.0..1e6).contains(size))
-            || !super::SPACINGS_M.contains(&spacing_m)
-        {
-            return Err(Outcome::OutOfRange);
-        }
-        let berth = &mut rows::<Berth>(&mut self.board.values, berths, index + 1)[index];
-        let is_new = [berth.from_m, berth.to_m] != [from_m, to_m];
-        (berth.from_m, berth.to_m) = (from_m, to_m);
-        let helm = Helm::of_mut(&mut self.board.values, slot);
-        // Of one change, the earliest start is from the order that was delayed the least.
-        let began_s = (time_s - elapsed_s).min(if is_new { f64::MAX } else { helm.change.began_s });
-        helm.change = Change { began_s, duration_s, bow_m, swell };
-        helm.flown = [order.pattern.into(), spacing_m];
-        ([helm.pattern, helm.spacing_m], helm.radius_m) = (helm.flown, radius_m);
-        (helm.ordered, helm.ordered_s) = (anchor.to_array(), time_s.max(f64::MIN_POSITIVE));
-        helm.light_up(order.lights, order.colour);
-        Ok(Outcome::Tracked)
-    }
-}
-
-/// Where an entity is from an anchor, in its axes.
-pub(super) fn offset_m(anchor: &Kinematics, entity: &EntityState) -> DVec3 {
-    anchor.ecef_from_body.inverse() * (entity.position() - anchor.position_ecef_m)
 }
