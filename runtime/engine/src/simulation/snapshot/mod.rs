@@ -3,6 +3,8 @@
 //! Every value goes under its name, so a snapshot outlives any change to the order of the values.
 //! A name that a snapshot lacks keeps its value from the start. `docs/formats.md` has the format.
 
+mod check;
+mod read;
 mod remote;
 mod restore;
 mod write;
@@ -99,6 +101,11 @@ pub enum Restoring {
     World,
     /// Also the time, and all that belonged to its own clients.
     Exactly,
+}
+
+/// Whether its stored values are restored with the world. Attributes and remote entities' are not.
+fn is_of_world(owner: EntityId) -> bool {
+    owner != EntityId::SIM && !owner.is_remote()
 }
 
 /// The loop's room for snapshots.

@@ -10,7 +10,7 @@ use zerocopy::IntoBytes;
 
 use super::super::remote::Track;
 use super::super::remotes::{REACH_M, Remotes};
-use super::restore::{Read, ensure, records, section};
+use super::read::{Read, ensure, records, section};
 
 const REPORT_DIGITS: usize = 2 * size_of::<Report>();
 const MOTION_DIGITS: usize = 2 * size_of::<[f64; 16]>();

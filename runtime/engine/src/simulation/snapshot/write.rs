@@ -1,3 +1,5 @@
+//! Writes a snapshot, into memory that was taken before the run.
+
 use glam::DVec3;
 use ironbird_bus::ClientId;
 use ironbird_world::Text;
