@@ -75,8 +75,9 @@ impl Control {
         (self.holder, self.automatic) = (None, true);
     }
 
+    /// Finite even for a plug-in's property with no ends, since infinity times a rate of 0 is NaN.
     fn range(&self) -> f64 {
-        self.info.max - self.info.min
+        (self.info.max - self.info.min).min(f64::MAX)
     }
 
     /// For a switch, a count or a number with no ends, any change is a move.

@@ -118,3 +118,20 @@ fn component_can_remove_its_own_entity() {
     rig.fly(2);
     assert_eq!(rig.names(), ["entity.remove", "entity.removed"]);
 }
+
+#[test]
+fn property_with_no_ends_stands_still_at_a_rate_of_zero() {
+    let mut registry = Registry::default();
+    registry.add("a", |_: toml::Table, setup| {
+        let info = PropertyInfo::new("knob.turns", Kind::Float, "", "");
+        setup.declare(info.writable(f64::MIN, f64::MAX), 0.0)?;
+        Ok(Scripted(|_: Option<&Packet<'_>>, _: &mut Context<'_>| Handling::Ignored))
+    });
+    let mut rig = rig_with(&registry, 1);
+    for rate in [1.0, 0.0] {
+        let turning = Joystick { motion: Some(Motion::Rate), ..input("knob.turns", rate) };
+        assert_eq!(rig.send(0, &turning), Outcome::Applied);
+    }
+    rig.fly(1);
+    assert_eq!(rig.get("ownship.knob.turns"), 0.0);
+}
