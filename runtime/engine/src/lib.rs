@@ -1,6 +1,8 @@
 //! The loop. A [`Simulation`] is the deterministic part, which knows only frames and messages. An
 //! [`Engine`] paces it, connects it to the bus and times it. A [`Review`] gathers those times on
 //! another thread, and a [`Budget`] judges them.
+//!
+//! This crate is internal: only what `ironbird` re-exports is promised.
 
 mod budget;
 mod components;

@@ -1,5 +1,7 @@
 //! Flight dynamics. There is no clock, thread or device here: a step is a pure function of an
 //! entity's values and the step's length, and gives the same bits on every processor.
+//!
+//! This crate is internal: only what `ironbird` re-exports is promised.
 
 mod aerodynamics;
 pub mod atmosphere;
@@ -19,8 +21,7 @@ mod vehicle;
 mod vehicle_type;
 mod wind;
 
-pub use earth::Earth;
-pub use earth::north_and_east;
+pub use earth::{Earth, north_and_east};
 pub use rigid_body::RigidBody;
 pub use signals::{Access, SignalInfo, Signals};
 pub use vehicle::{Halt, Speed, Start, StartError, Vehicle, World};

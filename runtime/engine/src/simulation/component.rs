@@ -43,7 +43,8 @@ pub trait Component: Send {
         Handling::Ignored
     }
 
-    /// When the simulation is reset. Properties and [`Memory`] go back by themselves.
+    /// When the simulation is reset, a snapshot is restored, or its spare becomes an entity.
+    /// Properties and [`Memory`] go back by themselves.
     fn reset(&mut self) {}
 }
 
@@ -124,9 +125,10 @@ impl Setup<'_> {
 
 /// What a component sees of a frame.
 pub struct Context<'a> {
-    /// Its entity, as the last frame left it.
+    /// Its entity. The motion is as the last frame left it, unless it has since been placed.
     pub entity: &'a EntityState,
-    /// The length of the frame, or in `control` and `sense` of the step.
+    /// The length of the frame, or in `control` and `sense` of the step. It is 0 while the entity
+    /// is being placed.
     pub step_s: f64,
     /// Who sent the message being handled; otherwise the loop.
     pub sender: ClientId,

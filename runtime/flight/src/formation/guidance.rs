@@ -10,9 +10,11 @@ use super::Placing;
 /// No aim has a larger number in it.
 const LARGEST: f64 = 1e7;
 
-/// Where a member should be, and how that point moves.
+/// Where a member should be, and how that point moves. To make one, change the fields of a
+/// [`Member::place`] or of the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[non_exhaustive]
 pub struct Aim {
     /// Give the member's own position to steer by velocity alone.
     pub position_m: DVec3,
@@ -48,7 +50,8 @@ pub struct Situation<'a> {
 
 /// A guidance law of the user's own. It keeps no state, so that snapshots and replays hold.
 pub trait Guidance: Send + Sync {
-    /// What the member at `index` should fly. An aim that is not finite is taken as its place.
+    /// What the member at `index` should fly. An aim with a vector that is not finite, or is 10⁷ or
+    /// longer, is taken as its place. After a panic the law is run no more.
     fn aim(&self, index: usize, situation: &Situation<'_>) -> Aim;
 }
 
@@ -74,11 +77,13 @@ pub struct Steering {
 
 impl Aim {
     /// Its three fields.
+    #[doc(hidden)]
     pub fn to_array(self) -> [DVec3; 3] {
         [self.position_m, self.velocity_mps, self.acceleration_mps2]
     }
 
     /// The reverse.
+    #[doc(hidden)]
     pub fn from_array([position_m, velocity_mps, acceleration_mps2]: [DVec3; 3]) -> Self {
         Self { position_m, velocity_mps, acceleration_mps2 }
     }
@@ -86,6 +91,7 @@ impl Aim {
 
 impl Member {
     /// With these three.
+    #[doc(hidden)]
     pub fn new(position_m: DVec3, velocity_mps: DVec3, place: Aim) -> Self {
         Self { position_m, velocity_mps, place }
     }
@@ -93,6 +99,7 @@ impl Member {
 
 impl<'a> Situation<'a> {
     /// With these three.
+    #[doc(hidden)]
     pub fn new(time_s: f64, leader: Aim, members: &'a [Member]) -> Self {
         Self { time_s, leader, members }
     }
