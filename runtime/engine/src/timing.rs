@@ -41,7 +41,7 @@ impl Series {
     }
 
     /// How many are longer than this.
-    pub fn count_over(&self, limit_us: f64) -> u64 {
+    pub(crate) fn count_over(&self, limit_us: f64) -> u64 {
         self.count() - self.0.count_between(0, (limit_us * 1000.0) as u64)
     }
 

@@ -288,7 +288,7 @@ signals! {
 
 impl Signals {
     /// How many values they take.
-    pub const COUNT: usize = size_of::<Self>() / size_of::<f64>();
+    pub(crate) const COUNT: usize = size_of::<Self>() / size_of::<f64>();
 
     /// The signals at the start of an entity's values.
     #[inline]

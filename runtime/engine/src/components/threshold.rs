@@ -1,4 +1,6 @@
-use ironbird_world::config::KeyError;
+//! Lights a lamp while a property is within a range.
+
+use ironbird_world::config::{KeyError, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -32,8 +34,8 @@ impl Threshold {
         {
             return Err(KeyError::here("give `above`, `below`, or both with `above` the lesser"));
         }
-        let from = setup.reading(&self.from).map_err(|error| error.within(&["from"]))?;
-        let to = setup.output(&self.to).map_err(|error| error.within(&["to"]))?;
+        let from = setup.reading_for("from", &self.from)?;
+        let to = setup.output(&self.to).map_err(within(&["to"]))?;
         Ok(Lamp { from, to, between })
     }
 }

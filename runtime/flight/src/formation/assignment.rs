@@ -10,7 +10,7 @@ use glam::Vec3;
 use crate::safety::Sweep;
 
 /// On their way, no two places come nearer than this share of the patterns' least gap.
-pub const SEPARATION: f32 = 0.7;
+pub(super) const SEPARATION: f32 = 0.7;
 
 /// The margin is for rounding, which could otherwise swap a pair back and forth.
 fn oppose(from_m: &[Vec3], to_m: &[Vec3], [a, b]: [usize; 2]) -> bool {

@@ -4,7 +4,8 @@ use glam::{DMat3, DVec3, Vec3};
 use ironbird_world::reckoning::Kinematics;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::{Agility, Aim, Local, SEPARATION};
+use super::assignment::SEPARATION;
+use super::{Agility, Aim, Local};
 
 /// The peaks of the first two derivatives of the minimum-jerk curve from 0 to 1.
 const PEAKS: [f64; 2] = [1.875, 5.7735];

@@ -14,7 +14,7 @@ mod pattern;
 mod tests;
 
 pub use anchor::{Agility, Course, Local, level};
-pub use assignment::{SEPARATION, assign_few, assign_many};
+pub use assignment::{assign_few, assign_many};
 pub use change::{Change, Placing};
 pub use guidance::{Aim, Guidance, Law, Member, Situation, Steering};
 pub use lights::Palette;

@@ -45,7 +45,7 @@ struct Pieces {
 
 /// A show at its bearing.
 pub(super) struct Script {
-    pub(super) show: Arc<Show>,
+    show: Arc<Show>,
     forward: Vec2,
     pieces: Vec<Pieces>,
 }

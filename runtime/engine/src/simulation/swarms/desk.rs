@@ -68,7 +68,7 @@ pub(super) struct Hangar {
 }
 
 /// The loop locks the hangar only while no job is posted, and the swarms' thread only while one is.
-/// So neither ever waits for the other.
+/// So in a steady frame neither waits for the other.
 pub(crate) struct Desk {
     is_posted: AtomicBool,
     hangar: Mutex<Hangar>,

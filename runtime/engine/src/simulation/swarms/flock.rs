@@ -198,11 +198,10 @@ impl Flock {
         brief: &Brief,
         weather: &Weather,
         (step, now_s): (u64, f64),
-        records: Option<&mut [Drone]>,
+        mut records: Option<&mut [Drone]>,
     ) {
         self.change_pattern(&brief.helm, step);
         let (moment, is_shown) = (self.moment(brief, weather, step, now_s), records.is_some());
-        let mut records = records;
         let (keeping, census) = self.swarm.step(&moment, records.as_deref_mut());
         let (counts, books) = ([self.count(), keeping.saturated as usize], &mut self.books);
         books.tracking.add(
