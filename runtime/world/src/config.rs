@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+#[doc(hidden)]
 pub use crate::wording::parse_keys;
 
 /// What stands for a table of any keys in the scenarios' JSON Schema.
@@ -59,12 +60,14 @@ pub fn require_positive(key: &str, value: f64) -> Result<(), KeyError> {
 }
 
 /// For `map_err`: the same fault, as seen from the enclosing `tables`.
+#[doc(hidden)]
 pub fn within<'a>(tables: &'a [&str]) -> impl Fn(KeyError) -> KeyError + 'a {
     |error| error.within(tables)
 }
 
 /// Every value of a table that is not itself a table, with its key. So `a.b = 1` and `"a.b" = 1`
 /// both give a key whose levels join to `a.b`.
+#[doc(hidden)]
 pub fn leaves(table: &toml::Table) -> Vec<(Vec<&str>, &toml::Value)> {
     let mut found = Vec::new();
     for (level, value) in table {
@@ -75,6 +78,7 @@ pub fn leaves(table: &toml::Table) -> Vec<(Vec<&str>, &toml::Value)> {
 }
 
 /// Takes the `type` out of a table, and finds it among the `registered` types of `what`.
+#[doc(hidden)]
 pub fn take_type<'a, T>(
     keys: &mut toml::Table,
     what: &str,
@@ -89,12 +93,13 @@ pub fn take_type<'a, T>(
 }
 
 /// A number, or a switch as 0 or 1.
+#[doc(hidden)]
 pub fn number(value: &toml::Value) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|n| n as f64)).or(value.as_bool().map(f64::from))
 }
 
 /// The valid name closest to a mistyped one.
-pub fn nearest<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+fn nearest<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Longer than any valid name; the distance costs the product of the lengths.
     let typed = typed[..typed.floor_char_boundary(128)].to_lowercase();
     valid.into_iter().min_by_key(|name| {
@@ -106,6 +111,7 @@ pub fn nearest<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
 }
 
 /// Another valid name that `typed` is probably a slip for, where new names are allowed too.
+#[doc(hidden)]
 pub fn slip_for<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let near = nearest(typed, valid.into_iter().filter(|name| *name != typed))?;
     (typed.len() <= 128 && strsim::damerau_levenshtein(typed, near) <= 2).then_some(near)

@@ -11,9 +11,11 @@ use crate::wgs84::Geodetic;
 pub type EntityName = Text<48>;
 
 /// What an entity's name may be.
+#[doc(hidden)]
 pub const NAME_RULE: &str = "an entity's name is 1 to 48 bytes without `.`, `*` or control characters, and is not `sim` or `attribute`";
 
 /// `text` as a name, if it keeps [`NAME_RULE`].
+#[doc(hidden)]
 pub fn valid_name(text: &str) -> Option<EntityName> {
     let unfit = |c: char| c == '.' || c == '*' || c.is_control();
     Text::new(text)
@@ -73,8 +75,10 @@ impl EntityId {
     /// Stands for the simulation as a whole, the owner of the `sim.*` properties.
     pub const SIM: Self = Self(0);
     /// Swarms' drones are numbered from here. They are in no frame, but in blocks of their own.
+    #[doc(hidden)]
     pub const FIRST_DRONE: Self = Self(1 << 29);
     /// Other simulators' entities are numbered from here, and so come last in a frame.
+    #[doc(hidden)]
     pub const FIRST_REMOTE: Self = Self(1 << 30);
 
     /// Whether it is a swarm's.

@@ -1,8 +1,6 @@
 //! Properties: the named values of the simulation and its entities.
 //!
-//! A [`Catalogue`] holds one list of properties for each sort of entity. With the entities of a
-//! frame it gives a [`Directory`] of full paths, so entities can come and go while the catalogue
-//! stays as it is.
+//! A [`Directory`] finds each [`Property`] of a frame by its full path.
 
 use std::sync::OnceLock;
 
@@ -17,6 +15,7 @@ use crate::pattern::matches;
 pub type PropertyName = Text<48>;
 
 /// The end of a range that was left open. Whole numbers are exact in a frame up to here.
+#[doc(hidden)]
 pub const UNBOUNDED: f64 = (1_u64 << 53) as f64;
 
 /// What sort of value a property holds. A frame stores them all as `f64`.
@@ -128,6 +127,7 @@ impl PropertyInfo {
 }
 
 /// Reads a number, or `true`, `false`, `on` or `off` as 1 or 0. NaN and infinity are not numbers.
+#[doc(hidden)]
 pub fn parse_number(text: &str) -> Option<f64> {
     let is = |word: &str| text.eq_ignore_ascii_case(word);
     if is("true") || is("on") {
@@ -141,6 +141,7 @@ pub fn parse_number(text: &str) -> Option<f64> {
 
 /// Name, unit and description of the properties that every entity has. Readers work them out from
 /// the [`EntityState`], so they cost the loop nothing.
+#[doc(hidden)]
 pub const POSE: [(&str, &str, &str); 6] = [
     ("latitude_deg", "deg", "Geodetic latitude, north positive"),
     ("longitude_deg", "deg", "Longitude, east positive"),
@@ -151,11 +152,13 @@ pub const POSE: [(&str, &str, &str); 6] = [
 ];
 
 /// Whether every entity has a property of this name.
+#[doc(hidden)]
 pub fn is_pose(name: &str) -> bool {
     POSE.iter().any(|pose| pose.0 == name)
 }
 
 /// The values of [`POSE`].
+#[doc(hidden)]
 pub fn pose_values(entity: &EntityState) -> [f64; POSE.len()] {
     let (place, attitude) = entity.pose();
     [
@@ -168,8 +171,10 @@ pub fn pose_values(entity: &EntityState) -> [f64; POSE.len()] {
     ]
 }
 
-/// The stored properties of each sort of entity. Schema 0 is the simulation's own.
+/// The stored properties of each sort of entity. Schema 0 is the simulation's own. With the
+/// entities of a frame it gives a [`Directory`], so they can come and go while this stays as it is.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Catalogue(Vec<PropertyInfo>);
 
 impl Catalogue {
@@ -242,6 +247,7 @@ pub struct Property {
 
 impl Property {
     /// Its value in a frame, unless its entity is no longer there.
+    #[doc(hidden)]
     pub fn read(&self, entities: &[EntityState], values: &[f64]) -> Option<f64> {
         let entity = || {
             let found = entities.binary_search_by_key(&self.entity, |entity| entity.id);

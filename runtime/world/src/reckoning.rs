@@ -113,7 +113,7 @@ impl Kinematics {
     /// As [`Self::after`], but the velocity and the acceleration are steady in axes that turn at
     /// `curl_ecef_radps`, so that the path is a helix. Its acceleration is without the centripetal part.
     #[must_use]
-    pub fn curled(&self, curl_ecef_radps: DVec3, time_s: f64) -> Self {
+    pub(crate) fn curled(&self, curl_ecef_radps: DVec3, time_s: f64) -> Self {
         let (straight, (axis, rate_radps)) =
             (self.after(time_s), curl_ecef_radps.normalize_and_length());
         let angle_rad = rate_radps * time_s;

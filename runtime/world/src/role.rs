@@ -11,6 +11,7 @@ pub const DEFAULT_ROLE: &str = "pilot";
 
 /// One person's part in an entity.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Role {
     /// What devices and messages call it.
     pub name: RoleName,
@@ -22,6 +23,7 @@ pub struct Role {
 
 /// The roles of a scenario.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Roles(pub Vec<Role>);
 
 impl Roles {

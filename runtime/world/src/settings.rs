@@ -8,13 +8,15 @@ use crate::Text;
 use crate::config::unknown;
 use crate::entity::EntityId;
 
-/// The contents of one settings block.
+/// The contents of one settings block. The blocks are fixed, so only this crate implements it.
 pub trait Setting: FromBytes + IntoBytes + Immutable {
     /// Which block holds it.
+    #[doc(hidden)]
     const BLOCK: usize;
 }
 
 /// The size of each settings block in bytes, by [`Setting::BLOCK`].
+#[doc(hidden)]
 pub const BLOCK_SIZES: [usize; 5] = [
     size_of::<Camera>(),
     size_of::<Site>(),
@@ -145,6 +147,7 @@ impl Setting for Head {
 /// Whether the run is being recorded. The backend writes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Taping {
     /// The file that is being written; empty if there is none.
     pub file: Text<256>,
@@ -171,6 +174,7 @@ impl Setting for Taping {
     Deserialize,
 )]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Site {
     /// Of the origin.
     pub latitude_deg: f64,
@@ -201,6 +205,7 @@ pub struct Site {
     Deserialize,
 )]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Runway {
     /// True, for a take-off from its start.
     pub heading_deg: f64,
@@ -228,6 +233,7 @@ impl Setting for Site {
 /// What one display channel sees, relative to the camera.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Channel {
     /// Empty where the place in [`Channels`] is unused.
     pub name: Text<32>,
@@ -245,6 +251,7 @@ pub struct Channel {
 /// The geometry of every display channel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Channels(pub [Channel; 16]);
 
 impl Channels {

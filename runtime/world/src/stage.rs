@@ -58,6 +58,7 @@ impl Stage {
     }
 
     /// Otherwise clients measure it.
+    #[doc(hidden)]
     pub fn is_timed_by_loop(self) -> bool {
         matches!(
             self,
@@ -66,6 +67,7 @@ impl Stage {
     }
 
     /// Whether it ends when an input has reached the outside.
+    #[doc(hidden)]
     pub fn is_output(self) -> bool {
         matches!(self, Self::InputToDisplay | Self::InputToPanel | Self::InputToPacket)
     }

@@ -18,6 +18,7 @@ pub const WARNINGS: &str = "warning.";
 pub type Key = Text<64>;
 
 /// Whether `key` can be part of a path.
+#[doc(hidden)]
 pub fn is_valid_key(key: &str) -> bool {
     key.split('.')
         .all(|level| !level.is_empty() && !level.contains(|c: char| c == '*' || c.is_control()))
@@ -56,11 +57,13 @@ impl Datum {
     }
 
     /// A whole message.
+    #[doc(hidden)]
     pub fn of_packet(packet: &Packet<'_>) -> Result<Self, WireError> {
         Self::read(&mut Reader::new(packet.bytes()))
     }
 
     /// The message, if this is one.
+    #[doc(hidden)]
     pub fn packet(&self) -> Option<Packet<'_>> {
         Packet::parse(self.bytes()).ok()
     }
@@ -143,6 +146,7 @@ impl Field for Datum {
 /// One place in the bus's store.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct StoreEntry {
     /// The sequence of the frame in which it last changed.
     pub frame: u64,

@@ -9,8 +9,10 @@ use crate::entity::{Damage, EntityId, EntityKind, EntityState};
 use crate::property::{Kind, PropertyInfo};
 
 /// The most drones that a run can have, in all its swarms.
+#[doc(hidden)]
 pub const MOST_DRONES: usize = 200_000;
 /// The most swarms.
+#[doc(hidden)]
 pub const MOST_SWARMS: usize = 16;
 /// The name of a formation, a swarm or a node.
 pub type GroupName = Text<16>;
@@ -83,6 +85,7 @@ impl Drone {
     pub const CRASHED: u8 = 4;
 
     /// What each has besides its pose. A reader works them out from the record.
+    #[doc(hidden)]
     pub fn properties() -> [PropertyInfo; 9] {
         let number = |name, unit, about| PropertyInfo::new(name, Kind::Float, unit, about);
         let switch = |name, about| PropertyInfo::new(name, Kind::Bool, "", about);
@@ -100,6 +103,7 @@ impl Drone {
     }
 
     /// The values of [`Self::properties`].
+    #[doc(hidden)]
     pub fn values(&self) -> [f64; 9] {
         let [north, east, down] = self.velocity_ned_mps.map(f64::from);
         let [red, green, blue] = self.light.map(|part| f64::from(part) / 255.0);
@@ -129,6 +133,7 @@ impl SwarmInfo {
 
 impl<'a> Swarms<'a> {
     /// What a camera follows to show the whole of the swarm at this rank.
+    #[doc(hidden)]
     pub fn stage_id(rank: usize) -> EntityId {
         EntityId(EntityId::FIRST_DRONE.0 + (MOST_DRONES + rank) as u32)
     }
@@ -146,6 +151,7 @@ impl<'a> Swarms<'a> {
     }
 
     /// The swarm whose [`Self::stage_id`] this is.
+    #[doc(hidden)]
     pub fn staged(self, id: EntityId) -> Option<Swarm<'a>> {
         self.iter().nth(id.0.checked_sub(Self::stage_id(0).0)? as usize)
     }
@@ -189,6 +195,9 @@ impl Swarm<'_> {
     }
 
     /// The drone at `index` as an entity with no stored properties, carried on to `time_s`.
+    ///
+    /// # Panics
+    /// If the swarm has no such drone.
     pub fn entity(&self, index: usize, time_s: f64) -> EntityState {
         let (drone, ecef_from_ned) =
             (&self.drones[index], DQuat::from_array(self.info.ecef_from_ned));

@@ -46,6 +46,7 @@ impl Geodetic {
     }
 
     /// The local vertical here.
+    #[doc(hidden)]
     pub fn vertical(&self) -> Vertical {
         let (sin_lat, cos_lat) = sincos(self.latitude_rad);
         let (sin_lon, cos_lon) = sincos(self.longitude_rad);
@@ -72,6 +73,7 @@ impl Geodetic {
 /// A place as the ellipsoid's normal and a height along it: no trigonometry, and no special case
 /// at the poles or the date line.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Vertical {
     /// The unit normal of the ellipsoid.
     pub up_ecef: DVec3,

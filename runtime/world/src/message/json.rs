@@ -32,6 +32,7 @@ impl Packet<'_> {
 
 impl MessageType {
     /// Checks `fields` against this type, and puts ids in place of the names of `entities`.
+    #[doc(hidden)]
     pub fn conform(
         &self,
         fields: &mut Map<String, Value>,

@@ -46,21 +46,38 @@ mod json;
 mod outcome;
 mod recording;
 
-pub use clients::*;
-pub use display::*;
-pub use entities::*;
-pub use exercise::*;
+pub use clients::{AttributeChanged, AttributeConflict, ClientLeft, ComponentFailed, SetAttribute};
+#[doc(hidden)]
+pub use display::DisplayAddress;
+pub use display::{
+    Audience, DISPLAY_COMMANDS, MoveCamera, NodeName, ResetDisplays, ShowPatch, SwitchNode,
+    TransformNode,
+};
+pub use entities::{
+    AddWaypoint, ClearRoute, CreateEntity, DetailedState, EntityChanged, EntityCrashed,
+    EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetData,
+    SetDetails, SetLocation,
+};
+#[doc(hidden)]
+pub use exercise::RemoteReports;
+pub use exercise::{Comment, Detonation, Fire, SetExternal, SetState, Start, Stop};
 pub use field::{Field, FieldType, Reader, Writer};
-pub use formation::*;
-pub use input::*;
+#[doc(hidden)]
+pub use formation::{FormationOrder, NodeCounts};
+pub use formation::{LeaderChanged, Lights, SetFormation, Steer, SwarmsLate};
+pub use input::{DeviceAwaited, DeviceLost, Disagreement, Joystick, Motion, SetProperty};
+#[doc(hidden)]
 pub use json::encode_json;
 pub use outcome::{Handling, Outcome};
-pub use recording::*;
+#[doc(hidden)]
+pub use recording::{RestoreSnapshot, SnapshotPart, TakeSnapshot};
+pub use recording::{StartRecording, StopRecording};
 
 /// The most bytes that one encoded message may take.
 pub const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// The description of every built-in message.
+#[doc(hidden)]
 pub fn builtin_types() -> Vec<MessageType> {
     [
         input::types(),
@@ -75,6 +92,7 @@ pub fn builtin_types() -> Vec<MessageType> {
 }
 
 /// Whether only the loop may send a message of this name, since it states a fact that the loop owns.
+#[doc(hidden)]
 pub fn is_announcement(name: &str) -> bool {
     let of_entities = [
         EntityDiscovered::NAME,
@@ -137,6 +155,7 @@ pub trait Message: Sized {
 
 /// The description of a type of message.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct MessageType {
     /// Its hierarchical name.
     pub name: String,
@@ -148,6 +167,7 @@ pub struct MessageType {
 
 /// The description of one field.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct FieldInfo {
     /// Its name.
     pub name: String,
@@ -155,6 +175,22 @@ pub struct FieldInfo {
     pub doc: String,
     /// What it holds.
     pub kind: FieldType,
+}
+
+impl MessageType {
+    /// For `message!`, which expands in other crates.
+    #[doc(hidden)]
+    pub fn new(name: &str, doc: &str, fields: Vec<FieldInfo>) -> Self {
+        Self { name: name.into(), doc: doc.trim().into(), fields }
+    }
+}
+
+impl FieldInfo {
+    /// For `message!`, which expands in other crates.
+    #[doc(hidden)]
+    pub fn new(name: &str, doc: &str, kind: FieldType) -> Self {
+        Self { name: name.into(), doc: doc.trim().into(), kind }
+    }
 }
 
 /// An encoded message whose name has been read.
@@ -215,15 +251,12 @@ macro_rules! message {
                 const NAME: &'static str = $name;
 
                 fn describe() -> MessageType {
-                    MessageType {
-                        name: $name.into(),
-                        doc: concat!($($doc),*).trim().into(),
-                        fields: vec![$($crate::message::FieldInfo {
-                            name: $crate::field_name!($field).into(),
-                            doc: concat!($($field_doc),*).trim().into(),
-                            kind: <$field_type as $crate::message::Field>::field_type(),
-                        }),*],
-                    }
+                    let fields = vec![$($crate::message::FieldInfo::new(
+                        $crate::field_name!($field),
+                        concat!($($field_doc),*),
+                        <$field_type as $crate::message::Field>::field_type(),
+                    )),*];
+                    MessageType::new($name, concat!($($doc),*), fields)
                 }
 
                 fn write_fields(&self, writer: &mut Writer<'_>) -> Result<(), WireError> {

@@ -80,6 +80,7 @@ crate::message_enum! {
 
 impl Outcome {
     /// Whether other clients' handlers get the message.
+    #[doc(hidden)]
     pub fn is_passed_on(self) -> bool {
         matches!(self, Self::Applied | Self::Relayed)
     }
