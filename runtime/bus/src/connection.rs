@@ -58,6 +58,7 @@ pub struct Remote(mpsc::SyncSender<Function>);
 /// A function was not queued.
 #[derive(Debug, thiserror::Error)]
 #[error("the connection has ended, or has {QUEUED_FUNCTIONS} functions waiting already")]
+#[non_exhaustive]
 pub struct QueueError;
 
 impl Remote {

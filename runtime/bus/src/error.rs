@@ -60,6 +60,7 @@ pub enum AttachError {
 /// No frame could be pinned: the backend has stopped, and stopped readers hold its last two.
 #[derive(Debug, thiserror::Error)]
 #[error("no frame can be read: the backend is not publishing")]
+#[non_exhaustive]
 pub struct FrameError;
 
 /// Why a message was not delivered.

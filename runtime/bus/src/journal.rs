@@ -65,7 +65,7 @@ pub enum Event<'a> {
     },
 }
 
-/// What goes into the journal in pieces.
+/// What is too large for one entry, and so is journalled in pieces or lies in the annex.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Bulk {

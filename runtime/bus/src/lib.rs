@@ -1,4 +1,4 @@
-//! The shared-memory bus: one [`Backend`] publishes frames, and every other thread or process is a
+//! The shared-memory bus: one backend publishes frames, and every other thread or process is a
 //! [`Client`].
 //!
 //! ```no_run
@@ -13,8 +13,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `protocol` holds the lock-free algorithms, `layout` says where their words lie, and `os` has the
-//! system calls. `docs/bus.md` describes all three.
+//! # What releases keep
+//!
+//! What this documentation shows is promised. Hidden items are internal, and may change in any
+//! release; so are the `ironbird-*` crates other than this and `ironbird-world`. A built-in
+//! message's struct gains no field, so it is safe to write or match one in full.
+
+// `protocol` holds the lock-free algorithms, `layout` says where their words lie, and `os` has the
+// system calls. `docs/bus.md` describes all three.
 
 #![allow(unsafe_code, reason = "shared memory and system calls")]
 
@@ -38,15 +44,25 @@ mod swarms;
 #[cfg(test)]
 mod tests;
 
-pub use backend::{Backend, Config, Inbound, Losses, Plan};
-pub use client::{Client, Delivery, Health, HeldFrame, Mapped, Peer, Picture, Subscription};
-pub use connection::{Accessory, Connection, Counts, Factory, Link, QueueError, Remote, Worker};
-pub use error::{AttachError, CreateError, FrameError, RequestError, SendError};
-pub use frame::{Frame, FrameInfo, FrameWriter};
+pub use client::{Client, Delivery, Health, Peer, Subscription};
+pub use connection::{Accessory, Connection, Link, QueueError, Remote};
+pub use error::{AttachError, FrameError, RequestError, SendError};
+pub use frame::{Frame, FrameInfo};
 pub use histogram::Histogram;
-pub use journal::{Bulk, Entry, Event, FrameEnd, JournalReader};
 pub use name::BusName;
-pub use os::clock::{monotonic_ns, sleep_until};
+pub use os::clock::monotonic_ns;
 pub use seat::{ClientId, ClientName};
-pub use steward::{Sample, Steward};
-pub use swarms::{Annexed, Staged, SwarmPlan, SwarmPublisher};
+
+// For Ironbird's own crates.
+#[doc(hidden)]
+pub use self::{
+    backend::{Backend, Config, Inbound, Losses, Plan},
+    client::{HeldFrame, Mapped, Picture},
+    connection::{Counts, Factory, Worker},
+    error::CreateError,
+    frame::FrameWriter,
+    journal::{Bulk, Entry, Event, FrameEnd, JournalReader},
+    os::clock::sleep_until,
+    steward::{Sample, Steward},
+    swarms::{Annexed, Staged, SwarmPlan, SwarmPublisher},
+};

@@ -15,6 +15,7 @@ impl BusName {
     }
 
     /// Where the segment appears in the file system.
+    #[doc(hidden)]
     pub fn segment_path(&self) -> PathBuf {
         PathBuf::from(format!("/dev/shm/{}", self.os_id()))
     }

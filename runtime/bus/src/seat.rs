@@ -57,11 +57,13 @@ impl ClientId {
     }
 
     /// The whole of it as a number, for a recording.
+    #[doc(hidden)]
     pub fn to_bits(self) -> u16 {
         u16::from_le_bytes([self.seat, self.generation])
     }
 
     /// The reverse of [`Self::to_bits`].
+    #[doc(hidden)]
     pub fn from_bits(bits: u16) -> Self {
         let [seat, generation] = bits.to_le_bytes();
         Self { seat, generation }

@@ -1,3 +1,5 @@
+//! The backend's housekeeping: dead clients' seats, and the latencies that clients measure.
+
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -86,6 +86,7 @@ impl Client {
 
     /// Pins the newest frame until [`Self::release_frame`], for languages with no borrow checker.
     /// Meanwhile every read is of that frame, and the client stays with its backend.
+    #[doc(hidden)]
     pub fn hold_frame(&self) -> Result<HeldFrame, FrameError> {
         let held =
             self.with_frame(|frame| HeldFrame { info: *frame.info, entities: frame.entities })?;
@@ -95,11 +96,13 @@ impl Client {
     }
 
     /// Ends [`Self::hold_frame`].
+    #[doc(hidden)]
     pub fn release_frame(&self) {
         self.holding.set(false);
     }
 
     /// See [`Mapped`].
+    #[doc(hidden)]
     pub fn keep_mapped(&self) -> Mapped {
         Mapped(self.now.segment.clone())
     }

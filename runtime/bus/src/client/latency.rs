@@ -38,6 +38,7 @@ impl Client {
     }
 
     /// Gives one sample for a stage that is no input's, which began at `began_ns` and has just ended.
+    #[doc(hidden)]
     pub fn timed(&self, stage: Stage, began_ns: u64) {
         self.push_sample(Sample::new("", stage, began_ns, monotonic_ns().saturating_sub(began_ns)));
     }

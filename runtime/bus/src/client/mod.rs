@@ -271,17 +271,20 @@ impl Client {
     }
 
     /// What the backend's [`Plan`](crate::Plan) has for displays.
+    #[doc(hidden)]
     pub fn visuals(&self) -> &str {
         str::from_utf8(self.now.segment.visuals()).unwrap_or_default()
     }
 
     /// A cursor in this run's journal, from the newest frame on.
+    #[doc(hidden)]
     pub fn journal(&self) -> Result<JournalReader, FrameError> {
         self.with_frame(|frame| JournalReader::new(self.now.segment.clone(), frame.journal_end()))
     }
 
     /// Makes an unpaced loop wait rather than overwrite what `reader` has not yet read. Call it
     /// again after reading; `None` lets the loop go. A paced loop never waits.
+    #[doc(hidden)]
     pub fn hold_journal(&self, reader: Option<&JournalReader>) {
         let awaited = reader.map_or(0, |reader| reader.position().saturating_add(1));
         self.now.shared_seat().awaited.word.store(awaited, Relaxed);

@@ -74,6 +74,7 @@ impl Client {
     }
 
     /// Every attribute and value of extended data.
+    #[doc(hidden)]
     pub fn entries(&self) -> impl Iterator<Item = StoreEntry> {
         let segment = &self.now.segment;
         let entries = (0..segment.entries_used()).map(|place| {

@@ -47,6 +47,7 @@ impl Client {
     /// it too. Those that hold their swaps keep to themselves, and to one picture for each swap.
     /// With no `within` it draws alone. It waits only in a cluster, for the backend's host to choose:
     /// for a quarter of `within` at most, unless it holds its swaps.
+    #[doc(hidden)]
     pub fn picture(&mut self, within: Option<Duration>) -> Result<Picture<'_>, FrameError> {
         let begun_ns = match (within, self.now.held_ns.get()) {
             (None, _) => self.pin().map(|_| monotonic_ns())?,
@@ -110,6 +111,7 @@ impl Client {
     /// Waits until each channel that was here for the last picture is here again. `took` is how
     /// long this one's pictures take, or its monitor's period. It waits for twice as long as the slowest one's
     /// do, and then goes on without the absent; it gives how many it has so dropped.
+    #[doc(hidden)]
     pub fn hold_swap(&self, took: Duration) -> usize {
         let took = took.min(SLOWEST_PICTURE);
         let barrier = self.now.segment.barrier();
@@ -133,6 +135,7 @@ impl Client {
     }
 
     /// Tells the others not to wait for this channel, until its next [`Self::hold_swap`].
+    #[doc(hidden)]
     pub fn leave_swaps(&self) {
         self.now.held_ns.set(None);
         self.now.segment.barrier().arrivals[self.now.seat()].store(0, Relaxed);

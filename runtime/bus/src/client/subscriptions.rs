@@ -26,7 +26,7 @@ pub struct Delivery<'a> {
 
 /// Names a handler, for [`Client::unsubscribe`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Subscription(pub u64);
+pub struct Subscription(#[doc(hidden)] pub u64);
 
 type Callback = dyn FnMut(&Client, &Delivery<'_>) -> Handling + Send;
 

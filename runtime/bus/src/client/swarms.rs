@@ -47,6 +47,7 @@ impl Client {
     }
 
     /// What a journal entry points to, unless it has been overwritten.
+    #[doc(hidden)]
     pub fn annexed(&self, place: Annexed) -> Option<Vec<u8>> {
         swarms::read_annexed(&self.now.segment, place)
     }
