@@ -79,6 +79,9 @@ pub enum DisplayError {
          libgl1-mesa-dri, or a GPU's own driver"
     )]
     OpenGl(String),
+    /// A plug-in's command, or the display itself, has a bug.
+    #[error("drawing panicked; the message above says where")]
+    Panicked,
     /// The picture could not be saved.
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, std::io::Error),

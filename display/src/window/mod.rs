@@ -137,7 +137,7 @@ impl ApplicationHandler for App {
     fn exiting(&mut self, _: &ActiveEventLoop) {
         self.wish(|wishes| wishes.closing = true);
         if let Some(painter) = self.painter.take() {
-            self.result = painter.join().unwrap_or_else(|_| Err(gl_error("drawing panicked")));
+            self.result = painter.join().unwrap_or(Err(DisplayError::Panicked));
         }
     }
 }

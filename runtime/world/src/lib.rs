@@ -38,4 +38,5 @@ pub mod units;
 pub mod wgs84;
 mod wording;
 
+pub use glam::{DQuat, DVec3};
 pub use text::{Text, TooLong};
