@@ -11,6 +11,7 @@ use tracing::{info, warn};
 
 /// After this long with no packet the eye goes back to its seat.
 const SILENCE: Duration = Duration::from_secs(1);
+const TURN: Duration = Duration::from_millis(100);
 
 /// The scenario's `[head_tracker]` section.
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
@@ -46,6 +47,11 @@ fn decode(packet: &[u8], gain: [f64; 6]) -> Option<Head> {
     head.is_sound().then_some(head)
 }
 
+fn open(address: &str) -> std::io::Result<UdpSocket> {
+    let socket = UdpSocket::bind(address)?;
+    socket.set_read_timeout(Some(TURN)).map(|()| socket)
+}
+
 impl HeadTracker {
     /// Checks the section. The port is opened when the run starts.
     pub fn new(config: Config) -> Result<Self, KeyError> {
@@ -59,16 +65,16 @@ impl HeadTracker {
 impl Connection for HeadTracker {
     fn start(&mut self, _: &mut Link) {
         let listen = &self.config.listen;
-        let opened = UdpSocket::bind(listen).and_then(|socket| {
-            socket.set_read_timeout(Some(Duration::from_millis(100))).map(|()| socket)
-        });
-        self.socket = opened
-            .inspect_err(|why| warn!("the head tracker cannot listen on {listen}: {why}"))
+        self.socket = open(listen)
+            .inspect_err(|why| warn!("the head tracker cannot listen on {listen} yet: {why}"))
             .ok();
     }
 
     fn turn(&mut self, link: &mut Link) {
-        let Some(socket) = &self.socket else { return std::thread::sleep(SILENCE / 10) };
+        let Some(socket) = &self.socket else {
+            self.socket = open(&self.config.listen).ok();
+            return std::thread::sleep(TURN);
+        };
         let mut packet = [0; 64];
         let head = match socket
             .recv(&mut packet)

@@ -1,6 +1,8 @@
 //! A device's dealings with the loop and the pilot: its inputs, and what is wrong with it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -37,6 +39,8 @@ pub(crate) struct Liaison {
     changed: bool,
     awaited: bool,
     disagreements: Option<Receiver<Disagreement>>,
+    /// How many of those found no room, and have yet to be counted.
+    untold: Arc<AtomicU64>,
 }
 
 /// Sends a message, and counts it if the loop has stopped taking them.
@@ -67,14 +71,16 @@ impl Liaison {
             changed: false,
             awaited: false,
             disagreements: None,
+            untold: Arc::default(),
         }
     }
 
     pub(crate) fn start(&mut self, link: &mut Link) {
         let (sender, receiver) = mpsc::sync_channel(QUEUED_DISAGREEMENTS);
+        let untold = self.untold.clone();
         let listening = link.client.on(move |client, news: Disagreement| {
-            if news.seat == client.id().seat() {
-                let _ = sender.try_send(news);
+            if news.seat == client.id().seat() && sender.try_send(news).is_err() {
+                untold.fetch_add(1, Relaxed);
             }
             Handling::Ignored
         });
@@ -158,6 +164,9 @@ impl Liaison {
     ) {
         while let Some(news) = self.disagreements.as_ref().and_then(|queue| queue.try_recv().ok()) {
             device(news.device).inspect(|(title, mapper)| self.tell(&news, title, mapper));
+        }
+        if let untold @ 1.. = self.untold.swap(0, Relaxed) {
+            link.count_many("warnings_dropped", untold);
         }
         let is_over = |_: &_, (_, until): &mut (_, Option<_>)| {
             until.is_some_and(|until| until < Instant::now())

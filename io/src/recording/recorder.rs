@@ -110,18 +110,22 @@ impl Work {
             } else {
                 None
             };
-            if let Some([first, last]) = self.tape.take(&entry, annexed.as_deref())? {
-                self.written.gaps += 1;
-                self.written.lost_frames += last + 1 - first.min(last);
-                let seconds = |frame| frame as f64 / f64::from(self.client.rate_hz());
-                let (from_s, to_s) = (seconds(first), seconds(last));
-                warn!(
-                    "the disk did not keep up: the recording has a gap from {from_s:.3} s to {to_s:.3} s"
-                );
+            if let Some(gap) = self.tape.take(&entry, annexed.as_deref())? {
+                self.count_gap(gap);
             }
         }
         self.client.hold_journal(Some(&self.journal));
         Ok(count == ENTRIES_AT_ONCE)
+    }
+
+    fn count_gap(&mut self, [first, last]: [u64; 2]) {
+        self.written.gaps += 1;
+        self.written.lost_frames += last + 1 - first.min(last);
+        let seconds = |frame| frame as f64 / f64::from(self.client.rate_hz());
+        let (from_s, to_s) = (seconds(first), seconds(last));
+        warn!(
+            "the disk did not keep up: the recording has a gap from {from_s:.3} s to {to_s:.3} s"
+        );
     }
 
     /// Tries until the disk has taken it, or the run is over. Meanwhile the journal moves on.
@@ -164,7 +168,9 @@ impl Work {
                 (false, false) => thread::sleep(POLL_PERIOD),
             }
         }
-        self.tape.finish()?;
+        if let Some(gap) = self.tape.finish()? {
+            self.count_gap(gap);
+        }
         self.commit(&[], stop)?;
         self.disk.sync()?;
         Ok(Written { bytes: self.disk.length, ..self.written })

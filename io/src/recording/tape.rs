@@ -320,9 +320,10 @@ impl Tape {
         Ok(disk::ending(header, gap.as_bytes()))
     }
 
-    /// Hands over all that it holds, and the index.
-    pub(super) fn finish(&mut self) -> McapResult<()> {
+    /// Hands over all that it holds, and the index. Gives the gap that it ends in, if it does.
+    pub(super) fn finish(&mut self) -> McapResult<Option<[u64; 2]>> {
         self.write_frames()?;
-        self.writer.finish().map(drop)
+        let gap = self.spoilt.map(|frame| self.mark_gap(frame)).transpose()?;
+        self.writer.finish().map(|_| gap)
     }
 }
