@@ -19,7 +19,7 @@ use winit::event_loop::{ActiveEventLoop, EventLoop, EventLoopProxy};
 use winit::keyboard::{KeyCode, PhysicalKey};
 use winit::window::{Window, WindowId};
 
-use crate::{DisplayError, Options, Size, eye, gl, gl_error};
+use crate::{DisplayError, Options, Size, eye, gl};
 
 /// Shows a channel until the user closes its window or `until` returns. It outlives its backend,
 /// and finds the next by itself.
