@@ -56,6 +56,7 @@ fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_
     hosts[2].cut_off(true);
     keep_step(&[&front.1, &back.1, &floor]);
     right.0.expect("the backend is lost");
+    backend.expect("mirror `right` is lost");
     wait_until("a stale wall", || right.1.lines().pop().unwrap()["live"] == false);
     hub.rig.succeed("set attribute.page engine");
     hosts[2].cut_off(false);
@@ -77,7 +78,7 @@ fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_
         "{report:#}"
     );
     assert!(figure(&report, "/outputs/channel.back@back/uncertainty_us") > 0.0);
-    assert!(ended.out.contains("channel.back@back: input_to_display p50"), "{ended:?}");
+    assert!(ended.out.contains("channel.back@back input_to_display"), "{ended:?}");
 }
 
 /// An authority, and a certificate from it for each name. All are good for 10.9.0.1.

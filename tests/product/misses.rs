@@ -154,7 +154,8 @@ fn miss_warns_freezes_or_stops_as_the_scenario_says() {
         "every = 1, busy_us = 20",
         "[budget]\non_miss = 'stop'\nconsecutive_misses = 1000000\ncomponent.stall.limit_us = 10",
     );
-    assert!(fly(&rig, "").0.out.contains("ended because component.stall is"));
+    let (ended, _) = fly(&rig, "--duration 600");
+    assert!(ended.out.contains("ended because component.stall is"), "{ended:?}");
 }
 
 #[test]

@@ -121,13 +121,17 @@ fn every_toml_example_in_the_manual_flies() {
     let chunk = "<chunk><node>/controls/lighting/beacon</node></chunk>";
     let input = format!("<input><line_separator>newline</line_separator>{chunk}</input>");
     rig.write("console.xml", format!("<PropertyList><generic>{input}</generic></PropertyList>"));
+    rig.write(
+        "my-show/1.csv",
+        "Time [msec],x [m],y [m],z [m],Red,Green,Blue\n0,0,0,0,0,0,0\n900,0,0,1,0,0,0",
+    );
     for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap() {
         let Some(page) = Some(page.unwrap().path()).filter(|page| page.is_file()) else { continue };
         let text = std::fs::read_to_string(page).unwrap();
         for example in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             // Examples name real ports and addresses, which a test must leave alone.
             let own = example.replace("/dev/", "absent/").replace("127.0.0.1:3001", "127.0.0.1:9");
-            let own = own.replace("Protocol/", "");
+            let own = own.replace("Protocol/", "").replace("my-show.zip", "my-show");
             rig.write("example.toml", own);
             rig.write("top.toml", "include = ['circuit', 'example.toml']");
             rig.succeed("run top.toml --unpaced --duration 0.01");
