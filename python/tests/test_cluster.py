@@ -43,7 +43,9 @@ def mirror(start):
     def mirror(endpoint):
         bus = f"{os.environ['IRONBIRD_BUS']}-mirror"
         run = [COMMAND, "mirror", endpoint, "--headless", "--host", "wall", "--bus", bus]
-        started.append(subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        started.append(
+            subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        )
         return started[-1], bus
 
     yield mirror
@@ -68,7 +70,12 @@ def test_state_and_values_are_read_from_the_documented_keys(start, endpoint):
 
 def test_rubbish_on_every_key_is_counted_and_harmless(start, mirror, endpoint, tmp_path):
     report = tmp_path / "r.json"
-    backend = start(f"cluster.listen={endpoint}", "cluster.control=true", "cluster.timeout_s=30", more=["--report", report])
+    backend = start(
+        f"cluster.listen={endpoint}",
+        "cluster.control=true",
+        "cluster.timeout_s=30",
+        more=["--report", report],
+    )
     process, name = mirror(endpoint)
     with ironbird.Client(name, timeout_s=60) as bus, session("client", "connect", endpoint) as peer:
         subscriber = peer.declare_subscriber("ironbird/default/down/*")
@@ -96,7 +103,12 @@ def test_rubbish_on_every_key_is_counted_and_harmless(start, mirror, endpoint, t
 
 def test_backend_and_mirror_meet_at_a_router(start, mirror, endpoint):
     with session("router", "listen", endpoint):
-        start(f"cluster.connect={endpoint}", "cluster.control=true", "cluster.trusted_network=true", "cluster.timeout_s=30")
+        start(
+            f"cluster.connect={endpoint}",
+            "cluster.control=true",
+            "cluster.trusted_network=true",
+            "cluster.timeout_s=30",
+        )
         with ironbird.Client(mirror(endpoint)[1], timeout_s=60) as away, ironbird.Client() as home:
             away.set("ownship.controls.flaps", 0.25)
             assert home.get("ownship.controls.flaps") == 0.25
@@ -106,12 +118,17 @@ def test_mirror_of_another_version_is_refused_by_name(start, endpoint):
     start(f"cluster.listen={endpoint}")
     with session("client", "connect", endpoint) as peer:
         answer = ask(peer, "hello", json.dumps({"version": "9.9.9", "protocol": 1, "host": "old"}))
-        assert "it is Ironbird 9.9.9" in answer["refused"] and answer["version"] in answer["refused"]
+        assert (
+            "it is Ironbird 9.9.9" in answer["refused"] and answer["version"] in answer["refused"]
+        )
 
 
 def test_backend_of_another_version_is_refused_by_name(mirror, endpoint):
     key, greeting = "ironbird/default/hello", json.dumps({"version": "9.9.9", "protocol": 7})
-    with session("router", "listen", endpoint) as peer, peer.declare_queryable(key, lambda query: query.reply(key, greeting)):
+    with (
+        session("router", "listen", endpoint) as peer,
+        peer.declare_queryable(key, lambda query: query.reply(key, greeting)),
+    ):
         process = mirror(endpoint)[0]
         assert process.wait(60) == 1
         assert "the backend is Ironbird 9.9.9 (protocol 7)" in process.stderr.read()
