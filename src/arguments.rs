@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use ironbird_bus::BusName;
 use ironbird_display::{Detail, Size};
 use ironbird_io::cluster::{check_endpoint, check_name};
 use ironbird_io::recording::Playback;
+
+use crate::output_file::has_extension;
 
 const REPORT: &str = "FILE.json|.html|.hlog";
 const DEFAULT_RIG: &str = "cockpit.toml";
@@ -449,7 +452,7 @@ pub(crate) struct DisplayArguments {
     #[arg(long, value_name = "SECONDS", requires = "screenshot", value_parser = positive)]
     pub(crate) delay: Option<f64>,
     /// Save one picture instead of opening a window; this needs no X server
-    #[arg(long, value_name = "FILE.png")]
+    #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png))]
     pub(crate) screenshot: Option<PathBuf>,
     /// End when standard input does. This is how `run` takes its displays with it, however it ends.
     #[arg(long, hide = true)]
@@ -489,6 +492,10 @@ fn limit(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|&limit_ms| limit_ms <= 10_000.0)
         .ok_or("it must be above 0, and at most 10000")
+}
+
+fn png(path: PathBuf) -> Result<PathBuf, &'static str> {
+    Some(path).filter(|path| has_extension(path, "png")).ok_or("its name must end in .png")
 }
 
 fn endpoint(text: &str) -> Result<String, String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ironbird_bus::monotonic_ns;
-use ironbird_engine::{Budget, Judged, Miss, Review};
+use ironbird_engine::{Budget, Cause, Judged, Miss, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::report::{describe_hang, describe_limit, percentiles_us};
@@ -36,7 +36,8 @@ pub(crate) struct Bulletin {
     pub(crate) most_consecutive: u64,
     pub(crate) spin_us: f64,
     pub(crate) hang: Option<String>,
-    pub(crate) by_cause: BTreeMap<String, u64>,
+    pub(crate) by_cause: BTreeMap<Cause, u64>,
+    pub(crate) by_part: BTreeMap<String, u64>,
     /// The newest first.
     pub(crate) latest: Vec<Miss>,
     pub(crate) stages: Vec<Row>,
@@ -71,6 +72,7 @@ impl Bulletin {
             spin_us: review.spin_us,
             hang: review.hang.as_ref().map(describe_hang),
             by_cause: review.misses.by_cause.clone(),
+            by_part: review.misses.by_part.clone(),
             latest: review.misses.timeline.iter().rev().take(LATEST).cloned().collect(),
             stages: rows(&verdict.stages),
             parts: rows(&verdict.parts),

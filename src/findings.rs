@@ -24,7 +24,21 @@ fn rounded(value: f64) -> f64 {
 
 impl Assessment<'_> {
     pub(crate) fn passed(&self) -> bool {
-        self.survey.passed() && self.tracking.is_none_or(|tracking| tracking.crashed == 0.0)
+        self.breaches().is_empty()
+    }
+
+    /// The keys of the limits that were broken.
+    pub(crate) fn breaches(&self) -> Vec<&'static str> {
+        let limits =
+            Measure::ALL.into_iter().filter(|own| self.survey.worst[own.0 as usize].breaches > 0.0);
+        let strayed = self.has_strayed().then_some("tracking_m");
+        let crashed = self.tracking.filter(|own| own.crashed > 0.0).map(|_| "crashed");
+        limits.map(|own| own.1).chain(strayed).chain(crashed).collect()
+    }
+
+    fn has_strayed(&self) -> bool {
+        let both = self.tracking.zip(self.survey.limits.tracking_m);
+        both.is_some_and(|(own, limit_m)| own.most_error_m > limit_m)
     }
 
     fn name(&self, index: f64) -> &str {
@@ -70,6 +84,7 @@ impl Assessment<'_> {
         });
         if let Some(own) = self.tracking {
             all["tracking"] = json!({
+                "limit_m": self.survey.limits.tracking_m,
                 "most_error_m": rounded(own.most_error_m),
                 "time_s": rounded(own.most_error_s),
                 "drone": self.name(own.most_error_of),
@@ -91,6 +106,9 @@ impl Assessment<'_> {
             "tracking error: at most {most_error_m:.2} m, by {name} at {most_error_s:.2} s; {:.3} m rms",
             own.rms_error_m()
         )?;
+        if let Some(limit_m) = self.survey.limits.tracking_m.filter(|_| self.has_strayed()) {
+            writeln!(f, "  BREACHED: the limit is {limit_m} m")?;
+        }
         if strained > 0.0 {
             let percent = 100.0 * own.saturated_share();
             writeln!(

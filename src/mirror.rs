@@ -149,14 +149,19 @@ impl Outpost<'_> {
             );
         }
         self.workers = run::start_workers(self.bus, connections.unwrap_or_default(), plugins)?;
-        let channels = Channels::drawn_on(&client, &to.host);
+        let mut hosts = Channels::by_host(&client);
+        let channels = hosts.remove(&to.host).unwrap_or_default();
         let (part, drawn) =
             (if mirror.has_control() { "with control" } else { "to watch" }, channels.join(", "));
         if self.channels.as_ref() != Some(&channels) {
             self.displays = Displays::start(self.bus, self.channels.insert(channels), headless);
         }
         *self.counts.entry("joins".into()).or_default() += 1;
-        let drawn = if drawn.is_empty() { "no channel" } else { &drawn };
+        let drawn = match Vec::from_iter(hosts.into_keys()).join(", ") {
+            _ if !drawn.is_empty() => drawn,
+            others if others.is_empty() => "no channel".into(),
+            others => format!("no channel, since they are for --host {others}"),
+        };
         info!(
             "mirroring on bus `{}` as `{}`, {part}; it is to draw {}; Ctrl-C ends the mirror",
             self.bus,

@@ -139,6 +139,11 @@ impl TransportDelay {
         keys.collect::<BTreeSet<_>>().into_iter().map(row).collect()
     }
 
+    /// Those of [`LINKS`] that were measured. The last needs a photodiode.
+    pub(crate) fn links(&self) -> &'static [&'static str] {
+        &LINKS[..LINKS.len() - usize::from(self.watched.is_none())]
+    }
+
     pub(crate) fn failure(&self) -> Option<&'static str> {
         let rows = self.rows();
         if !self.is_complete {
@@ -165,7 +170,12 @@ impl TransportDelay {
             None => {
                 (true, format!("PASSED: the transport delay is within its limit{scope}{longest}"))
             }
-            Some(why) => (false, format!("FAILED: {why}{longest}")),
+            Some(why) => {
+                let silent = rows.iter().filter(|row| row.all.unanswered > 0);
+                let silent: BTreeSet<_> =
+                    silent.map(|row| format!(" ({})", row.output.escape_debug())).collect();
+                (false, format!("FAILED: {why}{}{longest}", String::from_iter(silent)))
+            }
         }
     }
 
@@ -204,8 +214,12 @@ impl TransportDelay {
             let own = &mut all["outputs"][&row.output][row.sky];
             *own = json!(row.all);
             own["passed"] = row.passed.into();
-            own["chain_ms"] =
-                row.all.links_ms.map(|links| KEYS.into_iter().zip(links).collect::<Value>()).into();
+            let keys = &KEYS[..KEYS.len() - usize::from(row.output != PHOTODIODE)];
+            own["chain_ms"] = row
+                .all
+                .links_ms
+                .map(|links| keys.iter().copied().zip(links).collect::<Value>())
+                .into();
             AXES.iter().zip(&row.axes).for_each(|(axis, figures)| own[axis] = json!(figures));
         }
         all

@@ -55,7 +55,7 @@ pub(crate) fn qualify(
         channel,
         report,
         enforce,
-        ..
+        overrides,
     } = arguments;
     let (own, all): (_, Vec<_>) = (
         scenario.rig.own_channels(),
@@ -103,7 +103,14 @@ pub(crate) fn qualify(
     run::fly_and_report(
         bus,
         scenario,
-        &RunArguments { scenario: name, headless, report, enforce, ..RunArguments::default() },
+        &RunArguments {
+            scenario: name,
+            headless,
+            overrides,
+            report,
+            enforce,
+            ..RunArguments::default()
+        },
         plugins,
         company,
     )

@@ -3,6 +3,7 @@
 use ironbird_engine::{Judged, Series};
 use serde_json::{Value, json};
 
+use super::ending::WIND;
 use super::{COLUMNS, Report, assess};
 
 fn figures(series: &Series) -> Value {
@@ -27,6 +28,11 @@ impl Report {
         let (verdict, timing) = (self.verdict(), &self.review.timing);
         let mut all = json!({
             "passed": self.refusal(true).is_none(),
+            "breaches": self.breaches(),
+            "unmeasured": self.unmeasured(),
+            "scenario": self.scenario,
+            "set": self.overrides,
+            "wind": WIND.into_iter().zip(self.ending.wind).collect::<Value>(),
             "frames": timing.frames,
             "missed": timing.missed,
             "skipped": timing.skipped,
@@ -50,6 +56,10 @@ impl Report {
         for findings in &self.ending.findings {
             *findings.section.split('.').fold(&mut all, |outer, level| &mut outer[level]) =
                 assess(findings).to_json();
+        }
+        if let Some([flown_s, duration_s]) = self.ending.show_s {
+            (all["show"]["flown_s"], all["show"]["duration_s"]) =
+                (flown_s.into(), duration_s.into());
         }
         self.ending.nodes.iter().for_each(|(name, own)| all["node"][name] = own.clone().into());
         for judged in &verdict.outlets {

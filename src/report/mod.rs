@@ -1,5 +1,6 @@
 //! The closing report: a table for the terminal, JSON for programs, a page, and HdrHistogram logs.
 
+mod ending;
 mod json;
 mod log;
 mod page;
@@ -12,12 +13,12 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use ironbird_engine::{Budget, Engine, Findings, Grants, Hang, Limit, Review, Series, Verdict};
+pub(crate) use ending::Ending;
+use ending::assess;
+use ironbird_engine::{Budget, Cause, Grants, Hang, Limit, Review, Series, Verdict};
 use ironbird_io::cluster::HostFigures;
-use serde_json::{Map, Value};
 
 use crate::failure::Failure;
-use crate::findings::Assessment;
 use crate::output_file::has_extension;
 use crate::qualify::TransportDelay;
 
@@ -33,6 +34,10 @@ const FORMATS: [(&str, Format); 3] = [
 
 pub(crate) struct Report {
     pub(crate) scenario: String,
+    /// Each `--set`.
+    pub(crate) overrides: Vec<String>,
+    /// The scenario's channels, panels and sockets.
+    pub(crate) outputs: Vec<String>,
     pub(crate) began: SystemTime,
     pub(crate) length: Duration,
     pub(crate) rate_hz: u32,
@@ -48,34 +53,6 @@ pub(crate) struct Report {
     pub(crate) ending: Ending,
     pub(crate) hosts: BTreeMap<String, HostFigures>,
     pub(crate) delay: Option<TransportDelay>,
-}
-
-/// What the simulation has come to. One that has hung cannot say.
-#[derive(Default)]
-pub(crate) struct Ending {
-    state_hash: Option<u64>,
-    findings: Vec<Findings>,
-    /// Each node's name and properties.
-    nodes: Vec<(String, Map<String, Value>)>,
-}
-
-impl Ending {
-    pub(crate) fn of(engine: &Engine) -> Self {
-        let nodes = engine.simulation().nodes().map(|(name, own)| (name.into(), own)).collect();
-        Self {
-            state_hash: Some(engine.state_hash()),
-            findings: engine.simulation().findings(),
-            nodes,
-        }
-    }
-}
-
-fn assess(findings: &Findings) -> Assessment<'_> {
-    Assessment {
-        names: &findings.names,
-        survey: &findings.survey,
-        tracking: Some(&findings.tracking),
-    }
 }
 
 pub(crate) fn percentiles_us(series: &Series) -> [f64; 4] {
@@ -98,6 +75,15 @@ pub(crate) fn describe_limit(limit: Option<Limit>) -> String {
 
 pub(crate) fn describe_held(held: Option<bool>) -> &'static str {
     held.map_or("", |held| if held { "held" } else { "MISSED" })
+}
+
+/// How many deadlines each cause has cost, and then each part that is to blame for some of them.
+pub(crate) fn describe_causes<'a>(
+    by_cause: &'a BTreeMap<Cause, u64>,
+    by_part: &'a BTreeMap<String, u64>,
+) -> impl Iterator<Item = (String, u64)> + 'a {
+    let parts = by_part.iter().map(|(part, &count)| (format!("of these, in {part}"), count));
+    by_cause.iter().map(|(cause, &count)| (cause.label().into(), count)).chain(parts)
 }
 
 pub(crate) fn describe_hang(Hang { part, entity, seconds, .. }: &Hang) -> String {
@@ -167,16 +153,59 @@ impl Report {
             .or(self.failure().filter(|_| is_binding))
     }
 
+    /// The limits that were broken, by name.
+    fn breaches(&self) -> Vec<String> {
+        let verdict = self.verdict();
+        let deadlines = ["missed_percent", "consecutive_misses"]
+            .into_iter()
+            .zip(verdict.deadlines_held())
+            .filter(|own| !own.1)
+            .map(|own| own.0.to_owned());
+        let times = verdict.each_once().filter(|own| own.held == Some(false));
+        let flown = self.ending.findings.iter().flat_map(|findings| {
+            assess(findings).breaches().into_iter().map(|key| format!("{} {key}", findings.section))
+        });
+        let times = times.map(|own| own.title().escape_debug().to_string());
+        deadlines.chain(times).chain(flown).collect()
+    }
+
     /// Whether the run has passed, and that in words.
     fn conclusion(&self) -> (bool, String) {
-        match (self.failure(), self.grants.is_some()) {
-            (None, true) => (true, "PASSED: the run held its real-time budget".into()),
-            (None, false) => (
-                true,
-                "PASSED what an unpaced run can show, which is not that it is real-time".into(),
-            ),
-            (Some(why), _) => (false, format!("FAILED: {why}")),
-        }
+        let words = match (self.failure(), self.grants.is_some()) {
+            (None, true) => "PASSED: the run held its real-time budget".into(),
+            (None, false) => {
+                "PASSED what an unpaced run can show, which is not that it is real-time".into()
+            }
+            (Some(why), _) => match &self.breaches()[..] {
+                [] => format!("FAILED: {why}"),
+                breaches => format!("FAILED: {why}: {}", breaches.join(", ")),
+            },
+        };
+        (self.failure().is_none(), words)
+    }
+
+    /// The outputs to which no input was timed, so that their limits held for want of samples.
+    fn unmeasured(&self) -> Vec<&str> {
+        let is_timed = |output: &str| {
+            self.review.outlets.iter().any(|(name, own)| {
+                (name == output || name.rsplit_once('@').is_some_and(|own| own.0 == output))
+                    && own.series.keys().any(|stage| stage.is_output())
+            })
+        };
+        self.outputs.iter().map(String::as_str).filter(|output| !is_timed(output)).collect()
+    }
+
+    /// What the conclusion does not cover.
+    fn caveats(&self) -> Vec<String> {
+        let unmeasured = self.unmeasured();
+        let unmeasured = (self.grants.is_some() && !unmeasured.is_empty()).then(|| {
+            format!("not measured: no input reached {}", unmeasured.join(", ").escape_debug())
+        });
+        let part = self.ending.show_s.filter(|[flown_s, whole_s]| flown_s < whole_s);
+        let part = part.map(|[flown_s, whole_s]| {
+            format!("not flown: the run ended {flown_s:.1} s into a show of {whole_s} s")
+        });
+        unmeasured.into_iter().chain(part).collect()
     }
 
     /// How far an output's latency can be wrong for its host's clock.

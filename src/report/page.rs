@@ -5,12 +5,23 @@ use ironbird_world::stage::Stage;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::plots::{self, Chain};
-use super::{COLUMNS, Report, describe_held, describe_limit, percentiles_us, spoken};
+use super::{
+    COLUMNS, Report, describe_causes, describe_held, describe_limit, percentiles_us, spoken,
+};
 use crate::doctor;
 use crate::qualify::{AXES, LINKS, TransportDelay};
 
 fn class(passed: bool) -> &'static str {
     if passed { "good" } else { "problem" }
+}
+
+/// What the terminal has between backticks is set as code.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for (place, part) in text.split('`').enumerate() {
+            @if place % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
 }
 
 fn banner((passed, words): (bool, String)) -> Markup {
@@ -34,17 +45,17 @@ fn chains(all: &[Chain], links: &[&str], limit_ms: Option<f64>) -> Markup {
 }
 
 fn transport_delay(delay: &TransportDelay) -> Markup {
-    let rows = delay.rows();
+    let (rows, links) = (delay.rows(), delay.links());
     let chain = |row: &crate::qualify::Row| {
         Some(Chain {
             name: row.title(),
-            links_ms: row.all.links_ms?.into(),
+            links_ms: row.all.links_ms?[..links.len()].into(),
             longest_ms: row.all.max_ms?,
         })
     };
     html! {
         h2 { "Transport delay" }
-        p { (delay.method()) }
+        p { (prose(&delay.method())) }
         div.wide { table {
             tr { th { "ms" } th { "steps" } th { "least" } th { "mean" } @for axis in AXES { th { "longest in " (axis) } } th {} }
             @for row in &rows {
@@ -52,15 +63,15 @@ fn transport_delay(delay: &TransportDelay) -> Markup {
             }
         } }
         h3 { "Stage by stage" }
-        (chains(&rows.iter().filter_map(chain).collect::<Vec<_>>(), &LINKS, Some(delay.limit_ms)))
-        @for caveat in delay.caveats() { p.note { (caveat) } }
+        (chains(&rows.iter().filter_map(chain).collect::<Vec<_>>(), links, Some(delay.limit_ms)))
+        @for caveat in delay.caveats() { p.note { (prose(&caveat)) } }
     }
 }
 
 fn excerpt(Excerpt { miss, frames, .. }: &Excerpt, is_first: bool) -> Markup {
     html! {
         details open[is_first] {
-            summary { "Frame " (miss.frame) ", at " (format!("{:.3}", miss.time_s)) " s, ended " (spoken(miss.late_us)) " after its deadline: " (miss.why()) }
+            summary { "Frame " (miss.frame) ", at " (format!("{:.3}", miss.time_s)) " s, ended " (spoken(miss.late_us)) " after its deadline: " (prose(&miss.why())) }
             div.wide { table {
                 tr { th { "frame" } th { "woke late by" } th { "work" } th { "missed" } th { "page faults" } th { "preemptions" } th.text { "its longest part" } }
                 @for own in frames {
@@ -128,7 +139,7 @@ impl Report {
             h2 { "Missed deadlines" }
             p { (self.describe_deadlines(verdict)) "." }
             @if !misses.by_cause.is_empty() {
-                table { tr { th { "cause" } th { "deadlines" } } @for (why, count) in &misses.by_cause { tr { td { (why) } td { (count) } } } }
+                table { tr { th { "cause" } th { "deadlines" } } @for (why, count) in describe_causes(&misses.by_cause, &misses.by_part) { tr { td { (why) } td { (count) } } } }
                 p.note {
                     "Each dot is a run of misses with one cause, at the longest time from a deadline to the end of its frame."
                     @if shown < self.review.timing.missed { " The last " (shown) " deadlines are shown." }
@@ -151,7 +162,7 @@ impl Report {
                     tr {
                         td { (finding.topic) }
                         td.text.(finding.status.word()) { (finding.status.word()) }
-                        td.text { (finding.found) @if let Some(fix) = &finding.fix { br; code { (fix) } } }
+                        td.text { (prose(&finding.found)) @if let Some(fix) = &finding.fix { br; code { (fix) } } }
                     }
                 }
             }
@@ -166,8 +177,9 @@ impl Report {
             Stage::ALL.iter().any(|stage| stage.name() == judged.name && stage.is_timed_by_loop())
         };
         let stages: Vec<_> = stages.into_iter().filter(is_loops).collect();
-        let mut company = String::new();
-        let _ = self.write_company(&mut company);
+        let [mut flights, mut hosts] = [String::new(), String::new()];
+        let _ = (self.write_flights(&mut flights), self.write_hosts(&mut hosts));
+        let flown_s = self.review.timing.frames as f64 / f64::from(self.rate_hz);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -181,16 +193,21 @@ impl Report {
                 body {
                     h1 { (self.scenario) }
                     p.note {
-                        (format!("{:.1}", self.length.as_secs_f64())) " s at " (self.rate_hz) " Hz, from "
+                        (format!("{flown_s:.1}")) " s at " (self.rate_hz) " Hz, " @if self.grants.is_none() { "unpaced, " } "from "
                         (humantime::format_rfc3339_seconds(self.began)) ", with Ironbird " (env!("CARGO_PKG_VERSION"))
+                        @for own in &self.overrides { " " code { "--set " (own) } }
                     }
-                    @if let Some(delay) = &self.delay { (banner(delay.conclusion())) }
+                    @if let Some(delay) = &self.delay {
+                        (banner(delay.conclusion()))
+                        (transport_delay(delay))
+                        h2 { "The run's own budget" }
+                        p.note { "It is judged apart from the transport delay, and decides the exit status only with " code { "--enforce" } "." }
+                    }
                     (banner(self.conclusion()))
-                    @if let Some(end) = self.describe_end() { p.problem { (end) } }
-                    @match &self.delay {
-                        Some(delay) => (transport_delay(delay)),
-                        None => (self.chain_of_inputs()),
-                    }
+                    @if let Some(end) = self.describe_end() { p.problem { (prose(&end)) } }
+                    @for caveat in self.caveats() { p.advice { (caveat) } }
+                    @if !flights.is_empty() { h2 { "What was flown" } pre { (flights) } }
+                    @if self.delay.is_none() && self.grants.is_some() { (self.chain_of_inputs()) }
                     @for (heading, all) in [("The loop", &stages), ("Channels, panels and sockets", &outlets)] {
                         @if !all.is_empty() {
                             h2 { (heading) }
@@ -204,7 +221,7 @@ impl Report {
                         h2 { "Where a frame's work goes" }
                         (self.times(&parts))
                     }
-                    @if !company.is_empty() { h2 { "Formations and other hosts" } pre { (company) } }
+                    @if !hosts.is_empty() { h2 { "Other hosts" } pre { (hosts) } }
                     @if !self.counts.is_empty() {
                         h2 { "Counted" }
                         table { @for (what, count) in &self.counts { tr { td { (what) } td { (count) } } } }

@@ -15,13 +15,8 @@ const COLOURS: [&str; 10] = [
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#444444",
     "#a6a600", "#8c564b",
 ];
-const CAUSES: [(Cause, &str); 5] = [
-    (Cause::WokeLate, "woke late"),
-    (Cause::RanLong, "a part ran long"),
-    (Cause::Preempted, "was preempted"),
-    (Cause::PageFault, "page fault"),
-    (Cause::SwarmsLate, "the swarms were late"),
-];
+const CAUSES: [Cause; 5] =
+    [Cause::WokeLate, Cause::RanLong, Cause::Preempted, Cause::PageFault, Cause::SwarmsLate];
 
 /// Any quantity from 0 across, and a time in whole decades up.
 struct Axes {
@@ -121,10 +116,11 @@ fn percentiles_of(all: &[&Judged<'_>]) -> Markup {
         (0..=120).map(point).collect::<String>()
     };
     let marks = html! {
-        @for (judged, colour) in all.iter().zip(COLOURS) {
+        @for (place, (judged, colour)) in all.iter().zip(COLOURS).enumerate() {
             polyline points=(curve(judged)) fill="none" stroke=(colour) stroke-width="2" { title { (judged.title()) } }
             @if let Some(limit) = judged.limit {
-                circle cx=(axes.x(-(1.0 - limit.percentile / 100.0).log10())) cy=(axes.y(limit.limit_us)) r="5" fill="none" stroke=(colour) stroke-width="2" {
+                @let radius = 5 + 3 * all[..place].iter().filter(|own| own.limit == judged.limit).count();
+                circle cx=(axes.x(-(1.0 - limit.percentile / 100.0).log10())) cy=(axes.y(limit.limit_us)) r=(radius) fill="none" stroke=(colour) stroke-width="2" {
                     title { "the limit of " (judged.title()) }
                 }
             }
@@ -147,7 +143,7 @@ pub(super) fn timeline<'a>(
 ) -> Markup {
     let axes = Axes::new(length_s.max(0.001), misses.clone().map(|own| own.late_us));
     let colour = |miss: &Miss| {
-        COLOURS[CAUSES.iter().position(|own| own.0 == miss.cause).unwrap_or(CAUSES.len())]
+        COLOURS[CAUSES.iter().position(|&own| own == miss.cause).unwrap_or(CAUSES.len())]
     };
     let marks = html! {
         @for miss in misses {
@@ -158,7 +154,7 @@ pub(super) fn timeline<'a>(
     };
     html! {
         (axes.draw("Missed deadlines in time", ticks(axes.widest).map(|at| (at, format!("{at} s"))), &marks))
-        (legend(CAUSES.map(|own| own.1)))
+        (legend(CAUSES.map(Cause::label)))
     }
 }
 

@@ -6,21 +6,22 @@ use ironbird_engine::{Grants, Judged, Timing, Verdict};
 use ironbird_io::cluster::HostFigures;
 
 use super::{
-    COLUMNS, Report, assess, describe_hang, describe_held, describe_limit, percentiles_us, spoken,
+    COLUMNS, Report, assess, describe_causes, describe_hang, describe_held, describe_limit,
+    percentiles_us, spoken,
 };
 
 impl Report {
-    /// What formations flew, and what was heard of nodes and mirrors.
-    pub(super) fn write_company(&self, f: &mut impl Write) -> fmt::Result {
-        for findings in &self.ending.findings {
-            writeln!(
-                f,
-                "{}, as its {} were flown\n{}",
-                findings.section,
-                findings.names.len(),
-                assess(findings)
-            )?;
-        }
+    /// What the show, the formations and the swarms flew.
+    pub(super) fn write_flights(&self, f: &mut impl Write) -> fmt::Result {
+        let wind = self.ending.describe_wind();
+        self.ending.findings.iter().try_for_each(|own| {
+            let (section, count) = (&own.section, own.names.len());
+            writeln!(f, "{section}, as its {count} were flown, ending in {wind}\n{}", assess(own))
+        })
+    }
+
+    /// What was heard of nodes and mirrors.
+    pub(super) fn write_hosts(&self, f: &mut impl Write) -> fmt::Result {
         for (name, own) in &self.ending.nodes {
             let keys = [
                 "received",
@@ -89,8 +90,9 @@ impl Report {
         let [share, run] = verdict.deadlines_held().map(|held| describe_held(Some(held)));
         let skipped =
             if skipped > 0 { format!(", {skipped} of them skipped") } else { String::new() };
+        let deadlines = if missed == 1 { "deadline" } else { "deadlines" };
         let all =
-            format!("{frames} frames at {} Hz; {missed} deadlines missed{skipped}", self.rate_hz);
+            format!("{frames} frames at {} Hz; {missed} {deadlines} missed{skipped}", self.rate_hz);
         format!(
             "{all}: {percent:.3} % against {most_percent} %, {share}; {consecutive} in a row against {most_consecutive}, {run}"
         )
@@ -124,10 +126,7 @@ impl Report {
         grants: &Grants,
     ) -> fmt::Result {
         writeln!(f, "{}", self.describe_deadlines(verdict))?;
-        self.review
-            .misses
-            .by_cause
-            .iter()
+        describe_causes(&self.review.misses.by_cause, &self.review.misses.by_part)
             .try_for_each(|(why, count)| writeln!(f, "{count:>8} {why}"))?;
         if let Some(miss) = self.review.misses.worst.first().map(|own| &own.miss) {
             writeln!(
@@ -146,7 +145,8 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = self.verdict();
         writeln!(f)?;
-        self.write_company(f)?;
+        self.write_flights(f)?;
+        self.write_hosts(f)?;
         self.write_times(f, &verdict)?;
         writeln!(f)?;
         match &self.grants {
@@ -161,6 +161,7 @@ impl fmt::Display for Report {
             .iter()
             .try_for_each(|(what, count)| writeln!(f, "{}: {count}", what.escape_debug()))?;
         self.describe_end().iter().try_for_each(|end| writeln!(f, "{end}"))?;
+        self.caveats().iter().try_for_each(|caveat| writeln!(f, "{caveat}"))?;
         f.write_str(&self.conclusion().1)?;
         self.delay.iter().try_for_each(|delay| write!(f, "\n\n{delay}"))
     }

@@ -79,20 +79,7 @@ impl Enforcer {
 
     fn follow_limits(&mut self, monitor: &Monitor) {
         let verdict = self.budget.judge(&monitor.review);
-        // The most particular first. A stage that clients measure is told of by the client's name.
-        let stages = verdict.stages.iter().filter(|own| {
-            !verdict
-                .outlets
-                .iter()
-                .any(|outlet| outlet.stage.is_some_and(|stage| stage.name() == own.name))
-        });
-        for judged in verdict
-            .parts
-            .iter()
-            .chain(&verdict.outlets)
-            .chain(stages)
-            .filter(|own| own.is_surely_broken())
-        {
+        for judged in verdict.each_once().filter(|own| own.is_surely_broken()) {
             if let Some(limit) = judged.limit
                 && self.broken.insert(judged.title())
             {

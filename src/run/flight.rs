@@ -163,6 +163,13 @@ pub(crate) fn fly(
     };
     let report = Report {
         scenario: name,
+        overrides: arguments.overrides.clone(),
+        outputs: rig
+            .channels
+            .hosts()
+            .map(|own| format!("channel.{}", own.0))
+            .chain(rig.outputs)
+            .collect(),
         began,
         length,
         rate_hz,

@@ -67,6 +67,7 @@ pub(crate) fn node(
             scenario,
             headless: true,
             duration,
+            overrides,
             report,
             enforce,
             ..RunArguments::default()
@@ -91,11 +92,14 @@ pub(crate) fn fly_and_report(
     report.refusal(arguments.enforce).map_or(printed, |why| Err(Failure::Missed(why)))
 }
 
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().map(|file| (file.dev(), file.ino())).ok()
+}
+
 /// The scenario, at its start, at a snapshot, or at a moment of a recording.
 fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Failure> {
     let RunArguments { scenario: name, overrides, .. } = arguments;
     let mut scenario = if has_extension(name, "mcap") {
-        let identity = |path: &Path| path.metadata().map(|file| (file.dev(), file.ino())).ok();
         let recording = replay::open(name)?;
         if arguments.record.as_deref().and_then(identity) == identity(name) {
             return Err(Failure::BadInput(
@@ -120,7 +124,13 @@ fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Fail
         Plot::load(name, overrides)?.build(plugins)?
     };
     if let Some(path) = &arguments.restore {
-        let restored = scenario.simulation.restore(&snapshots::read(path)?.1, Restoring::World);
+        let snapshot = snapshots::read(path)?.1;
+        if arguments.report.iter().any(|report| identity(report) == identity(path)) {
+            return Err(Failure::BadInput(
+                "--report names the snapshot that is restored; give it a new file".into(),
+            ));
+        }
+        let restored = scenario.simulation.restore(&snapshot, Restoring::World);
         restored
             .map_err(|outcome| snapshots::unfit(path, outcome.refusal().unwrap_or_default()))?;
     }

@@ -11,7 +11,7 @@ use ratatui::text::{Line, Text};
 use ratatui::widgets::{Paragraph, Row, Table, Widget};
 
 use super::Look;
-use crate::report::{COLUMNS, describe_held, spoken};
+use crate::report::{COLUMNS, describe_causes, describe_held, spoken};
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A histogram has a column for each doubling from 64 ns.
@@ -92,8 +92,8 @@ fn heading(look: &Look) -> Vec<Line<'static>> {
         (_, None) => ("no budget", None),
     };
     let first = format!(
-        "bus `{}`: {measured} frames a second of {}, spin {:.0} µs, {state}",
-        look.bus, look.rate_hz, bulletin.spin_us
+        "{state}: {measured} of {} Hz, spin {:.0} µs, bus `{}`",
+        look.rate_hz, bulletin.spin_us, look.bus
     );
     let lines = [Line::styled(first, styled(held).bold())].into_iter();
     lines
@@ -151,7 +151,9 @@ fn misses(look: &Look) -> Vec<Line<'static>> {
         "missed {} in {} frames: {} skipped, at most {} in a row",
         own.missed, own.frames, own.skipped, own.most_consecutive
     );
-    let causes: Vec<_> = own.by_cause.iter().map(|(why, count)| format!("{count} {why}")).collect();
+    let causes: Vec<_> = describe_causes(&own.by_cause, &own.by_part)
+        .map(|(why, count)| format!("{why}: {count}"))
+        .collect();
     let latest = own.latest.iter().take(MOST_MISSES).map(|miss| {
         plain(&format!(
             "  at {:.1} s, frame {}: {} missed, by up to {}: {}",
@@ -227,7 +229,15 @@ pub(super) fn draw(look: &Look, first_client: usize, area: Rect, buffer: &mut Bu
     Paragraph::new(heading).render(areas[0], buffer);
     times.0.render(areas[1], buffer);
     Paragraph::new(misses).render(areas[2], buffer);
-    clients.0.render(areas[3], buffer);
+    if heights[3] > areas[3].height {
+        let [shown, note] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(areas[3]);
+        clients.0.render(shown, buffer);
+        let more = heights[3] - shown.height.max(1);
+        Line::from(format!("… {more} more; the arrows scroll")).italic().render(note, buffer);
+    } else {
+        clients.0.render(areas[3], buffer);
+    }
     heights.iter().sum::<u16>() + 3
 }
 

@@ -28,6 +28,7 @@ mod qualify;
 mod recording;
 mod replay;
 mod report;
+mod saved_files;
 mod scenario;
 mod scenery;
 mod serial;

@@ -46,6 +46,10 @@ fn slow_component_is_named_at_its_size_and_fails_its_own_budget() {
     let explained: u64 =
         report["misses"]["by_cause"].as_object().unwrap().values().filter_map(Value::as_u64).sum();
     assert!(explained >= 60 && report["missed"] == explained, "{report:#}");
+    assert!(
+        figure(&report, "/misses/by_part/component.stall") >= 1.0
+            && report["breaches"].as_array().unwrap().contains(&"component.stall".into())
+    );
     let worst = &report["misses"]["worst"][0];
     assert!(
         worst["frames"]
@@ -55,9 +59,7 @@ fn slow_component_is_named_at_its_size_and_fails_its_own_budget() {
             .any(|own| own["frame"] == worst["miss"]["frame"] && own["missed"] != 0)
     );
     let page = std::fs::read_to_string(rig.path("r.html")).unwrap();
-    assert!(
-        ended.out.contains("component.stall ran long") && page.contains("component.stall ran long")
-    );
+    assert!(ended.out.contains("in component.stall") && page.contains("in component.stall"));
 }
 
 #[test]
@@ -101,7 +103,7 @@ fn loop_that_shares_its_processor_with_a_busy_program_was_preempted() {
         ],
     );
     backend.expect("Ctrl-C");
-    wait_until("a preemption", || rig.succeed("top --json").contains("was preempted"));
+    wait_until("a preemption", || rig.succeed("top --json").contains(r#""preempted":"#));
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn taking_over_goes_on_from_that_very_frame() {
     rig.succeed("set ownship.controls.roll -1");
     rig.succeed("set sim.frozen false");
     rig.becomes("ownship.roll_deg", |roll_deg| roll_deg < 0.0);
-    assert!(player.end_by(Signal::INT).out.contains("deadlines missed"));
+    assert!(player.end_by(Signal::INT).out.contains("in a row against"));
 }
 
 #[test]

@@ -14,12 +14,14 @@ fn missed_budget_fails_the_report_and_exits_3_only_when_enforced() {
 }
 
 #[test]
-fn held_budget_passes() {
+fn held_budget_passes_and_says_what_was_not_measured() {
     let rig = Rig::new();
     let generous = "[budget]\nmissed_percent = 100\nconsecutive_misses = 1000000\nwake.limit_us = 1e9\nwork.limit_us = 1e9";
     rig.write("s.toml", format!("include = ['circuit']\n{generous}"));
-    assert!(rig.succeed("run s.toml --duration 0.1 --enforce --report r.json").contains("PASSED"));
-    assert_eq!(rig.json("r.json")["passed"], true);
+    let table = rig.succeed("run s.toml --duration 0.1 --enforce --report r.json");
+    assert!(table.contains("not measured: no input reached channel.front\nPASSED"), "{table}");
+    let report = rig.json("r.json");
+    assert!(report["passed"] == true && report["unmeasured"][0] == "channel.front", "{report:#}");
 }
 
 #[test]
@@ -46,6 +48,21 @@ fn report_that_cannot_be_written_is_refused_before_the_flight() {
     rig.write("s.toml", "");
     assert_eq!(rig.run("run --report no/such/folder/r.json").code, Some(2));
     assert_eq!(rig.run("run s.toml --report s.toml").code, Some(2));
+}
+
+#[test]
+fn slip_in_a_report_or_a_screenshots_name_overwrites_nothing() {
+    let rig = Rig::new();
+    let backend = rig.fly("run --headless");
+    rig.succeed("snapshot save s.json");
+    let saved = rig.json("s.json");
+    assert_eq!(rig.run("display --screenshot s.json").code, Some(2));
+    backend.end_by(Signal::INT);
+    assert_eq!(
+        rig.run("run --headless --duration 0.1 --restore s.json --report ./s.json").code,
+        Some(2)
+    );
+    assert_eq!(rig.json("s.json"), saved);
 }
 
 #[test]

@@ -12,7 +12,10 @@ const MISTAKES: &[(&str, &str)] = &[
     ("\n[wolrd]", "unknown key `wolrd`; did you mean `world`?"),
     ("[world]\nterrain = \"generate\"", "did you mean `generated`?"),
     ("[world]\nearth = \"wgs-84\"", "`wgs-84`; did you mean `wgs84`?"),
-    ("[entity.ownship]\naltitude_ft = 3000", "did you mean `altitude_m`?"),
+    (
+        "[entity.ownship]\naltitude_ft = 3000",
+        "did you mean `altitude_m`? Its value must be converted too",
+    ),
     ("[entity.ownship]\naltitude_m = nan", "`altitude_m` must be from -1000 to 1000000, not NaN"),
     ("[entity.ownship]\naltitude_m = -5", "underground"),
     ("[entity.ownship]\ntrim = \"yes\"", "`trim` must be true or false"),
@@ -46,7 +49,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("entity.ownship.components = [\n{ type = \"threshold\", abov = 1 }]", "did you mean `above`?"),
     ("\nconnection.x.type = \"seriel\"", "did you mean `serial`?"),
     ("\nproperty.ownshp.lamp.type = \"bool\"", "did you mean `ownship`?"),
-    ("[property.ownship.lamp]\ntype = \"boolean\"", "did you mean `bool`?"),
+    ("[property.ownship.lamp]\ntype = \"boolean\"", "did you mean `bool`? The choices are "),
     ("\nproperty.ownship.roll_deg.type = \"float\"", "there is already a property `roll_deg`"),
     (
         "property.sim.knob = { type = \"integer\", max = 3 }\njoystick.s.axes.x.to = \"sim.knob\"",

@@ -122,6 +122,28 @@ fn show_is_flown_at_its_bearing_and_its_recording_stands_alone() {
 }
 
 #[test]
+fn rehearsal_reports_its_wind_how_much_was_flown_and_a_drone_that_strayed() {
+    let rig = Rig::new();
+    write_show(&rig);
+    let report = rig
+        .rehearse("s.toml --duration 4 --set wind.speed_mps=6 --set show.limits.tracking_m=0.001");
+    assert!(
+        report["breaches"].as_array().unwrap().contains(&"show tracking_m".into())
+            && report["wind"]["speed_mps"] == 6.0
+            && (figure(&report, "/show/flown_s") - 4.0).abs() < 0.05
+            && report["show"]["duration_s"] == 9.0,
+        "{report:#}"
+    );
+    assert!(
+        rig.succeed("run s.toml --headless --unpaced --duration 4")
+            .contains("s into a show of 9 s")
+    );
+    assert!(!rig.succeed("run s.toml --headless --unpaced").contains("not flown"));
+    let crossed = rig.run("check s.toml --set show.limits.fence_m=[[0,0],[9,9],[9,0],[0,9]]");
+    assert!(crossed.code == Some(2) && crossed.err.contains("crosses itself"), "{crossed:?}");
+}
+
+#[test]
 fn built_in_show_is_flown_within_its_limits_in_a_breeze() {
     let report = Rig::new()
         .rehearse("show --enforce --set rate_hz=100 --set wind={speed_mps=5,turbulence_mps=0.4}");

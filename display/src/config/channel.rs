@@ -160,14 +160,16 @@ impl Channels {
         self.sections.iter().map(|(name, config)| (name.as_str(), config.host.as_deref()))
     }
 
-    /// The names of those on `client`'s bus that `host` is to draw.
-    pub fn drawn_on(client: &Client, host: &str) -> Vec<String> {
-        let Visuals { channels, .. } = Visuals::of(client);
-        channels
-            .into_iter()
-            .filter(|own| own.1.host.as_deref() == Some(host))
-            .map(|own| own.0)
-            .collect()
+    /// The names of those on `client`'s bus, by the other host that is to draw them.
+    pub fn by_host(client: &Client) -> BTreeMap<String, Vec<String>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for (name, config) in Visuals::of(client).channels {
+            config
+                .host
+                .into_iter()
+                .for_each(|host| all.entry(host).or_default().push(name.clone()));
+        }
+        all
     }
 
     /// What the bus carries for displays.

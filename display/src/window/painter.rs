@@ -185,10 +185,12 @@ impl<'a> Painter<'a> {
         target.finish().map_err(gl_error).and(drawn)?;
         context.finish();
         let swapped_ns = monotonic_ns();
-        client.shown(Stage::InputToDisplay);
-        // The first picture of a run compiles the shaders.
         if std::mem::replace(&mut self.drawn_run, client.instance()) == client.instance() {
+            client.shown(Stage::InputToDisplay);
             client.timed(Stage::Picture, began_ns);
+        } else if client.frame().is_ok() {
+            // The first picture of a run compiles the shaders, so inputs count from its end.
+            client.shown(Stage::InputToDisplay);
         }
 
         self.timing.note(client, info.deadline_ns, swapped_ns);

@@ -45,7 +45,7 @@ pub struct Budget {
     picture: LimitKeys,
     /// From writing to a board that echoes to reading its answer.
     round_trip: LimitKeys,
-    /// For all that the components of one type take in a frame.
+    /// For all that the components of one type take in a frame. What it leaves out is as for `work`.
     component: BTreeMap<String, LimitKeys>,
     /// For one channel, in place of `input_to_display`.
     channel: BTreeMap<String, LimitKeys>,
@@ -159,6 +159,16 @@ impl<'a> Verdict<'a> {
     /// The stages, the parts and the clients'.
     pub fn all(&self) -> impl Iterator<Item = &Judged<'a>> {
         self.stages.iter().chain(&self.parts).chain(&self.outlets)
+    }
+
+    /// The same with the most particular first, and without the stages that clients have measured
+    /// under their own names.
+    pub fn each_once(&self) -> impl Iterator<Item = &Judged<'a>> {
+        let is_clients = |own: &Judged<'_>| {
+            self.outlets.iter().any(|outlet| outlet.stage.map(Stage::name) == Some(own.name))
+        };
+        let stages = self.stages.iter().filter(move |own| !is_clients(own));
+        self.parts.iter().chain(&self.outlets).chain(stages)
     }
 
     /// Whether few enough deadlines were missed, and whether few enough in a row.

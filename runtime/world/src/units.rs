@@ -25,6 +25,10 @@ const UNITS: &[(&str, &str, f64)] = &[
     ("percent", "", 0.01),
 ];
 
+pub(crate) fn is_known(unit: &str) -> bool {
+    UNITS.iter().any(|own| own.0 == unit)
+}
+
 /// How many of a property's own unit make one `unit`.
 ///
 /// ```

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::config::{KeyError, unknown};
+use crate::units;
 
 /// Reads a table as a `T`. The table may also have had the keys `taken`, which `T` does not see.
 pub fn parse_keys<T: DeserializeOwned>(table: toml::Table, taken: &[&str]) -> Result<T, KeyError> {
@@ -16,15 +17,23 @@ pub fn parse_keys<T: DeserializeOwned>(table: toml::Table, taken: &[&str]) -> Re
 /// `key` is where serde was when it complained.
 fn reword(message: &str, key: &[String], taken: &[&str]) -> String {
     let name = key.iter().rfind(|level| !level.starts_with('[')).map_or("", String::as_str);
-    for (opening, what) in
-        [("unknown field `", "key".into()), ("unknown variant `", format!("`{name}`:"))]
-    {
-        if let Some((typed, valid)) =
-            message.strip_prefix(opening).and_then(|rest| rest.rsplit_once("`, expected"))
-        {
-            let valid = valid.split('`').skip(1).step_by(2).chain(taken.iter().copied());
-            return unknown(&what, typed, valid);
-        }
+    let choice = |opening: &str| {
+        let (typed, valid) = message.strip_prefix(opening)?.rsplit_once("`, expected")?;
+        Some((typed, valid.split('`').skip(1).step_by(2).collect::<Vec<_>>()))
+    };
+    if let Some((typed, valid)) = choice("unknown field `") {
+        let valid = [&valid, taken].concat();
+        let stem = |key: &str| key.rsplit_once('_').map(|own| own.0.to_owned());
+        let is_in_another_unit = typed.rsplit_once('_').is_some_and(|own| units::is_known(own.1))
+            && valid.iter().any(|key| stem(key) == stem(typed));
+        let advice = if is_in_another_unit { " Its value must be converted too" } else { "" };
+        return unknown("key", typed, valid) + advice;
+    } else if let Some((typed, valid)) = choice("unknown variant `") {
+        let choices = valid.join(", ");
+        return format!(
+            "{} The choices are {choices}",
+            unknown(&format!("`{name}`:"), typed, valid)
+        );
     }
     if let Some(missing) = message.strip_prefix("missing field ") {
         return format!("this table needs the key {missing}");

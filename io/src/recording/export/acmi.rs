@@ -79,12 +79,15 @@ pub fn to_acmi(
 ) -> io::Result<()> {
     writeln!(out, "FileType=text/acmi/tacview\nFileVersion=2.2")?;
     let (mut known, mut clock) = ([BTreeMap::new(), BTreeMap::new()], Some(recording.clock));
+    let mut written_s = None;
     each_moment(recording, progress, |time_s, sample| {
         // A flight that was taken over does not start at 0.
         if let Some(zero) = clock.take().map(|clock| clock.before_start(time_s)) {
             writeln!(out, "0,ReferenceTime={zero}\n0,DataSource=Ironbird")?;
         }
-        writeln!(out, "#{time_s}")?;
+        if written_s.replace(time_s) != Some(time_s) {
+            writeln!(out, "#{time_s}")?;
+        }
         let present = sample.entities.iter().map(|entity| (entity.id.0, *entity)).collect();
         let mut before = std::mem::replace(
             &mut known

@@ -52,6 +52,8 @@ fn each_moment(
 ) -> io::Result<()> {
     let (schema, mut held, mut flown) =
         (catalogue(recording).1, None::<(f64, Sample)>, Vec::<Drones>::new());
+    // To the nanosecond, so that 114.1 is not written as 114.10000000000001.
+    let mut each = |time_s: f64, sample: &Sample| each((time_s * 1e9).round() / 1e9, sample);
     // Drones come after the sample of entities that is held, and before the one at `next_s`.
     let mut flush = |held: Option<(f64, Sample)>, flown: &mut Vec<Drones>, next_s: f64| {
         let Some((time_s, sample)) = held else { return Ok(()) };

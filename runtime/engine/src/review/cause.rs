@@ -10,7 +10,7 @@ use crate::trace::Trace;
 const FAULT_NS: u64 = 50_000;
 
 /// What cost a frame its deadline.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
@@ -24,6 +24,8 @@ pub enum Cause {
     RanLong,
     /// The swarms' thread had not finished.
     SwarmsLate,
+    /// The backend's main thread was held up, and the frame's trace found no room.
+    Unknown,
 }
 
 /// A cause, and the part of the frame if one is to blame.
@@ -76,12 +78,24 @@ impl Detective {
 }
 
 impl Cause {
+    /// What it is called beside a count or in a legend.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::WokeLate => "woke late",
+            Self::Preempted => "preempted",
+            Self::PageFault => "page fault",
+            Self::RanLong => "ran long",
+            Self::SwarmsLate => "swarms late",
+            Self::Unknown => "not known, since the backend's main thread was held up",
+        }
+    }
+
     /// In words, with the part and the entity that are to blame.
     pub fn describe(self, part: Option<&str>, entity: Option<&str>) -> String {
         let of = entity.map_or(String::new(), |name| format!(" of `{name}`"));
         let culprit = format!("{}{of}", part.unwrap_or("the frame"));
         match self {
-            Self::WokeLate => "woke late".into(),
+            Self::WokeLate | Self::Unknown => self.label().into(),
             Self::Preempted => "was preempted".into(),
             Self::PageFault => format!("{culprit} took a page fault"),
             Self::RanLong => format!("{culprit} ran long"),

@@ -73,7 +73,9 @@ pub struct Excerpt {
 #[non_exhaustive]
 pub struct Misses {
     /// How many deadlines each cause has cost.
-    pub by_cause: BTreeMap<String, u64>,
+    pub by_cause: BTreeMap<Cause, u64>,
+    /// How many of them each part of the frame is to blame for.
+    pub by_part: BTreeMap<String, u64>,
     /// The most that were missed in a row.
     pub most_consecutive: u64,
     /// The latest 10,000, in order.
@@ -162,7 +164,10 @@ impl Misses {
             part: doing.map(|own| names.part(own.0).into()),
             entity: entity_of(doing).map(&mut names.entity),
         };
-        *self.by_cause.entry(cause.describe(miss.part.as_deref(), None)).or_default() += deadlines;
+        *self.by_cause.entry(cause).or_default() += deadlines;
+        if let Some(part) = &miss.part {
+            *self.by_part.entry(part.clone()).or_default() += deadlines;
+        }
         let Trail { runs, consecutive, lately, .. } = &mut self.trail;
         match self.timeline.back_mut() {
             Some(last) if *consecutive > 0 && (last.cause, &last.part) == (cause, &miss.part) => {
@@ -221,7 +226,7 @@ mod tests {
                 &mut Names { parts: &[], entity: &mut |_| String::new() },
             );
         }
-        assert_eq!(misses.by_cause, [("woke late".into(), 40)].into());
+        assert_eq!(misses.by_cause, [(Cause::WokeLate, 40)].into());
         assert_eq!(
             (misses.timeline.len(), misses.take_consecutive(), misses.take_consecutive()),
             (20, 2, 0)

@@ -191,9 +191,7 @@ impl Review {
         self.hang = None;
         let unheard = self.timing.missed.saturating_sub(self.misses.by_cause.values().sum());
         if unheard > 0 {
-            self.misses
-                .by_cause
-                .insert("not known, since the backend's main thread was held up".into(), unheard);
+            self.misses.by_cause.insert(Cause::Unknown, unheard);
         }
     }
 

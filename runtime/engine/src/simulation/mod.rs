@@ -242,6 +242,12 @@ impl Simulation {
         self.catalogue.directory(&states, 0)
     }
 
+    /// Of one of its own properties, named without `sim.`.
+    pub fn value(&self, name: &str) -> Option<f64> {
+        let mut all = self.board.layout.properties.iter().zip(&self.board.layout.slots);
+        all.find(|own| own.0.name.as_str() == name).map(|own| self.board.values[*own.1])
+    }
+
     /// Frames a second.
     pub fn rate_hz(&self) -> u32 {
         self.rate_hz

@@ -54,6 +54,8 @@ pub struct Limits {
     height_m: f64,
     /// The corners of a polygon: x and y in the show's axes, until it is turned to north and east.
     fence_m: Vec<[f32; 2]>,
+    /// How far a drone may be from where it should be. Only a flight can break it.
+    pub tracking_m: Option<f64>,
 }
 
 impl Default for Limits {
@@ -66,6 +68,7 @@ impl Default for Limits {
             acceleration_mps2: 6.0,
             height_m: 120.0,
             fence_m: Vec::new(),
+            tracking_m: None,
         }
     }
 }
@@ -80,6 +83,7 @@ impl Limits {
             acceleration_mps2: OPEN,
             height_m: OPEN,
             fence_m: Vec::new(),
+            tracking_m: None,
         }
     }
 
@@ -95,10 +99,25 @@ impl Limits {
                 format!("a fence has 3 to {MOST_CORNERS} corners, each [x, y]"),
             ));
         }
+        require("tracking_m", self.tracking_m.unwrap_or(0.0), 0.0..=OPEN)?;
         self.fence_m
             .as_flattened()
             .iter()
-            .try_for_each(|&along_m| require("fence_m", along_m, -1e5..=1e5))
+            .try_for_each(|&along_m| require("fence_m", along_m, -1e5..=1e5))?;
+        if self.crosses_itself() {
+            return Err(KeyError::at(
+                "fence_m",
+                "the fence crosses itself; give its corners in order around it",
+            ));
+        }
+        Ok(())
+    }
+
+    fn crosses_itself(&self) -> bool {
+        let parts = |[a, b]: [Vec2; 2], ends: [Vec2; 2]| {
+            ends.iter().map(|&end| (b - a).perp_dot(end - a)).product::<f32>() < 0.0
+        };
+        self.edges().any(|one| self.edges().any(|other| parts(one, other) && parts(other, one)))
     }
 
     /// With its fence in north and east, for a show whose x axis has this bearing.
