@@ -233,7 +233,7 @@ impl Connection for Exercise {
             &self.config,
             &mut self.receiver,
             &mut self.outbound,
-            &mut link.client,
+            &link.client,
             monotonic_ns(),
         );
         if is_few {

@@ -219,7 +219,9 @@ impl Connection for Mesh {
         }
         let orders = self.orders.0.clone();
         let pass_on = move |_: &Client, delivery: &Delivery<'_>| {
-            let _ = delivery.packet.decode().map(|order| orders.send(order));
+            if let Ok(order) = delivery.packet.decode() {
+                let _ = orders.send(order);
+            }
             Handling::Ignored
         };
         let _ =

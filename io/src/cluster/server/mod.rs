@@ -27,6 +27,9 @@ use crate::Wiring;
 /// How late a host can be dropped from the barrier, if frames are rarer than this.
 const TURN: Duration = Duration::from_millis(10);
 
+/// What a thread does over and over.
+type Chore = Box<dyn FnMut() + Send>;
+
 /// What has become of one mirror's host.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
@@ -112,7 +115,7 @@ impl Server {
         let subscriber = subscriber.wait().map_err(|why| reason(&why))?;
         let mut desk = Desk::open(bus, config, &session.0, hub.clone())?;
         let ushered = hub.clone();
-        let chores: [(&str, Box<dyn FnMut() + Send>); 2] = [
+        let chores: [(&str, Chore); 2] = [
             ("cluster desk", Box::new(move || desk.turn())),
             (
                 "cluster usher",

@@ -54,6 +54,9 @@ struct Books {
     worst: [Worst; Measure::ALL.len()],
 }
 
+/// The offsets to go to, the way there, and the pattern's radius in metres.
+type Plan = (Vec<Vec3>, Change, f64);
+
 pub(in crate::simulation) struct Flock {
     name: GroupName,
     pub(super) swarm: Swarm,
@@ -62,7 +65,7 @@ pub(in crate::simulation) struct Flock {
     books: Books,
     /// Before and after the last change.
     offsets_m: [Vec<Vec3>; 2],
-    plan: Option<Errand<Option<(Vec<Vec3>, Change, f64)>>>,
+    plan: Option<Errand<Option<Plan>>>,
     watch: Watch,
     census: Census,
 }
