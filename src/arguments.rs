@@ -272,6 +272,9 @@ pub(crate) struct MirrorArguments {
     /// Start no displays
     #[arg(long)]
     pub(crate) headless: bool,
+    /// The real-time priority of the threads that take frames in; 0 asks for none
+    #[arg(long, default_value = "0", value_name = "N", value_parser = clap::value_parser!(u8).range(0..=99))]
+    pub(crate) priority: u8,
     /// Open this file's joysticks, panels and head tracker on this host
     #[arg(long, value_name = "FILE.toml")]
     pub(crate) rig: Option<PathBuf>,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use ironbird_bus::{BusName, Client, Worker};
 use ironbird_display::Channels;
+use ironbird_engine::hurry;
 use ironbird_io::cluster::{Destination, Ending, JoinError, Line, Mirror, Tls, check_name};
 use tracing::{info, warn};
 
@@ -23,6 +24,8 @@ const PAUSE: Duration = Duration::from_millis(250);
 struct Outpost<'a> {
     bus: &'a BusName,
     stop: &'a AtomicBool,
+    /// Of Zenoh's threads and the mirror's. Displays must not inherit it, so the main one has none.
+    priority: u8,
     displays: Displays,
     /// The names of those, once a backend has said.
     channels: Option<Vec<String>>,
@@ -72,8 +75,13 @@ pub(crate) fn mirror(
 ) -> Result<(), Failure> {
     let (to, stop) = (destination(&arguments)?, run::stop_on_signals()?);
     let rig = arguments.rig.as_deref().map(Plot::of_devices).transpose()?;
+    let priority = arguments.priority;
+    if let Ok(Err(why)) = thread::spawn(move || hurry(priority)).join() {
+        warn!("--priority was refused ({why}); `ironbird doctor` says how to allow it");
+    }
     let (displays, channels, workers, mirror, counts) = Default::default();
-    let mut outpost = Outpost { bus, stop: &stop, displays, channels, workers, mirror, counts };
+    let mut outpost =
+        Outpost { bus, stop: &stop, priority, displays, channels, workers, mirror, counts };
     while let Some(line) = outpost.dial(&to)? {
         outpost.join(line, &to, (rig.as_ref(), plugins), arguments.headless)?;
         match outpost.until(|own| own.mirror.as_ref()?.ending()) {
@@ -110,8 +118,11 @@ impl Outpost<'_> {
     fn dial(&mut self, to: &Destination) -> Result<Option<Line>, Failure> {
         let mut said = None;
         while !self.stop.load(Relaxed) {
-            let to = to.clone();
-            let dialling = thread::spawn(move || Line::dial(&to));
+            let (to, priority) = (to.clone(), self.priority);
+            let dialling = thread::spawn(move || {
+                let _ = hurry(priority);
+                Line::dial(&to)
+            });
             if self.until(|_| dialling.is_finished().then_some(())).is_none() {
                 break;
             }
@@ -138,7 +149,9 @@ impl Outpost<'_> {
         headless: bool,
     ) -> Result<(), Failure> {
         self.leave();
-        let mirror = self.mirror.insert(Mirror::new(self.bus, line).map_err(Failure::failed)?);
+        let priority = self.priority;
+        let mirror = Mirror::new(self.bus, line, move || _ = hurry(priority));
+        let mirror = self.mirror.insert(mirror.map_err(Failure::failed)?);
         let client = Client::attach(self.bus)?;
         let connections =
             rig.map(|rig| rig.devices(mirror.wiring(&client)?, plugins)).transpose()?;

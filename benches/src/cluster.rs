@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use ironbird_bus::{monotonic_ns, sleep_until};
 use serde_json::Value;
 
+use crate::bare::hurry;
 use crate::dis::flood;
 use crate::process::{Running, backend};
 use crate::{attach, bus_name, ironbird, judge, median, percentile};
@@ -27,14 +28,16 @@ struct Pair {
 }
 
 impl Pair {
-    fn start(folder: &Path, scenario: &str) -> Result<Self> {
+    fn start(folder: &Path, scenario: &str, priority: u8) -> Result<Self> {
         let (endpoint, path) = (
             format!("tcp/{}", TcpListener::bind("127.0.0.1:0")?.local_addr()?),
             folder.join("s.toml"),
         );
         std::fs::write(
             &path,
-            format!("realtime.keep_awake = true\ncluster.listen = '{endpoint}'\n{scenario}"),
+            format!(
+                "realtime = {{ keep_awake = true, cluster_priority = {priority} }}\ncluster.listen = '{endpoint}'\n{scenario}"
+            ),
         )?;
         let home = backend(&[
             &path.to_string_lossy(),
@@ -46,6 +49,7 @@ impl Pair {
             "mirror",
             &endpoint,
             "--headless",
+            &format!("--priority={priority}"),
             "--host",
             "wall",
             "--bus",
@@ -69,6 +73,7 @@ impl Pair {
 /// When a waiting client has each frame, by its sequence.
 fn arrivals(suffix: &'static str) -> thread::JoinHandle<Result<HashMap<u64, u64>>> {
     thread::spawn(move || {
+        hurry(50)?;
         let (mut client, mut times, until_ns) = (
             attach(suffix)?,
             HashMap::with_capacity(20_000),
@@ -110,11 +115,12 @@ fn bare_tcp_us(bytes: usize) -> Result<[f64; 2]> {
 }
 
 /// Gives what the mirror adds at p99, in microseconds.
-fn hundred(folder: &Path, round: usize) -> Result<f64> {
+fn hundred(folder: &Path, priority: u8) -> Result<f64> {
     let aircraft = (0..100).map(|number| format!("entity.a{number} = {{ type = 'trainer', trim = true, heading_deg = {number}, altitude_m = 5000 }}\n"));
     let pair = Pair::start(
         folder,
         &format!("rate_hz = 250\nwind.turbulence_mps = 1\n{}", aircraft.collect::<String>()),
+        priority,
     )?;
     let [home, away] = ["", "-wall"]
         .map(arrivals)
@@ -134,7 +140,7 @@ fn hundred(folder: &Path, round: usize) -> Result<f64> {
     let [bare_p50, bare_p99] = bare_tcp_us(bytes as usize)?;
     let bound_us = figure("/cluster/wall/clock_uncertainty_us");
     println!(
-        "| {round} | {p50:.0} | {p99:.0} | {p999:.0} | {seen:.1} | {bare_p50:.0} | {bare_p99:.0} | {:.0} | {:.0} ± {bound_us:.0} |",
+        "| {priority} | {p50:.0} | {p99:.0} | {p999:.0} | {seen:.1} | {bare_p50:.0} | {bare_p99:.0} | {:.0} | {:.0} ± {bound_us:.0} |",
         bytes / 100.0,
         figure("/cluster/wall/clock_offset_us")
     );
@@ -147,6 +153,7 @@ fn ten_thousand(folder: &Path) -> Result<[f64; 2]> {
     let pair = Pair::start(
         folder,
         &format!("include = ['circuit']\ndis.listen = '{at}'\ncluster.rate_hz = 60"),
+        0,
     )?;
     let (centre, mut stretches) = (attach("")?.frame()?.entities[0].position(), Vec::new());
     flood(at, centre, 10)?;
@@ -184,14 +191,20 @@ fn ten_thousand(folder: &Path) -> Result<[f64; 2]> {
 pub(crate) fn run() -> Result<bool> {
     let temporary = tempfile::tempdir()?;
     println!(
-        "| round | added p50 | p99 | p99.9 | % seen | bare TCP p50 | p99 | bytes for each entity | clock offset |\n|{}",
+        "| priority | added p50 | p99 | p99.9 | % seen | bare TCP p50 | p99 | bytes for each entity | clock offset |\n|{}",
         " --- |".repeat(9)
     );
-    let added_us =
-        median((1..=ROUNDS).map(|round| hundred(temporary.path(), round)).collect::<Result<_>>()?);
+    let (mut hurried_us, mut ordinary_us) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        hurried_us.push(hundred(temporary.path(), 10)?);
+        ordinary_us.push(hundred(temporary.path(), 0)?);
+    }
     let [rate_hz, growth_mib] = ten_thousand(temporary.path())?;
-    Ok(judge("what a mirror adds at p99 in µs, median round", added_us, 1000.0)
+    Ok(
+        judge("what a mirror adds at p99 in µs at priority 10, median round", median(hurried_us), 1000.0)
+ & judge("the same at ordinary priority", median(ordinary_us), 1000.0)
         // One frame in a hundred may fall outside a stretch.
         & judge("60 Hz over the slowest stretch's rate", 60.0 / rate_hz, 1.01)
-        & judge("growth of memory in MiB", growth_mib, 8.0))
+        & judge("growth of memory in MiB", growth_mib, 8.0),
+    )
 }

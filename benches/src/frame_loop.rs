@@ -51,7 +51,8 @@ fn cyclictest_us(cpu: &Value) -> Result<[f64; 2]> {
 
 /// Prints its row, and gives the same figures.
 fn round(load: &str) -> Result<[f64; 11]> {
-    let (report, cpu_percent) = measured_run(SECONDS, &[])?;
+    let awake = format!("--set=realtime.keep_awake={}", load == "keep_awake");
+    let (report, cpu_percent) = measured_run(SECONDS, &[&awake])?;
     let cpu = &report["realtime"]["cpu"];
     ensure!(cpu.is_u64(), "this needs real-time priority: {}", report["realtime"]["refusals"]);
     let (late_us, [cyclic_p99, _]) = (bare::latenesses_us(SECONDS, 100, 500)?, cyclictest_us(cpu)?);
@@ -105,7 +106,7 @@ pub(crate) fn run() -> Result<bool> {
     print_header(
         "load | work p50 | p99 | wake p99 | cyclictest's | wake p99.9 | bare loop's | missed | bare loop's | spin | % of a processor | MiB",
     );
-    let is_met = under("idle")?;
+    let is_met = under("idle")? & under("keep_awake")?;
     let folder = tempfile::tempdir()?;
     let options = "--cpu 0 --vm 1 --vm-bytes 256M --switch 1 --timeout 300";
     let _load =

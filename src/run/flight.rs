@@ -16,7 +16,7 @@ use tracing::{info, warn};
 use super::enforcer::Enforcer;
 use super::monitor::{Monitor, Timed};
 use super::taper::Taper;
-use super::workers::{counts_of, finish_workers, hurry_devices, start_workers, while_gathering};
+use super::workers::{counts_of, finish_workers, start_workers, while_gathering, with_priorities};
 use super::{Displays, MONITOR_PERIOD, record, stop_on_signals};
 use crate::Plugins;
 use crate::arguments::RunArguments;
@@ -110,7 +110,7 @@ pub(crate) fn fly(
     let mut monitor = Monitor::new(bus, steward, engine.review(&plugins.components))?;
     news.inspect(|news| taper.tell(&monitor.client, news));
     let realtime = (!arguments.unpaced).then_some(realtime);
-    let connections = hurry_devices(rig.take_connections(bus), realtime.as_ref());
+    let connections = with_priorities(rig.take_connections(bus), realtime.as_ref());
     let workers = while_gathering(&mut engine, || start_workers(bus, connections, plugins))?;
     engine.begin();
     let mut displays = company

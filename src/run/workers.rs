@@ -5,29 +5,32 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
 use ironbird_bus::{BusName, Counts, Factory, Worker};
-use ironbird_engine::{Engine, RealtimeConfig};
+use ironbird_engine::{Engine, RealtimeConfig, hurry};
 
 use super::MONITOR_PERIOD;
 use crate::Plugins;
 use crate::failure::Failure;
 use crate::scenario::Connections;
 
-/// Has the threads of joysticks and panels ask for real-time priority.
-pub(super) fn hurry_devices(
+/// Has the threads of joysticks, panels and the cluster ask for real-time priority.
+pub(super) fn with_priorities(
     connections: Connections,
     realtime: Option<&RealtimeConfig>,
 ) -> Connections {
-    let hurry = |(name, mut factory): (String, Factory)| {
-        let realtime =
-            realtime.filter(|_| name == "joystick" || name.starts_with("serial.")).cloned();
-        // A factory runs on its connection's thread.
+    let hurried = |(name, mut factory): (String, Factory)| {
+        let priority = realtime.map_or(0, |own| match &*name {
+            "cluster" => own.cluster_priority,
+            _ if name == "joystick" || name.starts_with("serial.") => own.device_priority(),
+            _ => 0,
+        });
+        // A factory runs on its connection's thread. A refusal is not told, since the loop's own is.
         let factory: Factory = Box::new(move || {
-            realtime.iter().for_each(RealtimeConfig::request_for_device);
+            let _ = hurry(priority);
             factory()
         });
         (name, factory)
     };
-    connections.into_iter().map(hurry).collect()
+    connections.into_iter().map(hurried).collect()
 }
 
 /// Keeps the rings empty during `start`, so that no rig is too large to be right in frame 0.

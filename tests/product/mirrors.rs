@@ -8,7 +8,7 @@ use ironbird_bus::{Client, monotonic_ns};
 use ironbird_world::message::Handling;
 
 use crate::cluster::mirror;
-use crate::support::{Rig, Signal, wait_until, xvfb};
+use crate::support::{Process, Rig, Signal, wait_until, xvfb};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -24,6 +24,30 @@ fn served(control: &str) -> (String, String) {
         "--headless --set cluster.listen={endpoint} --set cluster.timeout_s=30 --set cluster.control={control}"
     );
     (endpoint, keys)
+}
+
+#[test]
+fn threads_that_carry_frames_get_their_priority_and_those_that_start_displays_do_not() {
+    let (home, away, (endpoint, keys)) = (Rig::new(), Rig::new(), served("false"));
+    let backend = home.fly(&format!("run {keys} --set realtime.cluster_priority=10"));
+    let mirror = away.start(&format!("mirror {endpoint} --host wall --priority 10"));
+    mirror.expect("Ctrl-C ends the mirror");
+    let priority = |process: &Process, thread: &str| {
+        let stat = process.threads().into_iter().find(|stat| stat.contains(thread))?;
+        stat.rsplit(") ").next()?.split(' ').nth(37)?.parse::<u8>().ok()
+    };
+    let wanted = if mirror.err().contains("--priority was refused") { 0 } else { 10 };
+    for (process, thread) in [
+        (&backend, "(cluster sender)"),
+        (&backend, "(tx-"),
+        (&mirror, "(rx-"),
+        (&mirror, "(mirror)"),
+    ] {
+        wait_until(thread, || priority(process, thread) == Some(wanted));
+    }
+    for process in [&backend, &mirror] {
+        assert_eq!(priority(process, &format!("{} (", process.id())), Some(0));
+    }
 }
 
 #[test]

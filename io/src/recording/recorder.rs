@@ -63,6 +63,7 @@ impl Recorder {
         begin: impl FnOnce() -> Option<u64>,
     ) -> Result<Self, Failure> {
         let (mut client, disk) = (Client::attach(bus)?, Disk::new(file)?);
+        client.introduce("recorder");
         let entities: Vec<_> =
             client.frame()?.entities.iter().map(|entity| entity.name.to_string()).collect();
         let journal = client.journal()?;

@@ -23,7 +23,7 @@ mod trace;
 pub use budget::{Budget, Judged, Limit, OnMiss, Verdict};
 pub use components::Registry;
 pub use engine::{Engine, Pacing};
-pub use realtime::{Grants, RealtimeConfig};
+pub use realtime::{Grants, RealtimeConfig, hurry};
 pub use record::{RecordConfig, TapeSwitch};
 pub use review::{Cause, Excerpt, FrameFigures, Hang, Miss, Misses, Outlet, Review};
 pub use simulation::{

@@ -1,7 +1,7 @@
 //! Asks for real-time treatment, and says what was refused.
 
 use std::sync::Arc;
-use std::thread;
+use std::{io, thread};
 
 use ironbird_flight::swarm::Width;
 use ironbird_world::config::{KeyError, require};
@@ -18,6 +18,8 @@ pub struct RealtimeConfig {
     pub priority: u8,
     /// The same, for the threads that read joysticks and panels; by default half the loop's.
     pub device_priority: Option<u8>,
+    /// The same, for the threads that serve mirrors; by default 0.
+    pub cluster_priority: u8,
     /// The processor to pin the loop to.
     pub cpu: Option<usize>,
     /// How long before each deadline the loop stops sleeping and spins; by default it adapts.
@@ -33,6 +35,7 @@ impl Default for RealtimeConfig {
         Self {
             priority: 80,
             device_priority: None,
+            cluster_priority: 0,
             cpu: None,
             spin_us: None,
             keep_awake: false,
@@ -70,6 +73,12 @@ fn keep_awake(lease: &Arc<()>) -> bool {
     thread::Builder::new().name("keep-awake".into()).stack_size(64 << 10).spawn(spin).is_ok()
 }
 
+/// Keeps displays and other programs from delaying the calling thread, and those that it starts.
+/// 0 asks for nothing.
+pub fn hurry(priority: u8) -> io::Result<()> {
+    if priority > 0 { os::set_fifo(priority) } else { Ok(()) }
+}
+
 impl RealtimeConfig {
     /// Refuses values that no kernel takes.
     pub fn check(&self) -> Result<(), KeyError> {
@@ -79,6 +88,7 @@ impl RealtimeConfig {
             self.device_priority.unwrap_or(0),
             0..=self.priority.saturating_sub(1),
         )?;
+        require("cluster_priority", self.cluster_priority, 0..=self.priority.saturating_sub(1))?;
         require("cpu", self.cpu.unwrap_or(0), 0..=os::MAX_CPU)?;
         if !Width::ALL.contains(&self.vector_bits) {
             return Err(KeyError::at("vector_bits", "`vector_bits` must be 0, 128, 256 or 512"));
@@ -92,13 +102,9 @@ impl RealtimeConfig {
         thread::spawn(move || os::set_fifo(priority).is_ok()).join().unwrap_or(false)
     }
 
-    /// Keeps displays and other programs from delaying the calling thread, and those that it starts.
-    /// A refusal is not told, since the loop's own is.
-    pub fn request_for_device(&self) {
-        let priority = self.device_priority.unwrap_or(self.priority / 2);
-        if priority > 0 {
-            let _ = os::set_fifo(priority);
-        }
+    /// Of the threads that read joysticks and panels.
+    pub fn device_priority(&self) -> u8 {
+        self.device_priority.unwrap_or(self.priority / 2)
     }
 
     pub(crate) fn request(&self, bus: (*const u8, usize), lease: &Arc<()>) -> Grants {

@@ -8,21 +8,27 @@ use crate::pacer::Tick;
 
 /// Longer times count as this: an hour.
 const LONGEST_NS: u64 = 3_600_000_000_000;
+const DIGITS: u8 = 3;
 
-/// Times, to three digits. Recording never allocates.
+/// Times, to three digits. It grows with the longest, to 264 KiB at most.
 #[derive(Clone, Debug)]
 pub struct Series(Histogram<u64>);
 
 impl Default for Series {
     fn default() -> Self {
-        Self(Histogram::new_with_bounds(1, LONGEST_NS, 3).expect("the bounds are in order"))
+        Self(Histogram::new(DIGITS).expect("it takes up to five digits"))
     }
 }
 
 impl Series {
     /// Adds one.
     pub fn record(&mut self, duration_ns: u64) {
-        self.0.saturating_record(duration_ns);
+        self.record_many(duration_ns, 1);
+    }
+
+    fn record_many(&mut self, duration_ns: u64, count: u64) {
+        // It fails only for a time that it cannot grow to.
+        let _ = self.0.record_n(duration_ns.min(LONGEST_NS), count);
     }
 
     /// How many there are.
@@ -51,7 +57,7 @@ impl Series {
     }
 }
 
-/// What was measured. Recording never allocates.
+/// What was measured.
 #[derive(Clone, Debug)]
 pub struct Timing {
     /// Frames that were run.
@@ -74,11 +80,12 @@ impl Default for Timing {
 }
 
 impl Timing {
-    /// For the loop. Emptying a histogram writes every count, so that it takes no page fault later.
+    /// For the loop. Its histograms are grown to the full and emptied, so that it never allocates or
+    /// takes a page fault later.
     pub(crate) fn resident() -> Self {
         let mut timing = Self::default();
         for &stage in Stage::ALL.iter().filter(|stage| stage.is_timed_by_loop()) {
-            timing.record(stage, 1);
+            timing.record(stage, LONGEST_NS);
             timing.histograms[stage as usize].0.reset();
         }
         timing
@@ -115,7 +122,7 @@ impl Timing {
         self.missed += tick.missed(end_ns, period_ns);
         self.skipped += tick.skipped;
         for (late_ns, count) in tick.latenesses(period_ns) {
-            self.histograms[Stage::Wake as usize].0.saturating_record_n(late_ns, count);
+            self.histograms[Stage::Wake as usize].record_many(late_ns, count);
         }
     }
 }

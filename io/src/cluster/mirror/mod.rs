@@ -184,10 +184,11 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Makes the bus, with the backend's present state on it.
+    /// Makes the bus, with the backend's present state on it. Its thread begins with `prepare`.
     pub fn new(
         bus: &BusName,
         Line { shared, welcome, uplink, ties }: Line,
+        prepare: impl FnOnce() + Send + 'static,
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let mut standin = StandIn::new(bus, &welcome, uplink)?;
         let mut inbox = lock(&shared.0);
@@ -197,6 +198,7 @@ impl Mirror {
         drop(inbox);
         let tended = shared.clone();
         let thread = thread::Builder::new().name("mirror".into()).spawn(move || {
+            prepare();
             loop {
                 let mut inbox = lock(&tended.0);
                 let Inbox { standin: Some(standin), is_broken, .. } = &mut *inbox else { return };

@@ -13,6 +13,7 @@ use zenoh::bytes::Encoding;
 use zenoh::pubsub::Publisher;
 use zenoh::qos::{CongestionControl, Priority};
 use zenoh::query::{Query, Queryable};
+use zenoh::sample::Locality;
 use zenoh::{Session, Wait};
 
 use super::hub::Hub;
@@ -77,6 +78,8 @@ impl Desk {
             .collect::<Result<_, _>>();
         let state = session
             .declare_publisher(wire::key(&config.name, "state"))
+            // Or the server's own subscription would count as a reader.
+            .allowed_destination(Locality::Remote)
             .encoding(Encoding::APPLICATION_JSON);
         let state =
             state.congestion_control(CongestionControl::Drop).priority(Priority::DataLow).wait();
