@@ -120,7 +120,7 @@ pub(crate) enum Command {
         Opening a port resets most boards, so only the rig's and the one given are opened."
     )]
     Devices(DevicesArguments),
-    /// Find and calibrate each control as you move it, and write it to a rig file
+    /// Find and calibrate each control of a joystick as you move it, and write it to a rig file
     #[command(
         after_help = "Example: ironbird bind cockpit.toml --only controls.throttle,controls.flaps"
     )]

@@ -6,6 +6,7 @@ use ironbird_io::UsbId;
 use ironbird_io::joystick::{Code, Joysticks, Refusal, Survey};
 use ironbird_io::serial::{Status, UsbPort};
 use serde_json::{Map, Value, json};
+use toml_writer::ToTomlKey;
 
 use super::Sticks;
 
@@ -183,15 +184,19 @@ impl Display for Listing<'_> {
         self.write_ports(f)?;
         f.write_str(if self.boards.is_empty() { "" } else { "\nBoards" })?;
         for (label, Status { port, board, problem, inputs, outputs, .. }) in &self.boards {
-            line(f, 2, format!("[serial.{label}]  {}", port.as_deref().unwrap_or("not there")))?;
+            line(f, 2, format!("[serial.{label}]  {}", port.as_deref().unwrap_or("not open")))?;
             row(f, "board", board.clone())?;
-            let input = |(name, value): (_, &Option<f64>)| {
-                format!("{name} {}", value.map_or("-".into(), |value| value.to_string()))
+            let input = |(name, value): (&String, &Option<f64>)| {
+                format!(
+                    "{} {}",
+                    name.to_toml_key(),
+                    value.map_or("-".into(), |value| value.to_string())
+                )
             };
             let silence = (inputs.is_empty() && port.is_some() && board.is_none())
-                .then(|| "none has been heard".into());
+                .then(|| "none has been heard; are the protocol and the baud right?".into());
             row(f, "inputs", inputs.iter().map(input).chain(silence))?;
-            row(f, "outputs", outputs.iter().cloned())?;
+            row(f, "outputs", outputs.iter().map(ToTomlKey::to_toml_key))?;
             row(f, "problem", problem.clone())?;
         }
         Ok(())

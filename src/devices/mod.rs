@@ -36,6 +36,10 @@ struct Watched {
 }
 
 impl Watched {
+    fn status(&self) -> Status {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     fn follow(&self, label: &str, panel: Panel, lamp_test: bool, stop: &AtomicBool) {
         let (mut probe, began, mut heard) = (Probe::from(panel), Instant::now(), None);
         while !stop.load(Relaxed) {
@@ -74,10 +78,7 @@ fn show(
         let is_last =
             stopped || !arguments.watch && boards.iter().all(|board| board.1.is_done.load(Relaxed));
         if is_last || arguments.watch {
-            let status = |board: &Watched| {
-                board.status.lock().unwrap_or_else(PoisonError::into_inner).clone()
-            };
-            let statuses = boards.iter().map(|(label, board)| (label.as_str(), status(board)));
+            let statuses = boards.iter().map(|(label, board)| (label.as_str(), board.status()));
             let listing = Listing::new(&sticks, sections, statuses.collect());
             let text =
                 if arguments.json { listing.to_json().to_string() } else { listing.to_string() };
@@ -118,5 +119,9 @@ pub(crate) fn devices(arguments: &DevicesArguments, plugins: &Plugins) -> Result
         let shown = show(arguments, (&joysticks, &sticks), &boards, &stop);
         stop.store(true, Relaxed);
         shown
-    })
+    })?;
+    if *lamp_test && boards.iter().all(|(_, board)| board.status().port.is_none()) {
+        return Err(Failure::failed("no board is open, so no lamp was tested"));
+    }
+    Ok(())
 }

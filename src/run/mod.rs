@@ -118,7 +118,7 @@ fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Fail
         Scenario { simulation, ..scenario }
     } else if arguments.from.is_some() || arguments.rig.is_some() {
         return Err(Failure::BadInput(
-            "--from and --rig are for flying on from a recording, FILE.mcap".into(),
+            "--from and --rig are for flying on from a recording, FILE.mcap; a scenario takes a rig with --set 'include=[\"FILE\"]'".into(),
         ));
     } else {
         Plot::load(name, overrides)?.build(plugins)?

@@ -9,6 +9,7 @@ use toml::de::DeValue;
 use toml::{Table, Value};
 
 use super::builtin::SCENARIOS;
+use super::recorded::RIG;
 use crate::arguments::typed_value;
 use crate::failure::Failure;
 use crate::text_file;
@@ -218,7 +219,20 @@ impl Document {
     }
 
     pub(super) fn fault(&self, error: &KeyError) -> Failure {
-        Failure::BadInput(format!("{}: {}", self.place(&error.key), error.message))
+        let place = self.place(&error.key);
+        // A line that is pasted at the end of a file falls into its last section.
+        Failure::BadInput(match error.key.split_last() {
+            Some((name, section @ [_, ..]))
+                if (name == "include" || RIG.contains(&&**name))
+                    && error.message.starts_with(&format!("unknown key `{name}`")) =>
+            {
+                format!(
+                    "{place}: [{}] has no key `{name}`; the scenario's own goes above the first [section]",
+                    section.join(".").escape_debug()
+                )
+            }
+            _ => format!("{place}: {}", error.message),
+        })
     }
 
     /// The file and line that give `key` its value.
@@ -261,6 +275,8 @@ fn explain_syntax(message: &str, text: &str, offset: usize) -> String {
         format!("{message}; the line has a no-break space, so type its spaces again")
     } else if line.contains(['“', '”', '‘', '’']) {
         format!("{message}; the line has curly quotes, so type its quotes again")
+    } else if message == "duplicate key" {
+        format!("{message}; the file has it already, so join the two")
     } else {
         message.into()
     }

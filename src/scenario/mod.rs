@@ -92,7 +92,7 @@ impl Plot {
             plot.keys.hub.take().or((!plot.keys.node.is_empty()).then(HubConfig::default));
         if plot.keys.entity.is_empty() && plot.keys.swarm_names().next().is_none() {
             tracing::warn!(
-                "{} has no [entity.NAME] section: there is nothing to fly",
+                "{} has no [entity.NAME] section: there is nothing to fly; include = [\"circuit\"] adds an aircraft",
                 name.display()
             );
         }
@@ -108,7 +108,13 @@ impl Plot {
             has(document, &["joystick", "serial"]) && !has(document, &["entity", "swarm", "show"])
         };
         match Document::load(name, overrides).ok().filter(is_rig) {
-            Some(document) => Self::of(document.with_an_entity()?),
+            Some(document) => {
+                tracing::info!(
+                    "{} has no entity, so it is taken with `circuit`; to fly it, include that too",
+                    name.display()
+                );
+                Self::of(document.with_an_entity()?)
+            }
             None => Self::load(name, overrides),
         }
     }

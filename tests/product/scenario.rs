@@ -3,6 +3,10 @@ use crate::support::Rig;
 /// A mistake on the third line of a scenario, and what the user is told.
 const MISTAKES: &[(&str, &str)] = &[
     ("\nrate_hx = 100", "unknown key `rate_hx`; did you mean `rate_hz`?"),
+    (
+        "[wind]\ninclude = []",
+        "[wind] has no key `include`; the scenario's own goes above the first",
+    ),
     ("\nincludes = []", "unknown key `includes`; did you mean `include`?"),
     ("\nrate_hz = 5", "`rate_hz` must be from 10 to 10000, not 5"),
     ("\nrate_hz = \"fast\"", "`rate_hz` must be a whole number"),

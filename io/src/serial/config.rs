@@ -128,9 +128,9 @@ impl Config {
 
     fn control(&self, name: &str) -> Result<String, KeyError> {
         match self.protocol {
-            Dialect::Lines if !is_name(name) => {
-                Err(KeyError::here("a name is 1 to 64 bytes, without `=` or spaces"))
-            }
+            Dialect::Lines if !is_name(name) => Err(KeyError::here(
+                "a name is 1 to 64 bytes, without `=` or spaces, in the protocol `lines`; a MobiFlight board needs protocol = \"mobiflight\"",
+            )),
             _ if self.echo && name == echo::NAME => {
                 Err(KeyError::here("with `echo = true` this name is taken"))
             }

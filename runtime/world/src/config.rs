@@ -106,7 +106,11 @@ fn nearest<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<
         // The commonest slip is a missing unit: `pitch` for `pitch_deg`.
         let stem = name.rsplit_once('_').map_or(*name, |(stem, _)| stem);
         let distance = strsim::damerau_levenshtein(&typed, &name.to_lowercase());
-        (typed != stem, distance)
+        // Another is a missing level: `ownship.flaps` for `ownship.controls.flaps`.
+        let is_deeper = typed.rsplit_once('.').is_some_and(|(owner, last)| {
+            name.starts_with(owner) && name.rsplit('.').next() == Some(last)
+        });
+        (typed != stem, !is_deeper, distance)
     })
 }
 
@@ -131,11 +135,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn nearest_name_forgives_case_swaps_and_a_missing_unit() {
+    fn nearest_name_forgives_case_swaps_and_a_missing_unit_or_level() {
         let valid = ["latitude_deg", "altitude_m", "airspeed_mps", "pitch_deg", "type", "trim"];
         assert_eq!(nearest("Altitude_FT", valid), Some("altitude_m"));
         assert_eq!(nearest("tpye", valid), Some("type"));
         assert_eq!(nearest("pitch", valid), Some("pitch_deg"));
+        let paths = ["own.beta_deg", "own.controls.gear_down"];
+        assert_eq!(nearest("own.gear_down", paths), Some(paths[1]));
     }
 
     #[test]
