@@ -132,7 +132,7 @@ fn lamp_test_lights_one_output_at_a_time_in_flight_and_every_one_without_a_backe
     let listing = rig.succeed("devices --port tty0 --protocol mobiflight --lamp-test");
     for says in [
         "MobiFlight Mega \"Panel\", serial SN-1A2-3B4, firmware 2.4.1",
-        "Gear 0   AP hold 1   Hdg -   Thr 1023",
+        "Gear 0   \"AP hold\" 1   Hdg -   Thr 1023",
         "Radio:1",
     ] {
         assert!(listing.contains(says), "{listing}");
