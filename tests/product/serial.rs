@@ -121,7 +121,10 @@ fn check_warns_of_a_panel_that_asks_for_more_than_its_line_carries() {
     rig.write("fast.toml", &alone);
     rig.write("slow.toml", alone + "baud = 1200");
     let (fast, slow) = (rig.run("check fast.toml"), rig.run("check slow.toml"));
-    assert!(fast.code == Some(0) && fast.err.is_empty(), "{fast:?}");
+    assert!(
+        fast.code == Some(0) && !fast.err.contains("warning") && fast.err.contains("`circuit`"),
+        "{fast:?}"
+    );
     assert!(slow.code == Some(0) && slow.err.contains("and 1200 baud carries 114"), "{slow:?}");
 }
 

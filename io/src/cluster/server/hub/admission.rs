@@ -19,6 +19,9 @@ const REFUSALS_SHOWN: u32 = 20;
 impl Hub {
     /// Takes in a mirror, or says why not.
     pub(in crate::cluster::server) fn greet(&mut self, hello: &Hello) -> Result<(), String> {
+        if self.is_closed {
+            return Err("its run has ended".into());
+        }
         self.admit(hello).inspect_err(|why| {
             self.count("refused");
             self.refusals = self.refusals.saturating_add(1);

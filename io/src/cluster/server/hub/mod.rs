@@ -49,6 +49,8 @@ pub(super) struct Hub {
     /// By their tokens.
     guests: BTreeMap<u64, Guest>,
     refusals: u32,
+    /// The run is over. A mirror that has heard so calls again at once, for the next.
+    is_closed: bool,
     pub(super) counts: Counts,
 }
 
@@ -87,6 +89,7 @@ impl Hub {
                 pictures,
                 guests,
                 refusals: 0,
+                is_closed: false,
                 counts,
             },
             bell,
@@ -191,6 +194,7 @@ impl Hub {
 
     /// Sends the last frame, and tells the mirrors that the run is over.
     pub(super) fn close(&mut self, reader: &Client) {
+        self.is_closed = true;
         self.feed(Occasion::Frame(reader));
         self.guests.values().for_each(|guest| guest.outbox.close(None));
         let began = Instant::now();
