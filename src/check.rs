@@ -50,7 +50,7 @@ fn check_show(path: &Path, show: &Show, limits: &Limits, json: bool) -> Result<(
     let (duration_s, names): (_, Vec<_>) =
         (show.duration_s(), show.tracks.iter().map(|track| track.name.clone()).collect());
     let mut progress = Progress::new("checking the show", duration_s as u64);
-    let survey = safety::check(show, limits, |time_s| progress.reach(time_s as u64));
+    let survey = safety::check(show, limits, &mut |time_s| progress.reach(time_s as u64));
     drop(progress);
     let assessment = Assessment { names: &names, survey: &survey, tracking: None };
     if json {

@@ -8,6 +8,7 @@ mod attachment;
 mod bind;
 mod bulletin;
 mod check;
+mod cluster;
 mod devices;
 mod dis;
 mod display;
@@ -17,7 +18,6 @@ mod failure;
 mod findings;
 mod logging;
 mod messages;
-mod mirror;
 mod model_file;
 mod output_file;
 mod plugins;
@@ -73,7 +73,7 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Dis(arguments) => dis::dis(&bus, &arguments),
         Command::Display(arguments) => display::display(bus, arguments, plugins),
         Command::Station(arguments) => display::station(bus, arguments, plugins),
-        Command::Mirror(arguments) => mirror::mirror(&bus, arguments, plugins),
+        Command::Mirror(arguments) => cluster::mirror(&bus, arguments, plugins),
         Command::Get { selection, describe } => properties::get(&bus, &selection, describe),
         Command::Send { name: None, .. } => messages::list(&bus),
         Command::Send { name: Some(name), fields } => messages::send(&bus, &name, &fields),

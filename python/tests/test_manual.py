@@ -13,7 +13,10 @@ import jsonschema
 import pytest
 from conftest import COMMAND, NUMBERS, ROOT, until
 
-tomllib = pytest.importorskip("tomllib")
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The shell splits the words and runs its own tools. What would build or install is passed over.
@@ -21,7 +24,7 @@ NOTE_CALLS = r"""
 note() { printf '%s\0' "$@" >>calls; echo >>calls; }
 ironbird() { note ironbird "$@"; }
 cargo() { if [ "$1 $3" = "run --example" ]; then note "examples/$4" "${@:6}"; fi; }
-for tool in cc pip fgfs sudo ./client scripts/{fly,test,deb}; do eval "$tool() { :; }"; done
+for tool in cc pip fgfs sudo ./client scripts/{fly,test,deb,build,wheel}; do eval "$tool() { :; }"; done
 """
 BACKENDS = {"run", "replay", "qualify"}
 LASTING = {"watch", "trace", "station", "mirror", "node", "--watch"}
@@ -31,6 +34,10 @@ MORE = {"station": ["--log"], "qualify": ["--steps", "1", "--limit-ms", "10000"]
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def is_manifest(block):
+    return block.startswith("[package]")
 
 
 class Reader:
@@ -96,6 +103,8 @@ class Reader:
 @pytest.fixture
 def reader(tmp_path):
     """With the files that the manual takes its reader to have."""
+    if subprocess.run(["unshare", "-Urn", "true"], check=False).returncode != 0:
+        pytest.skip("needs user namespaces")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for name in ["my-cockpit.toml", "rig.toml"]:
         (tmp_path / name).write_text("include = ['circuit']\nchannel.front.size_px = [320, 240]")
@@ -146,7 +155,8 @@ def test_every_scenario_and_type_here_fits_its_schema():
     folders = ["configs/scenarios", "examples", "tests"]
     files = [own for folder in folders for own in (ROOT / folder).rglob("*.toml")]
     texts = [file.read_text() for file in [*files, ROOT / "configs/cockpit.toml"]]
-    for text in texts + [text for page in PAGES for text in blocks(page, "toml")]:
+    texts += [text for page in PAGES for text in blocks(page, "toml") if not is_manifest(text)]
+    for text in texts:
         scenarios.validate(tomllib.loads(text))
     for file in ROOT.glob("configs/types/*.toml"):
         types.validate(tomllib.loads(file.read_text()))

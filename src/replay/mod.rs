@@ -74,19 +74,20 @@ pub(crate) fn replay(
         looping: arguments.looping,
         stays: arguments.stay || arguments.paused,
     };
-    let stop = run::stop_on_signals()?;
     let rig = plot
         .as_ref()
         .map(|plot| plot.rig(Player::directory(&recording), true, plugins))
         .transpose();
     let mut rig = rig.or_else(|failure| tolerate(failure).map(|()| None))?.unwrap_or_default();
+    let connections = rig.take_connections(bus)?;
+    let stop = run::stop_on_signals()?;
     let scenery = serde_json::from_value(recording.header.description.scenery.clone());
     let seats = plot.as_ref().map_or(ironbird_bus::Config::default().seats, Plot::seats);
     let visuals = rig.channels.visuals(&scenery.unwrap_or_default());
     let (mut player, mut steward) = Player::new(bus, &recording, playback, seats, &visuals)?;
     rig.write_settings(&mut player.backend, &recording.header.description.site);
     player.show();
-    let workers = run::start_workers(bus, rig.take_connections(bus), plugins)?;
+    let workers = run::start_workers(bus, connections, plugins)?;
     let mut displays = Displays::start(bus, &rig.own_channels(), arguments.headless);
     let (name, length_s) = (arguments.file.display(), recording.seconds(recording.last_frame));
     info!("playing `{name}`, {length_s:.1} s long, on bus `{bus}`; Ctrl-C ends the replay");

@@ -77,6 +77,7 @@ pub(crate) fn fly(
 ) -> Result<(Report, Result<(), Failure>), Failure> {
     let Scenario { mut simulation, standalone, mut rig, scenery, budget, realtime, record } =
         scenario;
+    let connections = rig.take_connections(bus)?;
     let (rate_hz, site) = (simulation.rate_hz(), *simulation.terrain().site());
     // An unpaced show ends by itself.
     let show = standalone.show.as_ref().filter(|_| arguments.unpaced);
@@ -110,7 +111,7 @@ pub(crate) fn fly(
     let mut monitor = Monitor::new(bus, steward, engine.review(&plugins.components))?;
     news.inspect(|news| taper.tell(&monitor.client, news));
     let realtime = (!arguments.unpaced).then_some(realtime);
-    let connections = with_priorities(rig.take_connections(bus), realtime.as_ref());
+    let connections = with_priorities(connections, realtime.as_ref());
     let workers = while_gathering(&mut engine, || start_workers(bus, connections, plugins))?;
     engine.begin();
     let mut displays = company

@@ -1,39 +1,24 @@
-//! The `[cluster]` section, and the devices of a mirror's host.
+//! The `[cluster]` section.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use ironbird_bus::{BusName, Factory};
 use ironbird_display::Channels;
 use ironbird_io::Wiring;
-use ironbird_io::cluster::{Config, Roster, Server, check_name};
+use ironbird_io::cluster::{Config, Roster, check_name};
 use ironbird_world::config::{KeyError, within};
 
-use super::{Connections, Document, Keys, Plot};
-use crate::Plugins;
-use crate::failure::Failure;
+use super::{Document, Keys};
 
-/// The sections of a rig file that a mirror opens.
-const DEVICES: [&str; 5] = ["joystick", "serial", "head_tracker", "flightgear", "connection"];
 /// The server takes four, the backend's own threads up to three, and each remote sender one.
 const LEAST_SEATS: u32 = 8;
 
 /// A cluster that is to be served.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only the server reads it all"))]
 pub(crate) struct Cluster {
-    config: Config,
-    wiring: Arc<Wiring>,
+    pub(crate) config: Config,
+    pub(crate) wiring: Arc<Wiring>,
     pub(crate) roster: Roster,
-}
-
-impl Cluster {
-    pub(crate) fn connection(&self, bus: &BusName) -> (String, Factory) {
-        let (bus, config, wiring, roster) =
-            (bus.clone(), self.config.clone(), self.wiring.clone(), self.roster.clone());
-        (
-            "cluster".into(),
-            Box::new(move || Ok(Box::new(Server::open(&bus, &config, &wiring, &roster)?))),
-        )
-    }
 }
 
 impl Keys {
@@ -69,25 +54,5 @@ impl Keys {
             .within(&["bus"]));
         }
         Ok(Some(Cluster { config, wiring: wiring.clone(), roster: Roster::default() }))
-    }
-}
-
-impl Plot {
-    /// Of a rig file or a scenario, only what a mirror opens.
-    pub(crate) fn of_devices(path: &Path) -> Result<Self, Failure> {
-        let mut document = Document::load(path, &[])?;
-        document.parse::<Keys>()?;
-        document.table.retain(|key, _| DEVICES.contains(&key));
-        Self::of(document)
-    }
-
-    pub(crate) fn devices(
-        &self,
-        wiring: Wiring,
-        plugins: &Plugins,
-    ) -> Result<Connections, Failure> {
-        self.keys
-            .connections(&Arc::new(wiring), &self.document, plugins)
-            .map_err(|error| self.document.fault(&error))
     }
 }

@@ -35,7 +35,7 @@ impl Plot {
                 let mut progress = Progress::new("reading the show", 1000);
                 ironbird_io::show::read(
                     &self.document.folder(&["show", "file"]).join(file),
-                    |share| progress.reach((share * 1000.0) as u64),
+                    &mut |share| progress.reach((share * 1000.0) as u64),
                 )
             }
             (None, None) => Ok(ironbird_flight::swarm::design::firebird()),

@@ -9,6 +9,8 @@ mod formations;
 mod hardware;
 mod inheritance;
 mod keys;
+#[cfg(feature = "cluster")]
+mod mirror_rig;
 mod recorded;
 mod rig;
 pub(crate) mod schema;
@@ -20,6 +22,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 pub(crate) use builtin::STARTER_RIG;
+pub(crate) use cluster::Cluster;
 pub(crate) use connections::Connections;
 use document::Document;
 pub(crate) use hardware::{Hardware, joysticks, panel};

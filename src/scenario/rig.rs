@@ -14,6 +14,7 @@ use ironbird_world::swarm::Swarms;
 use super::cluster::Cluster;
 use super::{Connections, Document, Keys};
 use crate::Plugins;
+use crate::failure::Failure;
 
 /// What is connected to a run or a replay.
 pub(crate) struct Rig {
@@ -45,12 +46,14 @@ impl Rig {
         self.camera.entity
     }
 
-    /// Takes out the connections that are to start.
-    pub(crate) fn take_connections(&mut self, bus: &BusName) -> Connections {
-        self.connections
-            .drain(..)
-            .chain(self.cluster.as_ref().map(|cluster| cluster.connection(bus)))
-            .collect()
+    /// Takes out the connections that are to start. Call it before the bus or any file is made,
+    /// because a command that lacks the cluster starts again here.
+    pub(crate) fn take_connections(&mut self, bus: &BusName) -> Result<Connections, Failure> {
+        let mut connections = std::mem::take(&mut self.connections);
+        if let Some(cluster) = &self.cluster {
+            connections.push(("cluster".into(), crate::cluster::server(bus, cluster)?));
+        }
+        Ok(connections)
     }
 
     /// The channels that the backend's own host draws: with no cluster, all of them.

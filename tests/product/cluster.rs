@@ -24,7 +24,9 @@ pub(crate) fn mirror(rig: &Rig, arguments: &str) -> Process {
 }
 
 #[test]
-fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_off() {
+#[ignore = "needs user namespaces"]
+fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_off_in_namespaces()
+{
     let mut hub = Host::first();
     let _server = xvfb::start(&mut hub.rig);
     hub.rig.write("walls.toml", WALLS);
@@ -96,7 +98,8 @@ fn certify(host: &Host, authority: &str, names: &[&str]) {
 }
 
 #[test]
-fn panel_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused() {
+#[ignore = "needs user namespaces"]
+fn panel_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused_in_namespaces() {
     let [hub, desk] = Host::pair();
     certify(&hub, "ours", &["backend", "desk"]);
     certify(&hub, "theirs", &["stranger"]);
@@ -139,7 +142,8 @@ fn panel_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused(
 }
 
 #[test]
-fn backend_is_found_by_scouting_only_if_it_is_asked_to_be() {
+#[ignore = "needs user namespaces"]
+fn backend_is_found_by_scouting_only_if_it_is_asked_to_be_in_namespaces() {
     let [hub, wall] = Host::pair();
     [&hub, &wall].iter().for_each(|host| _ = host.shell("ip route add 224.0.0.0/4 dev wire"));
     let run = "run --headless --set cluster.listen=tcp/10.9.0.1:7447";

@@ -86,14 +86,12 @@ fn crash_is_told_and_a_reset_flies_again() {
 
 /// In a mount namespace of its own, where /dev/shm is too small.
 #[test]
-fn full_dev_shm_is_a_clear_error_and_leaves_nothing() {
+#[ignore = "needs user namespaces"]
+fn full_dev_shm_is_a_clear_error_and_leaves_nothing_in_namespaces() {
     let rig = Rig::new();
     let script =
         "mount -t tmpfs -o size=64k none /dev/shm && { \"$0\" run; echo $?; ls /dev/shm; }";
     let ended = rig.start_program("unshare", &["-rm", "sh", "-c", script, IRONBIRD]).end();
-    if ended.err.starts_with("unshare:") {
-        return eprintln!("not checked, since this user may not make namespaces: {}", ended.err);
-    }
     assert_eq!(ended.out, "1\n", "{ended:?}");
     assert!(ended.err.starts_with("error: /dev/shm has no room for the"), "{ended:?}");
 }

@@ -1,4 +1,7 @@
 //! Whole-product tests: each drives the real `ironbird` command, on a bus of its own.
+//!
+//! A test that needs something of its host is `#[ignore]`d, and its name ends with that need.
+//! `scripts/test` lists those endings, and runs the tests whose needs the host meets.
 
 mod bind;
 mod channels;

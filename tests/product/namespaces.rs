@@ -21,7 +21,8 @@ impl Host {
 }
 
 #[test]
-fn two_backends_see_each_other_by_multicast_with_loss_and_after_a_partition() {
+#[ignore = "needs user namespaces"]
+fn two_backends_see_each_other_by_multicast_with_loss_and_after_a_partition_in_namespaces() {
     let hosts = Host::pair();
     hosts.iter().for_each(|host| host.lose("numgen inc mod 20 == 0"));
     let group = "listen = '239.1.2.3:3000'\nsend = '239.1.2.3:3000'";
@@ -49,7 +50,8 @@ fn two_backends_see_each_other_by_multicast_with_loss_and_after_a_partition() {
 }
 
 #[test]
-fn broadcast_reaches_two_programs_on_one_port_and_a_missing_interface_is_named() {
+#[ignore = "needs user namespaces"]
+fn broadcast_reaches_two_programs_on_one_port_and_a_missing_interface_is_named_in_namespaces() {
     let [first, second] = Host::pair();
     let keys = "listen = '0.0.0.0:3000'\nsend = '10.9.0.255:3000'";
     let backends = [first.fly(1, keys), second.fly(2, &format!("{keys}\ninterface = 'eth7'"))];

@@ -118,7 +118,7 @@ fn fly(rig: &Rig, case: &str, seconds: usize) -> Vec<Pose> {
 /// It prints the table of `docs/validation.md`.
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn every_case_is_as_near_to_nasa_as_its_simulators_are_to_each_other() {
+fn every_case_is_as_near_to_nasa_as_its_simulators_are_to_each_other_with_reference_data() {
     let data = PathBuf::from(std::env::var("IRONBIRD_REFERENCE_DATA").unwrap());
     let rig = rig_beside(&data);
     let (mut table, mut passed) = (String::new(), true);

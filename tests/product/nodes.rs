@@ -74,12 +74,14 @@ fn three_nodes_change_pattern_with_loss_and_outlive_one(protocol: &str) {
 }
 
 #[test]
-fn three_nodes_fly_over_compact_packets() {
+#[ignore = "needs user namespaces"]
+fn three_nodes_fly_over_compact_packets_in_namespaces() {
     three_nodes_change_pattern_with_loss_and_outlive_one("compact");
 }
 
 #[test]
-fn three_nodes_fly_over_dis() {
+#[ignore = "needs user namespaces"]
+fn three_nodes_fly_over_dis_in_namespaces() {
     three_nodes_change_pattern_with_loss_and_outlive_one("dis");
 }
 

@@ -136,6 +136,10 @@ fn every_toml_example_in_the_manual_flies() {
         let Some(page) = Some(page.unwrap().path()).filter(|page| page.is_file()) else { continue };
         let text = std::fs::read_to_string(page).unwrap();
         for example in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+            if example.starts_with("[package]") {
+                // A crate's manifest, which `scripts/try-installs` builds.
+                continue;
+            }
             // Examples name real ports and addresses, which a test must leave alone.
             let own = example.replace("/dev/", "absent/").replace("127.0.0.1:3001", "127.0.0.1:9");
             let own = own.replace("Protocol/", "").replace("my-show.zip", "my-show");

@@ -168,7 +168,7 @@ fn tracks(folder: &Path, count: usize) -> Vec<Vec<[f64; 7]>> {
 
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn ten_drone_show_is_flown_within_half_a_metre_of_its_files() {
+fn ten_drone_show_is_flown_within_half_a_metre_of_its_files_with_reference_data() {
     let (rig, zip) = (Rig::new(), reference("ten-drones.zip").display().to_string());
     rig.succeed(&format!("check {zip}"));
     let report = rig.rehearse(&format!(
@@ -201,7 +201,8 @@ fn ten_drone_show_is_flown_within_half_a_metre_of_its_files() {
 
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn hundred_drone_check_agrees_with_every_pair_and_its_flight_reports_saturation() {
+fn hundred_drone_check_agrees_with_every_pair_and_its_flight_reports_saturation_with_reference_data()
+ {
     let (rig, folder) = (Rig::new(), reference("hundred-drones"));
     let (tracks, mut least) = (tracks(&folder, 100), (f64::MAX, 0.0, [0; 2]));
     for (a, b, row) in

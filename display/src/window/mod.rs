@@ -23,10 +23,7 @@ use crate::{DisplayError, Options, Size, eye, gl};
 
 /// Shows a channel until the user closes its window or `until` returns. It outlives its backend,
 /// and finds the next by itself.
-pub fn show_window(
-    options: &Options,
-    until: impl FnOnce() + Send + 'static,
-) -> Result<(), DisplayError> {
+pub fn show_window(options: &Options, until: fn()) -> Result<(), DisplayError> {
     let events = EventLoop::new().map_err(|_| DisplayError::NoScreen)?;
     let Size(width, height) = options.size.unwrap_or(Size(1280, 720));
     let title =

@@ -17,19 +17,19 @@ pub struct Config {
     /// The same, of Zenoh routers.
     connect: Endpoints,
     /// Tells apart the clusters on one router.
-    pub(super) name: String,
+    pub name: String,
     /// `true`, or the hosts that may do more than watch.
     control: Control,
     /// Allows control from beyond loopback with no certificates.
     trusted_network: bool,
     /// Answers multicast, so that `ironbird mirror scout` finds it.
-    pub(super) scouting: bool,
+    pub scouting: bool,
     /// Frames a second to each mirror.
-    pub(super) rate_hz: f64,
+    pub rate_hz: f64,
     /// Of the `state` key.
-    pub(super) state_hz: f64,
+    pub state_hz: f64,
     /// After this much silence, each side takes the other for lost.
-    pub(super) timeout_s: f64,
+    pub timeout_s: f64,
     /// PEM files.
     pub tls: Option<Tls>,
 }
@@ -148,15 +148,18 @@ impl Tls {
 }
 
 impl Config {
-    pub(super) fn listen(&self) -> &[String] {
+    /// The endpoints to listen on.
+    pub fn listen(&self) -> &[String] {
         self.listen.all()
     }
 
-    pub(super) fn connect(&self) -> &[String] {
+    /// The endpoints of routers.
+    pub fn connect(&self) -> &[String] {
         self.connect.all()
     }
 
-    pub(super) fn grants_control(&self, host: &str) -> bool {
+    /// Whether `host` may do more than watch.
+    pub fn grants_control(&self, host: &str) -> bool {
         match &self.control {
             Control::All(granted) => *granted,
             Control::Hosts(hosts) => hosts.iter().any(|own| own == host),

@@ -1,24 +1,9 @@
-//! A bus on several hosts, over Zenoh. The backend has a [`Server`], and each other host a [`Mirror`].
+//! The keys of a cluster and its figures, which every build can read and report.
 //!
-//! Each mirror has a stream of its own in each direction. Frames go down it as differences, and only
-//! when the mirror has taken the ones before, so a slow one just gets fewer. Messages ride with the
-//! frames that hold their effects. `docs/cluster.md` has the keys.
+//! The server and the mirror are in the crate `ironbird-cluster`, since only they need Zenoh.
 
-mod clock;
 mod config;
-mod delta;
-mod mirror;
-mod server;
-mod session;
-mod wire;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod roster;
 
 pub use config::{Config, Destination, Tls, check_endpoint, check_name};
-pub use mirror::{Ending, JoinError, Line, Mirror};
-pub use server::{HostFigures, Roster, Server};
-
-/// A panic elsewhere leaves nothing here half done that a peer could not also have caused.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use roster::{HostFigures, Roster};

@@ -67,7 +67,7 @@ fn reference(folder: &str) -> Vec<PathBuf> {
 
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn captures_give_the_expected_entities_and_the_rest_is_counted() {
+fn captures_give_the_expected_entities_and_the_rest_is_counted_with_reference_data() {
     let captures: Vec<_> = reference("captures")
         .into_iter()
         .filter(|path| path.extension().unwrap() == "pcap")
@@ -115,7 +115,7 @@ fn captures_give_the_expected_entities_and_the_rest_is_counted() {
 
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn other_peoples_pdus_are_understood_or_counted() {
+fn other_peoples_pdus_are_understood_or_counted_with_reference_data() {
     let mut understood = 0;
     for path in reference("pdus").iter().filter(|path| !path.ends_with("LICENSE.md")) {
         let (name, bytes) =

@@ -46,7 +46,7 @@ fn split(path: &str) -> (&str, &str) {
 fn gather(
     mut entries: Vec<Entry>,
     mut open: impl FnMut(&Entry, &mut Vec<u8>) -> io::Result<()>,
-    mut progress: impl FnMut(f64),
+    progress: &mut dyn FnMut(f64),
 ) -> Result<Show, String> {
     entries.sort_by(|a, b| natord::compare_ignore_case(&a.path, &b.path).then(a.path.cmp(&b.path)));
     let (total, first) =
@@ -96,7 +96,7 @@ fn read_up_to(file: impl Read, bytes: u64, into: &mut Vec<u8>) -> io::Result<()>
         .ok_or(io::Error::other("it is longer than its stated size"))
 }
 
-fn unzip(file: impl Read + Seek, progress: impl FnMut(f64)) -> Result<Show, String> {
+fn unzip(file: impl Read + Seek, progress: &mut dyn FnMut(f64)) -> Result<Show, String> {
     let damaged = |why| format!("it is not a zip, or is damaged or cut short ({why})");
     let (mut archive, mut entries) = (ZipArchive::new(file).map_err(damaged)?, Vec::new());
     for index in 0..archive.len() {
@@ -133,7 +133,7 @@ fn entry_in(folder: &Path, path: String) -> io::Result<Entry> {
 
 /// Reads a zip, a folder, or one drone's file. An error names the file, the row and the cause.
 /// `progress` is told the share that has been read.
-pub fn read(path: &Path, progress: impl FnMut(f64)) -> Result<Show, String> {
+pub fn read(path: &Path, progress: &mut dyn FnMut(f64)) -> Result<Show, String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (is_one, unreadable) =
         (is_drone(&name) && !path.is_dir(), |why| format!("cannot read it: {why}"));
@@ -155,7 +155,7 @@ pub fn read(path: &Path, progress: impl FnMut(f64)) -> Result<Show, String> {
 
 /// Reads what [`to_zip`] wrote.
 pub fn from_zip(bytes: &[u8]) -> Result<Show, String> {
-    unzip(Cursor::new(bytes), |_| {})
+    unzip(Cursor::new(bytes), &mut |_| {})
 }
 
 /// As Skybrush exports it. It reads back to the same bits.

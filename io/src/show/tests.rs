@@ -89,7 +89,7 @@ fn a_show_past_a_limit_is_refused_before_any_of_it_is_read() {
     let refusal = |count, bytes| {
         let entries =
             (0..count).map(|index| Entry { path: format!("{index}.csv"), bytes, index }).collect();
-        gather(entries, |_, _| panic!("it was read"), |_| {}).unwrap_err()
+        gather(entries, |_, _| panic!("it was read"), &mut |_| {}).unwrap_err()
     };
     assert!(refusal(MOST_DRONES + 1, 1).contains("100000 drones"));
     assert!(refusal(100, 30 << 20).contains("3000 MiB, and the limit is 2048"));

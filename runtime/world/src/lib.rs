@@ -9,6 +9,7 @@
 
 pub mod attitude;
 pub mod config;
+mod deserializer;
 #[doc(hidden)]
 pub mod elevation;
 pub mod entity;

@@ -3,15 +3,17 @@
 use serde::de::DeserializeOwned;
 
 use crate::config::{KeyError, unknown};
+use crate::deserializer::{Deserializer, Error};
 use crate::units;
 
 /// Reads a table as a `T`. The table may also have had the keys `taken`, which `T` does not see.
 pub fn parse_keys<T: DeserializeOwned>(table: toml::Table, taken: &[&str]) -> Result<T, KeyError> {
-    serde_path_to_error::deserialize(table).map_err(|error| {
-        let key: Vec<_> = error.path().iter().map(ToString::to_string).collect();
-        let taken = if key.len() == 1 { taken } else { &[] };
-        KeyError { message: reword(error.inner().message(), &key, taken), key }
-    })
+    T::deserialize(Deserializer(table.into())).map_err(|error| explain(error, taken))
+}
+
+fn explain(Error(KeyError { key, message }): Error, taken: &[&str]) -> KeyError {
+    let taken = if key.len() == 1 { taken } else { &[] };
+    KeyError { message: reword(&message, &key, taken), key }
 }
 
 /// `key` is where serde was when it complained.
@@ -47,7 +49,7 @@ fn reword(message: &str, key: &[String], taken: &[&str]) -> String {
         "u32" | "u64" | "usize" => "a whole number that is not negative",
         "f64" => "a number",
         "a boolean" => "true or false",
-        "path string" | "string only" => "a string",
+        "path string" => "a string",
         _ if wanted == "a map" || wanted.starts_with("struct ") => "a table",
         other => other,
     };

@@ -161,7 +161,7 @@ fn outside_entity_is_never_read() {
 
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
-fn every_published_check_case_passes() {
+fn every_published_check_case_passes_with_reference_data() {
     let (data, mut cases) = (std::env::var("IRONBIRD_REFERENCE_DATA").unwrap(), 0);
     let files = ["daveml", "nasa/models"]
         .into_iter()

@@ -100,7 +100,7 @@ fn seconds([start_ms, end_ms]: [u32; 2], share: f32) -> f64 {
     (f64::from(start_ms) + f64::from(end_ms - start_ms) * f64::from(share)) / 1000.0
 }
 
-fn check_separation(show: &Show, survey: &mut Survey, mut progress: impl FnMut(f64)) {
+fn check_separation(show: &Show, survey: &mut Survey, progress: &mut dyn FnMut(f64)) {
     // The spans are those of the drone with the most knots, and mostly all have the same.
     let finest = show.tracks.iter().map(|track| &track.knots).max_by_key(|knots| knots.len());
     let end_ms = (show.duration_s() * 1000.0).round() as u32;
@@ -134,7 +134,7 @@ fn check_separation(show: &Show, survey: &mut Survey, mut progress: impl FnMut(f
 }
 
 /// Drones fly straight lines between their knots. `progress` is told the time that has been reached.
-pub fn check(show: &Show, limits: &Limits, progress: impl FnMut(f64)) -> Survey {
+pub fn check(show: &Show, limits: &Limits, progress: &mut dyn FnMut(f64)) -> Survey {
     let mut survey = Survey::new(limits.turned(0.0), show.tracks.len());
     for (member, knots) in show.tracks.iter().map(|track| &track.knots).enumerate() {
         let mut velocity = Vec3::ZERO;

@@ -60,7 +60,7 @@ fn drones_with_their_own_sample_times_agree_with_a_look_at_every_pair_each_milli
                 nearest_m[a] = nearest_m[a].min(places_m[a].distance(places_m[b]));
             }
         }
-        let survey = check(&show, &limits("separation_m = 2.502"), |_| {});
+        let survey = check(&show, &limits("separation_m = 2.502"), &mut |_| {});
         let closest = survey.worst[Measure::Separation as usize];
         assert!(
             (closest.value - nearest_m.iter().copied().fold(f64::MAX, f64::min)).abs() < 1e-3,
@@ -83,7 +83,7 @@ fn two_that_pass_through_each_other_between_samples_are_found() {
         vec![(0, [0.0, -5.0, 9.5]), (2000, [0.0, 5.0, 9.5])],
     ]);
     let Worst { value, time_s, breaches, .. } =
-        check(&crossing, &Limits::default(), |_| {}).worst[Measure::Separation as usize];
+        check(&crossing, &Limits::default(), &mut |_| {}).worst[Measure::Separation as usize];
     assert_eq!((value, time_s, breaches), (0.5, 1.0, 2.0));
 }
 
@@ -94,7 +94,7 @@ fn each_limit_has_its_worst_case_and_a_cut_corner_leaves_the_fence() {
         vec![(0, [1.0, 1.0, 0.0])],
     ]);
     let keys = "speed_mps = 19\nheight_m = 5\nfence_m = [[0, 0], [12, 0], [12, 4], [4, 4], [4, 12], [0, 12]]";
-    let survey = check(&legs, &limits(keys), |_| {});
+    let survey = check(&legs, &limits(keys), &mut |_| {});
     let found = |measure: Measure| {
         let Worst { value, time_s, breaches, .. } = survey.worst[measure as usize];
         ((value * 100.0).round() / 100.0, (time_s * 100.0).round() / 100.0, breaches)
@@ -108,6 +108,6 @@ fn each_limit_has_its_worst_case_and_a_cut_corner_leaves_the_fence() {
 
 #[test]
 fn the_built_in_show_is_within_the_default_limits() {
-    let survey = check(&crate::swarm::design::firebird(), &Limits::default(), |_| {});
+    let survey = check(&crate::swarm::design::firebird(), &Limits::default(), &mut |_| {});
     assert!(survey.passed(), "{:#?}", survey.worst);
 }

@@ -84,18 +84,36 @@ impl Flight {
     }
 }
 
-#[test]
-fn every_width_gives_the_same_bits() {
-    let flown = Width::ALL.map(|bits| {
+fn assert_same_bits_as_scalar(vector_bits: u16) {
+    let [scalar, vector] = [0, vector_bits].map(|bits| {
         let mut flight = Flight::new(77, "speed_mps = 9\nturbulence_mps = 1.5", 0.3);
         flight.swarm.width = Width::up_to(bits);
+        assert_eq!(flight.swarm.width.bits(), bits, "this processor lacks that width");
+        let (_, before) = flight.fly(400);
         // Until the batteries are empty and all have crashed.
-        let (before, (worst_m, after)) = (flight.fly(400).1, flight.fly(900));
+        let (worst_m, after) = flight.fly(900);
         assert_eq!((before.crashed, after.crashed, after.battery), (0, 77, 0.0));
+        assert_ne!(before.hash, after.hash);
         (before.hash, after.hash, worst_m, flight.swarm.state().to_vec(), flight.drones)
     });
-    assert!(flown.iter().all(|own| *own == flown[0]));
-    assert_ne!(flown[0].0, flown[0].1);
+    assert!(vector == scalar);
+}
+
+#[test]
+fn narrowest_vectors_give_the_same_bits_as_scalar_code() {
+    assert_same_bits_as_scalar(128);
+}
+
+#[test]
+#[ignore = "needs AVX2"]
+fn vectors_give_the_same_bits_as_scalar_code_with_avx2() {
+    assert_same_bits_as_scalar(256);
+}
+
+#[test]
+#[ignore = "needs AVX-512"]
+fn vectors_give_the_same_bits_as_scalar_code_with_avx512() {
+    assert_same_bits_as_scalar(512);
 }
 
 #[test]

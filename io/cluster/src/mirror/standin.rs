@@ -12,9 +12,9 @@ use ironbird_world::message::Outcome;
 
 use super::Ending;
 use super::uplink::{Uplink, is_departure};
-use crate::cluster::clock::Clock;
-use crate::cluster::delta;
-use crate::cluster::wire::{Down, Frame, News, Up, Welcome};
+use crate::clock::Clock;
+use crate::delta;
+use crate::wire::{Down, Frame, News, Up, Welcome};
 
 /// Channels stop waiting for the backend's host when it has been silent for this long.
 const CONDUCTING: Duration = Duration::from_millis(250);

@@ -8,6 +8,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use ironbird_bus::{BusName, Client, Counts, FrameError, monotonic_ns};
+use ironbird_io::Wiring;
+use ironbird_io::cluster::Destination;
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::role::{Role, Roles};
@@ -18,10 +20,9 @@ use zenoh::pubsub::Subscriber;
 use zenoh::query::{ConsolidationMode, QueryTarget};
 
 use super::clock::Clock;
+use super::lock;
 use super::session::{self, Open, PATIENCE, reason};
 use super::wire::{self, Down, Edition, Greeting, Hello, Stream, Unfit, Welcome};
-use super::{Destination, lock};
-use crate::Wiring;
 
 /// How long the mirror's own thread sleeps if no client rings.
 const TURN: Duration = Duration::from_millis(20);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ironbird_bus::{BusName, Client, monotonic_ns};
+use ironbird_io::cluster::Config;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{POSE, pose_values};
 use serde_json::{Value, json};
@@ -17,9 +18,9 @@ use zenoh::sample::Locality;
 use zenoh::{Session, Wait};
 
 use super::hub::Hub;
-use crate::cluster::session::reason;
-use crate::cluster::wire::{self, Edition, Greeting, Hello};
-use crate::cluster::{Config, lock};
+use crate::lock;
+use crate::session::reason;
+use crate::wire::{self, Edition, Greeting, Hello};
 
 const QUEUED_QUERIES: usize = 128;
 const MOST_QUERY_BYTES: usize = 4096;

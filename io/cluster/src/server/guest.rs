@@ -12,7 +12,7 @@ use ironbird_world::message::{
 use serde_bytes::ByteBuf;
 
 use super::outbox::Outbox;
-use crate::cluster::wire::{News, Stream};
+use crate::wire::{News, Stream};
 
 /// On a mirror, a client of another host has its seat at the backend plus this, which no bus has.
 const FOREIGN_SEATS: u8 = 64;

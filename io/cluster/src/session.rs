@@ -4,11 +4,10 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use ironbird_io::cluster::{Config, Destination, Tls};
 use serde_json::{Value, json};
 use zenoh::qos::CongestionControl;
 use zenoh::{Session, Wait};
-
-use super::{Config, Destination, Tls};
 
 /// More than the first frame of the largest bus, or a snapshot of the largest swarm.
 const MOST_MESSAGE_BYTES: usize = 256 << 20;

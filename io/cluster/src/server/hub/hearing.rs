@@ -8,14 +8,14 @@ use ironbird_world::message::Outcome;
 use ironbird_world::stage::Stage;
 
 use super::Hub;
-use crate::cluster::wire::{Down, News, Unfit, Up};
+use crate::wire::{Down, News, Unfit, Up};
 
 /// This host's channels keep step through the hub for this long after a mirror's have called.
 const CONDUCTING: Duration = Duration::from_secs(1);
 
 impl Hub {
     /// Something has been published on one of the cluster's keys. `token` is in a mirror's.
-    pub(in crate::cluster::server) fn hear(&mut self, token: Option<u64>, packet: &[u8]) {
+    pub(in crate::server) fn hear(&mut self, token: Option<u64>, packet: &[u8]) {
         let heard_ns = monotonic_ns();
         let Some((token, guest)) =
             token.and_then(|token| Some((token, self.guests.get_mut(&token)?)))

@@ -6,9 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ironbird_bus::{BusName, Client, Worker};
+use ironbird_cluster::{Ending, JoinError, Line, Mirror};
 use ironbird_display::Channels;
 use ironbird_engine::hurry;
-use ironbird_io::cluster::{Destination, Ending, JoinError, Line, Mirror, Tls, check_name};
+use ironbird_io::cluster::{Destination, Tls, check_name};
 use tracing::{info, warn};
 
 use crate::Plugins;

@@ -6,7 +6,6 @@ mod guest;
 mod hub;
 mod outbox;
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -16,67 +15,20 @@ use std::time::Duration;
 use desk::Desk;
 use hub::Hub;
 use ironbird_bus::{BusName, Connection, Link};
+use ironbird_io::Wiring;
+use ironbird_io::cluster::{Config, Roster};
 use zenoh::Wait;
 use zenoh::pubsub::Subscriber;
 use zenoh::sample::Locality;
 
 use super::session::{Open, reason};
-use super::{Config, lock, wire};
-use crate::Wiring;
+use super::{lock, wire};
 
 /// How late a host can be dropped from the barrier, if frames are rarer than this.
 const TURN: Duration = Duration::from_millis(10);
 
 /// What a thread does over and over.
 type Chore = Box<dyn FnMut() + Send>;
-
-/// What has become of one mirror's host.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-#[non_exhaustive]
-pub struct HostFigures {
-    /// Whether it is there now.
-    pub present: bool,
-    /// Whether it may send.
-    pub control: bool,
-    /// How often it has joined.
-    pub joins: u64,
-    /// How often it has gone without a word, or been sent away.
-    pub losses: u64,
-    /// Sent to it.
-    pub frames: u64,
-    /// Sent to it, without Zenoh's and TCP's headers.
-    pub bytes: u64,
-    /// The backend's monotonic clock, less its own.
-    pub clock_offset_us: f64,
-    /// The most by which that can be wrong.
-    pub clock_uncertainty_us: f64,
-    /// The most that this was while it measured a latency.
-    pub latency_uncertainty_us: f64,
-}
-
-/// The figures of each host that has joined, by name, for any thread to read.
-#[derive(Clone, Debug, Default)]
-pub struct Roster(Arc<Mutex<BTreeMap<String, HostFigures>>>);
-
-impl Roster {
-    /// Names past this many are counted together.
-    const MOST_NAMES: usize = 256;
-
-    /// As they stand.
-    pub fn hosts(&self) -> BTreeMap<String, HostFigures> {
-        lock(&self.0).clone()
-    }
-
-    fn note(&self, host: &str, change: impl FnOnce(&mut HostFigures)) {
-        let mut hosts = lock(&self.0);
-        let host = if hosts.contains_key(host) || hosts.len() < Self::MOST_NAMES {
-            host
-        } else {
-            "(others)"
-        };
-        change(hosts.entry(host.into()).or_default());
-    }
-}
 
 /// The connection of `[cluster]`.
 pub struct Server {

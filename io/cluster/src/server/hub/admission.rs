@@ -2,13 +2,13 @@
 
 use ironbird_bus::replica::Tap;
 use ironbird_bus::{ClientName, monotonic_ns};
+use ironbird_io::cluster::check_name;
 use tracing::{info, warn};
 
 use super::{HOME, Hub};
-use crate::cluster::check_name;
-use crate::cluster::server::guest::{Guest, Proxies};
-use crate::cluster::server::outbox::Outbox;
-use crate::cluster::wire::{self, Down, Edition, Hello, Stream, Welcome};
+use crate::server::guest::{Guest, Proxies};
+use crate::server::outbox::Outbox;
+use crate::wire::{self, Down, Edition, Hello, Stream, Welcome};
 
 const MOST_GUESTS: usize = 64;
 /// For a new mirror to build its bus in.
@@ -18,7 +18,7 @@ const REFUSALS_SHOWN: u32 = 20;
 
 impl Hub {
     /// Takes in a mirror, or says why not.
-    pub(in crate::cluster::server) fn greet(&mut self, hello: &Hello) -> Result<(), String> {
+    pub(in crate::server) fn greet(&mut self, hello: &Hello) -> Result<(), String> {
         if self.is_closed {
             return Err("its run has ended".into());
         }

@@ -10,14 +10,13 @@ use std::time::{Duration, Instant};
 
 use ironbird_bus::replica::{Bell, Call, Tap, Usher};
 use ironbird_bus::{BusName, Client, Counts, monotonic_ns};
+use ironbird_io::Wiring;
+use ironbird_io::cluster::{Config, Roster};
 use zenoh::Session;
 
-use super::Roster;
 use super::barrier::Barrier;
 use super::guest::Guest;
-use crate::Wiring;
-use crate::cluster::Config;
-use crate::cluster::wire::{Down, Frame, Welcome};
+use crate::wire::{Down, Frame, Welcome};
 
 /// Of messages that a mirror has not taken. It has room for a snapshot of the largest swarm.
 const MOST_BACKLOG_BYTES: usize = 64 << 20;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ironbird_bus::replica::{Outgoing, Ticket};
 use ironbird_world::message::{ClientLeft, Message, Packet};
 
-use crate::cluster::clock::Clock;
-use crate::cluster::wire::Up;
+use crate::clock::Clock;
+use crate::wire::Up;
 
 /// Of messages on their way. It is well under a seat's ring, so the backend always has room, and a
 /// client that sends too fast finds its own ring full, as it would there.

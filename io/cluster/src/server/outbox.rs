@@ -9,8 +9,8 @@ use ironbird_bus::monotonic_ns;
 use ironbird_bus::replica::Image;
 use zenoh::Session;
 
-use crate::cluster::wire::{Down, Frame, News, Stream};
-use crate::cluster::{delta, lock, session};
+use crate::wire::{Down, Frame, News, Stream};
+use crate::{delta, lock, session};
 
 /// How many frames may be on their way. With two, one can be sent while the last is acknowledged.
 const WINDOW: u32 = 2;
