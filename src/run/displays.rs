@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -24,17 +25,29 @@ struct Display {
 
 /// Each holds the reading end of a pipe, and so ends when this process does, even by `kill -9`.
 #[derive(Default)]
-pub(crate) struct Displays(BusName, Vec<Display>);
+pub(crate) struct Displays {
+    launcher: Launcher,
+    open: Vec<Display>,
+}
+
+/// What a display is started from.
+#[derive(Default)]
+struct Launcher {
+    /// Found once, because a process no longer knows its path when a build has replaced that file.
+    program: PathBuf,
+    bus: BusName,
+}
 
 impl Display {
-    fn start(bus: &BusName, name: &str, failures: u32) -> Option<Self> {
-        let child =
-            spawn(bus, name).inspect_err(|error| warn!("cannot start display `{name}`: {error}"));
+    fn start(launcher: &Launcher, name: &str, failures: u32) -> Option<Self> {
+        let child = launcher
+            .spawn(name)
+            .inspect_err(|error| warn!("cannot start display `{name}`: {error}"));
         Some(Self { name: name.into(), child: child.ok()?, started: Instant::now(), failures })
     }
 
     /// Itself, or its successor if it has died. One that the user has closed stays closed.
-    fn tended(mut self, bus: &BusName) -> Option<Self> {
+    fn tended(mut self, launcher: &Launcher) -> Option<Self> {
         let Ok(Some(status)) = self.child.try_wait() else { return Some(self) };
         let failures = if self.started.elapsed() < SETTLED { self.failures + 1 } else { 1 };
         let name = &self.name;
@@ -44,7 +57,7 @@ impl Display {
             info!("display `{name}` was closed; {advice}");
         } else if failures < MOST_FAILURES {
             warn!("display `{name}` has ended ({status}); starting it again");
-            return Self::start(bus, name, failures);
+            return Self::start(launcher, name, failures);
         } else {
             warn!("display `{name}` has ended ({status}) {failures} times in a row; {advice}");
         }
@@ -60,36 +73,46 @@ impl Displays {
             warn!("there is no screen (DISPLAY is not set); flying on without a display");
             return Self::default();
         }
-        let started = channels.iter().filter_map(|name| Display::start(bus, name, 0));
-        Self(bus.clone(), started.collect())
+        let launcher = match std::env::current_exe() {
+            Ok(program) => Launcher { program, bus: bus.clone() },
+            Err(error) => {
+                warn!("cannot start displays: {error}");
+                return Self::default();
+            }
+        };
+        let open = channels.iter().filter_map(|name| Display::start(&launcher, name, 0)).collect();
+        Self { launcher, open }
     }
 
     /// Starts again those that have died.
     pub(crate) fn tend(&mut self) {
-        self.1 = self.1.drain(..).filter_map(|display| display.tended(&self.0)).collect();
+        self.open =
+            self.open.drain(..).filter_map(|display| display.tended(&self.launcher)).collect();
     }
 }
 
-fn spawn(bus: &BusName, channel: &str) -> io::Result<Child> {
-    Command::new(std::env::current_exe()?)
-        .args([
-            "display",
-            "--until-stdin-closes",
-            &format!("--bus={bus}"),
-            &format!("--channel={channel}"),
-        ])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        // Out of the terminal's reach: Ctrl-C is for `run`, which then ends its displays in order.
-        .process_group(0)
-        .spawn()
+impl Launcher {
+    fn spawn(&self, channel: &str) -> io::Result<Child> {
+        Command::new(&self.program)
+            .args([
+                "display",
+                "--until-stdin-closes",
+                &format!("--bus={}", self.bus),
+                &format!("--channel={channel}"),
+            ])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            // Out of the terminal's reach: Ctrl-C is for `run`, which then ends its displays in order.
+            .process_group(0)
+            .spawn()
+    }
 }
 
 impl Drop for Displays {
     fn drop(&mut self) {
-        self.1.iter_mut().for_each(|display| drop(display.child.stdin.take()));
+        self.open.iter_mut().for_each(|display| drop(display.child.stdin.take()));
         let told = Instant::now();
-        for Display { child, .. } in &mut self.1 {
+        for Display { child, .. } in &mut self.open {
             while matches!(child.try_wait(), Ok(None)) && told.elapsed() < GRACE {
                 std::thread::sleep(Duration::from_millis(5));
             }

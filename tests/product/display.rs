@@ -2,7 +2,7 @@ use ironbird_bus::Client;
 use ironbird_world::settings::{Camera, View};
 
 use crate::support::xvfb::{self, focus_display, xdotool};
-use crate::support::{Rig, Signal, is_running, signal, wait_for, wait_until};
+use crate::support::{IRONBIRD, Rig, Signal, is_running, signal, wait_for, wait_until};
 
 #[test]
 fn keyboard_flies_from_the_window_that_run_opens() {
@@ -62,6 +62,24 @@ fn stopped_and_killed_display_does_not_stop_the_frames_or_keep_its_keys_down() {
     backend.expect("display `front` has ended");
     rig.becomes("ownship.controls.yaw", |yaw| yaw == 0.0);
     rig.frames_advance();
+}
+
+#[test]
+fn display_is_started_again_after_a_build_has_replaced_the_command() {
+    let mut rig = Rig::new();
+    let _server = xvfb::start(&mut rig);
+    let command = rig.path("ironbird").display().to_string();
+    let install = || {
+        let copied = rig.start_program("cp", &["--remove-destination", IRONBIRD, &command]).end();
+        assert_eq!(copied.code, Some(0), "{copied:?}");
+    };
+    install();
+    let backend = rig.start_program(&command, &["run", "--set", "world.terrain=none"]);
+    backend.expect("Ctrl-C ends the run");
+    let first = backend.children()[0];
+    install();
+    signal(first, Signal::KILL);
+    wait_until("another display", || backend.children().iter().any(|&child| child != first));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod bind;
 mod channels;
 mod check;
 mod cluster;
+mod cluster_on_demand;
 mod cockpit;
 mod dis;
 mod display;

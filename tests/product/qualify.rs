@@ -28,7 +28,7 @@ fn every_step_is_followed_to_each_output_and_through_the_screens_pixels_to_a_pho
     rig.write(
         "s.toml",
         format!(
-            "include = ['circuit']\nchannel.'<b>' = {{ size_px = [160, 120], position_px = [0, 0] }}\ndis.send = '{}'\n\
+            "include = ['circuit']\nworld.terrain = 'none'\nchannel.'<b>' = {{ size_px = [160, 120], position_px = [0, 0] }}\ndis.send = '{}'\n\
              serial.panel = {{ port = 'panel', outputs.roll.from = 'ownship.roll_deg' }}",
             viewer.local_addr().unwrap()
         ),

@@ -24,6 +24,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const IRONBIRD: &str = env!("CARGO_BIN_EXE_ironbird");
+const SHORTEST_POLL: Duration = Duration::from_millis(10);
+const LONGEST_POLL: Duration = Duration::from_millis(100);
 
 /// Polls until `check` gives a value. The limit only turns a hang into a failure.
 #[track_caller]
@@ -34,7 +36,8 @@ pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T
             return found;
         }
         assert!(began.elapsed() < Duration::from_secs(60), "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(10));
+        // Many checks start a process, so a long wait looks less often.
+        std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_POLL, LONGEST_POLL));
     }
 }
 
