@@ -10,7 +10,6 @@ mod eye;
 mod gl;
 mod model;
 mod motion;
-mod noise;
 mod overlay;
 mod renderer;
 mod scene;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use glam::{Affine3A, DMat3, DVec3, Vec3, vec3};
+use ironbird_scenery::noise::ramp;
 use ironbird_world::entity::{EntityId, EntityKind, EntityState};
 use ironbird_world::settings::View as Following;
 use ironbird_world::terrain::Terrain;
@@ -11,7 +12,6 @@ use ironbird_world::wgs84::Vertical;
 use crate::Detail;
 use crate::gl::{Glow, Tinted};
 use crate::model::{Crowd, Instance, Model};
-use crate::noise::ramp;
 use crate::scene::Scene;
 use crate::sky::Air;
 use crate::view::View;

@@ -29,7 +29,10 @@ for tool in cc pip fgfs sudo ./client scripts/{fly,test,deb,build,wheel}; do eva
 BACKENDS = {"run", "replay", "qualify"}
 LASTING = {"watch", "trace", "station", "mirror", "node", "--watch"}
 # What a command needs, besides the page's own words, to say something or to end soon.
-MORE = {"station": ["--log"], "qualify": ["--steps", "1", "--limit-ms", "10000"]}
+MORE = {
+    "station": ["--log"],
+    "qualify": ["--steps", "1", "--limit-ms", "10000", "--set", "world.terrain=none"],
+}
 
 
 def blocks(page, language):
@@ -106,10 +109,8 @@ def reader(tmp_path):
     if subprocess.run(["unshare", "-Urn", "true"], check=False).returncode != 0:
         pytest.skip("needs user namespaces")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    # Little to draw, since there is no GPU and the commands' work is the same.
-    rig = "include = ['circuit']\nworld.terrain = 'none'\nchannel.front.size_px = [160, 120]"
     for name in ["my-cockpit.toml", "rig.toml"]:
-        (tmp_path / name).write_text(rig)
+        (tmp_path / name).write_text("include = ['circuit']\nchannel.front.size_px = [160, 120]")
     with zipfile.ZipFile(tmp_path / "my-show.zip", "w") as show:
         for left_m in [0, 5]:
             show.writestr(f"{left_m}.csv", f"0,0,{left_m},0\n5000,0,{left_m},5\n")

@@ -2,10 +2,10 @@
 
 use glam::{DMat3, DVec3, Vec3, vec3};
 use glium::uniforms::UniformValue;
+use ironbird_scenery::noise::ramp;
 use ironbird_world::settings::Site;
 
 use super::clouds::{Layer, THICKNESS_M};
-use crate::noise::ramp;
 use crate::scene::Scene;
 use crate::view::View;
 

@@ -1,14 +1,13 @@
 //! The cloud layer: a pattern that is fixed to the ground, on a sheet that follows the Earth's curve.
 
-use glam::{DVec2, DVec3, Vec3};
+use glam::{DVec3, Vec3};
+use ironbird_scenery::noise::ramp;
 use ironbird_world::wgs84::Geodetic;
 
-use crate::noise::{self, ramp};
 use crate::scene::Scene;
 use crate::view::View;
 
 pub(super) const THICKNESS_M: f32 = 300.0;
-pub(super) const TEXELS: usize = 1024;
 /// The pattern repeats after this distance.
 const SIZE_M: f64 = 36_000.0;
 
@@ -70,35 +69,4 @@ impl Layer {
         ];
         faces.into_iter().flatten().filter(|_| self.threshold < 1.03)
     }
-}
-
-/// RGBA. Red: density, spread evenly so that a threshold gives the cover. Green: shading. Blue: a
-/// fine grain, for the ground.
-pub(super) fn texels() -> Vec<u8> {
-    let point =
-        |index: usize| DVec2::new((index % TEXELS) as f64, (index / TEXELS) as f64) / TEXELS as f64;
-    let octave = |index, cells: i64| {
-        noise::repeating(point(index) * cells as f64 + cells as f64 * 0.37, cells, cells as u32)
-    };
-    let layers = |index| {
-        let [a, b, c, d, e, f, g] =
-            [8, 16, 32, 64, 128, 256, 512].map(|cells| octave(index, cells));
-        let billow = |value: f32| (2.0 * value - 1.0).abs();
-        let density = 0.2 * a + 0.3 * b + 0.24 * c + 0.13 * d + 0.07 * e + 0.04 * f + 0.02 * g;
-        [
-            density,
-            1.1 - 0.4 * billow(c) - 0.4 * billow(d) - 0.3 * billow(e) - 0.15 * billow(f),
-            0.2 * d + 0.2 * e + 0.25 * f + 0.35 * g,
-        ]
-    };
-    let layers: Vec<_> = (0..TEXELS * TEXELS).map(layers).collect();
-    let level = |density: f32| (density * 4095.0) as usize;
-    let mut below = vec![0_usize; 4096];
-    layers.iter().for_each(|texel| below[level(texel[0])] += 1);
-    (1..below.len()).for_each(|at| below[at] += below[at - 1]);
-    let texel = |&[density, shading, grain]: &[f32; 3]| {
-        [below[level(density)] as f32 / layers.len() as f32, shading, grain, 1.0]
-            .map(|part| (part * 255.0) as u8)
-    };
-    layers.iter().flat_map(texel).collect()
 }

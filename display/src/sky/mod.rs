@@ -12,9 +12,10 @@ use glium::index::PrimitiveType::TrianglesList;
 use glium::texture::RawImage2d;
 use glium::uniforms::{Sampler, SamplerWrapFunction};
 use glium::{DrawParameters, IndexBuffer, Program, Surface, Texture2d, VertexBuffer, uniform};
+use ironbird_scenery::clouds::{self as cloud_texture, TEXELS};
+use ironbird_scenery::noise::{chance, ramp};
 
 use crate::gl::{self, Brushes, Gl, Glow, Pass, Tint, Tinted, filtered, program};
-use crate::noise::{chance, ramp};
 use crate::scene::Scene;
 use crate::view::View;
 use crate::{Detail, DisplayError, gl_error};
@@ -106,7 +107,7 @@ fn stars(air: &Air, view: &View, brightness: f32) -> Vec<Glow> {
 
 impl Sky {
     pub(crate) fn new(gl: &Gl, detail: Detail) -> Result<Self, DisplayError> {
-        let (texels, side) = (clouds::texels(), clouds::TEXELS as u32);
+        let (texels, side) = (cloud_texture::texels(), TEXELS as u32);
         let texture = Texture2d::new(gl, RawImage2d::from_raw_rgba(texels.clone(), (side, side)))
             .map_err(gl_error)?;
         let spokes = if detail == Detail::Full { 96 } else { 32 };
@@ -125,9 +126,8 @@ impl Sky {
 
     pub(crate) fn air(&self, scene: &Scene<'_>, view: &View) -> Air {
         Air::new(scene, view, |place| {
-            let [x, y] =
-                place.map(|share| (share * clouds::TEXELS as f32) as usize % clouds::TEXELS);
-            f32::from(self.texels[4 * (y * clouds::TEXELS + x)]) / 255.0
+            let [x, y] = place.map(|share| (share * TEXELS as f32) as usize % TEXELS);
+            f32::from(self.texels[4 * (y * TEXELS + x)]) / 255.0
         })
     }
 

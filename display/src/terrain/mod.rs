@@ -1,8 +1,5 @@
 //! Chooses the tiles that a view needs, keeps them, and draws them.
 
-mod cover;
-mod patch;
-mod tile;
 mod workshop;
 
 use std::collections::hash_map::{Entry, HashMap};
@@ -15,10 +12,10 @@ use glium::{
     BackfaceCullingMode, DrawParameters, IndexBuffer, Program, Surface, Texture2d, VertexBuffer,
     uniform,
 };
+use ironbird_scenery::patch::{self, Budget, Patch, TEXELS};
+use ironbird_scenery::tile::{Bounds, Tile};
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::SEMI_MAJOR_AXIS_M;
-use patch::{Patch, TEXELS, Vertex};
-use tile::{Bounds, Tile};
 use workshop::Workshop;
 
 use crate::gl::{self, Gl, Pass, filtered, program};
@@ -33,23 +30,6 @@ const UPLOADS_PER_PICTURE: usize = 6;
 /// The grain of full detail repeats after this distance.
 const GRAIN_M: f64 = 90.0;
 const LAMP_LIGHT: [f32; 3] = [1.5, 1.05, 0.5];
-
-/// How much of the ground a renderer can afford.
-#[derive(Clone, Copy)]
-struct Budget {
-    /// A tile is split when its centre is nearer than this many of its sizes.
-    split_sizes: f64,
-    /// Along a side: of a near tile's mesh, and of a far one's.
-    most_cells: [usize; 2],
-    /// Along a side: the heights that its cover is painted from.
-    most_relief: usize,
-    /// Whether it has a texture of normals.
-    lights_pixels: bool,
-    /// How far a mesh may be from the ground, as a share of its size.
-    tolerance: f64,
-    /// Past this many, the tiles not wanted lately are dropped. One takes up to 190 KiB.
-    kept: usize,
-}
 
 const FULL: Budget = Budget {
     split_sizes: 3.0,
@@ -68,6 +48,20 @@ const LIGHT: Budget = Budget {
     tolerance: 0.005,
     kept: 500,
 };
+
+#[derive(Clone, Copy)]
+struct Vertex {
+    position: [f32; 3],
+    normal: [f32; 3],
+    place: [f32; 2],
+}
+glium::implement_vertex!(Vertex, position, normal, place);
+
+impl From<patch::Vertex> for Vertex {
+    fn from(patch::Vertex { position, normal, place }: patch::Vertex) -> Self {
+        Self { position, normal, place }
+    }
+}
 
 struct Mesh {
     cells: usize,
@@ -134,6 +128,7 @@ impl Landscape {
             Texture2d::new(&self.gl, RawImage2d::from_raw_rgba(texels, (side as u32, side as u32)))
                 .map_err(gl_error)
         };
+        let vertices: Vec<_> = vertices.into_iter().map(Vertex::from).collect();
         let vertices = VertexBuffer::immutable(&self.gl, &vertices).map_err(gl_error)?;
         let mesh = Mesh {
             cells,

@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use super::patch::Patch;
-use super::tile::Tile;
+use ironbird_scenery::patch::Patch;
+use ironbird_scenery::tile::Tile;
 
 const MOST_THREADS: usize = 4;
 /// They give way to the drawing, and still get on while software draws flat out.

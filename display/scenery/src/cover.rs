@@ -36,24 +36,24 @@ const ROOFS: [Vec3; 4] = [
 const BLOCK_M: DVec2 = DVec2::new(520.0, 380.0);
 const PLOT_M: f64 = 30.0;
 
-pub(super) struct Spot {
-    pub(super) on_face_m: DVec2,
-    pub(super) up_ecef: DVec3,
-    pub(super) altitude_m: f64,
+pub(crate) struct Spot {
+    pub(crate) on_face_m: DVec2,
+    pub(crate) up_ecef: DVec3,
+    pub(crate) altitude_m: f64,
     /// The sine of its tilt.
-    pub(super) slope: f32,
+    pub(crate) slope: f32,
     /// Above 0 in a gully, and below on a ridge.
-    pub(super) hollow: f32,
+    pub(crate) hollow: f32,
 }
 
 /// Paints one tile.
-pub(super) struct Land<'a> {
+pub(crate) struct Land<'a> {
     terrain: &'a Terrain,
     texel_m: f32,
 }
 
 impl<'a> Land<'a> {
-    pub(super) fn new(terrain: &'a Terrain, texel_m: f64) -> Self {
+    pub(crate) fn new(terrain: &'a Terrain, texel_m: f64) -> Self {
         Self { terrain, texel_m: texel_m as f32 }
     }
 
@@ -184,7 +184,7 @@ impl<'a> Land<'a> {
     }
 
     /// Its colour, and the brightness of its lamps.
-    pub(super) fn cover(&self, spot: &Spot) -> (Vec3, f32) {
+    pub(crate) fn cover(&self, spot: &Spot) -> (Vec3, f32) {
         let mottle = |size_m| self.mottle(spot.on_face_m, size_m);
         let (broad, middling, fine) = (mottle(1500.0), mottle(330.0), mottle(75.0));
         let (patchy, speckle) =

@@ -2,6 +2,7 @@
 
 use glam::DVec2;
 
+#[inline]
 pub(crate) fn hash(x: i64, y: i64, seed: u32) -> u32 {
     let mixed =
         (x as u32).wrapping_mul(0x85eb_ca6b) ^ (y as u32).wrapping_mul(0xc2b2_ae35).rotate_left(13);
@@ -11,7 +12,8 @@ pub(crate) fn hash(x: i64, y: i64, seed: u32) -> u32 {
 }
 
 /// From 0 to 1.
-pub(crate) fn chance(x: i64, y: i64, seed: u32) -> f32 {
+#[inline]
+pub fn chance(x: i64, y: i64, seed: u32) -> f32 {
     (hash(x, y, seed) >> 8) as f32 / (1 << 24) as f32
 }
 
@@ -21,20 +23,21 @@ pub(crate) fn split(point: DVec2) -> ([i64; 2], [f32; 2]) {
     (cell, [(point.x - cell[0] as f64) as f32, (point.y - cell[1] as f64) as f32])
 }
 
-/// From 0 to 1, with features about 1 across. It repeats after `period`, a power of two, or 0 for never.
-pub(crate) fn repeating(point: DVec2, period: i64, seed: u32) -> f32 {
+/// Turns a share of the way across a cell into one that starts and ends gently.
+pub(crate) fn ease(share: f32) -> f32 {
+    share * share * (3.0 - 2.0 * share)
+}
+
+/// From 0 to 1, with features about 1 across.
+pub(crate) fn smooth(point: DVec2, seed: u32) -> f32 {
     let ([x, y], inside) = split(point);
-    let [across, up] = inside.map(|share| share * share * (3.0 - 2.0 * share));
-    let corner = |x: i64, y: i64| chance(x & (period - 1), y & (period - 1), seed);
-    let row = |y| corner(x, y) * (1.0 - across) + corner(x.wrapping_add(1), y) * across;
+    let [across, up] = inside.map(ease);
+    let row = |y| chance(x, y, seed) * (1.0 - across) + chance(x.wrapping_add(1), y, seed) * across;
     row(y) * (1.0 - up) + row(y.wrapping_add(1)) * up
 }
 
-pub(crate) fn smooth(point: DVec2, seed: u32) -> f32 {
-    repeating(point, 0, seed)
-}
-
 /// From 0 at `from` to 1 at `to`.
-pub(crate) fn ramp(value: f32, from: f32, to: f32) -> f32 {
+#[inline]
+pub fn ramp(value: f32, from: f32, to: f32) -> f32 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }

@@ -4,35 +4,55 @@ use glam::{DVec2, DVec3, DVec4, Vec3};
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 
-use super::Budget;
-use super::cover::{Land, Spot};
-use super::tile::Tile;
+use crate::cover::{Land, Spot};
+use crate::tile::Tile;
 
 /// Along a side of the cover. The outer ones lie on the tile's edges, so neighbours agree there.
-pub(super) const TEXELS: usize = 128;
+pub const TEXELS: usize = 128;
 /// No ground has a wrinkle much finer than this.
 const FINEST_RELIEF_M: f64 = 12.0;
 /// A larger tile is so far off that its triangles are slivers.
 const FAR_SIZE_M: f64 = 15_000.0;
 
+/// How much of the ground a renderer can afford.
 #[derive(Clone, Copy)]
-pub(super) struct Vertex {
-    position: [f32; 3],
-    normal: [f32; 3],
-    place: [f32; 2],
+pub struct Budget {
+    /// A tile is split when its centre is nearer than this many of its sizes.
+    pub split_sizes: f64,
+    /// Along a side: of a near tile's mesh, and of a far one's.
+    pub most_cells: [usize; 2],
+    /// Along a side: the heights that its cover is painted from.
+    pub most_relief: usize,
+    /// Whether it has a texture of normals.
+    pub lights_pixels: bool,
+    /// How far a mesh may be from the ground, as a share of its size.
+    pub tolerance: f64,
+    /// Past this many, the tiles not wanted lately are dropped. One takes up to 190 KiB.
+    pub kept: usize,
 }
-glium::implement_vertex!(Vertex, position, normal, place);
 
-pub(super) struct Patch {
+/// One point of a tile's mesh.
+#[derive(Clone, Copy)]
+pub struct Vertex {
+    /// In metres, in Earth-centred axes.
+    pub position: [f32; 3],
+    /// In Earth-centred axes.
+    pub normal: [f32; 3],
+    /// In the tile's textures, from 0 to 1.
+    pub place: [f32; 2],
+}
+
+/// One tile's mesh and textures.
+pub struct Patch {
     /// Along a side. There is one more all round, which hangs down as a skirt and hides the cracks
     /// between tiles of different levels.
-    pub(super) cells: usize,
+    pub cells: usize,
     /// From the centre of the tile's bounds.
-    pub(super) vertices: Vec<Vertex>,
+    pub vertices: Vec<Vertex>,
     /// RGBA.
-    pub(super) cover: Vec<u8>,
+    pub cover: Vec<u8>,
     /// RGBA, in Earth-centred axes, with the texels along a side.
-    pub(super) normals: Option<(Vec<u8>, usize)>,
+    pub normals: Option<(Vec<u8>, usize)>,
 }
 
 /// The ground at even steps, with `side` points from edge to edge and a margin of 1 beyond each.
@@ -114,7 +134,8 @@ fn mesh(tile: Tile, terrain: &Terrain, budget: &Budget) -> (usize, Vec<Vertex>) 
 }
 
 impl Patch {
-    pub(super) fn new(tile: Tile, terrain: &Terrain, budget: &Budget) -> Self {
+    /// Takes some milliseconds.
+    pub fn new(tile: Tile, terrain: &Terrain, budget: &Budget) -> Self {
         let side = ((tile.size_m() / FINEST_RELIEF_M) as usize)
             .next_power_of_two()
             .clamp(8, budget.most_relief);

@@ -8,53 +8,61 @@ use ironbird_world::wgs84::{SEMI_MAJOR_AXIS_M, Vertical};
 
 const FACE_M: f64 = SEMI_MAJOR_AXIS_M * FRAC_PI_2;
 
+/// One square of a quadtree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Tile {
+pub struct Tile {
     face: u8,
-    pub(super) level: u8,
+    /// 0 is a whole face, and each level halves the side.
+    pub level: u8,
     x: u32,
     y: u32,
 }
 
 /// A sphere around a tile.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Bounds {
-    pub(super) centre_ecef_m: DVec3,
-    pub(super) radius_m: f64,
+pub struct Bounds {
+    /// On the ground, in the middle of the tile.
+    pub centre_ecef_m: DVec3,
+    /// It takes in the tile's peaks.
+    pub radius_m: f64,
 }
 
 impl Tile {
-    pub(super) fn faces() -> [Self; 6] {
+    /// The roots of the six quadtrees.
+    pub fn faces() -> [Self; 6] {
         std::array::from_fn(|face| Self { face: face as u8, level: 0, x: 0, y: 0 })
     }
 
-    pub(super) fn children(self) -> [Self; 4] {
+    /// Its four quarters.
+    pub fn children(self) -> [Self; 4] {
         let level = self.level + 1;
         [0, 1, 2, 3].map(|n| Self { level, x: self.x * 2 + n % 2, y: self.y * 2 + n / 2, ..self })
     }
 
-    pub(super) fn size_m(self) -> f64 {
+    /// About how long its side is.
+    pub fn size_m(self) -> f64 {
         FACE_M / f64::from(1 << self.level)
     }
 
     /// From a point of this tile, from 0 to 1, to one of its face, in something like metres.
-    pub(super) fn on_face_m(self, point: DVec2) -> DVec2 {
+    pub fn on_face_m(self, point: DVec2) -> DVec2 {
         (DVec2::new(self.x.into(), self.y.into()) + point) * self.size_m()
     }
 
     /// Where a line of the tile meets the cube. The tangent spaces the lines evenly in angle.
-    pub(super) fn on_cube(self, point: DVec2) -> DVec2 {
+    pub(crate) fn on_cube(self, point: DVec2) -> DVec2 {
         (self.on_face_m(point) / FACE_M * 2.0 - 1.0).map(|along| (along * FRAC_PI_4).tan())
     }
 
-    pub(super) fn ground(self, on_cube: DVec2, terrain: &Terrain) -> Vertical {
+    pub(crate) fn ground(self, on_cube: DVec2, terrain: &Terrain) -> Vertical {
         let axis = |turn: u8| DVec3::AXES[usize::from((self.face + turn) % 3)];
         let sign = if self.face < 3 { 1.0 } else { -1.0 };
         let up_ecef = ((axis(0) + axis(1) * on_cube.x) * sign + axis(2) * on_cube.y).normalize();
         Vertical { up_ecef, altitude_m: terrain.height_m(up_ecef) }
     }
 
-    pub(super) fn bounds(self, terrain: &Terrain) -> Bounds {
+    /// The sphere that holds it.
+    pub fn bounds(self, terrain: &Terrain) -> Bounds {
         let at = |x, y| self.ground(self.on_cube(DVec2::new(x, y)), terrain).to_ecef();
         let (centre_ecef_m, [lowest_m, highest_m]) = (at(0.5, 0.5), terrain.range_m());
         let corners = [at(0.0, 0.0), at(1.0, 0.0), at(0.0, 1.0), at(1.0, 1.0)];
