@@ -19,7 +19,7 @@ pub(crate) fn export(file: &Path, out: &Path) -> Result<(), Failure> {
     }
     let recording = replay::open(file)?;
     let mut progress = Progress::new("exporting", recording.last_frame);
-    let reach = |frame| progress.reach(frame);
+    let reach = &mut |frame| progress.reach(frame);
     output_file::write(out, true, |to| {
         if is_csv { to_csv(&recording, to, reach) } else { to_acmi(&recording, to, reach) }
     })

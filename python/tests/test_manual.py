@@ -18,7 +18,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The shell splits the words and runs its own tools. What would build or install is passed over.
 NOTE_CALLS = r"""
 note() { printf '%s\0' "$@" >>calls; echo >>calls; }

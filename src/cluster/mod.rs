@@ -1,7 +1,7 @@
 //! The commands' way into the cluster, which is the feature `cluster`.
 //!
-//! The feature is on by default. Only `scripts/build` leaves it out, because Zenoh is a third of a
-//! first build. That command has `on_demand` in its place.
+//! The feature is on by default. Only `scripts/build` leaves it out, because Zenoh would nearly
+//! double a first build. That command has `on_demand` in its place.
 
 #[cfg(feature = "cluster")]
 mod mirror;

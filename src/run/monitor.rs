@@ -102,7 +102,8 @@ impl Monitor {
 
     fn take_times(&mut self) {
         let listener = self.listener.as_ref();
-        self.review.follow(|id| name_of(&mut self.client, id), |sample| tell(listener, sample));
+        self.review
+            .follow(&mut |id| name_of(&mut self.client, id), &mut |sample| tell(listener, sample));
         self.steward.round(|sample| (self.review.record(sample), tell(listener, sample)).0);
     }
 

@@ -26,22 +26,36 @@ impl<T> Lazy<T> {
 }
 
 impl<T: DeserializeOwned> Lazy<T> {
-    /// What it holds.
-    pub fn decode(&self) -> Option<T> {
+    /// Not public, so that it is compiled in this crate, which is optimised.
+    pub(super) fn parse(&self) -> Option<T> {
         serde_json::from_slice(&self.messages[0]).ok()
+    }
+}
+
+impl Lazy<Frames> {
+    /// What it holds.
+    pub fn decode(&self) -> Option<Frames> {
+        self.parse()
+    }
+}
+
+impl Lazy<Letter> {
+    /// What it holds.
+    pub fn decode(&self) -> Option<Letter> {
+        self.parse()
     }
 }
 
 impl Lazy<Value> {
     /// A snapshot, in the loop's form.
     pub fn to_snapshot(&self) -> Option<Vec<u8>> {
-        snapshot::from_json(&self.decode()?).ok()
+        snapshot::from_json(&self.parse()?).ok()
     }
 }
 
 impl Lazy<DroneSample> {
     pub(super) fn unpack_in(&self, recording: &Recording) -> Option<Drones> {
-        self.decode()?
+        self.parse()?
             .unpack(&recording.header.description)
             .map(|drones| Drones { frame: self.frame, ..drones })
     }

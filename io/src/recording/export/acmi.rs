@@ -74,8 +74,8 @@ fn write_entity(
 /// Each entity is an object with its id. Heights are above sea level.
 pub fn to_acmi(
     recording: &Recording,
-    mut out: impl Write,
-    progress: impl FnMut(u64),
+    mut out: &mut dyn Write,
+    progress: &mut dyn FnMut(u64),
 ) -> io::Result<()> {
     writeln!(out, "FileType=text/acmi/tacview\nFileVersion=2.2")?;
     let (mut known, mut clock) = ([BTreeMap::new(), BTreeMap::new()], Some(recording.clock));

@@ -26,7 +26,7 @@ fn as_text(text: &str) -> Cow<'_, str> {
 }
 
 /// The lists of properties that any entity of the recording has.
-fn schemas_in_use(recording: &Recording, progress: &mut impl FnMut(u64)) -> BTreeSet<u32> {
+fn schemas_in_use(recording: &Recording, progress: &mut dyn FnMut(u64)) -> BTreeSet<u32> {
     let (mut cursor, mut seen, mut schemas) =
         (Cursor::new(recording), HashSet::new(), BTreeSet::new());
     while let Some(raw) = cursor.pop() {
@@ -42,8 +42,8 @@ fn schemas_in_use(recording: &Recording, progress: &mut impl FnMut(u64)) -> BTre
 /// is empty where its entity has no such property, and a switch is 0 or 1.
 pub fn to_csv(
     recording: &Recording,
-    out: impl Write,
-    mut progress: impl FnMut(u64),
+    out: &mut dyn Write,
+    progress: &mut dyn FnMut(u64),
 ) -> io::Result<()> {
     let (catalogue, of_drones) = &super::catalogue(recording);
     let mut names = IndexSet::new();
@@ -54,7 +54,7 @@ pub fn to_csv(
             .map(|info| names.insert_full(info.name.as_str()).0)
             .collect()
     };
-    let schemas = schemas_in_use(recording, &mut progress)
+    let schemas = schemas_in_use(recording, progress)
         .into_iter()
         .chain((recording.header.description.drones > 0).then_some(*of_drones));
     let columns: BTreeMap<_, _> = schemas.map(|schema| (schema, places(schema))).collect();

@@ -158,7 +158,7 @@ impl<'a> Reel<'a> {
                 hear(&letter.wire);
             }
             Item::Snapshot(snapshot) => {
-                self.stored = snapshot.decode().as_ref().map(stored_in).unwrap_or_default()
+                self.stored = snapshot.parse().as_ref().map(stored_in).unwrap_or_default()
             }
             _ => {}
         }

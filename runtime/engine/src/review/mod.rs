@@ -126,11 +126,11 @@ impl Review {
     /// Takes in the frames since the last call. `also` is given the loop's other samples.
     pub fn follow(
         &mut self,
-        mut entity: impl FnMut(EntityId) -> String,
-        mut also: impl FnMut(Sample<'_>),
+        entity: &mut dyn FnMut(EntityId) -> String,
+        also: &mut dyn FnMut(Sample<'_>),
     ) {
-        let (period_ns, mut names) =
-            (self.period_ns(), Names { parts: &self.part_names, entity: &mut entity });
+        let period_ns = self.period_ns();
+        let mut names = Names { parts: &self.part_names, entity };
         for _ in 0..self.traces.frames.slots() {
             let Ok(trace) = self.traces.frames.pop() else { break };
             self.timing.frames += 1;
