@@ -121,7 +121,11 @@ def reader(tmp_path):
     reader.leave()
 
 
-@pytest.mark.parametrize("page", [own for own in PAGES if blocks(own, "sh")], ids=lambda p: p.name)
+def has_commands(page):
+    return any(re.search("^(ironbird|cargo run) ", own, re.MULTILINE) for own in blocks(page, "sh"))
+
+
+@pytest.mark.parametrize("page", list(filter(has_commands, PAGES)), ids=lambda page: page.name)
 def test_commands_do_their_work(page, reader):
     script = NOTE_CALLS + "".join(blocks(page, "sh"))
     subprocess.run(["bash", "-ec", script], cwd=reader.folder, check=True)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ironbird_io::Wiring;
 use ironbird_io::joystick::{self, Joysticks};
 use ironbird_io::serial::{self, Definition, Panel};
-use ironbird_world::config::{KeyError, parse_keys, within};
+use ironbird_world::config::{KeyError, parse_keys, parse_text, within};
 
 use super::builtin::PROFILES;
 use super::connections::setup;
@@ -66,7 +66,7 @@ pub(crate) fn joysticks(
     sections: &BTreeMap<String, joystick::Config>,
     setup: &ConnectionSetup,
 ) -> Result<Joysticks, KeyError> {
-    let profiles = toml::from_str(PROFILES).expect("the built-in profiles are valid");
+    let profiles = parse_text(PROFILES).expect("the built-in profiles are valid");
     Joysticks::new(sections, profiles, &setup.wiring)
 }
 

@@ -9,6 +9,8 @@ const WALLS: &str = "
 include = ['circuit']
 rate_hz = 500
 world.terrain = 'none'
+sky.cloud_cover = 0
+camera.hud = false
 cluster = { listen = 'tcp/0.0.0.0:7447', timeout_s = 3 }
 channel.floor = { position_px = [0, 0], barrier = true, pitch_deg = -80 }
 channel.left = { position_px = [100, 0], barrier = true, yaw_deg = -75, host = 'left' }

@@ -176,12 +176,14 @@ pub(super) fn picture_size_m(channel: &Channel) -> Option<[f64; 2]> {
 
 #[cfg(test)]
 mod tests {
+    use ironbird_world::config::parse_text;
+
     use super::*;
 
     const FRONT: &str = "front = { size_m = [0.6, 0.4], distance_m = 1, bezel_m = 0.01 }";
 
     fn side(keys: &str) -> Result<Channel, KeyError> {
-        geometry("side", &toml::from_str(&format!("{FRONT}\nside = {{ {keys} }}")).unwrap())
+        geometry("side", &parse_text(&format!("{FRONT}\nside = {{ {keys} }}")).unwrap())
     }
 
     #[test]

@@ -235,6 +235,8 @@ impl Config {
 
 #[cfg(test)]
 mod tests {
+    use ironbird_world::config::parse_text;
+
     use super::*;
 
     #[test]
@@ -255,7 +257,7 @@ mod tests {
             ("connect = 'tcp/127.0.0.1:1'", "the router"),
             ("listen = 'tcp/127.0.0.1:1'\nscouting = true", "scouting"),
         ] {
-            let config: Config = toml::from_str(&format!("control = ['desk']\n{keys}")).unwrap();
+            let config: Config = parse_text(&format!("control = ['desk']\n{keys}")).unwrap();
             let said = config.check().err().map(|why| why.message).unwrap_or_default();
             assert!(
                 said.contains(refusal) && said.is_empty() == refusal.is_empty(),

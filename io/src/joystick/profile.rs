@@ -138,6 +138,8 @@ impl Profiles {
 
 #[cfg(test)]
 mod tests {
+    use ironbird_world::config::parse_text;
+
     use super::*;
     use crate::target::test_wiring;
 
@@ -152,7 +154,7 @@ mod tests {
             ..Survey::default()
         };
         let profiles: Profiles =
-            toml::from_str(include_str!("../../../configs/profiles.toml")).unwrap();
+            parse_text(include_str!("../../../configs/profiles.toml")).unwrap();
         let mut mapper = Mapper::default();
         profiles.fill(&mut mapper, &survey, (&test_wiring(), None), &[]);
         let pairs = mapper.names().zip(mapper.targets());

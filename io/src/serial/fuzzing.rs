@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use ironbird_world::config::parse_text;
 use ironbird_world::template::Template;
 
 use super::config::Config;
@@ -42,8 +43,7 @@ fn check_commands(bytes: &[u8]) {
 
 /// Plays `stream` to a section of the protocol `name`, in pieces, and lets it answer.
 fn converse(name: &str, rig: &str, definition: Option<Definition>, stream: &[u8], piece: usize) {
-    let config: Config =
-        toml::from_str(&format!("protocol = '{name}'\n{rig}")).expect("it is valid");
+    let config: Config = parse_text(&format!("protocol = '{name}'\n{rig}")).expect("it is valid");
     let Ok((mut board, mut mapper)) = config.build("", definition, &test_wiring()) else { return };
     let (protocol, mut now, mut inputs) = (&mut *board.protocol, Instant::now(), Vec::new());
     let line = Line { baud: 115_200, buffer: 96, rate_hz: 30.0 };

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use ironbird_world::config::parse_text;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -19,7 +20,7 @@ struct Bench {
 
 impl Bench {
     fn new(keys: &str, xml: Option<&str>) -> Result<Self, String> {
-        let config: Config = toml::from_str(&format!("port = 'none'\n{keys}")).unwrap();
+        let config: Config = parse_text(&format!("port = 'none'\n{keys}")).unwrap();
         let xml = xml.map(|xml| format!("<PropertyList>\n<generic>{xml}</generic></PropertyList>"));
         let definition = xml.as_deref().map(Definition::parse).transpose()?;
         let (mut board, mapper) =

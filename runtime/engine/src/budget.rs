@@ -310,6 +310,7 @@ impl Budget {
 #[cfg(test)]
 mod tests {
     use ironbird_bus::Sample;
+    use ironbird_world::config::parse_text;
 
     use super::*;
 
@@ -319,7 +320,7 @@ mod tests {
         (1..=1000).for_each(|sample| review.timing.record(Stage::Work, sample * 100));
         review.timing.frames = 1000;
         change(&mut review);
-        toml::from_str::<Budget>(budget).unwrap().judge(&review).passed()
+        parse_text::<Budget>(budget).unwrap().judge(&review).passed()
     }
 
     #[test]

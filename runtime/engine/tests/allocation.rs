@@ -13,6 +13,7 @@ use ironbird_engine::{
 };
 use ironbird_flight::daveml::Model;
 use ironbird_flight::{Earth, Weather};
+use ironbird_world::config::parse_text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Outcome, RemoteReports, builtin_types};
 use ironbird_world::remote::Report;
@@ -158,7 +159,7 @@ fn frames_never_allocate() {
     let bus: BusName = format!("test-allocation-{}", std::process::id()).parse().unwrap();
     let (registry, none) = (Registry::default(), Default::default());
     let terrain = WorldConfig::default().terrain(None, "".as_ref()).unwrap();
-    let wind = toml::from_str("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap();
+    let wind = parse_text("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap();
     let surroundings = (terrain, Earth::Wgs84, Weather::new(&wind).unwrap());
     let room = ironbird_bus::Config { remote_entities: Some(20), ..Default::default() };
     let mut simulation = Simulation::new(1000, surroundings, &room, &none).unwrap();
@@ -178,18 +179,18 @@ fn frames_never_allocate() {
         let read = |_: &str| Ok(Model::compile(MODEL).unwrap());
         let kind = EntityType::new(kind.parse().unwrap(), read).unwrap();
         let stock = simulation.stock(name, kind, &registry).unwrap();
-        let config = toml::from_str(&format!("type = ''\n{keys}")).unwrap();
+        let config = parse_text(&format!("type = ''\n{keys}")).unwrap();
         simulation.add_entity(name, &config, stock, &none, &registry).unwrap();
     }
-    let formation = toml::from_str("leader = 'drone'\nfollowers = ['follower']").unwrap();
+    let formation = parse_text("leader = 'drone'\nfollowers = ['follower']").unwrap();
     simulation
         .add_formation("pair", &formation, |_| false, Part::Hub(&[EntityId(6)]), &registry)
         .unwrap();
     simulation
-        .add_swarm("cloud", &toml::from_str("count = 40\ntype = 'drone'").unwrap(), &registry)
+        .add_swarm("cloud", &parse_text("count = 40\ntype = 'drone'").unwrap(), &registry)
         .unwrap();
     simulation
-        .add_event(&toml::from_str("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap(), &[])
+        .add_event(&parse_text("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap(), &[])
         .unwrap();
     let record = &Default::default();
     let (backend, _steward) =

@@ -154,10 +154,12 @@ impl Weather {
 
 #[cfg(test)]
 mod tests {
+    use ironbird_world::config::parse_text;
+
     use super::*;
 
     fn weather(keys: &str) -> Weather {
-        Weather::new(&toml::from_str(keys).unwrap()).unwrap()
+        Weather::new(&parse_text(keys).unwrap()).unwrap()
     }
 
     #[test]

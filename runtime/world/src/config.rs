@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 #[doc(hidden)]
-pub use crate::wording::parse_keys;
+pub use crate::wording::{parse_keys, parse_text};
 
 /// What stands for a table of any keys in the scenarios' JSON Schema.
 #[doc(hidden)]

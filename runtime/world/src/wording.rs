@@ -11,6 +11,11 @@ pub fn parse_keys<T: DeserializeOwned>(table: toml::Table, taken: &[&str]) -> Re
     T::deserialize(Deserializer(table.into())).map_err(|error| explain(error, taken))
 }
 
+/// Reads the text of a table as a `T`.
+pub fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T, KeyError> {
+    parse_keys(text.parse().map_err(KeyError::here)?, &[])
+}
+
 fn explain(Error(KeyError { key, message }): Error, taken: &[&str]) -> KeyError {
     let taken = if key.len() == 1 { taken } else { &[] };
     KeyError { message: reword(&message, &key, taken), key }

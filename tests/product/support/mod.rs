@@ -37,7 +37,7 @@ pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T
         }
         assert!(began.elapsed() < Duration::from_secs(60), "never happened: {what}");
         // Many checks start a process, so a long wait looks less often.
-        std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_POLL, LONGEST_POLL));
+        std::thread::sleep((began.elapsed() / 2).clamp(SHORTEST_POLL, LONGEST_POLL));
     }
 }
 

@@ -215,6 +215,8 @@ impl Actuator {
 
 #[cfg(test)]
 mod tests {
+    use ironbird_world::config::parse_text;
+
     use super::*;
 
     #[test]
@@ -227,7 +229,7 @@ mod tests {
     #[test]
     fn outputs_rest_dark_or_at_their_zero_and_digits_give_up_decimals_to_fit() {
         let said = |part, keys: &str, shown| {
-            let keys = toml::from_str(&format!("from = 'ownship.controls.throttle'\n{keys}"));
+            let keys = parse_text(&format!("from = 'ownship.controls.throttle'\n{keys}"));
             let output =
                 Output::new(&keys.unwrap(), &crate::target::test_wiring().directory).unwrap();
             let mut actuator = Actuator::new("it".into(), part, Some(output));

@@ -1,4 +1,5 @@
 use glam::DVec3;
+use ironbird_world::config::parse_text;
 use ironbird_world::show::{Knot, Show, Track};
 
 use super::*;
@@ -12,7 +13,7 @@ fn show(tracks: impl IntoIterator<Item = Vec<(u32, [f32; 3])>>) -> Show {
 }
 
 fn limits(keys: &str) -> Limits {
-    toml::from_str(keys).unwrap()
+    parse_text(keys).unwrap()
 }
 
 fn position_m(track: &Track, time_ms: u32) -> DVec3 {

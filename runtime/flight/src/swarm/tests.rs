@@ -1,4 +1,5 @@
 use glam::DVec3;
+use ironbird_world::config::parse_text;
 use ironbird_world::entity::EntityKind;
 use ironbird_world::message::Lights;
 use ironbird_world::reckoning::Kinematics;
@@ -37,7 +38,7 @@ impl Flight {
         assign_many(&from_m, &mut to_m, 3.0);
         let change =
             Change::plan(&from_m, &to_m, None, &Agility::of(EntityKind::Multirotor)).unwrap();
-        let weather = Weather::new(&toml::from_str(wind).unwrap()).unwrap();
+        let weather = Weather::new(&parse_text(wind).unwrap()).unwrap();
         let mut flight = Self {
             swarm: Swarm::new(airframe, count),
             change,

@@ -2,7 +2,7 @@ use super::*;
 
 fn cockpit(mode: &str) -> Rig {
     let mut rig = Rig::new(&["set.controls.throttle = 0.6"]);
-    rig.simulation.configure_cockpit(toml::from_str(&format!("agreement = '{mode}'")).unwrap());
+    rig.simulation.configure_cockpit(parse_text(&format!("agreement = '{mode}'")).unwrap());
     rig
 }
 

@@ -16,6 +16,7 @@ mod systems;
 use ironbird_bus::{ClientId, FrameWriter};
 use ironbird_flight::Signals;
 use ironbird_world::Text;
+use ironbird_world::config::{parse_keys, parse_text};
 use ironbird_world::message::*;
 use ironbird_world::role::Role;
 
@@ -49,11 +50,11 @@ impl Rig {
             remote_entities: Some(600),
             ..Default::default()
         };
-        let world: WorldConfig = toml::from_str(world).unwrap();
+        let world: WorldConfig = parse_text(world).unwrap();
         let surroundings = (
             world.terrain(None, "".as_ref())?,
             world.earth,
-            Weather::new(&toml::from_str(wind).unwrap())?,
+            Weather::new(&parse_text(wind).unwrap())?,
         );
         let none = Declarations::default();
         let mut simulation = Simulation::new(rate_hz, surroundings, &bus, &none)?;
@@ -66,7 +67,7 @@ impl Rig {
         for (name, keys) in ["ownship", "other"].iter().zip(entities) {
             let mut keys: toml::Table = keys.parse().unwrap();
             keys.entry("type").or_insert("trainer".into());
-            let config: EntityConfig = keys.try_into().unwrap();
+            let config: EntityConfig = parse_keys(keys, &[]).unwrap();
             let (_, stock) = stocks.into_iter().find(|stock| stock.0 == config.type_name).unwrap();
             simulation.add_entity(name, &config, stock, &none, registry)?;
         }

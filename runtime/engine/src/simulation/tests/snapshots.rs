@@ -9,9 +9,9 @@ fn windy() -> Rig {
     let entities = ["trim = true\nset.autopilot.altitude_hold = true", "type = 'truck'"];
     let wind = "speed_mps = 5\ngust_mps = 4\nturbulence_mps = 1";
     let mut rig = Rig::with(100, ["", wind], &entities, &Registry::default()).unwrap();
-    rig.simulation.configure_cockpit(toml::from_str("agreement = 'freeze'").unwrap());
+    rig.simulation.configure_cockpit(parse_text("agreement = 'freeze'").unwrap());
     rig.simulation
-        .add_event(&toml::from_str("at_s = 3\nset.ownship.controls.flaps = 1").unwrap(), &[])
+        .add_event(&parse_text("at_s = 3\nset.ownship.controls.flaps = 1").unwrap(), &[])
         .unwrap();
     rig
 }
