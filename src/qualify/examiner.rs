@@ -31,6 +31,8 @@ const SKIES: [(&str, f64); 2] = [("day", 12.0), ("night", 0.0)];
 const STARTING: Duration = Duration::from_secs(20);
 /// Of steps that are not counted, once every output answers: for the ground to be loaded.
 const SETTLING: Duration = Duration::from_secs(2);
+/// The least time for which a step's answers are awaited.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 /// Between steps. The span is whole periods at 10, 30, 50 and 60 Hz, so every phase is as likely.
 const PAUSES_US: std::ops::Range<u64> = 30_000..130_000;
 const POLL: Duration = Duration::from_millis(10);
@@ -69,6 +71,7 @@ pub(super) struct Examiner<'a> {
     journal: JournalReader,
     samples: Receiver<Timed>,
     stop: &'a AtomicBool,
+    began: Instant,
     /// Where the controls rest.
     rests: Vec<f64>,
     made: usize,
@@ -130,6 +133,7 @@ impl<'a> Examiner<'a> {
             client,
             samples,
             stop,
+            began: Instant::now(),
             rests,
             made: 0,
             silent,
@@ -189,8 +193,13 @@ impl<'a> Examiner<'a> {
         }
     }
 
+    /// For how long the answers to a counted step are awaited.
+    fn longest_wait(&self) -> Duration {
+        Duration::from_secs_f64(4.0 * self.plan.limit_ms / 1e3).max(SHORTEST_WAIT)
+    }
+
     /// One step in the next axis: out to one side, back, out to the other, and back. `None` if the run has ended.
-    fn step(&mut self, sky: &'static str) -> Result<Option<Step>, Failure> {
+    fn step(&mut self, sky: &'static str, wait: Duration) -> Result<Option<Step>, Failure> {
         let axis = self.made % AXES.len();
         let value = self.rests[axis] + STEP * [1.0, 0.0, -1.0, 0.0][self.made / AXES.len() % 4];
         self.made += 1;
@@ -208,8 +217,7 @@ impl<'a> Examiner<'a> {
             };
             self.client.send_input(&flash, step_ns, PATIENCE)?;
         }
-        let patience = Duration::from_secs_f64((4.0 * self.plan.limit_ms / 1e3).max(1.0));
-        while began.elapsed() < patience
+        while began.elapsed() < wait
             && self
                 .plan
                 .outputs
@@ -269,7 +277,9 @@ impl<'a> Examiner<'a> {
         let (began, mut answering) = (Instant::now(), Instant::now());
         while answering.elapsed() < SETTLING && began.elapsed() < patience {
             self.silent.clear();
-            if self.step(sky)?.is_none() {
+            // An output never answers a step that was made before it opened. So the first waits are short.
+            let wait = self.began.elapsed().clamp(SHORTEST_WAIT, self.longest_wait());
+            if self.step(sky, wait)?.is_none() {
                 return Ok(false);
             } else if !self.silent.is_empty() {
                 answering = Instant::now();
@@ -289,7 +299,7 @@ impl<'a> Examiner<'a> {
                 return Ok(false);
             }
             for _ in 0..each {
-                let Some(step) = self.step(sky.0)? else { return Ok(false) };
+                let Some(step) = self.step(sky.0, self.longest_wait())? else { return Ok(false) };
                 self.check_flying()?;
                 steps.push(step);
                 progress.reach(steps.len() as u64);
