@@ -16,7 +16,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use ironbird_bus::BusName;
+use ironbird_bus::{BusName, Client};
 use ironbird_world::wgs84::Geodetic;
 pub(crate) use rustix::process::Signal;
 use rustix::process::{Pid, Resource, Rlimit, kill_process, prlimit};
@@ -24,10 +24,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const IRONBIRD: &str = env!("CARGO_BIN_EXE_ironbird");
+/// It only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(60);
 const SHORTEST_POLL: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
-/// Polls until `check` gives a value. The limit only turns a hang into a failure.
+/// Polls until `check` gives a value.
 #[track_caller]
 pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
@@ -35,7 +37,7 @@ pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T
         if let Some(found) = check() {
             return found;
         }
-        assert!(began.elapsed() < Duration::from_secs(60), "never happened: {what}");
+        assert!(began.elapsed() < PATIENCE, "never happened: {what}");
         // Many checks start a process, so a long wait looks less often.
         std::thread::sleep((began.elapsed() / 2).clamp(SHORTEST_POLL, LONGEST_POLL));
     }
@@ -180,9 +182,11 @@ impl Rig {
         value.as_f64().or(value.as_bool().map(f64::from)).unwrap()
     }
 
+    /// Polls as a client of the bus, which costs far less than a command for each look.
     #[track_caller]
     pub(crate) fn becomes(&self, path: &str, test: impl Fn(f64) -> bool) {
-        wait_until(path, || test(self.get(path)));
+        let attach = || Client::attach_within(&self.bus, PATIENCE).unwrap();
+        wait_until(path, || test(attach().number(path).unwrap()));
     }
 
     /// Flies unpaced, and gives the report.
