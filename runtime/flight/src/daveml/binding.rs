@@ -183,6 +183,7 @@ impl Mounting {
             }
         }
         program.fold_constants(inputs.iter().map(|wire| wire.register));
+        program.schedule();
         Ok(BoundModel { program, inputs, outputs })
     }
 

@@ -1,4 +1,4 @@
-//! Cuts a program down to the steps that one use of it needs.
+//! Cuts a program down to the steps that one use of it needs, and puts them in a quick order.
 
 use super::program::{Operation, Program, Step};
 
@@ -59,5 +59,53 @@ impl Program {
         }
         self.run();
         self.steps = kept;
+    }
+
+    /// Puts steps that do not depend on each other side by side, so that the processor overlaps
+    /// them. Each step has the same operands as before, so no result changes.
+    pub(super) fn schedule(&mut self) {
+        // For each register: the level of the step that last wrote it, and the highest that has used it.
+        let mut written = vec![0; self.registers.len() + self.axes.len()];
+        let mut used = written.clone();
+        let mut levelled = Vec::new();
+        for step in std::mem::take(&mut self.steps) {
+            let (operands, result) = (self.operands(&step), self.result(&step));
+            let after = operands.iter().map(|&operand| written[operand]);
+            let level = 1 + after.fold(used[result], usize::max);
+            for operand in operands {
+                used[operand] = used[operand].max(level);
+            }
+            (written[result], used[result]) = (level, level);
+            levelled.push((level, step));
+        }
+        levelled.sort_by_key(|&(level, _)| level);
+        self.steps = levelled.into_iter().map(|(_, step)| step).collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn schedule_moves_no_write_ahead_of_a_step_that_reads_the_old_value() {
+        use Operation::{Add, Limit, Multiply};
+        let steps = [
+            (1, Multiply(0, 0)),
+            (2, Add(1, 0)),
+            (0, Limit(0, [0.0, 1.0])),
+            (3, Add(0, 0)),
+            (5, Add(4, 4)),
+        ];
+        let mut program = Program {
+            registers: vec![3.0, 0.0, 0.0, 0.0, 5.0, 0.0],
+            steps: steps.map(|(into, operation)| Step { into, operation }).into(),
+            ..Program::default()
+        };
+        program.schedule();
+        program.run();
+        let order: Vec<_> = program.steps.iter().map(|step| step.into).collect();
+        assert_eq!(order, [1, 5, 2, 0, 3]);
+        assert_eq!(program.registers, [1.0, 9.0, 12.0, 2.0, 5.0, 10.0]);
     }
 }
