@@ -112,11 +112,27 @@ fn median(figures: Vec<f64>) -> f64 {
     percentile(figures, 50.0)
 }
 
+fn status(is_met: bool) -> ExitCode {
+    if is_met { ExitCode::SUCCESS } else { ExitCode::from(3) }
+}
+
+/// Runs one benchmark in this process, and writes its rows of the closing table to `rows_path`.
+fn run_alone(name: &str, rows_path: &str) -> Result<ExitCode> {
+    let (_, run) = ALL.into_iter().find(|own| own.0 == name).context("no such benchmark")?;
+    let is_met = run().inspect_err(|why| eprintln!("`{name}` has failed: {why:#}"));
+    let judged = JUDGED.lock().map(|rows| rows.clone()).unwrap_or_default();
+    let rows: String = judged.iter().map(|row| format!("| `{name}` | {row}\n")).collect();
+    std::fs::write(rows_path, rows)?;
+    Ok(status(is_met.unwrap_or(false)))
+}
+
 fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    if let ["reader", rest @ ..] = &arguments[..] {
-        return transport::reader(rest).map(|()| ExitCode::SUCCESS);
+    match &arguments[..] {
+        ["reader", rest @ ..] => return transport::reader(rest).map(|()| ExitCode::SUCCESS),
+        ["alone", name, rows_path] => return run_alone(name, rows_path),
+        _ => {}
     }
     let names = ALL.map(|own| own.0);
     ensure!(
@@ -124,17 +140,17 @@ fn main() -> Result<ExitCode> {
         "give some of {}; or nothing for all",
         names.join(", ")
     );
-    let (mut met, mut rows) = (true, Vec::new());
-    for (name, run) in
-        ALL.into_iter().filter(|own| arguments.is_empty() || arguments.contains(&own.0))
-    {
+    let (mut is_met, mut rows) = (true, String::new());
+    for name in names.into_iter().filter(|name| arguments.is_empty() || arguments.contains(name)) {
         println!("\n## {name}");
-        met &= run().inspect_err(|why| eprintln!("`{name}` has failed: {why:#}")).unwrap_or(false);
-        JUDGED.lock().into_iter().for_each(|mut own| {
-            rows.extend(own.drain(..).map(|row| format!("| `{name}` | {row}")))
-        });
+        // Each has a process of its own. Otherwise the commands that it starts would inherit the
+        // processors that an earlier one had kept to, and that one's peak memory.
+        let own_rows = tempfile::NamedTempFile::new()?;
+        let mut alone = Command::new(std::env::current_exe()?);
+        is_met &= alone.args(["alone", name]).arg(own_rows.path()).status()?.success();
+        rows += &std::fs::read_to_string(own_rows.path())?;
     }
     print_header("benchmark | what | figure | at most | target");
-    println!("{}", rows.join("\n"));
-    Ok(if met { ExitCode::SUCCESS } else { ExitCode::from(3) })
+    print!("{rows}");
+    Ok(status(is_met))
 }
