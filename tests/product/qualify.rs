@@ -49,6 +49,8 @@ fn every_step_is_followed_to_each_output_and_through_the_screens_pixels_to_a_pho
             && ended.out.contains("firmware"),
         "{ended:?}"
     );
+    // The window opens after the first step, and so never answers that one.
+    assert!(!ended.err.contains("does not answer"), "{ended:?}");
     for (output, sky) in ["state", "channel.<b>", "serial.panel", "dis", "photodiode"]
         .into_iter()
         .flat_map(|own| [(own, "day"), (own, "night")])
