@@ -118,7 +118,8 @@ fn status(is_met: bool) -> ExitCode {
 
 /// Runs one benchmark in this process, and writes its rows of the closing table to `rows_path`.
 fn run_alone(name: &str, rows_path: &str) -> Result<ExitCode> {
-    let (_, run) = ALL.into_iter().find(|own| own.0 == name).context("no such benchmark")?;
+    let benchmark = ALL.into_iter().find(|&(known_name, _)| known_name == name);
+    let (_, run) = benchmark.context("no such benchmark")?;
     let is_met = run().inspect_err(|why| eprintln!("`{name}` has failed: {why:#}"));
     let judged = JUDGED.lock().map(|rows| rows.clone()).unwrap_or_default();
     let rows: String = judged.iter().map(|row| format!("| `{name}` | {row}\n")).collect();
@@ -145,10 +146,10 @@ fn main() -> Result<ExitCode> {
         println!("\n## {name}");
         // Each has a process of its own. Otherwise the commands that it starts would inherit the
         // processors that an earlier one had kept to, and that one's peak memory.
-        let own_rows = tempfile::NamedTempFile::new()?;
+        let rows_file = tempfile::NamedTempFile::new()?;
         let mut alone = Command::new(std::env::current_exe()?);
-        is_met &= alone.args(["alone", name]).arg(own_rows.path()).status()?.success();
-        rows += &std::fs::read_to_string(own_rows.path())?;
+        is_met &= alone.args(["alone", name]).arg(rows_file.path()).status()?.success();
+        rows += &std::fs::read_to_string(rows_file.path())?;
     }
     print_header("benchmark | what | figure | at most | target");
     print!("{rows}");
