@@ -259,3 +259,22 @@ fn coarse_knob_keeps_what_a_fine_one_on_another_board_has_set() {
         board.is_sent(shown);
     }
 }
+
+#[test]
+fn terminal_of_a_session_is_never_a_panel() {
+    let rig = Rig::new();
+    let mut terminal = Board::plug_in(&rig.path("board"));
+    let login = "exec setsid --ctty sh -c 'echo ready; exec sleep 300' <board";
+    let session = rig.start_program("sh", &["-c", login]);
+    session.prints("ready");
+    rig.write(
+        "rig.toml",
+        format!("{SCENARIO}\n[serial.own]\nport = '/dev/tty'\noutputs.a.text = '?'"),
+    );
+    let backend = rig.fly("run rig.toml --headless");
+    backend.expect("cannot open board: it is a login terminal");
+    backend.expect("cannot open /dev/tty: it is a login terminal");
+    assert_eq!(terminal.take_all(), "");
+    drop(session);
+    terminal.hears("gear", |down| down == "1");
+}

@@ -19,6 +19,7 @@ mod probe;
 mod protocol;
 mod rate_meter;
 mod sightings;
+mod terminals;
 #[cfg(test)]
 mod tests;
 

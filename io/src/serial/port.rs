@@ -11,6 +11,7 @@ use rustix::io::Errno;
 use serial2::SerialPort;
 
 use super::holders::lock_holder;
+use super::terminals::is_login_terminal;
 use crate::readiness::is_readable;
 
 pub(super) struct Port {
@@ -51,6 +52,11 @@ pub(super) fn age(path: &Path) -> Duration {
 
 impl Port {
     pub(super) fn open(path: &Path, baud: u32) -> io::Result<Self> {
+        if is_login_terminal(path) {
+            return Err(io::Error::other(
+                "it is a login terminal, which is never used as a panel. Name the board's own port",
+            ));
+        }
         // Opening is not exclusive. Lock first, so as not to change another holder's settings.
         let port = SerialPort::open(path, serial2::KeepSettings)?;
         flock(&port, FlockOperation::NonBlockingLockExclusive)?;

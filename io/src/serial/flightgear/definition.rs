@@ -1,5 +1,7 @@
 //! The XML file that defines one of FlightGear's generic protocols.
 
+use std::collections::BTreeMap;
+
 use ironbird_world::property::parse_number;
 use roxmltree::{Document, Node, ParsingOptions};
 
@@ -79,6 +81,35 @@ fn number(parent: Node<'_, '_>, name: &str, default: f64) -> Result<f64, String>
         )
     };
     parse_number(text.trim()).ok_or_else(|| fault(child(parent, name).unwrap_or(parent), why()))
+}
+
+/// Refuses an attribute with which FlightGear would read something other than what the element holds.
+fn check_attributes(node: Node<'_, '_>) -> Result<(), String> {
+    let tag = node.tag_name().name();
+    for name in ["include", "alias"] {
+        if let Some(source) = node.attribute(name) {
+            let source = source.escape_debug();
+            let why = format!(
+                "`{name}` is not supported; copy what `{source}` holds into this <{tag}> instead"
+            );
+            return Err(fault(node, why));
+        }
+    }
+    Ok(())
+}
+
+/// FlightGear numbers chunks as they come, or by their attribute `n`, and sorts them by that.
+fn ordered_chunks<'a, 'x>(block: Node<'a, 'x>) -> Result<Vec<Node<'a, 'x>>, String> {
+    let mut chunks = BTreeMap::<u32, _>::new();
+    for chunk in block.children().filter(|node| node.has_tag_name("chunk")) {
+        let next = chunks.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
+        let number = chunk.attribute("n").map_or(Ok(next), |text| text.trim().parse());
+        let number = number.map_err(|_| fault(chunk, "`n` must be a whole number"))?;
+        if chunks.insert(number, chunk).is_some() {
+            return Err(fault(chunk, format!("an earlier chunk has the number {number} too")));
+        }
+    }
+    Ok(chunks.into_values().collect())
 }
 
 /// Undoes C's escapes.
@@ -166,14 +197,14 @@ impl Chunk {
 impl Block {
     fn new(generic: Node<'_, '_>, direction: &str) -> Result<Self, String> {
         let Some(node) = child(generic, direction) else { return Ok(Self::default()) };
-        let chunks = || node.children().filter(|node| node.has_tag_name("chunk"));
+        let chunks = ordered_chunks(node)?;
         let between_fields = separator(node, "var_separator");
         if number(node, "binary_mode", 0.0)? != 0.0 {
             return Err(fault(node, "`binary_mode` is not supported; only the ASCII protocol is"));
-        } else if chunks().count() > MOST_CHUNKS {
+        } else if chunks.len() > MOST_CHUNKS {
             return Err(fault(node, format!("there can be {MOST_CHUNKS} chunks")));
         } else if direction == "input"
-            && chunks().count() > 1
+            && chunks.len() > 1
             && (between_fields.is_empty() || between_fields.contains('\n'))
         {
             return Err(fault(
@@ -186,7 +217,8 @@ impl Block {
             after_record: separator(node, "line_separator"),
             preamble: unescape(&text(node, "preamble").unwrap_or_default()),
             postamble: unescape(&text(node, "postamble").unwrap_or_default()),
-            chunks: chunks()
+            chunks: chunks
+                .into_iter()
                 .map(|chunk| Chunk::new(chunk, direction == "output"))
                 .collect::<Result<_, _>>()?,
         })
@@ -201,8 +233,10 @@ impl Definition {
         let document = Document::parse_with_options(xml, options)
             .map_err(|why| format!("{}: {why}", why.pos().row))?;
         let root = document.root_element();
+        check_attributes(root)?;
         let generic = child(root, "generic")
             .ok_or_else(|| fault(root, "it has no <generic> in a <PropertyList>"))?;
+        generic.descendants().try_for_each(check_attributes)?;
         let (input, output) = (Block::new(generic, "input")?, Block::new(generic, "output")?);
         let empty = input.chunks.is_empty() && output.chunks.is_empty();
         if empty {
@@ -210,5 +244,35 @@ impl Definition {
         } else {
             Ok(Self { input, output })
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn include_and_alias_are_refused_at_their_line_wherever_they_stand() {
+        let file = "<PropertyList>\n<generic>\n<output>\n<chunk>\n<node>/a</node>\n\
+                    </chunk></output></generic></PropertyList>";
+        assert!(Definition::parse(file).is_ok());
+        for (line, tag) in (1..).zip(["PropertyList", "generic", "output", "chunk", "node"]) {
+            for name in ["include", "alias"] {
+                let changed = file.replace(&format!("<{tag}>"), &format!("<{tag} {name}='b.xml'>"));
+                let why = Definition::parse(&changed).unwrap_err();
+                assert!(why.starts_with(&format!("{line}: `{name}`")) && why.contains("b.xml"));
+            }
+        }
+    }
+
+    #[test]
+    fn numbered_chunks_are_sorted() {
+        let chunks = "<chunk n='2'><name>b</name></chunk><chunk><name>c</name></chunk>\
+                      <chunk n='0'><name>a</name></chunk>";
+        let file =
+            format!("<PropertyList><generic><output>{chunks}</output></generic></PropertyList>");
+        let chunks = Definition::parse(&file).unwrap().output.chunks;
+        assert_eq!(chunks.iter().map(|chunk| &*chunk.name).collect::<String>(), "abc");
+        assert!(Definition::parse(&file.replace("n='0'", "n='3'")).is_err());
     }
 }
