@@ -68,36 +68,37 @@ def test_state_and_values_are_read_from_the_documented_keys(start, endpoint):
         assert values["sim.time_s"] == state["time_s"]
 
 
-def test_rubbish_on_every_key_is_counted_and_harmless(start, mirror, endpoint, tmp_path):
+def test_stranger_cannot_publish_answer_or_read_a_mirrors_streams(
+    start, mirror, endpoint, tmp_path
+):
     report = tmp_path / "r.json"
-    backend = start(
-        f"cluster.listen={endpoint}",
-        "cluster.control=true",
-        "cluster.timeout_s=30",
-        more=["--report", report],
-    )
-    process, name = mirror(endpoint)
-    with ironbird.Client(name, timeout_s=60) as bus, session("client", "connect", endpoint) as peer:
-        subscriber = peer.declare_subscriber("ironbird/default/down/*")
-        real = until(subscriber.try_recv)
-        subscriber.undeclare()
-        down = str(real.key_expr)
-        payloads = [b"", b"\xff" * 100_000, b'{"frame": 1}', real.payload.to_bytes()]
-        for payload in payloads:
-            peer.put(down, payload, congestion_control=zenoh.CongestionControl.BLOCK)
-        for key in ["ironbird/default/state", "ironbird/default/up/1", "ironbird/**"]:
-            for payload in payloads:
-                peer.put(key, payload, congestion_control=zenoh.CongestionControl.BLOCK)
-        assert all(reply.err for reply in peer.get("ironbird/default/hello", payload=b"\xff"))
-        assert ask(peer, "hello")["protocol"] == 1
-        bus.set("ownship.controls.flaps", 0.5)
-        assert bus.get("ownship.controls.flaps") == 0.5
-    process.send_signal(signal.SIGINT)
-    assert "rubbish: 8\n" in process.communicate(timeout=60)[0]
+    keys = [f"cluster.listen={endpoint}", "cluster.control=true", "cluster.timeout_s=30"]
+    backend = start(*keys, more=["--report", report])
+    seen, asked = [], []
+    with (
+        session("client", "connect", endpoint) as reader,
+        session("client", "connect", endpoint) as writer,
+        reader.declare_subscriber("**", seen.append),
+        reader.declare_queryable("ironbird/default/*", lambda own: asked.append(own.key_expr)),
+    ):
+        until(lambda: seen)
+        with ironbird.Client(mirror(endpoint)[1], timeout_s=60) as bus:
+            for key in ["ironbird/default/state", "ironbird/default/up/1", "ironbird/**", "a"]:
+                for payload in [b"", b"\xff" * 100_000, b'{"frame": -1}']:
+                    writer.put(key, payload, congestion_control=zenoh.CongestionControl.BLOCK)
+            assert all(reply.err for reply in writer.get("ironbird/default/hello", payload=b"\xff"))
+            assert ask(writer, "hello")["protocol"] == 2
+            bus.set("ownship.controls.flaps", 0.5)
+            assert bus.get("ownship.controls.flaps") == 0.5
+            count = len(seen)
+            until(lambda: len(seen) > count + 2)
+    assert {str(sample.key_expr) for sample in seen} == {"ironbird/default/state"}
+    assert all(json.loads(sample.payload.to_bytes())["frame"] >= 0 for sample in seen)
+    assert not asked
     backend.send_signal(signal.SIGINT)
     assert backend.wait(60) == 0
     found = json.loads(report.read_text())
-    assert found["counts"]["cluster.rubbish"] >= 17
+    assert found["counts"]["cluster.rubbish"] == 4
     assert (found["cluster"]["wall"]["joins"], found["cluster"]["wall"]["losses"]) == (1, 0)
 
 

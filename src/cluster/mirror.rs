@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{BusName, Client, Worker};
+use ironbird_bus::{BusName, Client, CreateError, Worker};
 use ironbird_cluster::{Ending, JoinError, Line, Mirror};
 use ironbird_display::{Channels, Inhibitor};
 use ironbird_engine::hurry;
@@ -75,6 +75,10 @@ pub(crate) fn mirror(
     plugins: &Plugins,
 ) -> Result<(), Failure> {
     let (to, stop) = (destination(&arguments)?, run::stop_on_signals()?);
+    // Before a backend is asked for a name that could not be used.
+    if Client::attach(bus).is_ok() {
+        return Err(Failure::failed(CreateError::Taken(bus.clone())));
+    }
     let rig = arguments.rig.as_deref().map(Plot::of_devices).transpose()?;
     let priority = arguments.priority;
     if let Ok(Err(why)) = thread::spawn(move || hurry(priority)).join() {

@@ -115,10 +115,15 @@ fn panel_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused_
     let anonymous =
         format!("tls/10.9.0.1:7447 --headless --host desk --authority {}", file("ours.pem"));
     let certified = |name| format!("{anonymous} --certificate {0}.pem --key {0}.key", file(name));
-    for arguments in [&anonymous, &certified("stranger")] {
-        desk.rig
-            .start(&format!("mirror {arguments}"))
-            .expect("does not accept the other's certificate");
+    for (arguments, cause) in [
+        (anonymous.clone(), "the backend wants one from this host"),
+        (certified("stranger"), "this host's is not signed by the backend's"),
+        (certified("desk").replace("ours.pem", "theirs.pem"), "not signed by --authority"),
+        (certified("desk").replace("desk.key", "backend.key"), "not the key of --certificate"),
+        (certified("desk").replace("desk.pem", "desk.key"), "holds no certificate"),
+        (certified("desk").replace(":7447", ":7448"), "no backend or router answers"),
+    ] {
+        desk.rig.start(&format!("mirror {arguments}")).expect(cause);
     }
     desk.rig.start("mirror tcp/10.9.0.1:7447").expect("no backend or router answers");
     assert!(!backend.err().contains("has joined"));
@@ -157,4 +162,27 @@ fn backend_is_found_by_scouting_only_if_it_is_asked_to_be_in_namespaces() {
     let _backend = hub.rig.fly(&format!("{run} --set cluster.scouting=true"));
     scout.expect("Ctrl-C ends the mirror");
     wall.rig.frames_advance();
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn scout_joins_the_cluster_that_it_names_and_backends_dial_nobody_in_namespaces() {
+    let [first, second] = Host::pair();
+    let serve = |host: &Host, name: &str, address: &str| {
+        host.shell("ip route add 224.0.0.0/4 dev wire");
+        let keys = format!("{{listen='tcp/{address}:7447',name='{name}',scouting=true}}");
+        let backend = host.rig.fly(&format!("run --headless --set cluster={keys}"));
+        host.rig.succeed(&format!("set attribute.cluster {name}"));
+        backend
+    };
+    let _backends = [serve(&first, "alpha", "10.9.0.1"), serve(&second, "bravo", "10.9.0.2")];
+    let spare = Rig::new();
+    let scout = format!("mirror scout --headless --host wall --bus {} --name", spare.bus);
+    first.rig.start(&format!("{scout} charlie")).expect("no backend of `charlie`");
+    wait_until("no connection", || first.shell("ss -Htn state established").is_empty());
+    for name in ["alpha", "bravo"] {
+        let joined = first.rig.start(&format!("{scout} {name}"));
+        joined.expect("Ctrl-C ends the mirror");
+        assert!(spare.succeed("get attribute.cluster").contains(name));
+    }
 }

@@ -99,7 +99,8 @@ fn messages_arrive_in_order_and_once_both_ways_and_a_stopped_mirror_holds_up_no_
     const MESSAGES: u32 = 5000;
     let ([home, away, slow], (endpoint, keys)) = ([(); 3].map(|()| Rig::new()), served("true"));
     let _backend = home.fly(&format!("run {keys}"));
-    let mirrors = [&away, &slow].map(|rig| mirror(rig, &format!("{endpoint} --host any")));
+    let mirrors = [(&away, "away"), (&slow, "slow")]
+        .map(|(rig, host)| mirror(rig, &format!("{endpoint} --host {host}")));
     let listeners = [&home, &away, &slow].map(|rig| {
         let (client, (sender, heard)) = (Client::attach(&rig.bus).unwrap(), mpsc::channel());
         client
@@ -165,4 +166,20 @@ fn control_from_an_open_network_is_refused_at_its_line() {
         "{refused:?}"
     );
     rig.succeed("check s.toml --set cluster.trusted_network=true");
+}
+
+#[test]
+fn second_mirror_of_one_host_is_refused_until_the_first_is_dead() {
+    let [home, away, other] = [(); 3].map(|()| Rig::new());
+    let (endpoint, keys) = served("false");
+    let backend = home.fly(&format!("run {keys} --set cluster.timeout_s=5"));
+    let arguments = format!("{endpoint} --headless --host wall");
+    let first = mirror(&away, &arguments);
+    let refused = other.run(&format!("mirror {arguments}"));
+    assert!(refused.code == Some(1) && refused.err.contains("--host of its own"), "{refused:?}");
+    away.frames_advance();
+    assert!(!backend.err().contains("is lost"));
+    first.end_by(Signal::KILL);
+    let _restarted = mirror(&away, &arguments);
+    away.frames_advance();
 }

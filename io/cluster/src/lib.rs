@@ -6,6 +6,7 @@
 //!
 //! This crate is internal: only what `ironbird` re-exports is promised.
 
+mod access;
 mod clock;
 mod delta;
 mod mirror;

@@ -4,10 +4,12 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use ironbird_io::cluster::{Config, Destination, Tls};
+use ironbird_io::cluster::{Config, Tls};
 use serde_json::{Value, json};
 use zenoh::qos::CongestionControl;
 use zenoh::{Session, Wait};
+
+use crate::access;
 
 /// More than the first frame of the largest bus, or a snapshot of the largest swarm.
 const MOST_MESSAGE_BYTES: usize = 256 << 20;
@@ -38,45 +40,42 @@ pub(super) fn reason(error: &dyn std::fmt::Display) -> String {
     text.split(" at /").next().unwrap_or_default().trim_end_matches('!').into()
 }
 
+/// The keys that every session has.
+fn common_keys(tls: Value) -> Value {
+    json!({
+        "scouting": { "multicast": { "enabled": false }, "gossip": { "enabled": false } },
+        "open": { "return_conditions": { "connect_scouted": false, "declares": false } },
+        "transport": {
+            "unicast": { "open_timeout": PATIENCE.as_millis() as u64 },
+            "link": { "tls": tls, "rx": { "max_message_size": MOST_MESSAGE_BYTES } },
+        },
+    })
+}
+
 impl Open {
-    fn new(
-        mode: &str,
-        [listen, connect]: [&[String]; 2],
-        scouting: bool,
-        tls: Value,
-    ) -> Result<Self, String> {
-        let keys = json!({
-            "mode": mode,
-            "listen": { "endpoints": listen },
-            "connect": { "endpoints": connect },
-            "scouting": { "timeout": PATIENCE.as_millis() as u64, "multicast": { "enabled": scouting }, "gossip": { "enabled": false } },
-            "open": { "return_conditions": { "connect_scouted": false, "declares": false } },
-            "transport": {
-                "unicast": { "open_timeout": PATIENCE.as_millis() as u64 },
-                "link": { "tls": tls, "rx": { "max_message_size": MOST_MESSAGE_BYTES } },
-            },
-        });
+    fn new(keys: &Value) -> Result<Self, String> {
         let opened = zenoh::Config::from_json5(&keys.to_string())
             .and_then(|config| zenoh::open(config).wait());
         opened.map(Self).map_err(|why| reason(&why))
     }
 
     pub(super) fn for_server(config: &Config) -> Result<Self, String> {
-        Self::new(
-            "peer",
-            [config.listen(), config.connect()],
-            config.scouting,
-            tls_keys(config.tls.as_ref(), &["listen", "connect"]),
-        )
+        let mut keys = common_keys(tls_keys(config.tls.as_ref(), &["listen", "connect"]));
+        keys["mode"] = "peer".into();
+        keys["listen"] = json!({ "endpoints": config.listen() });
+        keys["connect"] = json!({ "endpoints": config.connect() });
+        // It answers scouts. By default it would also dial every Zenoh program that it hears of.
+        keys["scouting"]["multicast"] = json!({ "enabled": config.scouting, "autoconnect": [] });
+        keys["access_control"] = access::rules(&config.name);
+        Self::new(&keys)
     }
 
-    pub(super) fn for_mirror(to: &Destination) -> Result<Self, String> {
-        Self::new(
-            "client",
-            [&[], to.endpoint.as_slice()],
-            to.endpoint.is_none(),
-            tls_keys(to.tls.as_ref(), &["connect"]),
-        )
+    pub(super) fn for_mirror(endpoint: &str, tls: Option<&Tls>) -> Result<Self, String> {
+        let mut keys = common_keys(tls_keys(tls, &["connect"]));
+        keys["mode"] = "client".into();
+        keys["listen"] = json!({ "endpoints": [] });
+        keys["connect"] = json!({ "endpoints": [endpoint] });
+        Self::new(&keys)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_bytes::ByteBuf;
 
 use super::clock::Clock;
 
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 /// The key of `what` in the cluster called `name`.
 pub(super) fn key(name: &str, what: impl std::fmt::Display) -> String {
@@ -38,16 +38,19 @@ impl std::fmt::Display for Edition {
     }
 }
 
-/// A mirror's query.
+/// A mirror's query. The stream to the mirror is further replies to it, which nobody else gets.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Hello {
     #[serde(flatten)]
     pub(super) edition: Edition,
     pub(super) host: String,
-    /// It names the keys of its two streams.
+    /// The same in each attempt of one process.
+    #[serde(default)]
+    pub(super) process: u64,
+    /// It names the key of the stream from the mirror.
     #[serde(default)]
     pub(super) token: u64,
-    /// Each packet of those starts with it, so that nothing else is taken for one.
+    /// Each packet of either stream starts with it, so that nothing else is taken for one.
     #[serde(default)]
     pub(super) mark: u64,
 }
@@ -59,6 +62,9 @@ pub(super) struct Greeting {
     pub(super) edition: Edition,
     #[serde(default)]
     pub(super) refused: Option<String>,
+    /// If another mirror has the host's name: when that one was last heard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) holder_heard_ns: Option<u64>,
     #[serde(default)]
     pub(super) now_ns: u64,
 }

@@ -20,7 +20,7 @@ pub struct Config {
     pub name: String,
     /// `true`, or the hosts that may do more than watch.
     control: Control,
-    /// Allows control from beyond loopback with no certificates.
+    /// Allows control from beyond loopback with no certificates, and an open `tcp/` endpoint beside `tls`.
     trusted_network: bool,
     /// Answers multicast, so that `ironbird mirror scout` finds it.
     pub scouting: bool,
@@ -110,6 +110,15 @@ fn split(endpoint: &str) -> Option<(&str, &str)> {
     (is_plain && port.parse::<u16>().is_ok()).then_some((protocol, host.trim_matches(['[', ']'])))
 }
 
+/// Whether it asks for a certificate, or only this host can reach it.
+fn is_guarded(endpoint: &str) -> bool {
+    split(endpoint).is_some_and(|(protocol, host)| {
+        protocol == "tls"
+            || host == "localhost"
+            || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    })
+}
+
 /// Refuses what is not `tcp/HOST:PORT` or `tls/HOST:PORT`.
 pub fn check_endpoint(endpoint: &str) -> Result<(), String> {
     let unfit =
@@ -168,13 +177,6 @@ impl Config {
 
     /// The way, if there is one, by which a stranger on the network could reach the backend.
     fn open_door(&self) -> Option<String> {
-        let is_guarded = |endpoint: &&String| {
-            split(endpoint).is_some_and(|(protocol, host)| {
-                protocol == "tls"
-                    || host == "localhost"
-                    || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-            })
-        };
         let listening = self
             .listen()
             .iter()
@@ -183,6 +185,22 @@ impl Config {
         let routed =
             self.connect().first().map(|own| format!("the router at {own} may let anyone in"));
         listening.or(routed).or(self.scouting.then(|| "scouting lets anyone in".into()))
+    }
+
+    /// Refuses certificates that a mirror could do without.
+    fn check_tls_is_used(&self) -> Result<(), KeyError> {
+        let endpoints = || self.listen().iter().chain(self.connect());
+        if !endpoints().any(|endpoint| endpoint.starts_with("tls/")) {
+            return Err(KeyError::here(
+                "no endpoint uses these certificates, so mirrors would be served without any; write tls/ in place of tcp/",
+            ));
+        }
+        match endpoints().find(|endpoint| !is_guarded(endpoint)) {
+            Some(open) if !self.trusted_network => Err(KeyError::here(format!(
+                "{open} is open to mirrors with no certificate; make it tls/, or else set `trusted_network = true`"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Refuses values that cannot work, and control that nothing guards.
@@ -214,7 +232,9 @@ impl Config {
         require("rate_hz", self.rate_hz, 10.0..=10_000.0)?;
         require("state_hz", self.state_hz, 0.1..=250.0)?;
         require("timeout_s", self.timeout_s, 0.3..=60.0)?;
-        self.tls.iter().try_for_each(Tls::check).map_err(within(&["tls"]))?;
+        if let Some(tls) = &self.tls {
+            self.check_tls_is_used().and_then(|()| tls.check()).map_err(within(&["tls"]))?;
+        }
         let grants_any = match &self.control {
             Control::All(granted) => *granted,
             Control::Hosts(hosts) => {
@@ -238,6 +258,24 @@ mod tests {
     use ironbird_world::config::parse_text;
 
     use super::*;
+
+    #[test]
+    fn certificates_that_a_watcher_could_do_without_are_refused() {
+        let tls =
+            "tls = { authority = 'Cargo.toml', certificate = 'Cargo.toml', key = 'Cargo.toml' }";
+        for (keys, is_taken) in [
+            ("listen = 'tcp/127.0.0.1:1'", false),
+            ("listen = 'tcp/0.0.0.0:1'\ntrusted_network = true", false),
+            ("connect = 'tcp/10.0.0.1:1'", false),
+            ("listen = 'tcp/0.0.0.0:1'\nconnect = 'tls/10.0.0.1:1'", false),
+            ("listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']", false),
+            ("listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']\ntrusted_network = true", true),
+            ("listen = ['tls/0.0.0.0:1', 'tcp/127.0.0.1:2']", true),
+        ] {
+            let config: Config = parse_text(&format!("{keys}\n{tls}")).unwrap();
+            assert_eq!(config.check().is_ok(), is_taken, "{keys}");
+        }
+    }
 
     #[test]
     fn control_needs_loopback_certificates_or_a_trusted_network() {

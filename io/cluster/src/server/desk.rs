@@ -133,7 +133,7 @@ impl Desk {
             (own.len() <= MOST_QUERY_BYTES).then(|| own.try_to_string().ok())?
         });
         let (what, answer) = match asked {
-            Asked::Hello => ("hello", question.and_then(|text| self.greet(&text))),
+            Asked::Hello => ("hello", question.and_then(|text| self.greet(&text, query))),
             Asked::Values => ("values", question.and_then(|text| self.values(&text))),
         };
         let _ = match answer {
@@ -148,15 +148,21 @@ impl Desk {
         };
     }
 
-    fn greet(&self, text: &str) -> Option<Value> {
+    fn greet(&self, text: &str, query: &Query) -> Option<Value> {
         let hello: Option<Hello> = Some(text)
             .filter(|text| !text.is_empty())
             .map(serde_json::from_str)
             .transpose()
             .ok()?;
-        let refused = hello.and_then(|hello| lock(&self.hub).greet(&hello).err());
-        serde_json::to_value(Greeting { edition: Edition::ours(), refused, now_ns: monotonic_ns() })
-            .ok()
+        let mut greeting =
+            Greeting { edition: Edition::ours(), refused: None, holder_heard_ns: None, now_ns: 0 };
+        if let Some(hello) = hello {
+            let mut hub = lock(&self.hub);
+            greeting.refused = hub.greet(&hello, query).err();
+            greeting.holder_heard_ns = hub.holder_heard_ns(&hello);
+        }
+        greeting.now_ns = monotonic_ns();
+        serde_json::to_value(greeting).ok()
     }
 
     fn values(&self, text: &str) -> Option<Value> {

@@ -30,10 +30,12 @@ struct Proxy {
 
 pub(super) struct Guest {
     pub(super) host: String,
+    pub(super) process: u64,
     pub(super) has_control: bool,
     pub(super) stream: Stream,
     pub(super) outbox: Outbox,
     pub(super) sender: JoinHandle<()>,
+    pub(super) heard_ns: u64,
     /// It is lost if nothing comes from it by then.
     pub(super) expires_ns: u64,
     /// For its next frame.

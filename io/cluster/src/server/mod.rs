@@ -49,13 +49,12 @@ impl Server {
         roster: &Roster,
     ) -> Result<Self, Box<dyn Error>> {
         let session = Open::for_server(config)?;
-        let (hub, mut bell) = Hub::new(bus, (config, wiring), session.0.clone(), roster.clone())?;
+        let (hub, mut bell) = Hub::new(bus, (config, wiring), roster.clone())?;
         let (hub, stop) = (Arc::new(Mutex::new(hub)), Arc::new(AtomicBool::new(false)));
         let hearing = Arc::downgrade(&hub);
-        // All of the cluster's keys, so that whatever is not ours is counted.
         let subscriber = session
             .0
-            .declare_subscriber(wire::key(&config.name, "**"))
+            .declare_subscriber(wire::key(&config.name, "up/*"))
             .allowed_origin(Locality::Remote)
             .callback(move |sample| {
                 let token =

@@ -7,10 +7,11 @@ use std::thread::{self, JoinHandle};
 
 use ironbird_bus::monotonic_ns;
 use ironbird_bus::replica::Image;
-use zenoh::Session;
+use zenoh::Wait;
+use zenoh::query::Query;
 
 use crate::wire::{Down, Frame, News, Stream};
-use crate::{delta, lock, session};
+use crate::{delta, lock};
 
 /// How many frames may be on their way. With two, one can be sent while the last is acknowledged.
 const WINDOW: u32 = 2;
@@ -119,7 +120,7 @@ fn send_all((queue, changed): &(Mutex<Queue>, Condvar), mut send: impl FnMut(&[D
 
 impl Outbox {
     pub(super) fn open(
-        session: Session,
+        hello: Query,
         key: String,
         mut stream: Stream,
     ) -> std::io::Result<(Self, JoinHandle<()>)> {
@@ -129,7 +130,8 @@ impl Outbox {
             send_all(&shared, |items| {
                 let packet = stream.pack(items);
                 let bytes = packet.len();
-                session::put(&session, &key, packet);
+                // One that cannot be sent leaves a gap in the stream, which the mirror sees.
+                let _ = hello.reply(key.as_str(), packet).wait();
                 bytes
             });
         })?;

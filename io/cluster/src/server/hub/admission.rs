@@ -4,6 +4,7 @@ use ironbird_bus::replica::Tap;
 use ironbird_bus::{ClientName, monotonic_ns};
 use ironbird_io::cluster::check_name;
 use tracing::{info, warn};
+use zenoh::query::Query;
 
 use super::{HOME, Hub};
 use crate::server::guest::{Guest, Proxies};
@@ -18,11 +19,11 @@ const REFUSALS_SHOWN: u32 = 20;
 
 impl Hub {
     /// Takes in a mirror, or says why not.
-    pub(in crate::server) fn greet(&mut self, hello: &Hello) -> Result<(), String> {
+    pub(in crate::server) fn greet(&mut self, hello: &Hello, query: &Query) -> Result<(), String> {
         if self.is_closed {
             return Err("its run has ended".into());
         }
-        self.admit(hello).inspect_err(|why| {
+        self.admit(hello, query).inspect_err(|why| {
             self.count("refused");
             self.refusals = self.refusals.saturating_add(1);
             if self.refusals <= REFUSALS_SHOWN {
@@ -34,10 +35,25 @@ impl Hub {
         })
     }
 
-    fn admit(&mut self, Hello { edition, host, token, mark }: &Hello) -> Result<(), String> {
+    /// When another mirror with the same host's name was last heard, if there is one.
+    pub(in crate::server) fn holder_heard_ns(&self, hello: &Hello) -> Option<u64> {
+        let is_holder = |own: &&Guest| own.host == hello.host && own.process != hello.process;
+        self.guests.values().find(is_holder).map(|holder| holder.heard_ns)
+    }
+
+    fn admit(&mut self, hello: &Hello, query: &Query) -> Result<(), String> {
+        let Hello { edition, host, process, token, mark } = hello;
         if *edition != Edition::ours() {
             return Err(format!("it is {edition}, and the backend is {}", Edition::ours()));
-        } else if self.guests.len() >= MOST_GUESTS {
+        } else if self.holder_heard_ns(hello).is_some() {
+            return Err(format!(
+                "another mirror is `{host}` already; give each a --host of its own"
+            ));
+        }
+        if let Some((&former, _)) = self.guests.iter().find(|(_, own)| own.host == *host) {
+            self.dismiss(former, Some("it has joined again"));
+        }
+        if self.guests.len() >= MOST_GUESTS {
             return Err(format!("the backend has {MOST_GUESTS} mirrors already"));
         } else if *token == HOME || self.guests.contains_key(token) || check_name(host).is_err() {
             return Err("its token or its host's name is not valid".into());
@@ -45,17 +61,19 @@ impl Hub {
             self.tap = Some(Tap::new(self.usher.client(false)).map_err(|why| why.to_string())?);
         }
         let (has_control, stream) = (self.config.grants_control(host), Stream::new(*mark));
-        let key = wire::key(&self.config.name, format_args!("down/{token}"));
+        let key = wire::key(&self.config.name, "hello");
         let (outbox, sender) =
-            Outbox::open(self.session.clone(), key, stream).map_err(|why| why.to_string())?;
+            Outbox::open(query.clone(), key, stream).map_err(|why| why.to_string())?;
         outbox.remark(Down::Welcome(Box::new(Welcome { has_control, ..self.welcome.clone() })));
         let expires_ns = monotonic_ns() + self.welcome.timeout_ns + GRACE_NS;
         let guest = Guest {
             host: host.clone(),
+            process: *process,
             has_control,
             stream,
             outbox,
             sender,
+            heard_ns: monotonic_ns(),
             expires_ns,
             news: Vec::new(),
             settings_taken: 0,
@@ -75,10 +93,9 @@ impl Hub {
     /// `why` is for one that has not left of its own accord. Its seats go, and with them its controls.
     pub(super) fn dismiss(&mut self, token: u64, why: Option<&str>) {
         let Some(Guest { host, outbox, .. }) = self.guests.remove(&token) else { return };
-        let (is_present, [frames, bytes]) =
-            (self.guests.values().any(|own| own.host == host), outbox.take_sent());
+        let [frames, bytes] = outbox.take_sent();
         self.roster.note(&host, |own| {
-            (own.present, own.losses) = (is_present, own.losses + u64::from(why.is_some()));
+            (own.present, own.losses) = (false, own.losses + u64::from(why.is_some()));
             (own.frames, own.bytes) = (own.frames + frames, own.bytes + bytes);
         });
         why.map_or_else(

@@ -14,7 +14,7 @@ use crate::wire::{Down, News, Unfit, Up};
 const CONDUCTING: Duration = Duration::from_secs(1);
 
 impl Hub {
-    /// Something has been published on one of the cluster's keys. `token` is in a mirror's.
+    /// Something has been published under `up/`. `token` is the rest of its key, if that is a number.
     pub(in crate::server) fn hear(&mut self, token: Option<u64>, packet: &[u8]) {
         let heard_ns = monotonic_ns();
         let Some((token, guest)) =
@@ -24,6 +24,7 @@ impl Hub {
         };
         match guest.stream.unpack(packet) {
             Ok(items) => {
+                guest.heard_ns = heard_ns;
                 guest.expires_ns = heard_ns + self.welcome.timeout_ns;
                 items.into_iter().for_each(|item| self.obey(token, item, heard_ns));
             }

@@ -12,7 +12,6 @@ use ironbird_bus::replica::{Bell, Call, Tap, Usher};
 use ironbird_bus::{BusName, Client, Counts, monotonic_ns};
 use ironbird_io::Wiring;
 use ironbird_io::cluster::{Config, Roster};
-use zenoh::Session;
 
 use super::barrier::Barrier;
 use super::guest::Guest;
@@ -36,7 +35,6 @@ enum Occasion<'a> {
 pub(super) struct Hub {
     config: Config,
     bus: BusName,
-    session: Session,
     roster: Roster,
     welcome: Welcome,
     /// Only while there are guests.
@@ -57,7 +55,6 @@ impl Hub {
     pub(super) fn new(
         bus: &BusName,
         (config, wiring): (&Config, &Wiring),
-        session: Session,
         roster: Roster,
     ) -> Result<(Self, Bell), Box<dyn Error>> {
         let mut usher = Usher::attach(bus)?;
@@ -79,7 +76,6 @@ impl Hub {
             Self {
                 config,
                 bus,
-                session,
                 roster,
                 welcome,
                 tap: None,
