@@ -1,6 +1,7 @@
 """The bridge, with the real JSBSim."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from conftest import COMMAND, until
 
 import ironbird
+from ironbird._jsbsim_wind import wind_mps
 
 
 def test_c172x_answers_the_stick_survives_a_kill_and_is_recorded(start, tmp_path):
@@ -57,9 +59,34 @@ def test_c172x_answers_the_stick_survives_a_kill_and_is_recorded(start, tmp_path
     subprocess.run([COMMAND, "replay", tmp_path / "r.mcap", "--verify"], check=True)
 
 
-def test_starts_trimmed_in_wind_and_steps_while_frozen(start):
-    wind = "wind={ speed_mps = 15, from_deg = 30 }"
-    start("jsbsim.aircraft=c172x", f"jsbsim.python={sys.executable}", wind)
+def test_wind_is_read_with_its_layers_and_gusts_in_any_attitude(start):
+    layers = "layers = [{ altitude_msl_m = 0, from_deg = 270, speed_mps = 12 }]"
+    attitude = ["entity.ownship.trim=false", "entity.ownship.roll_deg=40"]
+    start(f"wind={{ speed_mps = 5, from_deg = 0, {layers} }}", *attitude)
+    with ironbird.Client(timeout_s=60) as bus:
+
+        def wind():
+            with bus.frame():
+                found = bus.values("ownship.*")
+            return wind_mps({path.removeprefix("ownship."): own for path, own in found.items()})
+
+        bus.set("ownship.controls.yaw", 1)
+        until(lambda: abs(bus.number("ownship.beta_deg")) > 3)
+        assert wind() == pytest.approx((-5, 12), abs=1e-6)
+        bus.set("sim.wind.gust_mps", 10)
+        north, east = until(lambda: math.hypot(*(own := wind())) > 14 and own)
+        assert north / east == pytest.approx(-5 / 12)
+
+
+@pytest.mark.parametrize(
+    "wind",
+    [
+        "speed_mps = 15, from_deg = 30",
+        "layers = [{ altitude_msl_m = 0, speed_mps = 15, from_deg = 30 }]",
+    ],
+)
+def test_starts_trimmed_in_wind_and_steps_while_frozen(start, wind):
+    start("jsbsim.aircraft=c172x", f"jsbsim.python={sys.executable}", f"wind={{ {wind} }}")
     with ironbird.Client(timeout_s=60) as bus:
         until(lambda: bus.get("ownship.external.driven") and not bus.get("ownship.external.stale"))
         began_s = bus.number("sim.time_s")

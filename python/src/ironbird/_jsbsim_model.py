@@ -15,6 +15,7 @@ from ._jsbsim_files import Refusal, load_aircraft
 from ._jsbsim_flightgear import FlightGearProperties
 from ._jsbsim_start import held_still, stand_on_gear
 from ._jsbsim_trim import trim_level
+from ._jsbsim_wind import wind_mps
 
 #: An entity's properties, and those that start with `sim.`.
 Values = Mapping[str, float]
@@ -43,8 +44,8 @@ _BREAK_UP_G = 100.0
 
 def _wind_fps(values: Values) -> tuple[float, float]:
     """North and east."""
-    source, speed_mps = math.radians(values["sim.wind.from_deg"]), values["sim.wind.speed_mps"]
-    return -speed_mps / _FOOT_M * math.cos(source), -speed_mps / _FOOT_M * math.sin(source)
+    north_mps, east_mps = wind_mps(values)
+    return north_mps / _FOOT_M, east_mps / _FOOT_M
 
 
 class Model:
@@ -193,7 +194,7 @@ class Model:
             # In flight it goes with the air. The wind's direction here is the one it blows to.
             heading, (north_fps, east_fps) = math.radians(values["heading_deg"]), _wind_fps(values)
             fdm["ic/vw-mag-fps"] = math.hypot(north_fps, east_fps)
-            fdm["ic/vw-dir-deg"] = values["sim.wind.from_deg"] + 180
+            fdm["ic/vw-dir-deg"] = math.degrees(math.atan2(east_fps, north_fps))
             fdm["ic/vn-fps"] = speed_fps * math.cos(heading) + north_fps
             fdm["ic/ve-fps"] = speed_fps * math.sin(heading) + east_fps
         self._move_levers(values)
