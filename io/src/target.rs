@@ -7,6 +7,7 @@ use ironbird_world::message::{Joystick, Motion};
 use ironbird_world::property::{Directory, Kind, Property, PropertyInfo};
 use ironbird_world::role::{DEFAULT_ROLE, Role, RoleName, Roles};
 
+use crate::dis::Application;
 use crate::finest_step::{FinestStep, FinestSteps};
 use crate::serial::Sightings;
 
@@ -25,6 +26,8 @@ pub struct Wiring {
     pub finest_steps: FinestSteps,
     /// How many of other simulators' entities the run has room for.
     pub remote_entities: u32,
+    /// What its DIS connections share.
+    pub dis: Application,
     /// Nothing from outside can move a replay's entities.
     pub is_replay: bool,
 }

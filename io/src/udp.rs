@@ -1,12 +1,16 @@
 //! UDP by unicast, broadcast or multicast, on a chosen interface.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::time::{Duration, Instant};
 
 use ironbird_world::config::KeyError;
+use rustix::event::{PollFd, PollFlags, poll};
 use socket2::{Domain, InterfaceIndexOrAddress, Socket, Type};
 use tracing::{info, warn};
+
+use crate::readiness::is_readable;
 
 /// Some 80 ms of the heaviest traffic that is measured, if `net.core.rmem_max` allows it.
 const RECEIVE_BYTES: usize = 4 << 20;
@@ -67,15 +71,9 @@ pub(crate) fn sender(to: SocketAddr, on: Option<&str>, hops: u8) -> io::Result<U
     Ok(socket.into())
 }
 
-/// It joins the group, if `at` is one.
-pub(crate) fn listener(at: SocketAddr, on: Option<&str>) -> io::Result<UdpSocket> {
+/// A socket that receives at `at`, and joins the group if that is one.
+fn bound(at: SocketAddr, on: Option<&str>, is_shared: bool) -> io::Result<Socket> {
     let (socket, index) = socket(at, on)?;
-    let is_broadcast = |own: &if_addrs::Interface| matches!(&own.addr, if_addrs::IfAddr::V4(own) if own.broadcast.map(IpAddr::V4) == Some(at.ip()));
-    // Programs on one host can share such a port. One that shared a unicast port would take the other's packets.
-    let is_shared = at.ip().is_multicast()
-        || at.ip().is_unspecified()
-        || at.ip() == Ipv4Addr::BROADCAST
-        || if_addrs::get_if_addrs().is_ok_and(|all| all.iter().any(is_broadcast));
     socket.set_reuse_address(is_shared)?;
     socket.set_recv_buffer_size(RECEIVE_BYTES)?;
     match at {
@@ -86,44 +84,215 @@ pub(crate) fn listener(at: SocketAddr, on: Option<&str>) -> io::Result<UdpSocket
         _ => {}
     }
     socket.bind(&at.into())?;
-    Ok(socket.into())
+    Ok(socket)
 }
 
-/// How many datagrams the kernel has dropped because the socket's buffer was full.
-pub(crate) fn overflows(socket: &UdpSocket) -> Option<u64> {
-    let inode = rustix::fs::fstat(socket).ok()?.st_ino.to_string();
-    let table = if socket.local_addr().ok()?.is_ipv4() { "udp" } else { "udp6" };
-    let text = std::fs::read_to_string(format!("/proc/thread-self/net/{table}")).ok()?;
-    let line = text.lines().find(|line| line.split_whitespace().nth(9) == Some(&inode))?;
-    line.split_whitespace().last()?.parse().ok()
+/// Every address at which this host takes broadcasts.
+fn broadcast_addresses() -> BTreeSet<IpAddr> {
+    let mut addresses = BTreeSet::from([Ipv4Addr::BROADCAST.into()]);
+    for interface in if_addrs::get_if_addrs().unwrap_or_default() {
+        if let if_addrs::IfAddr::V4(own) = interface.addr {
+            // Loopback has one too, though it does not say so.
+            let of_loopback = own.ip.is_loopback().then(|| own.ip | !own.netmask);
+            let broadcast = own.broadcast.or(of_loopback);
+            let is_for_many = |address: &Ipv4Addr| *address != own.ip && !address.is_unspecified();
+            addresses.extend(broadcast.filter(is_for_many).map(IpAddr::V4));
+        }
+    }
+    addresses
+}
+
+/// Programs on one host can share a group or a broadcast address. Any other address is refused if
+/// it is in use, since only one of the programs would get its packets.
+pub(crate) fn listener(at: SocketAddr, on: Option<&str>) -> io::Result<UdpSocket> {
+    let is_shared = at.ip().is_multicast() || broadcast_addresses().contains(&at.ip());
+    Ok(bound(at, on, is_shared)?.into())
+}
+
+/// The kernel's list of the UDP sockets in this network namespace, of IPv4 and of IPv6.
+fn socket_table() -> String {
+    let read = |table| std::fs::read_to_string(format!("/proc/thread-self/net/{table}"));
+    ["udp", "udp6"].into_iter().flat_map(read).collect()
+}
+
+/// Whether some socket listens on `port` at every address.
+fn has_wildcard_listener(port: u16) -> bool {
+    let ending = format!(":{port:04X}");
+    let is_wildcard = |line: &str| {
+        let address = line.split_whitespace().nth(1).and_then(|own| own.strip_suffix(&ending));
+        address.is_some_and(|digits| digits.bytes().all(|digit| digit == b'0'))
+    };
+    socket_table().lines().any(is_wildcard)
+}
+
+/// Receives at an address, and takes no packet away from a program that was there first.
+///
+/// Of the sockets that share `0.0.0.0:PORT`, all get the broadcasts, but only the newest gets the
+/// unicast packets. So a later listener takes the broadcast addresses alone.
+pub(crate) struct Listener {
+    sockets: Vec<UdpSocket>,
+    /// Those that it listens at, if it has left unicast to another program.
+    broadcast_only: Option<BTreeSet<IpAddr>>,
+}
+
+impl Listener {
+    pub(crate) fn open(at: SocketAddr, on: Option<&str>) -> io::Result<Self> {
+        let whole = |socket| Self { sockets: vec![socket], broadcast_only: None };
+        if !at.ip().is_unspecified() {
+            return listener(at, on).map(whole);
+        }
+        match bound(at, on, false) {
+            Ok(socket) => {
+                // Now that it is known to be the first, others may share the port.
+                socket.set_reuse_address(true)?;
+                Ok(whole(socket.into()))
+            }
+            Err(error) if error.kind() != io::ErrorKind::AddrInUse => Err(error),
+            // The others have addresses of their own, whose packets they keep.
+            Err(_) if !has_wildcard_listener(at.port()) => Ok(whole(bound(at, on, true)?.into())),
+            Err(error) if at.is_ipv6() => Err(error),
+            Err(_) => Self::of_broadcasts(at.port(), on),
+        }
+    }
+
+    fn of_broadcasts(port: u16, on: Option<&str>) -> io::Result<Self> {
+        let addresses = broadcast_addresses();
+        let mut sockets = Vec::new();
+        for &address in &addresses {
+            match bound(SocketAddr::new(address, port), on, true) {
+                Ok(socket) => sockets.push(socket.into()),
+                // Its interface is down.
+                Err(error) if error.kind() == io::ErrorKind::AddrNotAvailable => {}
+                Err(error) => return Err(error),
+            }
+        }
+        warn!(
+            "another program listens on UDP port {port} and keeps its unicast packets; only broadcasts arrive here"
+        );
+        Ok(Self { sockets, broadcast_only: Some(addresses) })
+    }
+
+    /// Whether it would receive more if it were opened again.
+    fn is_outdated(&self, port: u16) -> bool {
+        self.broadcast_only.as_ref().is_some_and(|addresses| {
+            !has_wildcard_listener(port) || *addresses != broadcast_addresses()
+        })
+    }
+
+    /// Whether a datagram comes within `timeout`.
+    pub(crate) fn wait(&self, timeout: Duration) -> bool {
+        if let [only] = &self.sockets[..] {
+            return is_readable(only, timeout);
+        }
+        let mut polled: Vec<_> =
+            self.sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)).collect();
+        poll(&mut polled, Some(&timeout.try_into().unwrap_or_default()))
+            .is_ok_and(|ready| ready > 0)
+    }
+
+    /// The length and the source of a datagram, if one is waiting.
+    pub(crate) fn receive(&self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)> {
+        self.sockets.iter().find_map(|socket| socket.recv_from(buffer).ok())
+    }
+
+    /// How many datagrams the kernel has dropped because a buffer was full.
+    pub(crate) fn overflows(&self) -> u64 {
+        let table = socket_table();
+        let dropped = |socket: &UdpSocket| {
+            let inode = rustix::fs::fstat(socket).ok()?.st_ino.to_string();
+            let line = table.lines().find(|line| line.split_whitespace().nth(9) == Some(&inode))?;
+            line.split_whitespace().last()?.parse::<u64>().ok()
+        };
+        self.sockets.iter().filter_map(dropped).sum()
+    }
 }
 
 /// A socket that is tried again until it opens, as when a cable is plugged in or a port is given up.
-#[derive(Default)]
-pub(crate) struct Port {
-    pub(crate) socket: Option<UdpSocket>,
-    failed: Option<Instant>,
+pub(crate) struct Port<S = UdpSocket> {
+    pub(crate) socket: Option<S>,
+    tried: Option<Instant>,
+    has_failed: bool,
 }
 
-impl Port {
+impl<S> Default for Port<S> {
+    fn default() -> Self {
+        Self { socket: None, tried: None, has_failed: false }
+    }
+}
+
+impl<S> Port<S> {
+    fn is_due(&self) -> bool {
+        self.tried.is_none_or(|tried| tried.elapsed() >= RETRY)
+    }
+
     /// `purpose` is such as "DIS: listening on 127.0.0.1:3000".
     pub(crate) fn tend(
         &mut self,
         purpose: impl Fn() -> String,
-        open: impl FnOnce() -> io::Result<UdpSocket>,
+        open: impl FnOnce() -> io::Result<S>,
     ) {
-        if self.socket.is_some() || self.failed.is_some_and(|failed| failed.elapsed() < RETRY) {
+        if self.socket.is_some() || !self.is_due() {
             return;
         }
-        match (open(), self.failed.replace(Instant::now())) {
-            (Ok(socket), failed) => {
-                failed.inspect(|_| info!("{} works now", purpose()));
+        self.tried = Some(Instant::now());
+        match open() {
+            Ok(socket) => {
+                if std::mem::take(&mut self.has_failed) {
+                    info!("{} works now", purpose());
+                }
                 self.socket = Some(socket);
             }
-            (Err(why), None) => {
-                warn!("{} fails: {why}; flying on, and trying again each second", purpose())
+            Err(_) if self.has_failed => {}
+            Err(why) => {
+                warn!("{} fails: {why}; flying on, and trying again each second", purpose());
+                self.has_failed = true;
             }
-            (Err(_), Some(_)) => {}
         }
+    }
+}
+
+impl Port<Listener> {
+    /// As [`Self::tend`]. It also takes the whole port once another program has given that up.
+    pub(crate) fn listen(&mut self, title: &str, at: SocketAddr, on: Option<&str>) {
+        if self.is_due()
+            && let Some(listener) = &self.socket
+        {
+            if listener.is_outdated(at.port()) {
+                self.socket = None;
+            } else {
+                self.tried = Some(Instant::now());
+            }
+        }
+        self.tend(|| format!("{title}: listening on {at}"), || Listener::open(at, on));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TIMEOUT: Duration = Duration::from_secs(60);
+
+    fn receives(listener: &Listener) -> bool {
+        listener.wait(TIMEOUT) && listener.receive(&mut [0; 8]).is_some()
+    }
+
+    /// The sockets are bound to the loopback interface, so nothing else can reach them.
+    #[test]
+    fn first_listener_keeps_unicast_and_the_second_gets_it_afterwards() {
+        let sender = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let first = Listener::open((Ipv4Addr::UNSPECIFIED, 0).into(), Some("lo")).unwrap();
+        let at = first.sockets[0].local_addr().unwrap();
+        let mut second = Port::default();
+        second.listen("test", at, Some("lo"));
+        sender.send_to(b"1", (Ipv4Addr::LOCALHOST, at.port())).unwrap();
+        assert!(receives(&first));
+        assert!(second.socket.as_ref().unwrap().receive(&mut [0; 8]).is_none());
+
+        drop(first);
+        second.tried = None;
+        second.listen("test", at, Some("lo"));
+        sender.send_to(b"2", (Ipv4Addr::LOCALHOST, at.port())).unwrap();
+        assert!(receives(second.socket.as_ref().unwrap()));
     }
 }

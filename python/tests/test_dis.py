@@ -176,8 +176,20 @@ def test_remote_stop_is_obeyed_only_if_asked_for(join, obey):
     assert peer.hears(13).realWorldTime.hour == pytest.approx(time.time() / 3600, abs=1.1)
 
 
-def test_extended_data_and_updates_travel(join):
+def test_pdu_with_the_header_that_opendis_leaves_is_taken(join):
     peer = join()
+    pdu = dis7.EntityStatePdu(entityID=dis7.EntityID(17, 23, 42))
+    vars(pdu).update(pduStatus=0, entityAppearance=0, capabilities=0)
+    pdu.entityLocation = dis7.Vector3Double(6379137, 0, 0)
+    stream = io.BytesIO()
+    pdu.serialize(DataOutputStream(stream))
+    peer.tap.sendto(stream.getvalue(), peer.address)
+    until(lambda: peer.bus.get("sim.entity_count") == 2)
+    assert peer.bus.number("dis-17-23-42.altitude_m") == pytest.approx(1000)
+
+
+def test_extended_data_and_updates_travel(join):
+    peer = join("dis.obey=true")
     peer.join()
     theirs, ours = dis7.EntityID(*THEIRS), dis7.EntityID(1, 1, 1)
     peer.say(dis7.DataPdu(), 20, [datum(77, b"armed")], originatingEntityID=theirs)

@@ -99,3 +99,35 @@ def test_stand_alone_jsbsim_keeps_its_own_rudder_sign(start, spare, tmp_path, cl
         until(lambda: model.run() and not bus.get("ownship.external.stale"))
         assert model["fcs/rudder-pos-deg"] > 0
         assert bus.number("ownship.surfaces.rudder_deg") == pytest.approx(0.5 * 25, abs=0.1)
+
+
+def test_stand_alone_jsbsim_keeps_its_air_data_in_a_wind_that_we_lack(start, spare, tmp_path):
+    start(f"flightgear.model.listen={text(spare)}")
+    output = tmp_path / "output.xml"
+    address = f'name="{spare[0]}" port="{spare[1]}" protocol="UDP"'
+    output.write_text(f'<output type="FLIGHTGEAR" {address} rate="120"/>')
+    model = jsbsim.FGFDMExec(None)
+    model.load_model("c172p")
+    model.set_output_directive(str(output))
+    model["ic/h-sl-ft"] = 20000
+    model["ic/vt-kts"] = 100
+    model.run_ic()
+    model["atmosphere/wind-north-fps"], model["atmosphere/wind-east-fps"] = -50, 15
+    # Every packet then says the same.
+    for order in ("rate", "position"):
+        for motion in ("rotational", "translational"):
+            model[f"simulation/integrator/{order}/{motion}"] = 0
+    with ironbird.Client(timeout_s=60) as bus:
+
+        def agrees():
+            model.run()
+            names = ["calibrated_airspeed_mps", "alpha_deg", "beta_deg"]
+            knots = model["velocities/vc-kts"]
+            theirs = [knots * 1852 / 3600, model["aero/alpha-deg"], model["aero/beta-deg"]]
+            return [bus.number(f"ownship.{name}") for name in names] == pytest.approx(
+                theirs, abs=0.01
+            )
+
+        until(agrees)
+        assert model["aero/beta-deg"] < -3
+        assert bus.number("ownship.airspeed_mps") > bus.number("ownship.ground_speed_mps") + 10

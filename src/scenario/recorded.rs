@@ -133,9 +133,12 @@ pub(super) fn disarm(table: &mut Table, overrides: &[String]) -> Vec<String> {
         };
         let said = remarks.len();
         for (key, did) in [("send", "sent to"), ("listen", "listened on")] {
-            if let Some(to) =
-                keys.get(key).and_then(Value::as_str).filter(|to| !is_local(to) && !is_set(key))
-            {
+            let addresses = match keys.get(key) {
+                Some(Value::Array(several)) => several,
+                one => one.map(std::slice::from_ref).unwrap_or_default(),
+            };
+            let mut addresses = addresses.iter().filter_map(Value::as_str);
+            if let Some(to) = addresses.find(|to| !is_local(to) && !is_set(key)) {
                 let (section, to) = (section.escape_debug(), to.escape_debug());
                 remarks.push(format!(
                     "the run {did} {to}; that is done again only with --set {section}.{key}={to}"

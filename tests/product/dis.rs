@@ -1,5 +1,9 @@
 //! DIS on loopback. `python/tests/test_dis.py` has the events, against opendis.
 
+use std::ops::Range;
+
+use ironbird_bus::Client;
+use ironbird_world::remote::address_in;
 use serde_json::{Value, json};
 
 use crate::support::dis::{Tap, assert_near, axes, earth_centred, entity_state, tshark};
@@ -209,4 +213,154 @@ fn survey_needs_no_run_and_hears_every_exercise() {
         Some(2),
         "it takes no other program's packets"
     );
+}
+
+/// How many entities with these numbers the run has.
+fn count_of(rig: &Rig, numbers: Range<u16>) -> usize {
+    let mut client = Client::attach(&rig.bus).unwrap();
+    let frame = client.frame().unwrap();
+    let addresses = frame.entities.iter().filter_map(|entity| address_in(entity.name.as_str()));
+    addresses.filter(|address| numbers.contains(&address[2])).count()
+}
+
+/// A PDU of simulation management from 5:6:1, with no body yet.
+fn management(kind: u8, to: [u16; 3], length: u8) -> Vec<u8> {
+    let mut pdu = vec![7, 1, kind, 5, 0, 0, 0, 0, 0, length, 0, 0, 0, 5, 0, 6, 0, 1];
+    pdu.extend(to.map(u16::to_be_bytes).as_flattened());
+    pdu.resize(length.into(), 0);
+    pdu
+}
+
+/// A Data PDU in which 5:6:1 says that its datum 77 is 9.
+fn data() -> Vec<u8> {
+    let mut pdu = management(20, [0; 3], 48);
+    pdu[35] = 1;
+    pdu[43] = 77;
+    pdu[47] = 9;
+    pdu
+}
+
+#[test]
+fn recording_with_a_remote_entity_is_flown_on_from_and_the_new_one_verifies() {
+    let rig = Rig::new();
+    let tap = Tap::new();
+    let listen = Tap::new().address();
+    let keys =
+        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
+    let first = rig.fly(&format!("run --headless --record first.mcap {keys}"));
+    tap.0.send_to(&entity_state(1, 2, b"VIPER"), &listen).unwrap();
+    rig.becomes("sim.entity_count", |count| count == 2.0);
+    rig.frames_advance();
+    first.end_by(Signal::INT);
+
+    let second = rig.fly(&format!("run first.mcap --headless --record second.mcap {keys}"));
+    assert!(rig.get("ownship.altitude_m") > 1000.0);
+    assert_eq!(rig.get("dis-5-6-1.speed_mps"), 100.0);
+    tap.0.send_to(&data(), &listen).unwrap();
+    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").out.contains('9'));
+    assert_eq!(second.end_by(Signal::INT).code, Some(0));
+    rig.succeed("replay second.mcap --verify");
+}
+
+#[test]
+fn all_newcomers_appear_when_most_entities_leave_at_once() {
+    let rig = Rig::new();
+    let tap = Tap::new();
+    let listen = Tap::new().address();
+    let keys =
+        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=250");
+    let _backend = rig.fly(&format!("run --headless {keys} --set rate_hz=100"));
+    let arrivals = |numbers: Range<u16>| numbers.map(|entity| entity_state(entity, 2, b"x"));
+    let say = |pdus: Vec<Vec<u8>>| {
+        for bundle in pdus.chunks(400) {
+            tap.0.send_to(&bundle.concat(), &listen).unwrap();
+        }
+    };
+    say(arrivals(1..226).collect());
+    wait_until("the first", || count_of(&rig, 1..226) == 225);
+    for (old, new) in [(1..226, 301..526), (301..526, 601..826)] {
+        let departures = arrivals(old.clone()).map(|mut pdu| {
+            pdu[85] = 0x80;
+            pdu
+        });
+        say(departures.chain(arrivals(new.clone())).collect());
+        wait_until("the next", || count_of(&rig, new.clone()) == 225);
+        wait_until("the last to leave", || count_of(&rig, old.clone()) == 0);
+    }
+    assert_eq!(survey(&rig)["ignored"], json!({}));
+}
+
+#[test]
+fn turret_turns_between_pdus_in_a_recording_that_verifies() {
+    let rig = Rig::new();
+    let tap = Tap::new();
+    let listen = Tap::new().address();
+    let keys =
+        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
+    let backend =
+        rig.fly(&format!("run --headless --record r.mcap --set record.snapshot_s=0.2 {keys}"));
+    let mut pdu = entity_state(1, 2, b"TANK");
+    pdu[9] = 160;
+    pdu[19] = 1;
+    pdu.extend([[0; 4], (4096_u32 + 12).to_be_bytes(), 0.1_f32.to_be_bytes(), [0; 4]].concat());
+    tap.0.send_to(&pdu, &listen).unwrap();
+    rig.becomes("sim.entity_count", |count| count == 2.0);
+    rig.becomes("dis-5-6-1.turret.azimuth_deg", |azimuth_deg| azimuth_deg > 3.0);
+    backend.end_by(Signal::INT);
+    rig.succeed("replay r.mcap --verify");
+}
+
+#[test]
+fn every_address_and_connection_has_one_identity_and_none_echoes_another() {
+    let rig = Rig::new();
+    let taps = [(); 3].map(|()| Tap::new());
+    let [first, second, third] = taps.each_ref().map(Tap::address);
+    let listen = Tap::new().address();
+    let identity = "application = 7, force = 'opposing'";
+    rig.write(
+        "s.toml",
+        format!(
+            "include = ['circuit']\nbus.remote_entities = 4\n\
+             dis = {{ listen = '{listen}', send = ['{first}', '{second}'], timeout_s = 3600, {identity} }}\n\
+             connection.more = {{ type = 'dis', send = ['{third}', '{listen}'], {identity} }}"
+        ),
+    );
+    let backend = rig.fly("run s.toml --headless");
+    for tap in &taps {
+        assert_eq!(tap.next(|pdu| pdu[2] == 1)[12..19], [0, 1, 0, 7, 0, 1, 2]);
+    }
+    taps[0].0.send_to(&[entity_state(1, 2, b""), data()].concat(), &listen).unwrap();
+    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").out.contains('9'));
+    rig.succeed("send simulation.comment text=done");
+    assert_eq!(taps[2].next(|pdu| pdu[2] != 1)[2], 22, "a Set Data PDU came before the comment");
+    wait_until("its own PDUs", || survey(&rig)["ignored"]["own"].as_u64() > Some(0));
+    assert!(!backend.err().contains("clash"));
+    assert!(rig.run("check s.toml --set dis.send=[]").err.contains("at least one address"));
+}
+
+#[test]
+fn replay_shows_its_entities_and_commands_nobody() {
+    let rig = Rig::new();
+    let live = Tap::new();
+    let listen = Tap::new().address();
+    let keys =
+        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
+    let backend = rig.fly(&format!("run --headless --record r.mcap {keys}"));
+    live.0.send_to(&entity_state(1, 2, b""), &listen).unwrap();
+    rig.becomes("sim.entity_count", |count| count == 2.0);
+    for (order, frozen) in [("stop", 1.0), ("start", 0.0)] {
+        rig.succeed(&format!("send simulation.{order}"));
+        rig.becomes("sim.frozen", |now| now == frozen);
+    }
+    rig.succeed("set dis-5-6-1.data.armed true");
+    rig.succeed("send simulation.fire entity=ownship target=dis-5-6-1 munition=2:0:0:0:0:0:0");
+    rig.succeed("send simulation.comment text=done");
+    rig.frames_advance();
+    backend.end_by(Signal::INT);
+
+    let _player = rig.start(&format!("replay r.mcap --stay --set dis.send={}", live.address()));
+    live.next(|pdu| pdu[2] == 1);
+    let shot = live.next(|pdu| pdu[2] != 1);
+    assert_eq!((shot[2], &shot[18..24]), (2, &[0; 6][..]), "it is a Fire PDU with no target");
+    assert_eq!(live.next(|pdu| pdu[2] != 1)[2], 22);
 }

@@ -61,3 +61,14 @@ fn broadcast_reaches_two_programs_on_one_port_and_a_missing_interface_is_named_i
     let surveyor = first.start(&[IRONBIRD, "dis", "--listen", "0.0.0.0:3000", "--watch"]);
     ["dis-1-1-1", "dis-1-2-1"].iter().for_each(|name| surveyor.prints(name));
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn run_goes_on_hearing_unicast_beside_a_second_listener_in_namespaces() {
+    let [first, second] = Host::pair();
+    let _listener = first.fly(1, "listen = '0.0.0.0:3000'");
+    let surveyor = first.start(&[IRONBIRD, "dis", "--listen", "0.0.0.0:3000", "--watch"]);
+    surveyor.expect("keeps its unicast packets");
+    let _sender = second.fly(2, "send = '10.9.0.1:3000'");
+    first.sees(1.0);
+}

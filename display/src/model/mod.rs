@@ -10,6 +10,7 @@ mod vehicles;
 pub(crate) use builder::{Builder, Colour};
 use glam::{Affine3A, DVec3, Mat3, Quat, Vec3};
 use ironbird_world::entity::{EntityKind, EntityState};
+use ironbird_world::remote::is_helicopter;
 pub(crate) use painter::{Crowd, Instance, ModelPainter};
 use skin::Skin;
 
@@ -108,9 +109,7 @@ pub(crate) fn usual_shape(entity: &EntityState) -> Shape {
         EntityKind::FixedWing if LIGHT_AEROPLANES.contains(&entity.dis_type[3]) => Shape::Trainer,
         EntityKind::FixedWing => Shape::Jet,
         EntityKind::GroundVehicle => Shape::Truck,
-        EntityKind::Multirotor if matches!(entity.dis_type, [1, 2, _, 20..=25, ..]) => {
-            Shape::Helicopter
-        }
+        EntityKind::Multirotor if is_helicopter(&entity.dis_type) => Shape::Helicopter,
         EntityKind::Multirotor => Shape::Quadcopter,
         _ if matches!(entity.dis_type, [1, 3 | 4, ..]) => Shape::Ship,
         _ => Shape::Ball,

@@ -18,8 +18,9 @@ causes! {
     Own = "own", "our own packets";
     OtherExercise = "other_exercise", "of another exercise";
     NotForUs = "not_for_us", "addressed to another simulator";
+    NotObeyed = "not_obeyed", "Set Data, which needs `dis.obey`";
     UnknownType = "unknown_type", "of a type that Ironbird does not use";
-    Version = "version", "not DIS version 6 or 7";
+    Version = "version", "not DIS version 5, 6 or 7";
     Truncated = "truncated", "cut short";
     Oversized = "oversized", "over 8,192 bytes";
     WrongLength = "wrong_length", "its length does not fit its contents";

@@ -4,10 +4,11 @@ use glam::DVec3;
 use ironbird_world::Text;
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::EntityState;
-use ironbird_world::remote::{Address, PARTS, Report};
+use ironbird_world::remote::{Address, Report};
 
 use super::clock::Stamp;
 use super::datums::Values;
+use super::parts::Articulation;
 
 /// Position, velocity, acceleration and rotation, in Earth-centred axes.
 const ALGORITHM: u8 = 4;
@@ -15,10 +16,11 @@ const ALGORITHM: u8 = 4;
 /// An Entity State PDU, or an update of one.
 #[derive(Clone, Debug)]
 pub(super) struct State {
+    pub(super) version: u8,
     pub(super) stamp: Stamp,
     /// An update has only its address, place, velocity, angles and appearance.
     pub(super) report: Report,
-    pub(super) parts: [Option<f32>; PARTS.len()],
+    pub(super) parts: Articulation,
     pub(super) is_update: bool,
 }
 

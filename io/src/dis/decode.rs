@@ -1,5 +1,7 @@
 //! Bytes to what they say. Lengths are checked here, and then dis-rs reads the bodies.
 
+use std::borrow::Cow;
+
 use dis_rs::detonation::model::DetonationDescriptor;
 use dis_rs::fire::model::FireDescriptor;
 use dis_rs::model::{
@@ -7,21 +9,70 @@ use dis_rs::model::{
 };
 use glam::DVec3;
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{Address, Report};
+use ironbird_world::remote::{Address, ArticulatedReport, Report};
 
 use super::cause::Cause;
 use super::clock::{Stamp, utc_ns_of};
 use super::content::{Event, Happening, Heard, Shot, State, marking};
-use super::{datums, parts};
+use super::datums;
+use super::parts::Articulation;
 
 const HEADER_BYTES: usize = 12;
 const MOST_PDU_BYTES: usize = 8192;
 /// In one Data or Set Data PDU.
 const MOST_DATUMS: usize = 128;
 
-/// One whole PDU of version 6 or 7.
-#[derive(Clone, Copy)]
-pub(super) struct Pdu<'a>(&'a [u8]);
+/// Where the header has the PDU's type and its length.
+const TYPE_AT: usize = 2;
+const LENGTH_AT: usize = 8;
+const ENTITY_STATE: u8 = 1;
+
+/// One whole PDU of version 5, 6 or 7, with its header filled in.
+pub(super) struct Pdu<'a>(Cow<'a, [u8]>);
+
+/// The length that the contents of a PDU call for, if its type has such a rule.
+fn implied_length(kind: u8, bytes: &[u8]) -> Option<usize> {
+    let with_records = |fixed: usize, count_at: usize| {
+        fixed + 16 * usize::from(bytes.get(count_at).copied().unwrap_or(0))
+    };
+    match kind {
+        ENTITY_STATE => Some(with_records(144, 19)),
+        67 => Some(with_records(72, 19)),
+        2 => Some(96),
+        3 => Some(with_records(104, 101)),
+        _ => None,
+    }
+}
+
+/// The PDU at the start of `bytes`.
+fn first(bytes: &[u8]) -> Result<Pdu<'_>, Cause> {
+    let header = bytes.first_chunk::<HEADER_BYTES>().ok_or(Cause::Truncated)?;
+    if !(5..=7).contains(&header[0]) {
+        return Err(Cause::Version);
+    }
+    // Open-DIS leaves the length at 0 unless its user fills that in, and in Python the type too.
+    let declared = usize::from(u16::from_be_bytes([header[LENGTH_AT], header[LENGTH_AT + 1]]));
+    let mut kind = header[TYPE_AT];
+    let mut length = declared;
+    if declared == 0 {
+        if kind == 0 && implied_length(ENTITY_STATE, bytes) == Some(bytes.len()) {
+            kind = ENTITY_STATE;
+        }
+        length = implied_length(kind, bytes).unwrap_or(bytes.len());
+    }
+    if length < HEADER_BYTES {
+        return Err(Cause::WrongLength);
+    } else if length > MOST_PDU_BYTES {
+        return Err(Cause::Oversized);
+    }
+    let mut whole = Cow::Borrowed(bytes.get(..length).ok_or(Cause::Truncated)?);
+    if declared == 0 {
+        let filled = whole.to_mut();
+        filled[TYPE_AT] = kind;
+        filled[LENGTH_AT..][..2].copy_from_slice(&(length as u16).to_be_bytes());
+    }
+    Ok(Pdu(whole))
+}
 
 /// The PDUs of a datagram, up to the first whose end cannot be found.
 pub(super) fn split(mut rest: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, Cause>> {
@@ -34,19 +85,11 @@ pub(super) fn split(mut rest: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, Cau
             rest.iter().position(|&byte| byte != 0)?
         };
         let bytes = &std::mem::take(&mut rest)[start..];
-        let Some(header) = bytes.first_chunk::<HEADER_BYTES>() else {
-            return Some(Err(Cause::Truncated));
-        };
-        Some(match usize::from(u16::from_be_bytes([header[8], header[9]])) {
-            _ if !(6..=7).contains(&header[0]) => Err(Cause::Version),
-            ..HEADER_BYTES => Err(Cause::WrongLength),
-            length if length > MOST_PDU_BYTES => Err(Cause::Oversized),
-            length if length > bytes.len() => Err(Cause::Truncated),
-            length => {
-                rest = &bytes[length..];
-                Ok(Pdu(&bytes[..length]))
-            }
-        })
+        let pdu = first(bytes);
+        if let Ok(pdu) = &pdu {
+            rest = &bytes[pdu.0.len()..];
+        }
+        Some(pdu)
     })
 }
 
@@ -94,48 +137,43 @@ fn shot(
 
 impl Pdu<'_> {
     pub(super) fn bytes(&self) -> &[u8] {
-        self.0
+        &self.0
     }
 
-    pub(super) fn exercise(self) -> u8 {
+    pub(super) fn exercise(&self) -> u8 {
         self.0[1]
     }
 
-    pub(super) fn kind(self) -> u8 {
-        self.0[2]
+    pub(super) fn kind(&self) -> u8 {
+        self.0[TYPE_AT]
     }
 
-    fn field<const N: usize>(self, at: usize) -> [u8; N] {
+    fn field<const N: usize>(&self, at: usize) -> [u8; N] {
         self.0.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
     }
 
     /// What every type that is used starts with.
-    pub(super) fn origin(self) -> Address {
+    pub(super) fn origin(&self) -> Address {
         [12, 14, 16].map(|at| u16::from_be_bytes(self.field(at)))
     }
 
-    fn check_length(self) -> Result<(), Cause> {
-        let with_records =
-            |bytes: usize, count_at| bytes + 16 * usize::from(self.field::<1>(count_at)[0]);
-        let fits = match self.kind() {
-            1 => self.0.len() == with_records(144, 19),
-            67 => self.0.len() == with_records(72, 19),
-            2 => self.0.len() == 96,
-            3 => self.0.len() == with_records(104, 101),
-            13 | 14 | 19 | 20 | 22 => true,
-            _ => return Err(Cause::UnknownType),
-        };
-        fits.then_some(()).ok_or(Cause::WrongLength)
+    fn check_length(&self) -> Result<(), Cause> {
+        match implied_length(self.kind(), &self.0) {
+            Some(length) if length == self.0.len() => Ok(()),
+            Some(_) => Err(Cause::WrongLength),
+            None if matches!(self.kind(), 13 | 14 | 19 | 20 | 22) => Ok(()),
+            None => Err(Cause::UnknownType),
+        }
     }
 
     /// dis-rs loses those bits of an appearance that it has no name for, so that is read here.
     fn state(
-        self,
+        &self,
         report: Report,
         (at, angles): (Location, Orientation),
         records: &[VariableParameter],
     ) -> Result<Heard, Cause> {
-        let is_update = self.kind() != 1;
+        let is_update = self.kind() != ENTITY_STATE;
         let report = Report {
             address: self.origin(),
             position_ecef_m: [at.x_coordinate, at.y_coordinate, at.z_coordinate],
@@ -143,20 +181,22 @@ impl Pdu<'_> {
             appearance: u32::from_be_bytes(self.field(if is_update { 68 } else { 84 })),
             ..report
         };
-        let parts = parts::values(records);
+        let parts = Articulation::of(records);
         let vectors =
             [report.velocity_mps, report.acceleration_mps2, report.angles_rad, report.rates_radps];
         let is_finite = vectors
             .as_flattened()
             .iter()
-            .chain(parts.iter().flatten())
+            .chain(parts.values.iter().chain(&parts.rates).flatten())
             .all(|number| number.is_finite());
         let is_one_entity = report.address != [0; 3] && !report.address.contains(&u16::MAX);
+        let rates = parts.rates.map(Option::unwrap_or_default);
         sound(
             is_finite && DVec3::from(report.position_ecef_m).is_finite(),
-            is_one_entity && report.is_credible(),
+            is_one_entity && ArticulatedReport::new(report, rates).is_credible(),
         )?;
         Ok(Heard::State(State {
+            version: self.0[0],
             stamp: Stamp(u32::from_be_bytes(self.field(4))),
             report,
             parts,
@@ -164,9 +204,9 @@ impl Pdu<'_> {
         }))
     }
 
-    pub(super) fn decode(self) -> Result<Heard, Cause> {
+    pub(super) fn decode(&self) -> Result<Heard, Cause> {
         self.check_length()?;
-        let parsed = dis_rs::parse(self.0).ok().and_then(|all| all.into_iter().next());
+        let parsed = dis_rs::parse(&self.0).ok().and_then(|all| all.into_iter().next());
         let data = |request, fixed: &[_], variable: &[_], is_set| {
             let values = (fixed.len() + variable.len() <= MOST_DATUMS)
                 .then(|| datums::values(fixed, variable));

@@ -1,15 +1,17 @@
 //! Decides when others must be told of one of the run's own entities, by reckoning as they do.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use glam::DVec3;
 use ironbird_world::entity::{Damage, EntityId, EntityKind, EntityState};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{Address, PARTS, Path, Report};
+use ironbird_world::remote::{Address, GEAR, PARTS, Path, Report};
 
 use super::Config;
+use super::application::{Application, Lease};
 use super::content::{marking, report_of};
-use super::parts::{GEAR, Parts};
+use super::parts::Parts;
 
 /// A PDU goes if the error would pass a threshold within this many looks, since a look may be late.
 const LOOKS_AHEAD: f64 = 2.0;
@@ -23,13 +25,22 @@ pub(super) struct Told {
     pub(super) parts: Parts,
     path: Path,
     time_ns: u64,
+    lease: Arc<Lease>,
 }
 
 #[derive(Default)]
-pub(super) struct Herald(BTreeMap<EntityId, Told>);
+pub(super) struct Herald {
+    application: Application,
+    told: BTreeMap<EntityId, Told>,
+}
 
 /// `value` gives the entity's properties.
-fn report(config: &Config, entity: &EntityState, value: impl Fn(&str) -> Option<f64>) -> Report {
+fn report(
+    config: &Config,
+    entity: &EntityState,
+    number: u16,
+    value: impl Fn(&str) -> Option<f64>,
+) -> Report {
     let (is_halted, is_wreck) =
         (entity.flags & EntityState::HALTED != 0, entity.damage() == Damage::Destroyed);
     // Receivers extrapolate, so what stands still must say that it does.
@@ -52,7 +63,7 @@ fn report(config: &Config, entity: &EntityState, value: impl Fn(&str) -> Option<
             .fold((entity.damage() as u32) << Report::DAMAGE_SHIFT, |all, &(bit, is_on)| {
                 all | (bit * u32::from(is_on))
             }),
-        address: config.address_of(entity.id),
+        address: config.address_of(number),
         marking: marking(entity.display_name.as_str().chars()),
         force: config.force as u8,
         ..moving
@@ -87,6 +98,10 @@ impl Told {
 }
 
 impl Herald {
+    pub(super) fn new(application: Application) -> Self {
+        Self { application, told: BTreeMap::new() }
+    }
+
     /// What to send of `entity`, as it is at `time_ns`.
     pub(super) fn look(
         &mut self,
@@ -95,15 +110,17 @@ impl Herald {
         value: impl Fn(&str) -> Option<f64>,
         time_ns: u64,
     ) -> Option<&Told> {
-        let (report, before) = (report(config, entity, &value), self.0.get(&entity.id));
+        let lease = self.lease(entity.id)?;
+        let report = report(config, entity, lease.number, &value);
+        let before = self.told.get(&entity.id);
         let parts = std::array::from_fn(|place| {
             let is = value(PARTS[place].0)? as f32;
             let (was, changes) = before.and_then(|before| before.parts[place]).unwrap_or((is, 0));
             Some((is, changes.wrapping_add((is != was).into())))
         });
-        let now = Told { report, parts, path: report.path(), time_ns };
+        let now = Told { report, parts, path: report.path(), time_ns, lease };
         let is_due = before.is_none_or(|before| before.is_outdated(config, &now));
-        is_due.then(|| &*self.0.entry(entity.id).insert_entry(now).into_mut())
+        is_due.then(|| &*self.told.entry(entity.id).insert_entry(now).into_mut())
     }
 
     /// The last word of each entity that `is_gone`, from where receivers have it at `time_ns`.
@@ -119,15 +136,35 @@ impl Herald {
             told.report.appearance |= Report::DEACTIVATED;
             told
         };
-        self.0.extract_if(.., |&id, _| is_gone(id)).map(last).collect()
+        self.told.extract_if(.., |&id, _| is_gone(id)).map(last).collect()
+    }
+
+    fn lease(&self, id: EntityId) -> Option<Arc<Lease>> {
+        match self.told.get(&id) {
+            Some(told) => Some(told.lease.clone()),
+            None => self.application.lease(id),
+        }
+    }
+
+    /// Of one of the run's own entities; for `sim`, of the run itself.
+    pub(super) fn address_of(&self, config: &Config, id: EntityId) -> Option<Address> {
+        if id == EntityId::SIM {
+            return Some(config.own_address());
+        }
+        Some(config.address_of(self.lease(id)?.number))
+    }
+
+    /// Of an entity that has been sent.
+    pub(super) fn sent_address(&self, id: EntityId) -> Option<Address> {
+        Some(self.told.get(&id)?.report.address)
     }
 
     pub(super) fn id_of(&self, address: Address) -> Option<EntityId> {
-        self.0.iter().find(|(_, told)| told.report.address == address).map(|(&id, _)| id)
+        self.told.iter().find(|(_, told)| told.report.address == address).map(|(&id, _)| id)
     }
 
     pub(super) fn position_ecef_m(&self, id: EntityId, time_ns: u64) -> Option<DVec3> {
-        let told = self.0.get(&id)?;
+        let told = self.told.get(&id)?;
         Some(told.path.at(time_ns.saturating_sub(told.time_ns) as f64 / 1e9).position_ecef_m)
     }
 }

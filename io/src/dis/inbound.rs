@@ -1,13 +1,15 @@
 //! Hands what has been heard to the loop, as messages.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ironbird_bus::Client;
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
-use ironbird_world::message::{Comment, Message, RemoteReports, SetData, Start, Stop};
-use ironbird_world::remote::Address;
+use ironbird_world::message::{
+    Comment, Message, RemoteArticulatedReports, RemoteReports, SetData, Start, Stop,
+};
+use ironbird_world::remote::{Address, ArticulatedReport, ArticulatedReports, Reports};
 use ironbird_world::store::Key;
 
 use super::cause::Cause;
@@ -15,7 +17,9 @@ use super::clock::utc_ns;
 use super::content::{Event, Happening};
 use super::datums::Values;
 use super::outbound::Outbound;
+use super::presence::Presence;
 use super::receiver::Receiver;
+use super::roster::Roster;
 use super::{Config, encode};
 
 /// An event waits this long for an entity whose first PDU is still on its way through the loop.
@@ -25,10 +29,8 @@ const MOST_FOREIGN_VALUES: usize = 128;
 /// An order for a time further off than this is from a clock that is wrong, and is obeyed at once.
 const FURTHEST_ORDER_NS: u64 = 600_000_000_000;
 
-#[derive(Default)]
 pub(super) struct Inbound {
-    /// The remote entities that the loop has announced.
-    pub(super) ids: HashMap<Address, EntityId>,
+    pub(super) presence: Presence,
     foreign: BTreeSet<(EntityId, Key)>,
     /// When to freeze or unfreeze, in UTC.
     pub(super) order: Option<(u64, bool)>,
@@ -39,8 +41,15 @@ fn post(client: &Client, message: &impl Message, read_ns: u64) -> Result<(), Cau
 }
 
 impl Inbound {
+    /// `capacity` is how many remote entities the loop has room for.
+    pub(super) fn new(capacity: usize) -> Self {
+        Self { presence: Presence::new(capacity), foreign: BTreeSet::new(), order: None }
+    }
+
     pub(super) fn forget(&mut self, entity: EntityId, address: Option<Address>) {
-        address.map(|address| self.ids.remove(&address));
+        if let Some(address) = address {
+            self.presence.remove(address);
+        }
         self.foreign.retain(|own| own.0 != entity);
     }
 
@@ -54,8 +63,9 @@ impl Inbound {
         now_ns: u64,
     ) {
         while let Some((read_ns, event)) = receiver.events.pop_front_if(|(read_ns, event)| {
-            let is_awaited = |address| {
-                receiver.roster.known.contains_key(address) && !self.ids.contains_key(address)
+            let is_awaited = |address: &Address| {
+                receiver.roster.known.contains_key(address)
+                    && self.presence.id_of(*address).is_none()
             };
             client.has_room()
                 && (now_ns.saturating_sub(*read_ns) > PATIENCE_NS
@@ -66,9 +76,24 @@ impl Inbound {
                 receiver.ignore(cause, 1);
             }
         }
+        receiver.roster.retry_waiting(self.presence.room());
         while receiver.roster.has_pending() && client.has_room() {
-            let _ = client
-                .send(&RemoteReports { reports: receiver.roster.take_pending(now_ns).collect() });
+            self.send_reports(&mut receiver.roster, client, now_ns);
+        }
+    }
+
+    /// Sends one message's worth. The longer form is for those that need it.
+    fn send_reports(&mut self, roster: &mut Roster, client: &Client, now_ns: u64) {
+        let count =
+            if roster.has_moving_parts { ArticulatedReports::CAPACITY } else { Reports::CAPACITY };
+        let pending = roster.take_pending(now_ns, |address| self.presence.admit(address, now_ns));
+        let mut batch = Vec::with_capacity(count);
+        batch.extend(pending.take(count));
+        if batch.iter().any(ArticulatedReport::has_moving_parts) {
+            let _ = client.send(&RemoteArticulatedReports { reports: batch.into_iter().collect() });
+        } else if !batch.is_empty() {
+            let reports = batch.iter().map(|own| own.report).collect();
+            let _ = client.send(&RemoteReports { reports });
         }
     }
 
@@ -84,7 +109,7 @@ impl Inbound {
             if config.is_own(address) {
                 out.herald.id_of(address)
             } else {
-                self.ids.get(&address).copied()
+                self.presence.id_of(address)
             }
         };
         let (sender, target) = (id_of(from), id_of(to));
@@ -101,7 +126,7 @@ impl Inbound {
                 if config.obey {
                     let at_ns = if at_ns > utc_ns() + FURTHEST_ORDER_NS { 0 } else { at_ns };
                     self.order = Some((at_ns, stop.is_some()));
-                    let ends = [config.address_of(EntityId::SIM), from];
+                    let ends = [config.own_address(), from];
                     out.send(&encode::acknowledgement(
                         config,
                         ends,

@@ -1,5 +1,6 @@
-//! IEEE 1278.1, versions 6 and 7, both ways.
+//! IEEE 1278.1, both ways. Versions 5 to 7 are received, and 6 or 7 is sent.
 
+mod application;
 mod cause;
 mod clock;
 mod config;
@@ -10,8 +11,10 @@ mod encode;
 mod herald;
 mod inbound;
 mod outbound;
+mod pace;
 mod parts;
 pub(crate) mod plain;
+mod presence;
 mod receiver;
 mod roster;
 mod shots;
@@ -19,14 +22,15 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::sync::mpsc;
 use std::time::Duration;
 
+pub use application::Application;
 use cause::Cause;
 pub use cause::{CAUSES, Tally};
 pub use config::Config;
-use content::Happening;
+use content::{Event, Happening};
 use inbound::Inbound;
 use ironbird_bus::{Client, Connection, Counts, Delivery, Link, monotonic_ns};
 use ironbird_world::Text;
@@ -42,8 +46,7 @@ use receiver::Receiver;
 pub use survey::{Seen, Survey, Surveyor};
 
 use crate::Wiring;
-use crate::readiness::is_readable;
-use crate::udp::{self, Port};
+use crate::udp::{self, Listener, Port};
 
 /// Datagrams read in one turn, so that a flood does not keep the run's own entities from going out.
 const MOST_READS: usize = 512;
@@ -57,7 +60,8 @@ pub struct Exercise {
     config: Config,
     listen: Option<SocketAddr>,
     is_replay: bool,
-    port: Port,
+    application: Application,
+    port: Port<Listener>,
     buffer: Vec<u8>,
     receiver: Receiver,
     inbound: Inbound,
@@ -71,19 +75,30 @@ pub struct Exercise {
 }
 
 /// Reads what is waiting, and gives how many datagrams that was.
-fn read(socket: &UdpSocket, buffer: &mut [u8], receiver: &mut Receiver, config: &Config) -> usize {
+fn read(listener: &Listener, buffer: &mut [u8], receiver: &mut Receiver, config: &Config) -> usize {
     let one = |_| {
-        let (length, source) = socket.recv_from(buffer).ok()?;
+        let (length, source) = listener.receive(buffer)?;
         receiver.hear(config, &buffer[..length], source, monotonic_ns());
         Some(())
     };
     (0..MOST_READS).map_while(one).count()
 }
 
-fn count_overflows(socket: &UdpSocket, receiver: &mut Receiver) {
+fn count_overflows(listener: &Listener, receiver: &mut Receiver) {
     let counted = receiver.tally.ignored.get(Cause::Overflow.name()).copied().unwrap_or(0);
-    if let Some(all) = udp::overflows(socket).filter(|&all| all > counted) {
+    let all = listener.overflows();
+    if all > counted {
         receiver.ignore(Cause::Overflow, all - counted);
+    }
+}
+
+/// What a replay sends of an event. It shows what happened, and asks nothing of a live simulator.
+fn for_replay(config: &Config, event: Event) -> Option<Event> {
+    match event.what {
+        Happening::Order { .. } | Happening::Data { is_set: true, .. } => None,
+        // The target's owner would take the hit.
+        Happening::Shot(_) if !config.is_own(event.to) => Some(Event { to: [0; 3], ..event }),
+        _ => Some(event),
     }
 }
 
@@ -93,17 +108,16 @@ impl Exercise {
         config.check()?;
         let listen =
             config.listen.as_deref().map(|text| udp::address("listen", text)).transpose()?;
-        let send = config.send.as_deref().or(listen.is_none().then_some("127.0.0.1:3000"));
-        let mut outbound = Outbound::default();
-        outbound.to = send.map(|text| udp::address("send", text)).transpose()?;
+        let outbound = Outbound::new(config.destinations()?, wiring.dis.clone());
         Ok(Self {
             config,
             listen: listen.filter(|_| !wiring.is_replay),
             is_replay: wiring.is_replay,
+            application: wiring.dis.clone(),
             port: Port::default(),
             buffer: vec![0; 1 << 16],
             receiver: Receiver::new(wiring.remote_entities as usize),
-            inbound: Inbound::default(),
+            inbound: Inbound::new(wiring.remote_entities as usize),
             outbound,
             news: mpsc::channel(),
             look_ns: 0,
@@ -114,30 +128,28 @@ impl Exercise {
     }
 
     fn open(&mut self) {
-        let (on, ttl) = (self.config.interface.as_deref(), self.config.ttl);
         if let Some(at) = self.listen {
-            self.port.tend(|| format!("DIS: listening on {at}"), || udp::listener(at, on));
+            self.port.listen("DIS", at, self.config.interface.as_deref());
         }
-        if let Some(to) = self.outbound.to {
-            self.outbound
-                .port
-                .tend(|| format!("DIS: sending to {to}"), || udp::sender(to, on, ttl));
-        }
-        let local = self.outbound.port.socket.as_ref().and_then(|socket| socket.local_addr().ok());
-        self.receiver.own_port = local.map(|local| local.port());
+        self.outbound.open(&self.config, &self.application);
+        self.receiver.own_ports = self.application.ports();
     }
 
     fn take_news(&mut self, client: &mut Client) {
         for bytes in self.news.1.try_iter() {
             let Ok(packet) = Packet::parse(&bytes) else { continue };
             if let Ok(EntityDiscovered { entity, name, .. }) = packet.decode() {
-                self.inbound.ids.extend(address_in(name.as_str()).map(|address| (address, entity)));
+                if let Some(address) = address_in(name.as_str()) {
+                    self.inbound.presence.insert(address, entity);
+                }
             } else if let Ok(EntityRemoved { entity, name }) = packet.decode() {
                 self.inbound.forget(entity, address_in(name.as_str()));
             } else if let Some(event) = self.outbound.event_for(&self.config, &packet, client) {
+                let event =
+                    if self.is_replay { for_replay(&self.config, event) } else { Some(event) };
+                let Some(event) = event else { continue };
                 self.outbound.tell(&self.config, &event);
-                // To freeze a replay would be to pause it.
-                if let (Happening::Order { stop, .. }, false) = (event.what, self.is_replay) {
+                if let Happening::Order { stop, .. } = event.what {
                     self.inbound.order = Some((0, stop.is_some()));
                 }
             }
@@ -153,14 +165,33 @@ impl Exercise {
         }
     }
 
-    fn do_chores(&mut self, client: &Client, now_ns: u64) {
+    fn do_chores(&mut self, client: &mut Client, now_ns: u64) {
         self.open();
-        self.receiver.roster.sweep(now_ns);
         self.outbound.share_data(&self.config, client, now_ns);
-        if let Some(socket) = &self.port.socket {
-            count_overflows(socket, &mut self.receiver);
+        if let Some(listener) = &self.port.socket {
+            count_overflows(listener, &mut self.receiver);
             Survey::counts_of(&self.receiver).publish(&mut self.published, client);
         }
+        if self.listen.is_some() {
+            self.tend_roster(client, now_ns);
+        }
+    }
+
+    /// Keeps the roster and the loop in step.
+    fn tend_roster(&mut self, client: &mut Client, now_ns: u64) {
+        if let Ok(frame) = client.frame() {
+            self.inbound.presence.reconcile(frame.entities);
+        }
+        client.let_go();
+        let never_shown = self.receiver.roster.sweep(now_ns);
+        if never_shown > 0 {
+            self.receiver.ignore(Cause::OverCap, never_shown as u64);
+        }
+        for address in self.inbound.presence.take_unanswered(now_ns) {
+            self.receiver.roster.resend(address);
+        }
+        // Another connection may have brought some of them into the loop.
+        self.receiver.roster.retry_waiting(usize::MAX);
     }
 
     /// Brings the link's counts up to its own.
@@ -183,23 +214,28 @@ impl Exercise {
     fn wait(&mut self) {
         let timeout =
             Duration::from_nanos(self.look_ns.saturating_sub(monotonic_ns()).min(LONGEST_WAIT_NS));
-        let Some(socket) = &self.port.socket else { return std::thread::sleep(timeout) };
+        let Some(listener) = &self.port.socket else { return std::thread::sleep(timeout) };
         let is_busy = self.receiver.roster.has_pending() || !self.receiver.events.is_empty();
-        if is_readable(socket, if is_busy { BREATH } else { timeout }) {
-            read(socket, &mut self.buffer, &mut self.receiver, &self.config);
+        if listener.wait(if is_busy { BREATH } else { timeout }) {
+            read(listener, &mut self.buffer, &mut self.receiver, &self.config);
         }
     }
 }
 
 impl Connection for Exercise {
     fn start(&mut self, link: &mut Link) {
-        self.do_chores(&link.client, monotonic_ns());
+        self.application.add_client(link.client.id());
+        self.do_chores(&mut link.client, monotonic_ns());
         for pattern in ["simulation.*", SetData::NAME, EntityDiscovered::NAME, EntityRemoved::NAME]
         {
             let news = self.news.0.clone();
+            let application = self.application.clone();
+            let is_replay = self.is_replay;
             let handler = move |_: &Client, delivery: &Delivery<'_>| {
-                // What this connection itself puts on the bus has no frame yet.
-                delivery.frame.map(|_| news.send(delivery.packet.bytes().to_vec()));
+                // What came in over any of the run's DIS connections is not sent out as its own.
+                if is_replay || !application.has_client(delivery.sender) {
+                    let _ = news.send(delivery.packet.bytes().to_vec());
+                }
                 Handling::Ignored
             };
             let _ = link.client.subscribe(pattern, handler);
@@ -215,7 +251,7 @@ impl Connection for Exercise {
         if now_ns >= self.look_ns {
             self.look_ns = (self.look_ns + (1e9 / self.config.rate_hz) as u64).max(now_ns + 1);
             self.outbound.look(&self.config, client, false);
-            if self.outbound.port.socket.is_some() {
+            if self.outbound.is_open() {
                 client.shown(Stage::InputToPacket);
             }
         }
@@ -244,7 +280,9 @@ impl Connection for Exercise {
     fn stop(&mut self, link: &mut Link) {
         self.take_news(&mut link.client);
         self.outbound.look(&self.config, &mut link.client, true);
-        self.port.socket.iter().for_each(|socket| count_overflows(socket, &mut self.receiver));
+        if let Some(listener) = &self.port.socket {
+            count_overflows(listener, &mut self.receiver);
+        }
         self.count(link);
     }
 }

@@ -14,18 +14,23 @@ use tracing::warn;
 use super::clock::utc_ns;
 use super::content::{Event, Happening, Shot};
 use super::herald::Herald;
-use super::{Config, encode, shots};
-use crate::udp::Port;
+use super::{Application, Config, encode, shots};
+use crate::udp::{self, Port};
 
 /// A bundle fits an Ethernet frame, with room for a tunnel's headers.
 const BUNDLE_BYTES: usize = 1400;
 const DOUBTS_TOLD: u64 = 3;
 const EVERYONE: Address = [u16::MAX; 3];
 
+struct Destination {
+    address: SocketAddr,
+    port: Port,
+    has_failed: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Outbound {
-    pub(super) to: Option<SocketAddr>,
-    pub(super) port: Port,
+    destinations: Vec<Destination>,
     pub(super) herald: Herald,
     pub(super) unsent: u64,
     /// Shots that lacked a type or a place.
@@ -37,15 +42,46 @@ pub(super) struct Outbound {
 }
 
 impl Outbound {
+    pub(super) fn new(to: impl IntoIterator<Item = SocketAddr>, application: Application) -> Self {
+        let destination =
+            |address| Destination { address, port: Port::default(), has_failed: false };
+        Self {
+            destinations: to.into_iter().map(destination).collect(),
+            herald: Herald::new(application),
+            ..Self::default()
+        }
+    }
+
+    /// Opens the sockets that are not open yet, and tells `application` their ports.
+    pub(super) fn open(&mut self, config: &Config, application: &Application) {
+        for Destination { address, port, .. } in &mut self.destinations {
+            let open = || {
+                let socket = udp::sender(*address, config.interface.as_deref(), config.ttl)?;
+                application.add_port(socket.local_addr()?.port());
+                Ok(socket)
+            };
+            port.tend(|| format!("DIS: sending to {address}"), open);
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.destinations.iter().any(|destination| destination.port.socket.is_some())
+    }
+
     pub(super) fn send(&mut self, datagram: &[u8]) {
-        let Some(to) = self.to.filter(|_| !datagram.is_empty()) else { return };
-        match self.port.socket.as_ref().map(|socket| socket.send_to(datagram, to)) {
-            Some(Ok(_)) => {}
-            Some(Err(error)) if self.unsent == 0 => {
-                warn!("DIS cannot send to {to}: {error}; flying on");
-                self.unsent += 1;
+        if datagram.is_empty() {
+            return;
+        }
+        for Destination { address, port, has_failed } in &mut self.destinations {
+            match port.socket.as_ref().map(|socket| socket.send_to(datagram, *address)) {
+                Some(Ok(_)) => continue,
+                Some(Err(error)) if !*has_failed => {
+                    warn!("DIS cannot send to {address}: {error}; flying on");
+                    *has_failed = true;
+                }
+                _ => {}
             }
-            _ => self.unsent += 1,
+            self.unsent += 1;
         }
     }
 
@@ -96,11 +132,9 @@ impl Outbound {
         for (&(entity, key), value) in
             changed.map(|(key, value)| (key, Some(*value))).chain(removed.map(|key| (key, None)))
         {
-            let (from, what) = (
-                config.address_of(entity),
-                Happening::Data { request: 0, values: vec![(key, value)], is_set: false },
-            );
-            if self.herald.id_of(from).is_some() {
+            if let Some(from) = self.herald.sent_address(entity) {
+                let what =
+                    Happening::Data { request: 0, values: vec![(key, value)], is_set: false };
                 self.tell(config, &Event { from, to: EVERYONE, what });
             }
         }
@@ -135,12 +169,13 @@ impl Outbound {
         packet: &Packet<'_>,
         client: &mut Client,
     ) -> Option<Event> {
-        let (frame, run) = (client.frame().ok()?, config.address_of(EntityId::SIM));
+        let frame = client.frame().ok()?;
+        let run = config.own_address();
         let address = |id: EntityId| {
             if id.is_remote() {
                 address_in(frame.entity(id)?.name.as_str())
             } else {
-                Some(config.address_of(id))
+                self.herald.address_of(config, id)
             }
         };
         let serial = self.serial.checked_add(1).unwrap_or(1);
@@ -152,8 +187,8 @@ impl Outbound {
         // What has a `from` came over DIS, and is met again in a replay.
         let event = if let Some((fire, result)) = shots::in_message(packet) {
             let from = address(fire.entity).filter(|&from| config.is_own(from))?;
-            let shot = Shot::of(config, &fire, result, self.place_of(config, &fire)?, serial);
             let to = fire.target.and_then(address).unwrap_or_default();
+            let shot = Shot::of(config, &fire, result, self.place_of(config, &fire)?, serial);
             Event { from, to, what: Happening::Shot(shot) }
         } else if let Ok(Start { from: None }) = packet.decode() {
             order(None)

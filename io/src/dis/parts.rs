@@ -1,7 +1,7 @@
 //! Properties as articulated parts.
 
 use dis_rs::model::{ArticulatedPart, VariableParameter};
-use ironbird_world::remote::PARTS;
+use ironbird_world::remote::{GEAR, PARTS};
 
 const POSITION: u32 = 1;
 const AZIMUTH: u32 = 11;
@@ -22,7 +22,6 @@ const KNOWN: [(usize, u32, u32, f32); 10] = [
     (5, 4096, AZIMUTH, RAD),
     (6, 4416, ELEVATION, RAD),
 ];
-pub(super) const GEAR: usize = 0;
 
 /// The parts that an entity has, each with a count of its changes.
 pub(super) type Parts = [Option<(f32, u8)>; PARTS.len()];
@@ -41,16 +40,30 @@ pub(super) fn records(parts: &Parts) -> Vec<VariableParameter> {
     KNOWN.iter().filter_map(record).collect()
 }
 
-/// The value of each part that is among `records`.
-pub(super) fn values(records: &[VariableParameter]) -> [Option<f32>; PARTS.len()] {
-    let mut values = [None; PARTS.len()];
-    for record in records {
-        let VariableParameter::Articulated(part) = record else { continue };
-        let number = (u32::from(part.type_class), u32::from(part.type_metric));
-        if let Some(&(place, .., factor)) = KNOWN.iter().find(|known| (known.1, known.2) == number)
-        {
-            values[place] = Some(part.parameter_value / factor);
+/// What a PDU says of each of [`PARTS`].
+#[derive(Clone, Debug, Default)]
+pub(super) struct Articulation {
+    pub(super) values: [Option<f32>; PARTS.len()],
+    pub(super) rates: [Option<f32>; PARTS.len()],
+}
+
+impl Articulation {
+    pub(super) fn of(records: &[VariableParameter]) -> Self {
+        let mut found = Self::default();
+        for record in records {
+            let VariableParameter::Articulated(part) = record else { continue };
+            let class = u32::from(part.type_class);
+            let Some(&(place, _, metric, factor)) = KNOWN.iter().find(|known| known.1 == class)
+            else {
+                continue;
+            };
+            // The number of each metric's rate follows the metric's own.
+            match u32::from(part.type_metric).checked_sub(metric) {
+                Some(0) => found.values[place] = Some(part.parameter_value / factor),
+                Some(1) => found.rates[place] = Some(part.parameter_value / factor),
+                _ => {}
+            }
         }
+        found
     }
-    values
 }

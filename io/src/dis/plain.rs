@@ -34,7 +34,7 @@ pub(crate) fn encode(entity: &EntityState, address: Address, time_ns: u64) -> Ve
 
 /// Each PDU of a datagram; `None` for one that is not a sound Entity State.
 pub(crate) fn decode(datagram: &[u8]) -> impl Iterator<Item = Option<Plain>> {
-    decode::split(datagram).map(|pdu| match pdu.and_then(decode::Pdu::decode) {
+    decode::split(datagram).map(|pdu| match pdu.and_then(|pdu| pdu.decode()) {
         Ok(Heard::State(state)) => Some(Plain {
             entity: state.report.address[2],
             stamp: state.stamp.0,

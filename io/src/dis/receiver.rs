@@ -23,8 +23,8 @@ pub(super) struct Receiver {
     /// Each with the time at which it came.
     pub(super) events: VecDeque<(u64, Event)>,
     pub(super) tally: Tally,
-    /// The port from which the run sends.
-    pub(super) own_port: Option<u16>,
+    /// The ports from which the run sends.
+    pub(super) own_ports: Vec<u16>,
     /// The first few, in words.
     pub(super) clashes: Vec<String>,
     recent: VecDeque<(u64, u64)>,
@@ -37,7 +37,7 @@ impl Receiver {
             roster: Roster::new(most_entities),
             events: VecDeque::new(),
             tally: Tally::default(),
-            own_port: None,
+            own_ports: Vec::new(),
             clashes: Vec::new(),
             recent: VecDeque::new(),
             hasher: RandomState::new(),
@@ -77,10 +77,11 @@ impl Receiver {
         // A survey has exercise 0 and no ids of its own.
         let (is_survey, origin) = (config.exercise == 0, pdu.origin());
         let is_own = config.is_own(origin) && !is_survey;
-        if pdu.exercise() != config.exercise && !is_survey {
+        // No exercise has the number 0. It is what Open-DIS sends until its user sets one.
+        if ![config.exercise, 0].contains(&pdu.exercise()) && !is_survey {
             *self.tally.other_exercises.entry(pdu.exercise()).or_default() += 1;
             return Err(Cause::OtherExercise);
-        } else if is_own && Some(source.port()) == self.own_port {
+        } else if is_own && self.own_ports.contains(&source.port()) {
             return Err(Cause::Own);
         }
         let heard = pdu.decode().inspect_err(|&cause| {
@@ -113,6 +114,8 @@ impl Receiver {
             matches!(event.what, Happening::Shot(_) | Happening::Data { is_set: false, .. });
         if !is_for_all && !config.is_meant(event.to) {
             return Err(Cause::NotForUs);
+        } else if matches!(event.what, Happening::Data { is_set: true, .. }) && !config.obey {
+            return Err(Cause::NotObeyed);
         } else if self
             .recent
             .iter()

@@ -1,7 +1,6 @@
 //! Who is out there and what was ignored: as a run has it, or as heard on a port without one.
 
 use std::collections::BTreeMap;
-use std::net::UdpSocket;
 use std::time::Duration;
 
 use ironbird_bus::{Client, FrameError, monotonic_ns};
@@ -15,8 +14,7 @@ use serde_json::{Map, Value, json};
 
 use super::receiver::Receiver;
 use super::{Config, Tally, count_overflows, read};
-use crate::readiness::is_readable;
-use crate::udp;
+use crate::udp::{self, Listener};
 
 /// Of types and exercises, a run shows the commonest.
 const MOST_NUMBERS: usize = 24;
@@ -165,7 +163,7 @@ impl Survey {
 /// Listens to every exercise on a port, and sends nothing.
 pub struct Surveyor {
     config: Config,
-    socket: UdpSocket,
+    listener: Listener,
     receiver: Receiver,
 }
 
@@ -173,11 +171,11 @@ impl Surveyor {
     /// The arguments are as the keys `dis.listen` and `dis.interface`.
     pub fn open(listen: &str, interface: Option<&str>) -> Result<Self, String> {
         let at = udp::address("listen", listen).map_err(|error| error.message)?;
-        let socket =
-            udp::listener(at, interface).map_err(|why| format!("cannot listen on {at}: {why}"))?;
+        let listener =
+            Listener::open(at, interface).map_err(|why| format!("cannot listen on {at}: {why}"))?;
         Ok(Self {
             config: Config { exercise: 0, ..Config::default() },
-            socket,
+            listener,
             receiver: Receiver::new(MOST_ENTITIES),
         })
     }
@@ -187,12 +185,12 @@ impl Surveyor {
         let (until_ns, mut buffer) =
             (monotonic_ns() + duration.as_nanos() as u64, vec![0; 1 << 16]);
         while let Some(left_ns) = until_ns.checked_sub(monotonic_ns()) {
-            if is_readable(&self.socket, Duration::from_nanos(left_ns)) {
-                read(&self.socket, &mut buffer, &mut self.receiver, &self.config);
+            if self.listener.wait(Duration::from_nanos(left_ns)) {
+                read(&self.listener, &mut buffer, &mut self.receiver, &self.config);
             }
         }
         self.receiver.roster.sweep(until_ns);
-        count_overflows(&self.socket, &mut self.receiver);
+        count_overflows(&self.listener, &mut self.receiver);
     }
 
     /// As things stand.

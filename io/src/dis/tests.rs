@@ -3,15 +3,16 @@ use std::path::PathBuf;
 
 use glam::{DMat3, DQuat, DVec3};
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::remote::Report;
+use ironbird_world::remote::{ArticulatedReport, Report};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::content::{Happening, Heard};
+use super::content::{Event, Happening, Heard};
 use super::decode::split;
 use super::herald::Herald;
+use super::presence::Presence;
 use super::receiver::Receiver;
-use super::{Config, encode};
+use super::{Application, Config, encode};
 
 const SECOND_NS: u64 = 1_000_000_000;
 const HOUR_NS: u64 = 3600 * SECOND_NS;
@@ -37,7 +38,11 @@ impl Ear {
     }
 
     fn take(&mut self, now_ns: u64) -> Vec<Report> {
-        self.1.roster.take_pending(now_ns).collect()
+        self.take_articulated(now_ns).into_iter().map(|own| own.report).collect()
+    }
+
+    fn take_articulated(&mut self, now_ns: u64) -> Vec<ArticulatedReport> {
+        self.1.roster.take_pending(now_ns, |_| true).collect()
     }
 }
 
@@ -65,6 +70,52 @@ fn reference(folder: &str) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The datagrams of a capture of raw IP, each with its time.
+fn datagrams(capture: &[u8]) -> Vec<(&[u8], u64)> {
+    let mut found = Vec::new();
+    let mut rest = &capture[24..];
+    while let Some((header, body)) = rest.split_first_chunk::<16>() {
+        let [seconds, micros, length] =
+            [0, 1, 2].map(|word| u64::from(u32::from_le_bytes(header.as_chunks().0[word])));
+        found.push((&body[28..length as usize], seconds * SECOND_NS + micros * 1000));
+        rest = &body[length as usize..];
+    }
+    found
+}
+
+/// The counts are of the type in each header: 462 Entity State, 15 Fire, 13 Detonation, 193 Data.
+#[test]
+#[ignore = "needs IRONBIRD_REFERENCE_DATA"]
+fn version_5_is_understood_with_reference_data() {
+    let capture = std::fs::read(&reference("version5")[0]).unwrap();
+    let mut ear = Ear::new(20);
+    let mut understood = [0; 3];
+    for (datagram, now_ns) in datagrams(&capture) {
+        ear.hear(datagram, now_ns);
+        match split(datagram).next().unwrap().and_then(|pdu| pdu.decode()) {
+            Ok(Heard::State(_)) => understood[0] += 1,
+            Ok(Heard::Event(Event { what: Happening::Shot(_), .. })) => understood[1] += 1,
+            Ok(Heard::Event(_)) => understood[2] += 1,
+            Err(cause) => assert_eq!((datagram[2], cause.name()), (41, "unknown_type")),
+        }
+    }
+    assert_eq!(understood, [462, 28, 193]);
+    let first = ear.take(0)[0];
+    assert_eq!((first.address, first.marking.as_str()), ([1, 3001, 66], "O1:3001_0"));
+}
+
+/// Its turret is at -0.785398 rad, and turns at -0.262326 rad/s.
+#[test]
+#[ignore = "needs IRONBIRD_REFERENCE_DATA"]
+fn turret_of_vr_forces_is_reckoned_with_reference_data() {
+    let is_it = |path: &PathBuf| path.ends_with("v6-EntityStatePdu-vrf-articulated-parameters.raw");
+    let bytes = std::fs::read(reference("pdus").into_iter().find(is_it).unwrap()).unwrap();
+    let mut ear = Ear::new(1);
+    ear.0.exercise = bytes[1];
+    ear.hear(&bytes, 0);
+    assert!((ear.take_articulated(0)[0].parts_at(2.0)[5] + 75.060).abs() < 1e-3);
+}
+
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
 fn captures_give_the_expected_entities_and_the_rest_is_counted_with_reference_data() {
@@ -76,15 +127,10 @@ fn captures_give_the_expected_entities_and_the_rest_is_counted_with_reference_da
     for path in captures {
         let (bytes, mut ear, mut found, mut pdus) =
             (std::fs::read(&path).unwrap(), Ear::new(10), Vec::new(), 0);
-        let mut rest = &bytes[24..];
-        while let Some((header, body)) = rest.split_first_chunk::<16>() {
-            let [seconds, micros, length] =
-                [0, 1, 2].map(|word| u64::from(u32::from_le_bytes(header.as_chunks().0[word])));
-            let (packet, now_ns) =
-                (&body[28..length as usize], seconds * SECOND_NS + micros * 1000);
+        for (packet, now_ns) in datagrams(&bytes) {
             ear.hear(packet, now_ns);
             found.extend(ear.take(now_ns));
-            (pdus, rest) = (pdus + split(packet).count() as u64, &body[length as usize..]);
+            pdus += split(packet).count() as u64;
         }
         let expected = std::fs::read_to_string(path.with_extension("expected.jsonl")).unwrap();
         assert_eq!(found.len(), expected.lines().count(), "{path:?}: {:?}", ear.1.tally);
@@ -103,10 +149,13 @@ fn captures_give_the_expected_entities_and_the_rest_is_counted_with_reference_da
         let tally = &ear.1.tally;
         assert_eq!(tally.accepted + tally.ignored.values().sum::<u64>(), pdus);
         assert!(
-            tally
-                .ignored
-                .keys()
-                .all(|cause| ["unknown_type", "no_room", "oversized"].contains(&&**cause)),
+            tally.ignored.keys().all(|cause| [
+                "unknown_type",
+                "no_room",
+                "oversized",
+                "not_obeyed"
+            ]
+            .contains(&&**cause)),
             "{tally:?}"
         );
         assert!(tally.unknown_types[&25] > 0 && tally.unknown_types[&41] > 0);
@@ -128,7 +177,9 @@ fn other_peoples_pdus_are_understood_or_counted_with_reference_data() {
             .unwrap()
             .and_then(|pdu| pdu.decode());
         let said = match heard {
-            Ok(Heard::State(state)) => format!("{} {:.1?}", state.report.marking, state.parts[5]),
+            Ok(Heard::State(state)) => {
+                format!("{} {:.1?}", state.report.marking, state.parts.values[5])
+            }
             Ok(Heard::Event(event)) => match event.what {
                 Happening::Shot(shot) => {
                     format!("{:?} {} {:?}", shot.munition, shot.quantity, shot.result)
@@ -230,8 +281,165 @@ fn first_of_two_senders_keeps_an_id_and_entities_are_capped() {
         ["127.0.0.1:1 and 127.0.0.1:2 both send entity 2:3:1; the second is ignored"]
     );
     assert_eq!([2, 3].map(|entity| ear.hear(&pdu(entity, 0, |_| {}), 0)), ["ok", "over_cap"]);
-    ear.1.roster.sweep(13 * SECOND_NS);
-    assert_eq!(ear.hear(&pdu(3, 0, |_| {}), 13 * SECOND_NS), "ok");
+    ear.1.roster.sweep(145 * SECOND_NS);
+    assert_eq!(ear.hear(&pdu(3, 0, |_| {}), 145 * SECOND_NS), "ok");
+}
+
+#[test]
+fn version_5_and_a_header_that_is_left_empty_are_taken() {
+    let good = |entity| pdu(entity, 0, |_| {});
+    let unsized_pdu = |entity| patched(good(entity), 8, &[0, 0]);
+    for (datagram, count) in [
+        (patched(good(1), 0, &[5]), 1),
+        (unsized_pdu(1), 1),
+        // This is the header that opendis 1.0 writes by default.
+        (patched(good(1), 0, &[7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]), 1),
+        ([unsized_pdu(1), unsized_pdu(2)].concat(), 2),
+    ] {
+        let mut ear = Ear::new(9);
+        assert_eq!(ear.hear(&datagram, 0), "ok");
+        assert_eq!(ear.take(0).len(), count);
+    }
+    assert_eq!(Ear::new(9).hear(&unsized_pdu(1)[..100], 0), "truncated");
+    assert_eq!(Ear::new(9).hear(&patched(good(1), 2, &[0]), 0), "unknown_type");
+}
+
+#[test]
+fn entity_at_rest_outlasts_the_heartbeat_of_version_7() {
+    let lifetime_s = |config: Config, version, speed_mps| {
+        let mut ear = Ear(Config { site: 900, ..config }, Receiver::new(1));
+        ear.hear(&patched(pdu(1, 0, |own| own.velocity_mps[0] = speed_mps), 0, &[version]), 0);
+        ear.take(0)[0].lifetime_s
+    };
+    assert_eq!(lifetime_s(Config::default(), 7, 0.0), 144.0);
+    assert_eq!(lifetime_s(Config::default(), 7, 1.0), 12.0);
+    assert_eq!(lifetime_s(Config::default(), 6, 0.0), 12.0);
+    assert_eq!(lifetime_s(Config { timeout_s: 900.0, ..Config::default() }, 7, 0.0), 900.0);
+    assert_eq!(
+        lifetime_s(Config { resting_timeout_s: Some(3.0), ..Config::default() }, 7, 0.0),
+        3.0
+    );
+}
+
+/// The ages given to a minute of PDUs, of which every seventh is `delay_ms` late.
+fn ages_s(period_ms: u64, delay_ms: u64, stamp: impl Fn(u64) -> u64) -> Vec<f32> {
+    let mut ear = Ear::new(1);
+    let mut ages_s = Vec::new();
+    for step in 0..60_000 / period_ms {
+        let sent_ms = step * period_ms;
+        let bytes = pdu(1, 0, |own| own.position_ecef_m[1] = 0.2 * sent_ms as f64);
+        let now_ns = (sent_ms + delay_ms * u64::from(step % 7 == 6)) * 1_000_000;
+        ear.hear(&patched(bytes, 4, &(stamp(sent_ms) as u32).to_be_bytes()), now_ns);
+        ages_s.extend(ear.take(now_ns).iter().map(|report| report.age_s));
+    }
+    ages_s
+}
+
+#[test]
+fn stamps_are_used_only_while_they_keep_pace_with_arrival() {
+    let true_stamp = |ms: u64| ((ms << 31) / 3_600_000) << 1;
+    let wrong_stamps: [&dyn Fn(u64) -> u64; 7] = [
+        &|ms| ms / 10,
+        &|ms| ms,
+        &|ms| ms * 1000,
+        &|ms| ms / 50,
+        &|ms| true_stamp(ms) / 2,
+        &|ms| true_stamp(ms) * 2,
+        // Milliseconds of the hour, across its top.
+        &|ms| (ms + 3_590_000) % 3_600_000,
+    ];
+    for period_ms in [10, 50, 200, 1000] {
+        let delay_ms = period_ms / 4;
+        for (number, stamp) in wrong_stamps.iter().enumerate() {
+            let ages_s = ages_s(period_ms, delay_ms, stamp);
+            assert!(ages_s.iter().all(|&age_s| age_s == 0.0), "{number} each {period_ms} ms");
+            assert!(ages_s.len() as u64 * period_ms >= 59_500, "{number} each {period_ms} ms");
+        }
+        for (step, age_s) in
+            ages_s(period_ms, delay_ms, true_stamp).into_iter().enumerate().skip(20)
+        {
+            let late_s = if step % 7 == 6 { delay_ms as f32 / 1000.0 } else { 0.0 };
+            assert!((age_s - late_s).abs() < 1e-4, "{step} each {period_ms} ms is {age_s} s old");
+        }
+    }
+    let slightly_slow = ages_s(50, 0, |ms| true_stamp(ms) * 99 / 100);
+    assert!(slightly_slow.iter().all(|&age_s| age_s < 0.05));
+}
+
+#[test]
+fn rates_of_parts_are_read_and_an_update_carries_the_parts_on() {
+    let record = |number: u32, value: f32| {
+        [[0; 4], number.to_be_bytes(), value.to_be_bytes(), [0; 4]].concat()
+    };
+    let records =
+        [(3072 + 1, 1.0), (3072 + 2, -0.25), (4096 + 12, 0.5), (4096 + 11, 1.0), (4416 + 14, 0.1)];
+    let mut bytes = patched(patched(pdu(1, 0, |_| {}), 19, &[5]), 8, &[0, 224]);
+    bytes.extend(records.into_iter().flat_map(|(number, value)| record(number, value)));
+    let mut ear = Ear::new(1);
+    assert_eq!(ear.hear(&bytes, 0), "ok");
+    let is_two_seconds_on = |parts: [f64; 7]| {
+        let expected = [0.5, 0.0, 0.0, 0.0, 0.0, 114.592, 11.459];
+        parts.into_iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-3)
+    };
+    assert!(is_two_seconds_on(ear.take_articulated(0)[0].parts_at(2.0)));
+
+    let mut update = patched([&bytes[..18], &[0; 54]].concat(), 2, &[67]);
+    update = patched(patched(update, 8, &[0, 72]), 32, &6.4e6_f64.to_be_bytes());
+    assert_eq!(ear.hear(&update, SECOND_NS), "ok");
+    assert!(is_two_seconds_on(ear.take_articulated(SECOND_NS)[0].parts_at(1.0)));
+}
+
+#[test]
+fn set_data_needs_obey() {
+    let what = Happening::Data { request: 1, values: Vec::new(), is_set: true };
+    let event = Event { from: [2, 3, 0], to: [900, 1, 1], what };
+    let bytes = encode::event(&Config::default(), &event, 0);
+    let mut ear = Ear::new(1);
+    assert_eq!(ear.hear(&bytes, 0), "not_obeyed");
+    assert!(ear.1.events.is_empty());
+    ear.0.obey = true;
+    assert_eq!(ear.hear(&bytes, 0), "ok");
+}
+
+#[test]
+fn newcomer_waits_until_the_loop_has_room_and_is_sent_again_if_it_is_refused() {
+    let mut ear = Ear::new(1);
+    let mut presence = Presence::new(1);
+    let take = |ear: &mut Ear, presence: &mut Presence| -> Vec<u16> {
+        ear.1.roster.retry_waiting(presence.room());
+        let taken = ear.1.roster.take_pending(0, |address| presence.admit(address, 0));
+        taken.map(|own| own.report.address[2]).collect()
+    };
+    ear.hear(&pdu(1, 0, |_| {}), 0);
+    assert_eq!(take(&mut ear, &mut presence), [1]);
+    presence.insert([2, 3, 1], EntityId::FIRST_REMOTE);
+    ear.hear(&pdu(1, 0, |own| own.appearance = Report::DEACTIVATED), 0);
+    assert_eq!(ear.hear(&pdu(2, 0, |_| {}), 0), "ok");
+    assert_eq!(take(&mut ear, &mut presence), [1]);
+    presence.remove([2, 3, 1]);
+    assert_eq!(take(&mut ear, &mut presence), [2]);
+    for address in presence.take_unanswered(SECOND_NS) {
+        ear.1.roster.resend(address);
+    }
+    assert_eq!(take(&mut ear, &mut presence), [2]);
+}
+
+#[test]
+fn number_in_use_is_skipped_and_is_the_same_on_every_connection() {
+    let config = Config::default();
+    let application = Application::default();
+    let mut first = Herald::new(application.clone());
+    let mut second = Herald::new(application);
+    let number = |herald: &mut Herald, id| {
+        let entity = EntityState { id: EntityId(id), ..EntityState::default() };
+        herald.look(&config, &entity, |_| None, 0).unwrap().report.address[2]
+    };
+    assert_eq!([1, 2, 65_533, 65_534].map(|id| number(&mut first, id)), [1, 2, 65_533, 3]);
+    assert_eq!([65_535, 65_534, 1].map(|id| number(&mut second, id)), [4, 3, 1]);
+    let gone = first.dismiss(|id| id.0 == 65_534, 0);
+    assert_eq!(gone.iter().map(|told| told.report.address).collect::<Vec<_>>(), [[1, 1, 3]]);
+    first.dismiss(|id| id.0 == 2, 0);
+    assert_eq!(number(&mut first, 2 * 65_533 + 2), 2, "a number that is free is used again");
 }
 
 #[test]

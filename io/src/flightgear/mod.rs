@@ -11,12 +11,11 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::message::SetExternal;
 use ironbird_world::settings::Site;
 use ironbird_world::stage::Stage;
-use packet::{Codec, Travel};
+use packet::{Codec, Sample, Travel};
 use tracing::warn;
 
 use crate::Wiring;
-use crate::readiness::is_readable;
-use crate::udp::{self, Port};
+use crate::udp::{self, Listener, Port};
 
 /// Datagrams read in one turn, of which the last good one counts.
 const MOST_READS: usize = 256;
@@ -49,7 +48,7 @@ pub struct NativeFdm {
     codec: Codec,
     interface: Option<String>,
     outlet: (Option<SocketAddr>, Port),
-    inlet: (Option<SocketAddr>, Port),
+    inlet: (Option<SocketAddr>, Port<Listener>),
     period_ns: u64,
     due_ns: u64,
 }
@@ -94,7 +93,7 @@ impl NativeFdm {
             port.tend(|| format!("{label}: sending to {to}"), || udp::sender(*to, on, 1));
         }
         if let (Some(at), port) = &mut self.inlet {
-            port.tend(|| format!("{label}: listening on {at}"), || udp::listener(*at, on));
+            port.listen(label, *at, on);
         }
     }
 
@@ -119,19 +118,21 @@ impl NativeFdm {
     }
 
     fn receive(&self, link: &mut Link, timeout: Duration) {
-        let Some(socket) = &self.inlet.1.socket else { return std::thread::sleep(timeout) };
+        let Some(listener) = &self.inlet.1.socket else { return std::thread::sleep(timeout) };
         let (mut buffer, mut newest) = ([0; 2048], None);
-        for _ in 0..MOST_READS * usize::from(is_readable(socket, timeout)) {
-            let Ok((length, source)) = socket.recv_from(&mut buffer) else { break };
+        for _ in 0..MOST_READS * usize::from(listener.wait(timeout)) {
+            let Some((length, source)) = listener.receive(&mut buffer) else { break };
             match self.codec.decode(&buffer[..length], self.entity) {
-                Ok(state) => newest = Some(state),
+                Ok(sample) => newest = Some(sample),
                 Err(fault) if link.count(fault.name()) == 1 => {
                     warn!("{}: a packet from {source} is ignored: {fault}", self.label)
                 }
                 Err(_) => {}
             }
         }
-        if newest.is_some_and(|state| link.client.send(&state).is_err()) {
+        let Some(Sample { state, air_data }) = newest else { return };
+        // The air data goes first, so that no frame has the state without it.
+        if link.client.send(&air_data).is_err() || link.client.send(&state).is_err() {
             link.count("no_room");
         }
     }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::SetState;
+use ironbird_world::message::{SetAirData, SetState};
 use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
 
 /// Longitude, latitude and altitude above sea level.
@@ -11,6 +11,7 @@ const PLACE: usize = 8;
 const HEIGHT: usize = 32;
 /// Roll, pitch and heading; then attack and sideslip.
 const ANGLES: usize = 36;
+const ATTACK: usize = 48;
 const SIDESLIP: usize = 52;
 /// Those of the Euler angles.
 const RATES: usize = 56;
@@ -70,6 +71,13 @@ pub(super) struct Codec {
     pub(super) version: Option<u32>,
     pub(super) geoid_height_m: f64,
     pub(super) travel_deg: Travel,
+}
+
+/// What one packet says.
+#[derive(Debug, PartialEq)]
+pub(super) struct Sample {
+    pub(super) state: SetState,
+    pub(super) air_data: SetAirData,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -144,6 +152,23 @@ impl Fields<'_> {
     /// positive to the right, and stand-alone JSBSim positive to the left.
     fn rudder_left(self) -> f64 {
         if self.is_from_jsbsim() { self.float(RUDDER) } else { -self.float(RUDDER) }
+    }
+
+    fn air_data(self, entity: EntityId) -> Result<SetAirData, Fault> {
+        let airspeed_mps = self.float(SPEEDS) * MPS_PER_KNOT;
+        let [alpha_deg, beta_deg] = [ATTACK, SIDESLIP].map(|at| self.float(at).to_degrees());
+        if !(airspeed_mps.abs() < 2e4 && alpha_deg.abs() <= 360.0 && beta_deg.abs() <= 360.0) {
+            return Err(Fault::Absurd);
+        }
+        // Many senders leave the airspeed empty. JSBSim never does.
+        let is_given = airspeed_mps != 0.0 || self.is_from_jsbsim();
+        Ok(SetAirData {
+            entity,
+            // Some models give a negative airspeed in a tailwind.
+            calibrated_airspeed_mps: is_given.then_some(airspeed_mps.max(0.0)),
+            alpha_deg: Some(alpha_deg),
+            beta_deg: Some(beta_deg),
+        })
     }
 
     /// Whether any engine runs, if the packet has engines.
@@ -244,7 +269,7 @@ impl Codec {
         bytes
     }
 
-    pub(super) fn decode(&self, bytes: &[u8], entity: EntityId) -> Result<SetState, Fault> {
+    pub(super) fn decode(&self, bytes: &[u8], entity: EntityId) -> Result<Sample, Fault> {
         let version = bytes.first_chunk().copied().map(u32::from_be_bytes).ok_or(Fault::Length(
             bytes.len(),
             24,
@@ -278,7 +303,7 @@ impl Codec {
             && rates.length() < 900.0
             && others.map(f64::abs).sum::<f64>() < 1e6;
         is_sound.then_some(()).ok_or(Fault::Absurd)?;
-        Ok(SetState {
+        let state = SetState {
             entity,
             latitude_deg: latitude.to_degrees(),
             longitude_deg: longitude.to_degrees(),
@@ -303,7 +328,8 @@ impl Codec {
             flaps_deg: Some(surface(2) * self.travel_deg.flaps),
             gear_extension: (wheels > 0).then(|| gear.clamp(0.0, 1.0)),
             lost: None,
-        })
+        };
+        Ok(Sample { state, air_data: fields.air_data(entity)? })
     }
 }
 
@@ -338,7 +364,7 @@ mod tests {
     fn both_versions_come_back_and_a_wrong_one_is_named() {
         let decode = |bytes: &[u8]| ANY.decode(bytes, EntityId(1));
         for (version, length) in [(24, 408), (25, 552)] {
-            let state = decode(&packet(version)).unwrap();
+            let state = decode(&packet(version)).unwrap().state;
             assert!(
                 state
                     .body_rates_dps
@@ -385,7 +411,7 @@ mod tests {
             assert_eq!(float_at(&bytes, 392 + shift), 0.5);
             assert_eq!(float_at(&bytes, 396 + shift), 0.75);
             assert_eq!(float_at(&bytes, 332 + shift), 0.75);
-            assert_eq!(ANY.decode(&bytes, EntityId(1)).unwrap().rudder_deg, Some(-10.0));
+            assert_eq!(ANY.decode(&bytes, EntityId(1)).unwrap().state.rudder_deg, Some(-10.0));
         }
     }
 
@@ -408,7 +434,7 @@ mod tests {
 
     #[test]
     fn rudder_is_taken_with_the_sign_of_its_sender() {
-        let rudder_deg = |bytes: &[u8]| ANY.decode(bytes, EntityId(1)).unwrap().rudder_deg;
+        let rudder_deg = |bytes: &[u8]| ANY.decode(bytes, EntityId(1)).unwrap().state.rudder_deg;
         // FlightGear may have JSBSim's visibility, and a nose wheel that follows the rudder.
         let mut bytes = packet_with(24, &[("sim.sky.visibility_m", 25_000.0), ("beta_deg", 3.0)]);
         overwrite(&mut bytes, 392, 0.5_f32.to_be_bytes());
@@ -425,8 +451,21 @@ mod tests {
     }
 
     #[test]
+    fn air_data_is_the_senders_unless_it_leaves_the_airspeed_empty() {
+        let air_data = |bytes: &[u8]| ANY.decode(bytes, EntityId(1)).unwrap().air_data;
+        let mut bytes = packet_with(25, &[]);
+        assert_eq!(air_data(&bytes).calibrated_airspeed_mps, None);
+        overwrite(&mut bytes, 48, 0.125_f32.to_be_bytes());
+        overwrite(&mut bytes, 52, (-0.0625_f32).to_be_bytes());
+        overwrite(&mut bytes, 68, 100_f32.to_be_bytes());
+        let SetAirData { calibrated_airspeed_mps, alpha_deg, beta_deg, .. } = air_data(&bytes);
+        let found = DVec3::from([calibrated_airspeed_mps, alpha_deg, beta_deg].map(Option::unwrap));
+        assert!(found.abs_diff_eq(DVec3::new(51.444, 7.162, -3.581), 1e-3), "{found}");
+    }
+
+    #[test]
     fn engine_runs_while_any_of_the_senders_does() {
-        let running = |bytes: &[u8]| ANY.decode(bytes, EntityId(1)).unwrap().engine_running;
+        let running = |bytes: &[u8]| ANY.decode(bytes, EntityId(1)).unwrap().state.engine_running;
         let mut bytes = packet_with(24, &[]);
         assert_eq!(running(&bytes), None);
         overwrite(&mut bytes, 120, u32::MAX.to_be_bytes());

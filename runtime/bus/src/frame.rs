@@ -107,7 +107,10 @@ impl<'a> FrameWriter<'a> {
         unsafe {
             let older = std::mem::replace(&mut segment.plain_mut(info_at, 1)[0], info);
             Self {
-                age: info.sequence.wrapping_sub(older.sequence),
+                age: match older.sequence {
+                    0 => u64::MAX,
+                    written => info.sequence.wrapping_sub(written),
+                },
                 entities: segment.plain_mut(entities, info.entity_count as usize),
                 values: segment.plain_mut(values, shape.values as usize),
             }

@@ -25,6 +25,12 @@ pub const PARTS: [(&str, &str); 7] = [
     ("turret.gun_deg", "deg"),
 ];
 
+/// The gear's place in [`PARTS`].
+pub const GEAR: usize = 0;
+const TURRET: usize = 5;
+/// In degrees a second, this is over 270 turns.
+const MAX_PART_RATE: f32 = 1e5;
+
 /// One report. Recordings hold these very bytes, so the layout is fixed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
@@ -62,6 +68,64 @@ pub struct Report {
 }
 
 const _: () = assert!(size_of::<Report>() == 144);
+
+/// How fast each of [`PARTS`] moves, in its own unit a second.
+pub type PartRates = [f32; PARTS.len()];
+
+/// A report of an entity whose parts are moving. Recordings hold these very bytes too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct ArticulatedReport {
+    /// All the rest.
+    pub report: Report,
+    /// As of the same moment.
+    pub part_rates: PartRates,
+    padding: u32,
+}
+
+const _: () = assert!(size_of::<ArticulatedReport>() == 176);
+
+impl ArticulatedReport {
+    /// Joins a report and its rates.
+    pub fn new(report: Report, part_rates: PartRates) -> Self {
+        Self { report, part_rates, padding: 0 }
+    }
+
+    /// Whether any part has a rate.
+    pub fn has_moving_parts(&self) -> bool {
+        self.part_rates != PartRates::default()
+    }
+
+    /// Whether all its numbers are such as can be.
+    pub fn is_credible(&self) -> bool {
+        self.report.is_credible() && self.part_rates.iter().all(|rate| rate.abs() < MAX_PART_RATE)
+    }
+
+    /// The values of [`PARTS`], this long after the report was true.
+    pub fn parts_at(&self, time_s: f64) -> [f64; PARTS.len()] {
+        let is_frozen = self.report.appearance & Report::FROZEN != 0;
+        std::array::from_fn(|part| {
+            let reported = f64::from(self.report.parts[part]);
+            let rate = f64::from(self.part_rates[part]);
+            if rate == 0.0 || is_frozen {
+                return reported;
+            }
+            let reckoned = reported + rate * time_s;
+            match part {
+                GEAR => reckoned.clamp(0.0, 1.0),
+                // Senders count a turn either from 0° or from -180°.
+                TURRET if reported > 180.0 => reckoned.rem_euclid(360.0),
+                TURRET => (reckoned + 180.0).rem_euclid(360.0) - 180.0,
+                _ => reckoned.clamp(reported.min(-90.0), reported.max(90.0)),
+            }
+        })
+    }
+}
+
+/// Whether SISO-REF-010 has this type as a helicopter or an autogyro.
+pub fn is_helicopter(type_numbers: &[u16; 8]) -> bool {
+    matches!(type_numbers, [1, 2, _, 20..=26 | 90..=93, ..])
+}
 
 /// A path from a report on.
 #[derive(Clone, Copy, Debug, Default)]
@@ -155,8 +219,9 @@ impl Report {
     /// Writes all but the name and the motion into a record.
     pub fn describe(&self, entity: &mut EntityState) {
         let kind = match self.dis_type {
-            // Helicopters, and drones of which no more is said.
-            [1, 2, _, _, 20..=25, ..] | [1, 2, _, _, 50, 0, ..] => EntityKind::Multirotor,
+            _ if is_helicopter(&self.type_numbers()) => EntityKind::Multirotor,
+            // A drone of which no more is said.
+            [1, 2, _, _, 50, 0, ..] => EntityKind::Multirotor,
             [1, 2, ..] => EntityKind::FixedWing,
             [1, 1, ..] => EntityKind::GroundVehicle,
             [2, ..] => EntityKind::Ballistic,
@@ -185,33 +250,44 @@ pub fn address_in(name: &str) -> Option<Address> {
         .filter(|_| numbers.next().is_none())
 }
 
-/// As many reports as fit in a message. They travel as one string of bytes.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reports {
+/// As many records as fit in a message. They travel as one string of bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch<T, const MAX: usize> {
     count: usize,
-    all: [Report; Self::MOST],
+    all: [T; MAX],
 }
 
-impl Reports {
+/// The reports of one message.
+pub type Reports = Batch<Report, 13>;
+/// The same, with the rates of their parts.
+pub type ArticulatedReports = Batch<ArticulatedReport, 11>;
+
+impl<T, const MAX: usize> Batch<T, MAX> {
     /// How many there is room for.
-    pub const MOST: usize = 13;
+    pub const CAPACITY: usize = MAX;
 
     /// Those that it has.
-    pub fn as_slice(&self) -> &[Report] {
+    pub fn as_slice(&self) -> &[T] {
         &self.all[..self.count]
     }
 }
 
-/// It takes the first [`Reports::MOST`].
-impl FromIterator<Report> for Reports {
-    fn from_iter<I: IntoIterator<Item = Report>>(reports: I) -> Self {
-        let mut own = Self::default();
-        own.count = own.all.iter_mut().zip(reports).map(|(place, report)| *place = report).count();
-        own
+/// It takes the first [`Batch::CAPACITY`].
+impl<T: Copy + Default, const MAX: usize> FromIterator<T> for Batch<T, MAX> {
+    fn from_iter<I: IntoIterator<Item = T>>(records: I) -> Self {
+        let mut batch = Self { count: 0, all: [T::default(); MAX] };
+        for record in records.into_iter().take(MAX) {
+            batch.all[batch.count] = record;
+            batch.count += 1;
+        }
+        batch
     }
 }
 
-impl Field for Reports {
+impl<T, const MAX: usize> Field for Batch<T, MAX>
+where
+    T: Copy + Default + FromBytes + IntoBytes + Immutable,
+{
     fn field_type() -> FieldType {
         FieldType::Bytes
     }
@@ -222,9 +298,8 @@ impl Field for Reports {
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, WireError> {
         let bytes = reader.0.bytes()?;
-        let own: Self =
-            bytes.chunks(size_of::<Report>()).flat_map(Report::read_from_bytes).collect();
-        (size_of_val(own.as_slice()) == bytes.len()).then_some(own).ok_or(WireError::Malformed)
+        let batch: Self = bytes.chunks(size_of::<T>()).flat_map(T::read_from_bytes).collect();
+        (size_of_val(batch.as_slice()) == bytes.len()).then_some(batch).ok_or(WireError::Malformed)
     }
 }
 
@@ -272,6 +347,30 @@ mod tests {
                 assert_eq!(still.path().at(4.0).position_ecef_m, told.position_ecef_m);
             }
         }
+    }
+
+    /// The numbers are those of SISO-REF-010's list "Platform-Air Category".
+    #[test]
+    fn every_category_of_helicopter_is_a_rotorcraft() {
+        let is_rotorcraft = |&category: &u8| {
+            let mut entity = EntityState::default();
+            let dis_type = [1, 2, 0, 225, category, 1, 0, 0];
+            Report { dis_type, ..Report::default() }.describe(&mut entity);
+            entity.kind() == EntityKind::Multirotor
+        };
+        let found: Vec<_> = (0..=u8::MAX).filter(is_rotorcraft).collect();
+        assert_eq!(found, [20, 21, 22, 23, 24, 25, 26, 90, 91, 92, 93]);
+    }
+
+    #[test]
+    fn parts_stop_at_their_ends_and_a_turret_goes_round() {
+        let report = Report { parts: [0.5, 0.0, 0.0, 0.0, 7.0, 170.0, 80.0], ..Report::default() };
+        let rates = [0.25, 0.0, -2.0, 0.0, 0.0, 10.0, 5.0];
+        let moving = ArticulatedReport::new(report, rates);
+        assert_eq!(moving.parts_at(0.5), [0.625, 0.0, -1.0, 0.0, 7.0, 175.0, 82.5]);
+        assert_eq!(moving.parts_at(4.0), [1.0, 0.0, -8.0, 0.0, 7.0, -150.0, 90.0]);
+        let frozen = ArticulatedReport::new(Report { appearance: Report::FROZEN, ..report }, rates);
+        assert_eq!(frozen.parts_at(4.0), report.parts.map(f64::from));
     }
 
     #[test]

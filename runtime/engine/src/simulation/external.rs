@@ -3,10 +3,10 @@
 
 use glam::DVec3;
 use ironbird_bus::ClientId;
-use ironbird_flight::{Signals, World, slot};
+use ironbird_flight::{OutsideAirData, Signals, World, slot};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{Damage, EntityId};
-use ironbird_world::message::{EntityCrashed, Outcome, SetExternal, SetState};
+use ironbird_world::message::{EntityCrashed, Outcome, SetAirData, SetExternal, SetState};
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::wgs84::Geodetic;
 
@@ -33,10 +33,12 @@ pub(super) struct External {
     pub(super) silent_s: f64,
     /// A bit for each of [`EFFECTORS`] that the model moves.
     pub(super) effectors: u8,
+    /// If the model gives its own.
+    pub(super) air_data: Option<OutsideAirData>,
 }
 
 const AWAITED: External =
-    External { owner: None, placement: 0, silent_s: PATIENCE_S, effectors: 0 };
+    External { owner: None, placement: 0, silent_s: PATIENCE_S, effectors: 0, air_data: None };
 
 impl Entity {
     pub(super) fn is_stale(&self) -> bool {
@@ -45,7 +47,19 @@ impl Entity {
 
     /// Tells an outside model that it must start again from where the vehicle now is.
     pub(super) fn note_placement(&mut self) {
-        self.external.iter_mut().for_each(|own| own.placement = own.placement.wrapping_add(1));
+        if let Some(external) = &mut self.external {
+            external.placement = external.placement.wrapping_add(1);
+            external.air_data = None;
+        }
+    }
+
+    /// The first client that moves a vehicle owns it.
+    fn claim(&mut self, sender: ClientId) -> Result<&mut External, Outcome> {
+        let external = self.external.get_or_insert(AWAITED);
+        if *external.owner.get_or_insert(sender) != sender {
+            return Err(Outcome::NotOwner);
+        }
+        Ok(external)
     }
 
     pub(super) fn show_external(&mut self) {
@@ -58,9 +72,14 @@ impl Entity {
     }
 
     fn follow(&mut self, world: &World, motion: &Kinematics) {
-        self.vehicle
-            .iter()
-            .for_each(|vehicle| vehicle.follow(&mut self.board.values, world, motion));
+        let Some(vehicle) = &self.vehicle else { return };
+        vehicle.follow(&mut self.board.values, world, motion);
+        let signals = Signals::of_mut(&mut self.board.values);
+        if let Some(air_data) = self.external.and_then(|external| external.air_data)
+            && !signals.is_halted()
+        {
+            air_data.show(signals);
+        }
         record(&mut self.state, &self.board.values, world);
     }
 
@@ -129,10 +148,7 @@ impl Simulation {
         let (is_idle, now_s) = (self.is_idle(), self.frame as f64 * self.step_s());
         let entity = &mut self.entities[index];
         let is_wreck = entity.is_halted();
-        let external = entity.external.get_or_insert(AWAITED);
-        if *external.owner.get_or_insert(sender) != sender {
-            return Err(Outcome::NotOwner);
-        }
+        let external = entity.claim(sender)?;
         let is_first = std::mem::take(&mut external.silent_s) >= PATIENCE_S;
         let is_outdated =
             state.placement.map_or(is_idle && !is_first, |own| own != external.placement);
@@ -168,6 +184,22 @@ impl Simulation {
             self.entities[index].external.iter_mut().for_each(|own| own.silent_s = PATIENCE_S);
         }
         self.answered = self.answered.max(state.sequence);
+        Ok(Outcome::Tracked)
+    }
+
+    pub(super) fn set_air_data(
+        &mut self,
+        sender: ClientId,
+        request: &SetAirData,
+    ) -> Result<Outcome, Outcome> {
+        let index = self.vehicle(request.entity)?;
+        let alpha_deg = request.alpha_deg.unwrap_or(0.0);
+        let beta_deg = request.beta_deg.unwrap_or(0.0);
+        let air_data = request.calibrated_airspeed_mps.map(|airspeed_mps| {
+            OutsideAirData::new([airspeed_mps, alpha_deg, beta_deg]).ok_or(Outcome::OutOfRange)
+        });
+        let air_data = air_data.transpose()?;
+        self.entities[index].claim(sender)?.air_data = air_data;
         Ok(Outcome::Tracked)
     }
 

@@ -5,9 +5,9 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
     AddWaypoint, ClearRoute, ClientLeft, CreateEntity, DISPLAY_COMMANDS, DeviceAwaited, DeviceLost,
     Fire, FormationOrder, Handling, Joystick, MAX_MESSAGE_BYTES, Message, NodeCounts, Outcome,
-    Packet, RemoteReports, RemoveEntity, RequestState, RestoreSnapshot, SetAttribute, SetData,
-    SetDetails, SetExternal, SetFormation, SetLocation, SetProperty, SetState, SnapshotPart, Steer,
-    SwarmsLate, TakeSnapshot, is_announcement,
+    Packet, RemoteArticulatedReports, RemoteReports, RemoveEntity, RequestState, RestoreSnapshot,
+    SetAirData, SetAttribute, SetData, SetDetails, SetExternal, SetFormation, SetLocation,
+    SetProperty, SetState, SnapshotPart, Steer, SwarmsLate, TakeSnapshot, is_announcement,
 };
 use ironbird_world::property::{Kind, PropertyInfo};
 
@@ -149,7 +149,9 @@ impl Simulation {
             RestoreSnapshot::NAME => self.restore_received(sender).map(applied),
             SetState::NAME => self.set_state(sender, &decode(packet)?),
             SetExternal::NAME => self.set_external(&decode(packet)?).map(applied),
+            SetAirData::NAME => self.set_air_data(sender, &decode(packet)?),
             RemoteReports::NAME => self.hear(&decode(packet)?),
+            RemoteArticulatedReports::NAME => self.hear_articulated(&decode(packet)?),
             SetFormation::NAME => self.set_formation(&decode(packet)?),
             Steer::NAME => self.steer(&decode(packet)?),
             FormationOrder::NAME if sender != ClientId::LOOP => self.obey(&decode(packet)?),
@@ -165,19 +167,6 @@ impl Simulation {
             name if name.starts_with(DISPLAY_COMMANDS) => self.keep_display_command(packet),
             _ => Ok(Outcome::Relayed),
         }
-    }
-
-    /// A report that is refused costs the others nothing.
-    fn hear(&mut self, RemoteReports { reports }: &RemoteReports) -> Result<Outcome, Outcome> {
-        let mut outcome = Ok(Outcome::Tracked);
-        for report in reports.as_slice() {
-            let credible = report.is_credible().then_some(report).ok_or(Outcome::OutOfRange);
-            outcome = credible
-                .and_then(|report| self.remotes.hear(report, &mut self.shared))
-                .and(outcome);
-        }
-        self.count_entities();
-        outcome
     }
 
     /// What is not among the entity's stores is only passed on.

@@ -4,7 +4,7 @@ use glam::{DQuat, DVec3};
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{Kind, PropertyInfo};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{PARTS, Path, Report, name_of};
+use ironbird_world::remote::{ArticulatedReport, PARTS, PartRates, Path, Report, name_of};
 use zerocopy::IntoBytes;
 
 use super::Digest;
@@ -43,14 +43,35 @@ pub(super) struct Track {
     /// How far off the new path it was then: a distance, and the vector part of a quaternion.
     pub(super) slip_m: DVec3,
     pub(super) slip_turn: DVec3,
+    pub(super) part_rates: PartRates,
+    /// The frame to which its parts have been reckoned.
+    pub(super) parts_frame: u64,
+}
+
+impl Track {
+    /// Of a report that is heard in `frame`.
+    pub(super) fn new(heard: &ArticulatedReport, frame: u64) -> Self {
+        Self {
+            report: heard.report,
+            heard: frame,
+            part_rates: heard.part_rates,
+            parts_frame: frame,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn articulated(&self) -> ArticulatedReport {
+        ArticulatedReport::new(self.report, self.part_rates)
+    }
 }
 
 #[derive(Clone, Default)]
 #[repr(C)]
 pub(super) struct Remote {
     pub(super) digest: Digest,
-    /// Of all that changes only with a report.
+    /// Of all but its motion.
     described: u64,
+    has_moving_parts: bool,
     path: Path,
     pub(super) track: Track,
     pub(super) values: [f64; VALUES],
@@ -64,7 +85,7 @@ fn looks(report: &Report) -> impl PartialEq + use<> {
 }
 
 impl Remote {
-    pub(super) fn new(id: EntityId, schema: u32, track: Track) -> Self {
+    pub(super) fn new(id: EntityId, schema: u32, track: Track, step_s: f64) -> Self {
         let record = EntityState {
             id,
             name: name_of(track.report.address),
@@ -73,12 +94,12 @@ impl Remote {
         };
         let mut own = Self { record, ..Self::default() };
         track.report.describe(&mut own.record);
-        own.take(track);
+        own.take(track, step_s);
         own
     }
 
     pub(super) fn at(&self, frame: u64, step_s: f64) -> Kinematics {
-        let Track { report, heard, slip_m, slip_turn } = &self.track;
+        let Track { report, heard, slip_m, slip_turn, .. } = &self.track;
         let since_s = frame.saturating_sub(*heard) as f64 * step_s;
         let mut motion = self.path.at(since_s + f64::from(report.age_s));
         if since_s < f64::from(report.smoothing_s) {
@@ -98,9 +119,11 @@ impl Remote {
             || frame.saturating_sub(*heard) as f64 * step_s > f64::from(report.lifetime_s)
     }
 
-    fn take(&mut self, track: Track) {
-        let Report { force, appearance, parts, marking, dis_type, .. } = track.report;
-        (self.track, self.path) = (track, track.report.path());
+    fn take(&mut self, track: Track, step_s: f64) {
+        let Report { force, appearance, .. } = track.report;
+        self.track = track;
+        self.path = track.report.path();
+        self.has_moving_parts = track.part_rates != PartRates::default();
         let is_powered = appearance & Report::POWERED != 0;
         self.values[..4].copy_from_slice(&[
             self.path.speed_mps(),
@@ -108,7 +131,28 @@ impl Remote {
             appearance.into(),
             is_powered.into(),
         ]);
-        self.values[4..].copy_from_slice(&parts.map(f64::from));
+        self.show_parts(step_s);
+    }
+
+    /// Moves its parts on to `frame`. Gives whether it has any that move.
+    pub(super) fn reckon_parts(&mut self, frame: u64, step_s: f64) -> bool {
+        if self.has_moving_parts {
+            self.track.parts_frame = frame;
+            self.show_parts(step_s);
+        }
+        self.has_moving_parts
+    }
+
+    fn show_parts(&mut self, step_s: f64) {
+        let track = &self.track;
+        let Report { parts, marking, dis_type, age_s, .. } = track.report;
+        let parts = if self.has_moving_parts {
+            let since_s = track.parts_frame.saturating_sub(track.heard) as f64 * step_s;
+            track.articulated().parts_at(since_s + f64::from(age_s))
+        } else {
+            parts.map(f64::from)
+        };
+        self.values[4..].copy_from_slice(&parts);
         let mut words = [0; 32];
         words[..12].copy_from_slice(marking.as_bytes());
         words[12..20].copy_from_slice(&dis_type);
@@ -117,13 +161,19 @@ impl Remote {
     }
 
     /// Takes a report in `frame`. Gives its motion there, and whether the rest of its record has changed.
-    pub(super) fn hear(&mut self, report: &Report, frame: u64, step_s: f64) -> (Kinematics, bool) {
-        let (was, is_changed) =
-            (self.at(frame, step_s), looks(report) != looks(&self.track.report));
+    pub(super) fn hear(
+        &mut self,
+        heard: &ArticulatedReport,
+        frame: u64,
+        step_s: f64,
+    ) -> (Kinematics, bool) {
+        let report = &heard.report;
+        let was = self.at(frame, step_s);
+        let is_changed = looks(report) != looks(&self.track.report);
         if is_changed {
             report.describe(&mut self.record);
         }
-        self.take(Track { report: *report, heard: frame, ..Track::default() });
+        self.take(Track::new(heard, frame), step_s);
         let is = self.path.at(report.age_s.into());
         let (slip_m, turn) = (
             was.position_ecef_m - is.position_ecef_m,

@@ -10,12 +10,15 @@ use std::collections::HashMap;
 use glam::DVec3;
 use ironbird_bus::FrameWriter;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{EntityChanged, EntityDiscovered, EntityRemoved, Outcome};
+use ironbird_world::message::{
+    EntityChanged, EntityDiscovered, EntityRemoved, Outcome, RemoteArticulatedReports,
+    RemoteReports,
+};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{Address, Report};
+use ironbird_world::remote::{Address, ArticulatedReport, Report};
 
 use super::remote::{Remote, Track, VALUES};
-use super::{Digest, Shared};
+use super::{Digest, Shared, Simulation};
 
 const SLICE: usize = 96;
 /// Near is to the run's first entity. The reach shrinks and grows until about this many are within it.
@@ -156,7 +159,7 @@ impl Remotes {
         let is_new =
             self.rows.last().is_none_or(|last| last.id < id) && !self.places.contains_key(&address);
         let Some(place) = self.free.pop_if(|_| is_new) else { return false };
-        self.remotes[usize::from(place)] = Remote::new(id, self.schema, track);
+        self.remotes[usize::from(place)] = Remote::new(id, self.schema, track, self.step_s);
         self.rows_by_place[usize::from(place)] = row as u16;
         self.places.insert(address, place);
         self.rows.push(Row { id, place, is_gone: false });
@@ -167,14 +170,16 @@ impl Remotes {
     }
 
     /// Takes a report, as of the coming frame.
-    pub(super) fn hear(&mut self, report: &Report, shared: &mut Shared) -> Result<(), Outcome> {
+    fn hear(&mut self, heard: &ArticulatedReport, shared: &mut Shared) -> Result<(), Outcome> {
+        if !heard.is_credible() {
+            return Err(Outcome::OutOfRange);
+        }
+        let report = &heard.report;
         let now = self.frame + 1;
         let Some(place) = self.places.get(&report.address).copied().map(usize::from) else {
             if report.appearance & Report::DEACTIVATED == 0 {
-                let (track, motion) = (
-                    Track { report: *report, heard: now, ..Track::default() },
-                    report.path().at(report.age_s.into()),
-                );
+                let track = Track::new(heard, now);
+                let motion = report.path().at(report.age_s.into());
                 let id = self
                     .last_id
                     .checked_add(1)
@@ -191,12 +196,23 @@ impl Remotes {
             remote.values,
         );
         let is_news = told(report) != told(&remote.track.report);
-        let (motion, is_changed) = remote.hear(report, now, self.step_s);
+        let (motion, is_changed) = remote.hear(heard, now, self.step_s);
         is_news.then(|| shared.outbox.send(&EntityChanged::from(&remote.record)));
         (remote.values != values).then(|| self.mark(row, Part::Values));
         is_changed.then(|| self.mark(row, Part::Record));
         self.show(row, motion);
         Ok(())
+    }
+
+    /// Brings one to the present frame, and gives where it then is.
+    fn reckon(&mut self, row: usize) -> DVec3 {
+        let remote = &mut self.remotes[usize::from(self.rows[row].place)];
+        let motion = remote.at(self.frame, self.step_s);
+        if remote.reckon_parts(self.frame, self.step_s) {
+            self.mark(row, Part::Values);
+        }
+        self.show(row, motion);
+        motion.position_ecef_m
     }
 
     /// One frame. `centre_ecef_m` is what they may be near to.
@@ -207,9 +223,8 @@ impl Remotes {
             let place = self.rows[row].place;
             let remote = &self.remotes[usize::from(place)];
             if !remote.is_over(self.frame, self.step_s) {
-                let motion = remote.at(self.frame, self.step_s);
-                self.set_near(place, motion.position_ecef_m.distance(centre_ecef_m) < self.reach_m);
-                self.show(row, motion);
+                let position_ecef_m = self.reckon(row);
+                self.set_near(place, position_ecef_m.distance(centre_ecef_m) < self.reach_m);
             } else if removals < MOST_REMOVALS {
                 removals += 1;
                 self.forget(row, shared);
@@ -222,10 +237,7 @@ impl Remotes {
         if count > SLICE {
             for index in 0..self.near.len() {
                 let place = usize::from(self.near[index]);
-                self.show(
-                    self.rows_by_place[place].into(),
-                    self.remotes[place].at(self.frame, self.step_s),
-                );
+                self.reckon(self.rows_by_place[place].into());
             }
             let gain = if self.near.len() > NEAR { 1.0 / REACH_GAIN } else { REACH_GAIN };
             self.reach_m = (self.reach_m * gain).clamp(REACH_M[0], REACH_M[1]);
@@ -303,5 +315,32 @@ impl Remotes {
         });
         self.writes += 1;
         self.digest
+    }
+}
+
+impl Simulation {
+    /// A report that is refused costs the others nothing.
+    fn take_reports(
+        &mut self,
+        reports: impl Iterator<Item = ArticulatedReport>,
+    ) -> Result<Outcome, Outcome> {
+        let mut outcome = Ok(Outcome::Tracked);
+        for report in reports {
+            outcome = self.remotes.hear(&report, &mut self.shared).and(outcome);
+        }
+        self.count_entities();
+        outcome
+    }
+
+    pub(super) fn hear(&mut self, message: &RemoteReports) -> Result<Outcome, Outcome> {
+        let still = |report: &Report| ArticulatedReport::new(*report, Default::default());
+        self.take_reports(message.reports.as_slice().iter().map(still))
+    }
+
+    pub(super) fn hear_articulated(
+        &mut self,
+        message: &RemoteArticulatedReports,
+    ) -> Result<Outcome, Outcome> {
+        self.take_reports(message.reports.as_slice().iter().copied())
     }
 }

@@ -1,6 +1,7 @@
 //! One vehicle's dynamics: resources, then loads, then motion, then readings.
 
 mod loads;
+mod outside_air;
 mod readings;
 mod start;
 
@@ -12,6 +13,7 @@ use ironbird_world::entity::EntityKind;
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
+pub use outside_air::OutsideAirData;
 pub use start::{Speed, Start, StartError};
 
 use crate::daveml::{BoundModel, Find, Role};

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::{Message, MessageType};
 use crate::Text;
 use crate::entity::EntityId;
-use crate::remote::Reports;
+use crate::remote::{ArticulatedReports, Reports};
 
 builtin! {
     /// An entity has fired or released something. It uses up its stores of that name, if it has such.
@@ -74,6 +74,12 @@ builtin! {
         reports: Reports,
     }
 
+    /// What has been heard of remote entities, some of whose parts are moving. Only the loop gets it.
+    pub struct RemoteArticulatedReports = "system.remote.articulated" {
+        /// 176 bytes for each.
+        reports: ArticulatedReports,
+    }
+
     /// Moves a vehicle in place of its own dynamics. The first client to do so owns it until it leaves.
     pub struct SetState = "entity.set.state" {
         /// Which.
@@ -122,6 +128,18 @@ builtin! {
         gear_extension: Option<f64>,
         /// This is the last that is known of it: it is stale at once, until the next.
         lost: Option<bool>,
+    }
+
+    /// The air data of the outside model that moves a vehicle. It holds until the next, a reset or a move.
+    pub struct SetAirData = "entity.set.air_data" {
+        /// Which.
+        entity: EntityId,
+        /// Without it, all air data follows from the vehicle's motion and this run's wind again.
+        calibrated_airspeed_mps: Option<f64>,
+        /// The angle of attack; by default 0.
+        alpha_deg: Option<f64>,
+        /// The sideslip, positive with the air from the right; by default 0.
+        beta_deg: Option<f64>,
     }
 
     /// Holds a vehicle still for an outside model, or gives it back to its own dynamics.

@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::{FieldType, MAX_MESSAGE_BYTES, MessageType, Packet, RemoteReports, WireError};
+use super::{
+    FieldType, MAX_MESSAGE_BYTES, MessageType, Packet, RemoteArticulatedReports, RemoteReports,
+    WireError,
+};
 use crate::config::unknown;
 use crate::entity::EntityState;
 use crate::remote::name_of;
@@ -20,6 +23,11 @@ impl Packet<'_> {
     pub fn to_json(&self) -> Result<Map<String, Value>, WireError> {
         if let Ok(RemoteReports { reports }) = self.decode() {
             let names = reports.as_slice().iter().map(|report| name_of(report.address).to_string());
+            return Ok(Map::from_iter([("reports".into(), names.collect())]));
+        }
+        if let Ok(RemoteArticulatedReports { reports }) = self.decode() {
+            let names =
+                reports.as_slice().iter().map(|own| name_of(own.report.address).to_string());
             return Ok(Map::from_iter([("reports".into(), names.collect())]));
         }
         // No message is nested this deep, and a thread's stack is small.

@@ -58,9 +58,9 @@ pub use entities::{
     EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetData,
     SetDetails, SetLocation,
 };
+pub use exercise::{Comment, Detonation, Fire, SetAirData, SetExternal, SetState, Start, Stop};
 #[doc(hidden)]
-pub use exercise::RemoteReports;
-pub use exercise::{Comment, Detonation, Fire, SetExternal, SetState, Start, Stop};
+pub use exercise::{RemoteArticulatedReports, RemoteReports};
 pub use field::{Field, FieldType, Reader, Writer};
 #[doc(hidden)]
 pub use formation::{FormationOrder, NodeCounts};

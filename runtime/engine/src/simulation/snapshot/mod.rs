@@ -59,6 +59,7 @@ ironbird_world::message! {
         placement: u32,
         silent_s: f64,
         effectors: u8,
+        air_data: Option<DVec3>,
     }
 
     /// With a `motion`, a device has the control. Without, it is where a lever last stood.

@@ -5,7 +5,7 @@ use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Message, Reader, WireError, Writer};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::Report;
+use ironbird_world::remote::{PartRates, Report};
 use zerocopy::IntoBytes;
 
 use super::super::remote::Track;
@@ -14,8 +14,9 @@ use super::read::{Read, ensure, records, section};
 
 const REPORT_DIGITS: usize = 2 * size_of::<Report>();
 const MOTION_DIGITS: usize = 2 * size_of::<[f64; 16]>();
+const RATE_DIGITS: usize = 2 * size_of::<PartRates>();
 /// More than one takes.
-pub(super) const TRACK_BYTES: usize = REPORT_DIGITS + MOTION_DIGITS + 150;
+pub(super) const TRACK_BYTES: usize = REPORT_DIGITS + MOTION_DIGITS + RATE_DIGITS + 190;
 
 ironbird_world::message! {
     struct Counters = "" {
@@ -33,6 +34,8 @@ ironbird_world::message! {
         heard: u64,
         slip_m: DVec3,
         slip_turn: DVec3,
+        part_rates: Option<Text<RATE_DIGITS>>,
+        parts_frame: Option<u64>,
     }
 }
 
@@ -50,13 +53,23 @@ pub(super) fn write(writer: &mut Writer<'_>, remotes: &Remotes) -> Result<(), Wi
     Counters { frame, last_id, next: next as u32, reach_m }.write_fields(writer)?;
     writer.text("entities")?;
     writer.items(remotes.count())?;
-    remotes.tracks().try_for_each(
-        |(id, near, &Track { report, heard, slip_m, slip_turn }, motion)| {
-            let (report, motion) =
-                (digits(report.as_bytes())?, digits(motion.to_array().as_bytes())?);
-            Tracked { id, near, report, motion, heard, slip_m, slip_turn }.write_fields(writer)
-        },
-    )
+    remotes.tracks().try_for_each(|(id, near, track, motion)| {
+        let has_moving_parts = track.articulated().has_moving_parts();
+        let tracked = Tracked {
+            id,
+            near,
+            report: digits(track.report.as_bytes())?,
+            motion: digits(motion.to_array().as_bytes())?,
+            heard: track.heard,
+            slip_m: track.slip_m,
+            slip_turn: track.slip_turn,
+            part_rates: has_moving_parts
+                .then(|| digits(track.part_rates.as_bytes()))
+                .transpose()?,
+            parts_frame: has_moving_parts.then_some(track.parts_frame),
+        };
+        tracked.write_fields(writer)
+    })
 }
 
 pub(super) fn restore(snapshot: &Reader<'_>, remotes: &mut Remotes) -> Read {
@@ -76,13 +89,18 @@ pub(super) fn restore(snapshot: &Reader<'_>, remotes: &mut Remotes) -> Read {
         let (mut report, mut motion) = (Report::default(), [0.0; 16]);
         ensure(hex::decode_to_slice(own.report.as_str(), report.as_mut_bytes()).is_ok())?;
         ensure(hex::decode_to_slice(own.motion.as_str(), motion.as_mut_bytes()).is_ok())?;
+        let mut part_rates = PartRates::default();
+        if let Some(digits) = own.part_rates {
+            ensure(hex::decode_to_slice(digits.as_str(), part_rates.as_mut_bytes()).is_ok())?;
+        }
+        let Tracked { heard, slip_m, slip_turn, .. } = own;
+        let parts_frame = own.parts_frame.unwrap_or(heard);
+        let track = Track { report, heard, slip_m, slip_turn, part_rates, parts_frame };
         ensure(
-            report.is_credible()
+            track.articulated().is_credible()
                 && own.id.is_remote()
                 && motion.iter().all(|part: &f64| part.is_finite()),
         )?;
-        let track =
-            Track { report, heard: own.heard, slip_m: own.slip_m, slip_turn: own.slip_turn };
         ensure(remotes.add(own.id, own.near, track, Kinematics::from_array(motion)))
     })
 }

@@ -1,6 +1,7 @@
 //! Applies a snapshot, once it has been checked right through: a refused one changes nothing.
 
 use ironbird_bus::ClientId;
+use ironbird_flight::OutsideAirData;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{EntityChanged, EntityDiscovered, Outcome, Reader, WireError};
 
@@ -141,11 +142,12 @@ impl Simulation {
     fn restore_guests(&mut self, snapshot: &Reader<'_>) -> Read {
         self.entities.iter_mut().for_each(|entity| entity.external = None);
         for driven in records(snapshot, "external").into_iter().flatten() {
-            let Driven { entity, owner, placement, silent_s, effectors } = driven?;
+            let Driven { entity, owner, placement, silent_s, effectors, air_data } = driven?;
+            let air_data = air_data.and_then(|own| OutsideAirData::new(own.into()));
             let index = self.vehicle(entity).map_err(|_| WireError::Malformed)?;
             let owner = owner.map(ClientId::from_bits);
             self.entities[index].external =
-                Some(External { owner, placement, silent_s, effectors });
+                Some(External { owner, placement, silent_s, effectors, air_data });
         }
         super::remote::restore(snapshot, &mut self.remotes)
     }

@@ -137,13 +137,14 @@ impl Simulation {
         });
         write_list(&mut writer, "streams", streams)?;
         let driven = self.entities.iter().filter_map(|entity| {
-            let External { owner, placement, silent_s, effectors } = entity.external?;
+            let External { owner, placement, silent_s, effectors, air_data } = entity.external?;
             Some(Driven {
                 entity: entity.state.id,
                 owner: owner.map(ClientId::to_bits),
                 placement,
                 silent_s,
                 effectors,
+                air_data: air_data.map(|own| own.to_array().into()),
             })
         });
         write_list(&mut writer, "external", driven)?;

@@ -1,7 +1,7 @@
 //! Remote entities, and vehicles that an outside model moves.
 
 use ironbird_world::message::{ClientLeft, RemoteReports, SetExternal, SetState, encode_json};
-use ironbird_world::remote::Report;
+use ironbird_world::remote::{ArticulatedReport, Report};
 use serde_json::json;
 use zerocopy::IntoBytes;
 
@@ -21,6 +21,11 @@ fn report(entity: u16) -> Report {
 impl Rig {
     fn hear(&mut self, report: Report) -> Outcome {
         self.send(3, &RemoteReports { reports: [report].into_iter().collect() })
+    }
+
+    fn hear_with_rates(&mut self, report: Report, rates: [f32; 7]) -> Outcome {
+        let reports = [ArticulatedReport::new(report, rates)].into_iter().collect();
+        self.send(3, &RemoteArticulatedReports { reports })
     }
 
     fn east_m(&self) -> f64 {
@@ -63,6 +68,27 @@ fn remote_entity_is_reckoned_smoothed_and_timed_out_even_while_frozen() {
     );
 }
 
+#[test]
+fn turret_turns_at_its_rate_until_a_report_without_one() {
+    let mut rig = Rig::trimmed();
+    let azimuth_deg = |rig: &mut Rig| {
+        let mut entities = [EntityState::default(); 2];
+        let mut values = vec![0.0; rig.simulation.most_values()];
+        let frame = FrameWriter { entities: &mut entities, values: &mut values, age: u64::MAX };
+        rig.simulation.write(frame);
+        let turret = remote::properties().position(|own| own.name.as_str() == "turret.azimuth_deg");
+        values[entities[1].first_value as usize + turret.unwrap()]
+    };
+    let aimed = Report { parts: [0.0, 0.0, 0.0, 0.0, 0.0, -45.0, 0.0], age_s: 0.25, ..report(1) };
+    assert_eq!(rig.hear_with_rates(aimed, [0.0, 0.0, 0.0, 0.0, 0.0, -16.0, 0.0]), Outcome::Tracked);
+    rig.fly(51);
+    assert!((azimuth_deg(&mut rig) + 57.0).abs() < 1e-9);
+    rig.hear(aimed);
+    rig.fly(51);
+    assert_eq!(azimuth_deg(&mut rig), -45.0);
+    assert_eq!(rig.hear_with_rates(aimed, [f32::NAN; 7]), Outcome::OutOfRange);
+}
+
 /// Blocks come back to the loop in any order, and only what has changed is written into them.
 #[test]
 fn every_block_is_whole_however_old_it_was_and_a_snapshot_reruns_to_the_bit() {
@@ -77,7 +103,8 @@ fn every_block_is_whole_however_old_it_was_and_a_snapshot_reruns_to_the_bit() {
         for rig in [&mut rig, &mut twin] {
             for entity in (0..frame % 23).map(|number| (frame * 37 + number * 101) % 900) {
                 let appearance = Report::DEACTIVATED * u32::from((frame + entity) % 17 == 0);
-                rig.hear(Report { appearance, smoothing_s: 0.2, ..report(entity as u16) });
+                let report = Report { appearance, smoothing_s: 0.2, ..report(entity as u16) };
+                rig.hear_with_rates(report, [(entity % 3) as f32; 7]);
             }
             rig.fly(1);
         }
@@ -133,4 +160,35 @@ fn outside_model_owns_a_vehicle_which_coasts_and_then_is_stale() {
     );
     rig.send(1, &ClientLeft {});
     assert_eq!(rig.drive(2, json!({})), Outcome::Tracked);
+}
+
+/// In the standard atmosphere at 3,000 m, the pressure is 70,121 Pa and sound travels at 328.58 m/s.
+/// There 100 kt calibrated, an impact pressure of 1,630.3 Pa, is Mach 0.18150.
+#[test]
+fn outside_model_has_its_own_air_data_also_after_a_snapshot_and_until_it_gives_none() {
+    let mut rig = Rig::trimmed();
+    let air_data = |calibrated_airspeed_mps| SetAirData {
+        entity: OWNSHIP,
+        calibrated_airspeed_mps,
+        alpha_deg: Some(4.0),
+        beta_deg: Some(-1.0),
+    };
+    assert_eq!(rig.send(1, &air_data(Some(51.444))), Outcome::Tracked);
+    assert_eq!(rig.send(2, &air_data(Some(9.0))), Outcome::NotOwner);
+    assert_eq!(rig.send(1, &air_data(Some(-9.0))), Outcome::OutOfRange);
+    rig.drive(1, json!({ "velocity_ned_mps": [15, 36, 0] }));
+    let mut twin = Rig::trimmed();
+    let snapshot = rig.simulation.snapshot_if_wanted(true).unwrap().to_vec();
+    twin.simulation.restore(&snapshot, Restoring::Exactly).unwrap();
+    for rig in [&mut rig, &mut twin] {
+        rig.fly(10);
+        rig.expect("calibrated_airspeed_mps", 51.444, 1e-3);
+        rig.expect("airspeed_mps", 59.64, 0.01);
+        rig.expect("alpha_deg", 4.0, 1e-9);
+        rig.expect("beta_deg", -1.0, 1e-9);
+        rig.expect("ground_speed_mps", 39.0, 1e-3);
+    }
+    rig.send(1, &air_data(None));
+    rig.fly(1);
+    rig.expect("airspeed_mps", 39.0, 1e-3);
 }
