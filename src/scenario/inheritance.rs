@@ -116,12 +116,22 @@ impl Resolved {
                 return Err(layer.fault(KeyError::at("kind", message)));
             }
             check_finite(&layer.table).map_err(|error| layer.fault(error))?;
+            let mut own = layer.located();
             for (model, replaced) in VehicleType::REPLACED {
-                if layer.depth(&["daveml", model]) == 2 {
-                    replaced.iter().for_each(|&key| _ = table.remove(key));
+                let section = own.get("daveml").and_then(|models| models.get(model));
+                let is_modelled = section.is_some_and(Value::is_table);
+                for &key in replaced {
+                    // `false` asks for none, whether or not there is one to remove.
+                    let is_refused = own.get(key) == Some(&Value::Boolean(false));
+                    if is_refused {
+                        own.remove(key);
+                    }
+                    if is_refused || is_modelled {
+                        table.remove(key);
+                    }
                 }
             }
-            inherit(&mut table, layer.located());
+            inherit(&mut table, own);
         }
         table.remove("parent");
         Ok(Self { layers, table })

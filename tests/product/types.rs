@@ -82,6 +82,21 @@ fn each_fault_of_a_type_names_its_file_line_and_cause() {
     rig.write("furlongs.dml", DRAG.replace("ft2", "furlong2"));
     rig.write("unfed.dml", DRAG.replace("name=\"mach\"", "name=\"spin\""));
     rig.write("ragged.dml", DRAG.replace("1 1", "1 1 1"));
+    let marked = |marker: &str| {
+        DRAG.replace(
+            r#""mach" varID="m" units="nd"/>"#,
+            &format!(
+                r#""Mach_number" varID="m" units="nd" initialValue="0">{marker}</variableDef>"#
+            ),
+        )
+    };
+    rig.write("misnamed.dml", marked("<isInput/>"));
+    rig.write("unmarked.dml", marked(""));
+    rig.write("state.dml", marked("<isState/>"));
+    rig.write(
+        "sideways.dml",
+        DRAG.replace(r#"varID="cd" units"#, r#"varID="cd" sign="LEFT" units"#),
+    );
     rig.write("other.toml", "\nparent = 'own.toml'");
     rig.write("scenario.toml", "[entity.one]\ntype = 'own.toml'\nairspeed_mps = 50\ntrim = true");
     rig.write("own names.dml", DRAG.replace("totalCoefficientOfDrag", "CD"));
@@ -131,6 +146,14 @@ fn each_fault_of_a_type_names_its_file_line_and_cause() {
             "own.toml:3: furlongs.dml:3: `referenceWingArea`: unknown units `furlong2`",
         ),
         (&shell("unfed"), "own.toml:3: unfed.dml:2: nothing supplies `spin`"),
+        (&shell("misnamed"), "own.toml:3: misnamed.dml:2: nothing supplies `Mach_number`"),
+        (&shell("unmarked"), "own.toml:3: unmarked.dml:2: nothing supplies `Mach_number`"),
+        (&shell("state"), "own.toml:3: state.dml:2: `Mach_number` is a state"),
+        (
+            &shell("sideways"),
+            "own.toml:3: sideways.dml:4: `totalCoefficientOfDrag` has the `sign` `LEFT`",
+        ),
+        (&SHELL.replace("aerodynamics", "aero"), "own.toml:2: [daveml.aero] would not be flown"),
         (&shell("own names"), "own.toml:3: own names.dml has no `totalCoefficientOfDrag`"),
         (&format!("drag_area_m2 = 1\n{SHELL}"), "own.toml:1: `drag_area_m2` has no effect beside"),
         (
@@ -153,11 +176,51 @@ fn each_fault_of_a_type_names_its_file_line_and_cause() {
     }
     rig.write("own.toml", shell("own names") + "names.CD = 'totalCoefficientOfDrag'");
     rig.succeed("check own.toml");
+    rig.write("own.toml", shell("misnamed") + "names.Mach_number = 'mach'");
+    rig.succeed("check own.toml");
     assert!(
         rig.run("check furlongs.dml")
             .err
             .contains("furlongs.dml:3: `referenceWingArea`: unknown units")
     );
+}
+
+#[test]
+fn axial_force_that_is_positive_aft_slows_the_vehicle() {
+    let rig = Rig::new();
+    rig.write(
+        "drag.dml",
+        r#"<DAVEfunc><variableDef name="referenceWingArea" varID="s" units="m2" initialValue="0.05"/>
+        <variableDef name="aeroBodyForceCoefficient_X" varID="cx" units="nd" sign="AFT" initialValue="0.5"/></DAVEfunc>"#,
+    );
+    rig.write("shell.toml", SHELL);
+    let _backend =
+        rig.pose("entity.s = { type = 'shell.toml', altitude_m = 3000, airspeed_mps = 100 }");
+    rig.succeed("set sim.step 10");
+    rig.becomes("sim.step", |left| left == 0.0);
+    // The standard atmosphere has 0.9093 kg/m³ there, and the ball weighs 13.9 kg.
+    let lost_mps = 0.1 * 0.5 * 0.9093 * 100.0 * 100.0 * 0.05 * 0.5 / 13.9;
+    let found_mps = rig.get("s.airspeed_mps");
+    assert!((found_mps - (100.0 - lost_mps)).abs() < 0.03, "{found_mps}");
+}
+
+#[test]
+fn false_is_taken_for_a_part_that_a_model_replaces_or_that_is_gone_already() {
+    let rig = Rig::new();
+    rig.write(
+        "thrust.dml",
+        r#"<DAVEfunc><variableDef name="thrustBodyForce_X" varID="t" units="N" initialValue="900"/></DAVEfunc>"#,
+    );
+    rig.write(
+        "rocket.toml",
+        "parent = 'jet'\nengine = false\ndaveml.propulsion.file = 'thrust.dml'",
+    );
+    rig.write("child.toml", "parent = 'rocket.toml'\nengine = false\ndaveml.propulsion = false");
+    for (file, is_modelled) in [("rocket.toml", true), ("child.toml", false)] {
+        let resolved: toml::Table = rig.succeed(&format!("check {file}")).parse().unwrap();
+        assert!(!resolved.contains_key("engine"));
+        assert_eq!(resolved.contains_key("daveml"), is_modelled);
+    }
 }
 
 #[test]

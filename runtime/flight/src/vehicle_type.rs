@@ -220,7 +220,12 @@ impl VehicleType {
         let mount = |(name, keys): (String, ModelKeys)| {
             let fault = |why| KeyError::at("file", why).within(&["daveml", &name]);
             let model = read(&keys.file).map_err(fault)?;
-            Mounting::new(&name, keys, model).map_err(within(&["daveml", &name]))
+            let section = ["daveml", &name];
+            let mounting = Mounting::new(&name, keys, model).map_err(within(&section))?;
+            if Self::REPLACED.iter().all(|part| part.0 != name) {
+                mounting.check_is_law().map_err(within(&section))?;
+            }
+            Ok(mounting)
         };
         Ok(Self {
             kind,
@@ -264,6 +269,12 @@ impl VehicleType {
     pub fn control_laws(&self) -> impl Iterator<Item = &str> {
         let names = self.models.iter().map(|mounting| mounting.name.as_str());
         names.filter(|name| !Self::REPLACED.iter().any(|part| part.0 == *name))
+    }
+
+    /// For each model that has them, its name and the inputs that keep their defaults.
+    pub fn settings_left(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        let left = self.models.iter().map(|model| (model.name.as_str(), model.settings_left()));
+        left.filter(|(_, inputs)| !inputs.is_empty())
     }
 
     /// For each model of the dynamics that has them, its name and the outputs that nothing reads.

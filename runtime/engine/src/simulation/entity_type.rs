@@ -81,7 +81,16 @@ impl EntityType {
                 format!("nothing reads the outputs `{outputs}`; `names` gives them standard names"),
             )
         });
-        idle.chain(unread).map(|(name, doubt)| KeyError::here(doubt).within(&["daveml", name]))
+        let left = self.vehicle.settings_left().map(|(name, inputs)| {
+            let inputs = inputs.join("`, `").escape_debug().to_string();
+            (
+                name,
+                format!("the inputs `{inputs}` keep their `initialValue`; `set` gives them others"),
+            )
+        });
+        idle.chain(unread)
+            .chain(left)
+            .map(|(name, doubt)| KeyError::here(doubt).within(&["daveml", name]))
     }
 
     /// Makes its components and binds its models, to find what is wrong with them.

@@ -9,7 +9,7 @@ use toml::Table;
 
 use super::program::{Operation, Program};
 use super::standard::{ALL, EFFECTORS, SUPPLIED};
-use super::{Model, ModelError, Variable, units};
+use super::{Definition, Model, ModelError, Variable, units};
 use crate::slot;
 
 /// What a model is for.
@@ -99,6 +99,52 @@ impl Mounting {
         unread.map(|variable| variable.name.as_str()).collect()
     }
 
+    /// The inputs that nothing feeds, and that keep their defaults.
+    pub(crate) fn settings_left(&self) -> Vec<&str> {
+        let is_set = |name: &String| self.keys.set.contains_key(name);
+        let left = self.model.variables.iter().filter(|variable| {
+            variable.is_setting()
+                && !variable.computed
+                && variable.standard().is_none()
+                && !is_set(&variable.id)
+                && !is_set(&variable.name)
+        });
+        left.map(|variable| variable.name.as_str()).collect()
+    }
+
+    /// Refuses a model that is not part of the dynamics, and could not be a control law either.
+    pub(crate) fn check_is_law(&self) -> Result<(), KeyError> {
+        let moves = |own: &Definition| own.computed && own.among(EFFECTORS).is_some();
+        let is_law = !self.keys.outputs.is_empty() || self.model.variables.iter().any(moves);
+        if is_law || self.model.is_recorded {
+            return Ok(());
+        }
+        Err(KeyError::here(format!(
+            "[daveml.{}] would not be flown. Name it `aerodynamics`, `propulsion` or `inertia`; or, if it is a control law, give it `outputs`",
+            self.name
+        )))
+    }
+
+    /// Refuses a variable that is needed, and that nothing computes or supplies, unless it is a constant.
+    fn check_constant(&self, variable: &Definition) -> Result<(), KeyError> {
+        let is_input = (variable.is_input || variable.indexes_table) && !variable.is_setting();
+        let should_vary = (is_input || variable.is_state) && !self.model.is_recorded;
+        if variable.initial.is_some() && !should_vary {
+            return Ok(());
+        }
+        let name = variable.name.escape_debug();
+        let cause = if variable.is_state {
+            format!("`{name}` is a state, and a model's states are not integrated")
+        } else {
+            format!("nothing supplies `{name}`")
+        };
+        let section = &self.name;
+        let message = format!(
+            "{cause}; give it a number or a property in [daveml.{section}.set], or a standard name in [daveml.{section}.names]"
+        );
+        Err(self.fault(ModelError { line: variable.line, message }))
+    }
+
     fn variable(&self, section: &str, name: &str) -> Result<usize, KeyError> {
         let all = self.model.variables.iter().flat_map(|known| [&*known.id, &*known.name]);
         let missing = || KeyError::at(name, unknown("variable", name, all)).within(&[section]);
@@ -109,15 +155,15 @@ impl Mounting {
         KeyError::at("file", format!("{}:{error}", self.keys.file))
     }
 
-    /// From `units` to a variable's own.
+    /// From `units` to a variable's own units and sign.
     fn wire(&self, register: usize, slot: usize, units: &str) -> Result<Wire, KeyError> {
-        let factor = self.model.variables[register].factor_from(units);
-        Ok(Wire {
-            register,
-            slot,
-            factor: factor.map_err(|error| self.fault(error))?,
-            range: [f64::MIN, f64::MAX],
-        })
+        let variable = &self.model.variables[register];
+        let factor = variable.factor_from(units).map_err(|error| self.fault(error))?;
+        let direction = match variable.direction() {
+            Err(_) if self.model.is_recorded => 1.0,
+            direction => direction.map_err(|error| self.fault(error))?,
+        };
+        Ok(Wire { register, slot, factor: factor * direction, range: [f64::MIN, f64::MAX] })
     }
 
     fn wire_to(
@@ -171,15 +217,9 @@ impl Mounting {
             let supplied = variable.among(SUPPLIED).or(variable.among(EFFECTORS));
             match supplied.filter(|_| variable.among(role.results().0).is_none()) {
                 Some(&(_, slot, units)) => inputs.push(self.wire(register, slot, units)?),
-                None if variable.initial.is_some() => {}
-                None => {
-                    let (name, section) = (variable.name.escape_debug(), &self.name);
-                    let message = format!(
-                        "nothing supplies `{name}`; give it a number or a property in \
-                         [daveml.{section}.set]"
-                    );
-                    return Err(self.fault(ModelError { line: variable.line, message }));
-                }
+                None if variable.among(role.results().0).is_some()
+                    && variable.initial.is_some() => {}
+                None => self.check_constant(variable)?,
             }
         }
         program.fold_constants(inputs.iter().map(|wire| wire.register));

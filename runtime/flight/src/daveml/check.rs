@@ -5,8 +5,8 @@ use roxmltree::Node;
 use serde::Serialize;
 
 use super::compile::Compiler;
-use super::xml::{attribute, child, children, fault, number, text};
-use super::{Model, ModelError, units};
+use super::xml::{Fault, attribute, child, children, fault, number, text};
+use super::{Model, units};
 
 /// Without a `<tol>`, an output must agree to this share of its value, or of 1 if that is more.
 const DEFAULT_TOLERANCE: f64 = 1e-6;
@@ -50,13 +50,13 @@ pub struct Mismatch {
     pub tolerance: f64,
 }
 
-fn signal(node: Node<'_, '_>, compiler: &Compiler) -> Result<Signal, ModelError> {
+fn signal(node: Node<'_, '_>, compiler: &Compiler) -> Result<Signal, Fault> {
     let label =
         ["signalName", "varID", "signalID"].into_iter().find_map(|key| child(node, key).ok());
     let label = label.ok_or_else(|| fault(node, "<signal> needs a <signalName> or a <varID>"))?;
     let (wanted, names) =
         (text(label), || compiler.variables.iter().map(|known| known.name.as_str()));
-    let variable = match names().position(|name| name == wanted) {
+    let variable = match compiler.by_name.get(&wanted).copied() {
         Some(named) if label.has_tag_name("signalName") => named,
         _ if label.has_tag_name("signalName") => compiler
             .find(label, &wanted)
@@ -75,7 +75,7 @@ fn signal(node: Node<'_, '_>, compiler: &Compiler) -> Result<Signal, ModelError>
     Ok(Signal { variable, value, tolerance })
 }
 
-pub(super) fn read_cases(root: Node<'_, '_>, compiler: &Compiler) -> Result<Vec<Case>, ModelError> {
+pub(super) fn read_cases(root: Node<'_, '_>, compiler: &Compiler) -> Result<Vec<Case>, Fault> {
     let case = |shot| {
         let input = |node| match signal(node, compiler)? {
             Signal { variable, .. } if compiler.variables[variable].computed => Err(fault(

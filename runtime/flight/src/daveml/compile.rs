@@ -7,8 +7,10 @@ use roxmltree::{Document, Node};
 
 use super::function::Tables;
 use super::program::{Operation, Program, Step};
-use super::xml::{attribute, child, children, elements, fault, limits, name, number_attribute};
-use super::{Definition, Model, ModelError, check};
+use super::xml::{
+    Fault, attribute, child, children, elements, fault, limits, name, number_attribute,
+};
+use super::{Definition, Model, check};
 
 /// How one variable is computed.
 #[derive(Default)]
@@ -21,12 +23,17 @@ pub(super) struct Compiler {
     pub(super) program: Program,
     pub(super) variables: Vec<Definition>,
     by_id: HashMap<String, usize>,
+    /// The first variable of each name.
+    pub(super) by_name: HashMap<String, usize>,
+    /// The program's axes, by their keys.
+    pub(super) axes: HashMap<Vec<u64>, usize>,
+    pub(super) is_recorded: bool,
     /// The recipe being written.
     recipe: Recipe,
 }
 
 impl Compiler {
-    pub(super) fn find(&self, node: Node<'_, '_>, id: &str) -> Result<usize, ModelError> {
+    pub(super) fn find(&self, node: Node<'_, '_>, id: &str) -> Result<usize, Fault> {
         let missing = || {
             fault(
                 node,
@@ -37,7 +44,7 @@ impl Compiler {
     }
 
     /// The register of a variable that the present recipe reads.
-    pub(super) fn need(&mut self, node: Node<'_, '_>, id: &str) -> Result<usize, ModelError> {
+    pub(super) fn need(&mut self, node: Node<'_, '_>, id: &str) -> Result<usize, Fault> {
         let variable = self.find(node, id)?;
         self.recipe.needs.push(variable);
         Ok(variable)
@@ -71,7 +78,7 @@ impl Compiler {
         std::mem::take(&mut self.recipe)
     }
 
-    fn declare(&mut self, node: Node<'_, '_>, line: u32) -> Result<(), ModelError> {
+    fn declare(&mut self, node: Node<'_, '_>, line: u32) -> Result<(), Fault> {
         let id = attribute(node, "varID")?;
         if self.by_id.insert(id.into(), self.variables.len()).is_some() {
             return Err(fault(
@@ -82,13 +89,20 @@ impl Compiler {
         let (name, units) =
             (attribute(node, "name").unwrap_or(id), attribute(node, "units").unwrap_or(""));
         let initial = number_attribute(node, "initialValue")?;
+        let has = |marker| children(node, marker).next().is_some();
+        self.by_name.entry(name.into()).or_insert(self.variables.len());
         self.variables.push(Definition {
             id: id.into(),
             name: name.into(),
             units: units.into(),
             initial,
             computed: false,
-            is_output: children(node, "isOutput").next().is_some(),
+            sign: attribute(node, "sign").unwrap_or_default().into(),
+            axis_system: attribute(node, "axisSystem").unwrap_or_default().into(),
+            is_input: has("isInput") || has("isControl") || has("isDisturbance"),
+            is_state: has("isState"),
+            indexes_table: false,
+            is_output: has("isOutput"),
             line,
         });
         self.constant(initial.unwrap_or(0.0));
@@ -96,7 +110,7 @@ impl Compiler {
     }
 }
 
-pub(super) fn compile(document: &Document<'_>) -> Result<Model, ModelError> {
+pub(super) fn compile(document: &Document<'_>, is_recorded: bool) -> Result<Model, Fault> {
     let root = document.root_element();
     if name(root) != "DAVEfunc" {
         return Err(fault(
@@ -109,6 +123,9 @@ pub(super) fn compile(document: &Document<'_>) -> Result<Model, ModelError> {
         program: Program::default(),
         variables: Vec::new(),
         by_id: HashMap::new(),
+        by_name: HashMap::new(),
+        axes: HashMap::new(),
+        is_recorded,
         recipe: Recipe::default(),
     };
     let (mut line, mut counted) = (1, 0);
@@ -168,7 +185,7 @@ pub(super) fn compile(document: &Document<'_>) -> Result<Model, ModelError> {
     });
     compiler.program.steps = steps.copied().collect();
     let cases = check::read_cases(root, &compiler)?;
-    Ok(Model { variables: compiler.variables, program: compiler.program, cases })
+    Ok(Model { variables: compiler.variables, program: compiler.program, cases, is_recorded })
 }
 
 /// An order in which every variable follows those that it needs, or else a circle of them.

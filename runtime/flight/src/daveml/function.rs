@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use glam::DVec3;
+use indexmap::IndexMap;
 use ironbird_world::config::unknown;
 use roxmltree::{Node, NodeId};
 
-use super::ModelError;
 use super::compile::Compiler;
 use super::gridded::{Axis, Grid, Interpolation, Lookup};
 use super::program::Operation;
 use super::ungridded::Cloud;
-use super::xml::{attribute, child, children, elements, fault, limits, name, numbers};
+use super::xml::{
+    Fault, attribute, child, children, decimal_comma_advice, elements, fault, limits, miscount,
+    name, numbers,
+};
 
 /// Each bounds the time or memory that a load can take: the first two grow with their square.
 const MOST_SCATTERED_POINTS: usize = 4000;
@@ -37,7 +40,7 @@ const EXTRAPOLATIONS: [(&str, [bool; 2]); 4] = [
 
 /// The breakpoint sets and tables of a file, each read once however often it is used.
 pub(super) struct Tables<'a, 'i> {
-    by_id: Vec<(&'a str, Node<'a, 'i>)>,
+    by_id: IndexMap<&'a str, Node<'a, 'i>>,
     numbers: HashMap<NodeId, Arc<[f64]>>,
     clouds: HashMap<(NodeId, usize), Cloud>,
 }
@@ -49,28 +52,27 @@ fn id<'a>(node: Node<'a, '_>) -> Option<&'a str> {
 impl<'a, 'i> Tables<'a, 'i> {
     pub(super) fn index(root: Node<'a, 'i>) -> Self {
         let definitions = root.descendants().filter(|node| name(*node).ends_with("Def"));
-        let by_id = definitions.filter_map(|node| Some((id(node)?, node))).collect();
+        let mut by_id = IndexMap::new();
+        for definition in definitions {
+            if let Some(id) = id(definition) {
+                by_id.entry(id).or_insert(definition);
+            }
+        }
         Self { by_id, numbers: HashMap::new(), clouds: HashMap::new() }
     }
 
     /// What a `…Ref` names, or else the node itself. Ids are unique in a file, and a published
     /// example names an ungridded table by `griddedTableRef`, so the id alone decides.
-    fn resolve(&self, node: Node<'a, 'i>) -> Result<Node<'a, 'i>, ModelError> {
+    fn resolve(&self, node: Node<'a, 'i>) -> Result<Node<'a, 'i>, Fault> {
         if !name(node).ends_with("Ref") {
             return Ok(node);
         }
         let wanted = id(node).unwrap_or_default();
-        let found = self
-            .by_id
-            .iter()
-            .find(|(known, _)| *known == wanted)
-            .map(|(_, definition)| *definition);
-        found.ok_or_else(|| {
-            fault(node, unknown("id", wanted, self.by_id.iter().map(|known| known.0)))
-        })
+        let found = self.by_id.get(wanted).copied();
+        found.ok_or_else(|| fault(node, unknown("id", wanted, self.by_id.keys().copied())))
     }
 
-    fn numbers(&mut self, node: Node<'_, '_>) -> Result<Arc<[f64]>, ModelError> {
+    fn numbers(&mut self, node: Node<'_, '_>) -> Result<Arc<[f64]>, Fault> {
         let read = self
             .numbers
             .get(&node.id())
@@ -79,14 +81,14 @@ impl<'a, 'i> Tables<'a, 'i> {
         Ok(self.numbers.entry(node.id()).or_insert(read).clone())
     }
 
-    fn cloud(&mut self, table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, ModelError> {
+    fn cloud(&mut self, table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, Fault> {
         let known = self.clouds.get(&(table.id(), dimensions)).cloned();
         let cloud = known.map_or_else(|| read_cloud(table, dimensions), Ok)?;
         Ok(self.clouds.entry((table.id(), dimensions)).or_insert(cloud).clone())
     }
 }
 
-fn read_cloud(table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, ModelError> {
+fn read_cloud(table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, Fault> {
     if dimensions > 3 || children(table, "dataPoint").count() > MOST_SCATTERED_POINTS {
         return Err(fault(
             table,
@@ -97,7 +99,7 @@ fn read_cloud(table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, ModelErro
     for row in children(table, "dataPoint") {
         let numbers = numbers(row)?;
         if numbers.len() != dimensions + 1 {
-            return Err(fault(
+            return Err(miscount(
                 row,
                 format!(
                     "this point has {} numbers, not {dimensions} inputs and a value",
@@ -122,7 +124,7 @@ fn read_cloud(table: Node<'_, '_>, dimensions: usize) -> Result<Cloud, ModelErro
 }
 
 /// The meaning of an attribute that is one of some words. The first is the default.
-fn choice<T: Copy>(node: Node<'_, '_>, key: &str, words: &[(&str, T)]) -> Result<T, ModelError> {
+fn choice<T: Copy>(node: Node<'_, '_>, key: &str, words: &[(&str, T)]) -> Result<T, Fault> {
     let word = attribute(node, key).unwrap_or(words[0].0);
     let found = words.iter().find(|known| known.0 == word).map(|known| known.1);
     found.ok_or_else(|| {
@@ -136,7 +138,7 @@ impl Compiler {
         &mut self,
         node: Node<'a, 'i>,
         tables: &mut Tables<'a, 'i>,
-    ) -> Result<(usize, usize), ModelError> {
+    ) -> Result<(usize, usize), Fault> {
         let inputs: Vec<_> =
             elements(node).filter(|part| name(*part).starts_with("independentVar")).collect();
         if !(1..=MOST_DIMENSIONS).contains(&inputs.len()) {
@@ -175,7 +177,14 @@ impl Compiler {
         Ok((self.find(output, attribute(output, "varID")?)?, result))
     }
 
-    fn cloud(&mut self, inputs: &[Node<'_, '_>], cloud: Cloud) -> Result<usize, ModelError> {
+    /// The register of the variable that a table is looked up by.
+    fn table_input(&mut self, input: Node<'_, '_>) -> Result<usize, Fault> {
+        let variable = self.need(input, attribute(input, "varID")?)?;
+        self.variables[variable].indexes_table = true;
+        Ok(variable)
+    }
+
+    fn cloud(&mut self, inputs: &[Node<'_, '_>], cloud: Cloud) -> Result<usize, Fault> {
         let limited = inputs.iter().map(|&input| {
             if choice(input, "interpolate", &INTERPOLATIONS)? != Interpolation::Linear
                 || choice(input, "extrapolate", &EXTRAPOLATIONS)? != [false; 2]
@@ -185,7 +194,7 @@ impl Compiler {
                     "an ungridded table is only interpolated linearly, and is not extrapolated",
                 ));
             }
-            let variable = self.need(input, attribute(input, "varID")?)?;
+            let variable = self.table_input(input)?;
             Ok(self.emit(Operation::Limit(variable, limits(input, ["min", "max"])?)))
         });
         let limited = limited.collect::<Result<_, _>>()?;
@@ -199,7 +208,7 @@ impl Compiler {
         sets: &[Node<'_, '_>],
         data: Node<'_, '_>,
         tables: &mut Tables<'_, '_>,
-    ) -> Result<usize, ModelError> {
+    ) -> Result<usize, Fault> {
         let axes = inputs
             .iter()
             .zip(sets)
@@ -208,7 +217,7 @@ impl Compiler {
         let sizes = || axes.iter().map(|&axis| self.program.axes[axis].lookup.breakpoints.len());
         if sizes().try_fold(1, usize::checked_mul) != Some(values.len()) {
             let shape: Vec<_> = sizes().map(|size| size.to_string()).collect();
-            return Err(fault(
+            return Err(miscount(
                 data,
                 format!(
                     "the table has {} values, and its breakpoints need {}",
@@ -228,9 +237,12 @@ impl Compiler {
         input: Node<'_, '_>,
         set: Node<'_, '_>,
         breakpoints: Arc<[f64]>,
-    ) -> Result<usize, ModelError> {
+    ) -> Result<usize, Fault> {
         let interpolation = choice(input, "interpolate", &INTERPOLATIONS)?;
-        if breakpoints.is_empty() || !breakpoints.is_sorted_by(|a, b| a < b) {
+        // Nothing else fixes how many breakpoints there are, so a misreading could pass.
+        if let Some(advice) = decimal_comma_advice(set).filter(|_| !self.is_recorded) {
+            return Err(fault(set, advice));
+        } else if breakpoints.is_empty() || !breakpoints.is_sorted_by(|a, b| a < b) {
             return Err(fault(set, "there must be breakpoints, each above the one before"));
         } else if matches!(interpolation, Interpolation::Quadratic | Interpolation::Cubic)
             && breakpoints.len() > MOST_SPLINE_POINTS
@@ -241,19 +253,11 @@ impl Compiler {
         let first = if below { f64::NEG_INFINITY } else { breakpoints[0] };
         let last = if above { f64::INFINITY } else { breakpoints[breakpoints.len() - 1] };
         let limits = limits(input, ["min", "max"])?.map(|end| end.clamp(first, last));
-        let lookup = Lookup {
-            input: self.need(input, attribute(input, "varID")?)?,
-            breakpoints,
-            limits,
-            interpolation,
-        };
-        let axis =
-            self.program.axes.iter().position(|known| known.lookup == lookup).unwrap_or_else(
-                || {
-                    self.program.axes.push(Axis::new(lookup));
-                    self.program.axes.len() - 1
-                },
-            );
+        let lookup = Lookup { input: self.table_input(input)?, breakpoints, limits, interpolation };
+        let axis = *self.axes.entry(lookup.key()).or_insert_with(|| {
+            self.program.axes.push(Axis::new(lookup));
+            self.program.axes.len() - 1
+        });
         self.emit(Operation::Locate(axis));
         Ok(axis)
     }

@@ -29,6 +29,14 @@ pub(super) struct Lookup {
     pub(super) interpolation: Interpolation,
 }
 
+impl Lookup {
+    /// The same for two that can share one search.
+    pub(super) fn key(&self) -> Vec<u64> {
+        let numbers = self.limits.iter().chain(self.breakpoints.iter()).map(|own| own.to_bits());
+        [self.input as u64, self.interpolation as u64].into_iter().chain(numbers).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Axis {
     pub(super) lookup: Lookup,

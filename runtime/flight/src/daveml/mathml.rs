@@ -3,10 +3,9 @@
 use ironbird_world::config::unknown;
 use roxmltree::Node;
 
-use super::ModelError;
 use super::compile::Compiler;
 use super::program::Operation::{self, Add, Binary, Divide, Multiply, Select, Subtract, Unary};
-use super::xml::{elements, fault, name, number, text};
+use super::xml::{Fault, elements, fault, name, number, text};
 
 /// Deeper nesting is refused, to bound the recursion.
 const DEEPEST: usize = 100;
@@ -74,11 +73,7 @@ const OPERATORS: &[(&str, Operator)] = {
 
 impl Compiler {
     /// Compiles one expression, and gives the register of its value.
-    pub(super) fn expression(
-        &mut self,
-        node: Node<'_, '_>,
-        depth: usize,
-    ) -> Result<usize, ModelError> {
+    pub(super) fn expression(&mut self, node: Node<'_, '_>, depth: usize) -> Result<usize, Fault> {
         if depth > DEEPEST {
             return Err(fault(node, format!("an expression may be nested at most {DEEPEST} deep")));
         }
@@ -105,7 +100,7 @@ impl Compiler {
     }
 
     /// Every branch is computed, and one is chosen. With no true piece and no `otherwise`, NaN.
-    fn piecewise(&mut self, node: Node<'_, '_>, depth: usize) -> Result<usize, ModelError> {
+    fn piecewise(&mut self, node: Node<'_, '_>, depth: usize) -> Result<usize, Fault> {
         let (mut pieces, mut result) = (Vec::new(), self.constant(f64::NAN));
         for part in elements(node) {
             match (name(part), &self.operands(elements(part), depth)?[..]) {
@@ -128,11 +123,11 @@ impl Compiler {
         &mut self,
         nodes: impl Iterator<Item = Node<'a, 'i>>,
         depth: usize,
-    ) -> Result<Vec<usize>, ModelError> {
+    ) -> Result<Vec<usize>, Fault> {
         nodes.map(|node| self.expression(node, depth)).collect()
     }
 
-    fn apply(&mut self, node: Node<'_, '_>, depth: usize) -> Result<usize, ModelError> {
+    fn apply(&mut self, node: Node<'_, '_>, depth: usize) -> Result<usize, Fault> {
         let head = elements(node).next().ok_or_else(|| fault(node, "<apply> is empty"))?;
         let (qualifiers, rest): (Vec<_>, Vec<_>) =
             elements(node).skip(1).partition(|part| ["degree", "logbase"].contains(&name(*part)));

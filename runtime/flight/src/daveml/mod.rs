@@ -26,6 +26,7 @@ mod gridded;
 mod mathml;
 mod program;
 mod prune;
+mod sign;
 mod standard;
 #[cfg(test)]
 mod tests;
@@ -62,6 +63,14 @@ struct Definition {
     initial: Option<f64>,
     /// Whether the model works it out.
     computed: bool,
+    /// Which way is positive, and in which axes, in the file's own words. Either may be empty.
+    sign: String,
+    axis_system: String,
+    /// Whether the file says that it comes from outside, or from an integrator.
+    is_input: bool,
+    is_state: bool,
+    /// Whether a table is looked up by it.
+    indexes_table: bool,
     /// Whether the file says that it is for others to read.
     is_output: bool,
     line: u32,
@@ -74,12 +83,24 @@ pub struct Model {
     variables: Vec<Definition>,
     program: Program,
     cases: Vec<Case>,
+    is_recorded: bool,
 }
 
 impl Model {
     /// Compiles the text of a file. Nothing that it refers to, such as its DTD, is fetched.
     pub fn compile(text: &str) -> Result<Self, ModelError> {
-        compile::compile(&xml::parse(text)?)
+        Self::from_text(text, false)
+    }
+
+    /// The same for a model that a recording holds. It has been flown, perhaps by a release that
+    /// checked less, so what is only doubtful in it is not refused.
+    pub fn compile_recorded(text: &str) -> Result<Self, ModelError> {
+        Self::from_text(text, true)
+    }
+
+    fn from_text(text: &str, is_recorded: bool) -> Result<Self, ModelError> {
+        let document = xml::parse(text)?;
+        compile::compile(&document, is_recorded).map_err(|fault| fault.locate(&document))
     }
 
     /// The variable with this `varID`, or else with this name.

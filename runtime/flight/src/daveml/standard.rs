@@ -101,6 +101,23 @@ impl Definition {
         standards.iter().find(|standard| standard.0.eq_ignore_ascii_case(&self.name))
     }
 
+    /// Its standard name, in any role.
+    pub(super) fn standard(&self) -> Option<&'static Standard> {
+        ALL.into_iter().find_map(|list| self.among(list))
+    }
+
+    /// 1, or -1 if its `sign` is the opposite of the one that its standard name has.
+    pub(super) fn direction(&self) -> Result<f64, ModelError> {
+        self.standard().map_or(Ok(1.0), |standard| self.sign_against(standard.0))
+    }
+
+    /// Whether it is an input with a default that is fit to fly with, such as the place of the
+    /// centre of mass. Any other input's `initialValue` only stands in for what should feed it.
+    pub(super) fn is_setting(&self) -> bool {
+        let is_share = matches!(&*self.units, "pct" | "frac");
+        self.is_input && is_share && self.initial.is_some_and(|initial| initial != 0.0)
+    }
+
     /// What a number in `units` is multiplied by to be in this variable's.
     pub(super) fn factor_from(&self, units: &str) -> Result<f64, ModelError> {
         units::factor(units, &self.units).map_err(|why| ModelError {
@@ -111,11 +128,11 @@ impl Definition {
 }
 
 impl Model {
-    /// Refuses a variable that has a standard name, and units that do not measure what it names.
+    /// Refuses a variable that has a standard name, and units or a sign that do not fit it.
     pub fn check_units(&self) -> Result<(), ModelError> {
         self.variables.iter().try_for_each(|variable| {
-            let standard = ALL.into_iter().find_map(|list| variable.among(list));
-            standard.map_or(Ok(()), |standard| variable.factor_from(standard.2).map(drop))
+            let Some(standard) = variable.standard() else { return Ok(()) };
+            variable.factor_from(standard.2).and(variable.direction()).map(drop)
         })
     }
 }

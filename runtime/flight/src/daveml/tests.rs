@@ -131,6 +131,9 @@ fn mistake_names_its_line_and_cause() {
         ),
         (calculation("y", "<cn>1</cn>"), "already a variable `y`"),
         (curve("", "0 1 2", "0 1"), "has 2 values, and its breakpoints need 3"),
+        (curve("", "0,2 3,5", "0,1 2,5"), "`0,2` may be one number with a decimal comma"),
+        (curve("", "-1 0,5, 7", "1 2 3 4"), "`0,5` may be one number"),
+        (curve("", "0 1", "0,1 2,5e-1"), "need 2: `0,1` may be one number"),
         (curve("", "0 2 1", "0 1 2"), "each above the one before"),
         (curve("extrapolate='none'", "0", "0"), "`none`; did you mean"),
         (curve("", "0", "0").repeat(2), "`y` is already computed"),
@@ -146,6 +149,64 @@ fn mistake_names_its_line_and_cause() {
         let error = Model::compile(&file(&body)).unwrap_err();
         assert!(error.line == 2 && error.message.contains(cause), "{cause}: {error}");
     }
+}
+
+#[test]
+fn commas_that_can_only_part_numbers_are_taken() {
+    for (points, values) in [("0,2", "1,3"), ("0, 2,\n4", "1,3\n5"), ("0,2,4\n6,8", "1,3,5,7,9")] {
+        let mut model = Model::compile(&file(&curve("", points, values))).unwrap();
+        assert_eq!(at(&mut model, "y", &[1.0]), 2.0, "{points}");
+    }
+    assert!(Model::compile_recorded(&file(&curve("", "0,2 3,5", "0,1 2,5"))).is_ok());
+}
+
+#[test]
+fn sign_is_the_standard_one_or_its_opposite_or_is_refused() {
+    let direction = |name: &str, attributes: &str| {
+        let text = format!("<DAVEfunc><variableDef varID='{name}' {attributes}/></DAVEfunc>");
+        Model::compile(&text).unwrap().variables[0].direction().ok()
+    };
+    for (name, sign, expected) in [
+        ("aeroBodyForceCoefficient_X", "AFT", Some(-1.0)),
+        ("aeroBodyForceCoefficient_X", "-AFT", Some(1.0)),
+        ("totalCoefficientOfDrag", "+AFT", Some(1.0)),
+        ("aeroBodyForceCoefficient_Z", "+UP/-DOWN", Some(-1.0)),
+        ("aeroBodyMomentCoefficient_Pitch", "positive nose-down", Some(-1.0)),
+        ("elevatorDeflection", "TEU", Some(-1.0)),
+        ("aileronDeflection", "right wing down", Some(-1.0)),
+        ("rudderDeflection", "trailing edge left", Some(1.0)),
+        ("bodyMomentOfInertia_Roll", "always", Some(1.0)),
+        ("altitudeMsl", "+INCR", Some(1.0)),
+        ("aileronDeflection", "TED", None),
+        ("thrustBodyForce_X", "UP", None),
+    ] {
+        assert_eq!(direction(name, &format!("sign='{sign}'")), expected, "{name} {sign}");
+    }
+    assert_eq!(direction("aeroBodyForceCoefficient_X", "axisSystem='Body'"), Some(1.0));
+    assert_eq!(direction("aeroBodyForceCoefficient_X", "axisSystem='stability'"), None);
+}
+
+/// If its time grew with the square of its size, this would take hours.
+#[test]
+fn model_of_sixty_thousand_variables_compiles() {
+    let mut body = String::new();
+    let mut signals = String::new();
+    for n in 0..60_000 {
+        body += &format!(
+            "<variableDef varID='v{n}'/><breakpointDef bpID='b{n}'><bpVals>0 {}</bpVals></breakpointDef>\
+             <function><independentVarRef varID='x0'/><dependentVarRef varID='v{n}'/><functionDefn>\
+             <griddedTable><breakpointRefs><bpRef bpID='b{n}'/></breakpointRefs><dataTable>0 1</dataTable>\
+             </griddedTable></functionDefn></function>\n",
+            n + 1
+        );
+        signals +=
+            &format!("<signal><signalName>v{n}</signalName><signalValue>0</signalValue></signal>");
+    }
+    body += &format!(
+        "<checkData><staticShot><checkOutputs>{signals}</checkOutputs></staticShot></checkData>"
+    );
+    let mut model = Model::compile(&file(&body)).unwrap();
+    assert!((at(&mut model, "v59999", &[600.0]) - 0.01).abs() < 1e-12);
 }
 
 #[test]
