@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use glam::Vec3;
 use glium::Surface;
+use ironbird_world::elevation::Location;
 use ironbird_world::wgs84::Vertical;
 
 use crate::airfield::Airfield;
@@ -74,6 +75,20 @@ fn is_all_below(scene: &Scene<'_>, view: &View, above_m: f32) -> bool {
         .all(|altitude_m| altitude_m + BACKDROP_CLEARANCE_M < level_m)
 }
 
+impl Ground {
+    /// Has real ground read around the eye, and makes again what stands on ground that has changed.
+    fn follow(&mut self, gl: &Gl, view: &View) -> Result<(), DisplayError> {
+        let Some(surroundings) = &self.world.surroundings else { return Ok(()) };
+        surroundings.follow(Location::under(view.vertical.up_ecef));
+        let changed = surroundings.take_changed();
+        if !changed.is_empty() {
+            self.landscape.outdate(&changed);
+            self.airfield = Some(Airfield::new(gl, &self.world.terrain)?);
+        }
+        Ok(())
+    }
+}
+
 impl Outside {
     /// The one in `kept`, made anew if the scene is of another world.
     fn of<'a>(
@@ -108,6 +123,7 @@ impl Outside {
         scene: &Scene<'_>,
         view: &View,
     ) -> Result<(), DisplayError> {
+        self.ground.follow(gl, view)?;
         let Self { sky, brushes, ground: Ground { landscape, airfield, models, .. } } = self;
         let air = sky.air(scene, view);
         let [near, far] = Pass::both(view, &air);
@@ -162,10 +178,15 @@ impl Renderer {
         if scene.config.kind == Kind::Instruments {
             return Ok(());
         }
-        Outside::of(&mut self.outside, &self.gl, self.detail, scene)?
-            .ground
-            .landscape
-            .complete(&view_of(scene, size))
+        if let Some(surroundings) = &scene.world.surroundings {
+            surroundings.follow(Location::under(view_of(scene, size).vertical.up_ecef));
+            surroundings.wait();
+        }
+        // The ground that has now been read may have lifted the eye.
+        let view = view_of(scene, size);
+        let ground = &mut Outside::of(&mut self.outside, &self.gl, self.detail, scene)?.ground;
+        ground.follow(&self.gl, &view)?;
+        ground.landscape.complete(&view)
     }
 
     /// The target needs depth and stencil.

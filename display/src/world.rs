@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use ironbird_world::elevation::Tiles;
+use ironbird_elevation::{Catalogue, Surroundings};
+use ironbird_world::elevation::TileFolder;
 use ironbird_world::entity::EntityState;
 use ironbird_world::settings::Site;
 use ironbird_world::terrain::Terrain;
@@ -16,18 +18,30 @@ use crate::model::{Model, usual_shape};
 pub(crate) struct World {
     pub(crate) scenery: Scenery,
     pub(crate) terrain: Terrain,
+    /// The terrain's real elevation, if it has any.
+    pub(crate) surroundings: Option<Arc<Surroundings>>,
     /// By a type's place in the scenery, if the entity has one, and the shape that suits its kind.
     models: HashMap<(Option<usize>, Shape), Rc<Model>>,
     types: HashMap<u32, usize>,
 }
 
+fn open_tiles(folder: &TileFolder, site: &Site) -> Result<Arc<Surroundings>, String> {
+    let catalogue = Catalogue::open(&folder.path, site)?;
+    // A recording may state any radius.
+    let radius_m = folder.radius_m.min(TileFolder::MOST_RADIUS_M);
+    Surroundings::new(catalogue, radius_m).map(Arc::new).map_err(|why| why.to_string())
+}
+
 impl World {
     pub(crate) fn load(scenery: Scenery, site: &Site) -> Self {
         let mut terrain = Terrain::new(site);
-        match scenery.tiles.as_ref().map(|folder| Tiles::load(folder, site)) {
-            Some(Ok(tiles)) => terrain = terrain.with_tiles(tiles),
-            Some(Err(why)) => warn!("{why}; the ground is drawn level"),
-            None => {}
+        let surroundings = scenery.tiles.as_ref().and_then(|folder| {
+            open_tiles(folder, site)
+                .inspect_err(|why| warn!("{why}; the ground is drawn level"))
+                .ok()
+        });
+        if let Some(surroundings) = &surroundings {
+            terrain = terrain.with_elevation(surroundings.clone());
         }
         let mut models = HashMap::new();
         let plain = Shape::ALL.map(|shape| Rc::new(Model::of(&Default::default(), shape)));
@@ -54,7 +68,7 @@ impl World {
         let types = schemas
             .flat_map(|(place, look)| look.schemas.iter().map(move |&schema| (schema, place)))
             .collect();
-        Self { scenery, terrain, models, types }
+        Self { scenery, terrain, surroundings, models, types }
     }
 
     /// Its type's place in the scenery.

@@ -15,8 +15,14 @@ const COLOURS: [&str; 10] = [
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#444444",
     "#a6a600", "#8c564b",
 ];
-const CAUSES: [Cause; 5] =
-    [Cause::WokeLate, Cause::RanLong, Cause::Preempted, Cause::PageFault, Cause::SwarmsLate];
+const CAUSES: [Cause; 6] = [
+    Cause::WokeLate,
+    Cause::RanLong,
+    Cause::Preempted,
+    Cause::PageFault,
+    Cause::SwarmsLate,
+    Cause::TerrainLate,
+];
 
 /// Any quantity from 0 across, and a time in whole decades up.
 struct Axes {

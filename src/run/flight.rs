@@ -210,6 +210,8 @@ fn losses(engine: Option<&Engine>, monitor: &Monitor) -> BTreeMap<String, u64> {
             ("bus.sends_refused", bus.sends_refused),
             ("bus.samples_dropped", bus.samples_dropped),
             ("swarms.late", timing.late),
+            ("terrain.late", timing.terrain_late),
+            ("terrain.unreadable", engine.simulation().terrain().read_errors().len() as u64),
             ("bus.rubbish", bus.rubbish),
             ("bus.unpublished", bus.unpublished),
             ("loop.messages_dropped", engine.faults().0),

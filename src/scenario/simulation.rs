@@ -42,10 +42,6 @@ impl Plot {
         let folder = document.folder(&["world", "terrain"]);
         let terrain = keys.world.terrain(keys.entity.values().next(), &folder);
         let terrain = terrain.map_err(within(&["world"])).map_err(fault)?;
-        terrain
-            .tiles()
-            .and_then(|tiles| tiles.shortfall())
-            .inspect(|lack| tracing::warn!("{lack}"));
         let mut scenery = Scenery { tiles: keys.world.tile_folder(&folder), ..Scenery::default() };
         let mut simulation = keys.empty(terrain, &mut declared).map_err(fault)?;
         let homes = keys.entity.iter().map(|(name, config)| {
@@ -109,6 +105,9 @@ impl Plot {
             model.check(&properties).map_err(|error| resolved.fault(error.within(&["model"])))?;
             scenery.types.push(TypeLook { name, schemas, model, dis_type });
         }
+        if let Some(why) = simulation.terrain().read_errors().pop() {
+            return Err(fault(KeyError::at("terrain", why).within(&["world"])));
+        }
         Ok((simulation, standalone, scenery))
     }
 
@@ -119,7 +118,11 @@ impl Plot {
             }
             None => model_file::read(file.as_ref()),
         };
-        model_file::compile(file.as_ref(), standalone.model(file, read)?)
+        let text = standalone.model(file, read)?;
+        match self.models {
+            Some(_) => Model::compile_recorded(text).map_err(|error| format!("{file}:{error}")),
+            None => model_file::compile(file.as_ref(), text),
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod covered_windows;
 mod dis;
 mod display;
 mod display_commands;
+mod elevation;
 mod examples;
 mod firmware;
 mod flightgear;

@@ -81,7 +81,7 @@ fn time_and_weather_change_the_picture() {
 }
 
 /// A tile whose height is 1 m for each row from its south edge, and 2 m for each column from its west.
-fn slope_tile() -> Vec<u8> {
+pub(crate) fn slope_tile() -> Vec<u8> {
     let row = |row: i16| (0..1201).flat_map(move |column| (1200 - row + 2 * column).to_be_bytes());
     (0..1201).flat_map(row).collect()
 }
@@ -95,15 +95,16 @@ fn elevation_tiles_are_both_flown_over_and_drawn_and_a_missing_one_is_told() {
          type.trainer.model.eye_m = [0, 0, 0]\nchannel.front.fov_deg = 20\n\
          entity.ownship = { type = 'trainer', latitude_deg = 47.25, longitude_deg = 11.75, altitude_m = 2200, heading_deg = 90 }",
     );
-    backend.expect("lacks N47E012.hgt, N47E010.hgt;");
+    backend.expect("lacks N47E012, N47E010;");
     assert!((rig.get("ownship.height_m") - (2200.0 - 300.0 - 1800.0)).abs() < 0.01);
     // The skyline is the tile's east edge: 500 m higher, at 18.92 km, less 28 m for the Earth's curve.
     let picture = Picture::take(&rig, "");
     let shown = (360.0 - picture.horizon(640)) / 640.0 * 10_f64.to_radians().tan();
     assert!((shown * 18_920.0 - 472.0).abs() < 30.0, "{}", shown * 18_920.0);
     assert_eq!(picture.count(is_amber), 0);
-    rig.succeed("send entity.set.location entity=ownship longitude_deg=12.2");
-    assert!((rig.get("ownship.height_m") - (2200.0 - 1800.0)).abs() < 0.01);
+    rig.succeed("send entity.set.location entity=ownship longitude_deg=12.2 altitude_m=3000");
+    // The tile's east edge is carried on.
+    assert!((rig.get("ownship.height_m") - (3000.0 - 300.0 - 2400.0)).abs() < 0.01);
     assert!(Picture::take(&rig, "").count(is_amber) > 100);
     backend.end_by(Signal::INT);
 

@@ -134,7 +134,7 @@ impl<'a> Land<'a> {
 
     /// The tree line and the snow line, above the ellipsoid. Generated mountains have their own.
     fn limits_m(&self, spot: &Spot) -> [f64; 2] {
-        match self.terrain.tiles() {
+        match self.terrain.elevation() {
             None => [600.0, 900.0].map(|above_m| self.terrain.floor_m() + above_m),
             Some(_) => [4100.0, 5000.0]
                 .map(|tropical_m| tropical_m - 5200.0 * spot.up_ecef.z.abs().powi(3)),
@@ -162,10 +162,9 @@ impl<'a> Land<'a> {
     /// The sea where real ground is at its level, and rivers and lakes on the floors of generated valleys.
     fn water(&self, spot: &Spot, from_runway_m: f32) -> f32 {
         let site = self.terrain.site();
-        if let Some(tiles) = self.terrain.tiles() {
-            let is_low =
-                (spot.altitude_m - site.geoid_height_m).abs() < 0.3 && from_runway_m > 250.0;
-            return (is_low && tiles.lacking(spot.up_ecef).is_none()).into();
+        if self.terrain.elevation().is_some() {
+            let is_sea = (spot.altitude_m - site.geoid_height_m).abs() < 0.3;
+            return (is_sea && from_runway_m > 250.0).into();
         }
         let dry = ramp((spot.altitude_m - self.terrain.floor_m()) as f32, 0.0, 4.0).max(ramp(
             from_runway_m,

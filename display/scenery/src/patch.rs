@@ -44,10 +44,12 @@ pub struct Vertex {
 
 /// One tile's mesh and textures.
 pub struct Patch {
+    /// On the ground, in the middle of the tile.
+    pub centre_ecef_m: DVec3,
     /// Along a side. There is one more all round, which hangs down as a skirt and hides the cracks
     /// between tiles of different levels.
     pub cells: usize,
-    /// From the centre of the tile's bounds.
+    /// From the centre.
     pub vertices: Vec<Vertex>,
     /// RGBA.
     pub cover: Vec<u8>,
@@ -97,9 +99,14 @@ fn inside(side: usize, x: usize, y: usize) -> usize {
 }
 
 /// With as few cells as keep it within the tolerance of the finest mesh that is allowed.
-fn mesh(tile: Tile, terrain: &Terrain, budget: &Budget) -> (usize, Vec<Vertex>) {
+fn mesh(
+    tile: Tile,
+    centre_ecef_m: DVec3,
+    terrain: &Terrain,
+    budget: &Budget,
+) -> (usize, Vec<Vertex>) {
     let most_cells = budget.most_cells[usize::from(tile.size_m() > FAR_SIZE_M)];
-    let (side, centre_ecef_m) = (most_cells + 1, tile.bounds(terrain).centre_ecef_m);
+    let side = most_cells + 1;
     let (ground, tolerance_m) = (survey(tile, terrain, side), budget.tolerance * tile.size_m());
     let positions: Vec<_> = ground.iter().map(|point| point.to_ecef() - centre_ecef_m).collect();
     let fits = |&cells: &usize| {
@@ -139,8 +146,9 @@ impl Patch {
         let side = ((tile.size_m() / FINEST_RELIEF_M) as usize)
             .next_power_of_two()
             .clamp(8, budget.most_relief);
-        let (ground, (cells, vertices)) =
-            (survey(tile, terrain, side), mesh(tile, terrain, budget));
+        let centre_ecef_m = tile.bounds(terrain).centre_ecef_m;
+        let ground = survey(tile, terrain, side);
+        let (cells, vertices) = mesh(tile, centre_ecef_m, terrain, budget);
         let positions: Vec<_> = ground.iter().map(Vertical::to_ecef).collect();
         let normals: Vec<_> = points(side).map(|point| normal(&positions, side, point)).collect();
         let step_m = tile.size_m() / (side - 1) as f64;
@@ -186,6 +194,6 @@ impl Patch {
             normal.extend(1.0).to_array().map(|part| (part * 127.5 + 128.0) as u8)
         });
         let normals = budget.lights_pixels.then(|| (normals.collect(), side));
-        Self { cells, cover: cover.collect(), vertices, normals }
+        Self { centre_ecef_m, cells, cover: cover.collect(), vertices, normals }
     }
 }

@@ -2,10 +2,11 @@
 
 use glam::{DVec2, DVec3, Vec3, dvec2, vec3};
 use ironbird_scenery::noise::ramp;
+use ironbird_world::paving::TAXIWAY_M;
 use ironbird_world::settings::Runway;
 use ironbird_world::terrain::Terrain;
 
-use super::{TAXIWAY_M, point_ecef_m};
+use super::point_ecef_m;
 use crate::gl::Glow;
 use crate::sky::Air;
 use crate::view::View;

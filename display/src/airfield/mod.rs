@@ -1,5 +1,5 @@
 //! The runway, its lights and a few buildings. Places are along the runway from its middle, and to
-//! the right of it. Only the runway means anything to a wheel.
+//! the right of it. The buildings mean nothing to a vehicle.
 
 mod lights;
 mod paint;
@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use glam::{Affine3A, DMat3, DVec2, DVec3, Vec3, vec3};
 use glium::{Surface, VertexBuffer};
+use ironbird_world::paving::APRON_M;
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 use lights::Lights;
@@ -20,9 +21,6 @@ use crate::traffic::Traffic;
 use crate::view::View;
 use crate::{DisplayError, gl_error};
 
-/// From the runway's left edge.
-const TAXIWAY_M: f64 = 70.0;
-const APRON_M: f64 = 165.0;
 const TOWER_EYE_M: f64 = 22.0;
 const WALL: Colour = [0.74, 0.73, 0.69];
 const ROOF: Colour = [0.42, 0.45, 0.48];

@@ -1,10 +1,11 @@
 //! The paving and its markings, as triangles that are drawn in order, one over another.
 
 use glam::{DVec2, Vec3, dvec2, vec3};
+use ironbird_world::paving;
 use ironbird_world::settings::Runway;
 use ironbird_world::terrain::{Surface, Terrain};
 
-use super::{APRON_M, TAXIWAY_M, point_ecef_m};
+use super::point_ecef_m;
 use crate::gl::Tinted;
 
 /// Above the grass.
@@ -122,23 +123,15 @@ impl Painter<'_> {
         }
     }
 
-    fn taxiways(&mut self, &Runway { length_m, width_m, .. }: &Runway) {
-        let (end_m, edge_m) = (length_m / 2.0 - 20.0, -width_m / 2.0);
-        let parallel =
-            [dvec2(-end_m - 9.0, edge_m - TAXIWAY_M), dvec2(end_m + 9.0, edge_m - TAXIWAY_M)];
-        let links = [-1.0, -0.3, 0.3, 1.0]
-            .map(|share| [dvec2(end_m * share, edge_m), dvec2(end_m * share, edge_m - TAXIWAY_M)]);
-        let apron_m = edge_m - TAXIWAY_M.midpoint(APRON_M);
-        self.stripe(
-            [dvec2(-130.0, apron_m), dvec2(130.0, apron_m)],
-            APRON_M - TAXIWAY_M,
-            CONCRETE * 1.15,
-        );
-        for (width_m, colour) in [(18.0, CONCRETE), (0.4, YELLOW)] {
-            links
-                .into_iter()
-                .chain([parallel])
-                .for_each(|ends_m| self.stripe(ends_m, width_m, colour));
+    fn taxiways(&mut self, runway: &Runway) {
+        let apron = paving::apron(runway);
+        self.stripe(apron.ends_m, apron.width_m, CONCRETE * 1.15);
+        let taxiways = paving::taxiways(runway);
+        for taxiway in taxiways {
+            self.stripe(taxiway.ends_m, taxiway.width_m, CONCRETE);
+        }
+        for taxiway in taxiways {
+            self.stripe(taxiway.ends_m, 0.4, YELLOW);
         }
     }
 }

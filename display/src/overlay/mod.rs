@@ -10,6 +10,7 @@ use canvas::Canvas;
 use egui::{Align2, Color32, LayerId, RawInput, Rect, Vec2};
 use glam::{DVec2, dvec2};
 use glium::Surface;
+use ironbird_world::elevation::Location;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::settings::View as Following;
 use panel::Panel;
@@ -193,8 +194,9 @@ fn banner(canvas: &mut Canvas, scene: &Scene<'_>, is_watched: bool) {
 }
 
 fn warnings(canvas: &mut Canvas, scene: &Scene<'_>, view: &View) {
-    let tile = scene.world.terrain.tiles().and_then(|tiles| tiles.lacking(view.vertical.up_ecef));
-    let tile = tile.map(|name| format!("no elevation here: {name}.hgt is not loaded"));
+    let eye = Location::under(view.vertical.up_ecef);
+    let tile = scene.world.surroundings.as_ref().and_then(|own| own.catalogue().missing_at(eye));
+    let tile = tile.map(|name| format!("no elevation here: the tile {name} is missing"));
     let lines = tile.iter().chain(&scene.warnings).flat_map(|warning| warning.lines());
     canvas.colour = AMBER;
     for (row, line) in (0..WARNING_ROWS).zip(lines) {

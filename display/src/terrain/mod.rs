@@ -2,9 +2,10 @@
 
 mod workshop;
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use glium::index::PrimitiveType::TrianglesList;
 use glium::texture::RawImage2d;
 use glium::uniforms::Sampler;
@@ -12,10 +13,12 @@ use glium::{
     BackfaceCullingMode, DrawParameters, IndexBuffer, Program, Surface, Texture2d, VertexBuffer,
     uniform,
 };
+use ironbird_elevation::Cell;
 use ironbird_scenery::patch::{self, Budget, Patch, TEXELS};
 use ironbird_scenery::tile::{Bounds, Tile};
+use ironbird_world::elevation::Location;
 use ironbird_world::terrain::Terrain;
-use ironbird_world::wgs84::SEMI_MAJOR_AXIS_M;
+use ironbird_world::wgs84::{SEMI_MAJOR_AXIS_M, Vertical};
 use workshop::Workshop;
 
 use crate::gl::{self, Gl, Pass, filtered, program};
@@ -64,6 +67,8 @@ impl From<patch::Vertex> for Vertex {
 }
 
 struct Mesh {
+    /// What its vertices are measured from.
+    centre_ecef_m: DVec3,
     cells: usize,
     vertices: VertexBuffer<Vertex>,
     cover: Texture2d,
@@ -75,6 +80,14 @@ struct Known {
     mesh: Option<Mesh>,
     /// The picture in which it was last wanted.
     wanted: u64,
+    /// The ground has changed since its mesh was begun. That is drawn until there is a new one.
+    is_outdated: bool,
+}
+
+impl Known {
+    fn needs_mesh(&self) -> bool {
+        self.mesh.is_none() || self.is_outdated
+    }
 }
 
 pub(crate) struct Landscape {
@@ -87,6 +100,8 @@ pub(crate) struct Landscape {
     indices: HashMap<usize, IndexBuffer<u16>>,
     workshop: Workshop,
     known: HashMap<Tile, Known>,
+    /// Those that were being made when the ground changed.
+    outdated_in_making: HashSet<Tile>,
     picture: u64,
     /// Nearest first.
     drawn: Vec<Tile>,
@@ -114,6 +129,7 @@ impl Landscape {
             indices: HashMap::new(),
             workshop: Workshop::new(move |tile| Patch::new(tile, &ground, &budget)),
             known: HashMap::new(),
+            outdated_in_making: HashSet::new(),
             picture: 0,
             drawn: Vec::new(),
         })
@@ -122,7 +138,7 @@ impl Landscape {
     fn keep(
         &mut self,
         tile: Tile,
-        Patch { cells, vertices, cover, normals }: Patch,
+        Patch { centre_ecef_m, cells, vertices, cover, normals }: Patch,
     ) -> Result<(), DisplayError> {
         let texture = |texels, side: usize| {
             Texture2d::new(&self.gl, RawImage2d::from_raw_rgba(texels, (side as u32, side as u32)))
@@ -131,6 +147,7 @@ impl Landscape {
         let vertices: Vec<_> = vertices.into_iter().map(Vertex::from).collect();
         let vertices = VertexBuffer::immutable(&self.gl, &vertices).map_err(gl_error)?;
         let mesh = Mesh {
+            centre_ecef_m,
             cells,
             vertices,
             cover: texture(cover, TEXELS)?,
@@ -141,8 +158,24 @@ impl Landscape {
                 IndexBuffer::immutable(&self.gl, TrianglesList, &gl::grid(cells + 3, cells + 3));
             place.insert(indices.map_err(gl_error)?);
         }
-        self.known.entry(tile).and_modify(|known| known.mesh = Some(mesh));
+        let is_outdated = self.outdated_in_making.remove(&tile);
+        if let Some(known) = self.known.get_mut(&tile) {
+            known.mesh = Some(mesh);
+            known.is_outdated = is_outdated;
+        }
         Ok(())
+    }
+
+    /// Has the tiles that lie on these cells of real ground made again.
+    pub(crate) fn outdate(&mut self, cells: &[Cell]) {
+        self.outdated_in_making.extend(self.workshop.begun());
+        for (tile, known) in &mut self.known {
+            let centre = Location::under(Vertical::through(known.bounds.centre_ecef_m).up_ecef);
+            if cells.iter().any(|cell| cell.distance_m(centre) < tile.size_m()) {
+                known.bounds = tile.bounds(&self.terrain);
+                known.is_outdated = true;
+            }
+        }
     }
 
     /// Adds what should be drawn of `tile` to `drawn`: itself, while any finer tile in view is
@@ -152,8 +185,10 @@ impl Landscape {
             bounds: tile.bounds(&self.terrain),
             mesh: None,
             wanted: 0,
+            is_outdated: false,
         });
         known.wanted = self.picture;
+        let needs_mesh = known.needs_mesh();
         let (Bounds { centre_ecef_m, radius_m }, is_made) = (known.bounds, known.mesh.is_some());
         let distance_m = centre_ecef_m.distance(view.eye_ecef_m);
         if distance_m - radius_m > farthest_m {
@@ -162,7 +197,7 @@ impl Landscape {
         let (is_seen, before) = (view.sees(centre_ecef_m, radius_m), self.drawn.len());
         choice
             .unmade
-            .extend((!is_made && tile.level >= COARSEST_LEVEL).then_some((!is_seen, tile)));
+            .extend((needs_mesh && tile.level >= COARSEST_LEVEL).then_some((!is_seen, tile)));
         if tile.level < COARSEST_LEVEL
             || tile.level < FINEST_LEVEL && distance_m < self.budget.split_sizes * tile.size_m()
         {
@@ -201,7 +236,7 @@ impl Landscape {
     /// Waits for all that a view needs.
     pub(crate) fn complete(&mut self, view: &View) -> Result<(), DisplayError> {
         let mut leaves = self.choose(view).leaves;
-        leaves.retain(|tile| self.known[tile].mesh.is_none());
+        leaves.retain(|tile| self.known[tile].needs_mesh());
         self.workshop.order(leaves.iter().copied());
         while leaves.iter().any(|tile| self.known[tile].mesh.is_none())
             && let Some((tile, patch)) = self.workshop.collect(true)
@@ -246,7 +281,7 @@ impl Landscape {
                 (tile.on_face_m(DVec2::ZERO) / GRAIN_M).fract().extend(tile.size_m() / GRAIN_M);
             let normals = mesh.normals.as_ref().unwrap_or(&mesh.cover);
             let uniforms = uniform! {
-                offset: pass.view.offset_m(bounds.centre_ecef_m),
+                offset: pass.view.offset_m(mesh.centre_ecef_m),
                 texel: [&mesh.cover, normals].map(|texture| 1.0 / texture.width() as f32),
                 cover: filtered(&self.gl, &mesh.cover, self.detail),
                 normals: filtered(&self.gl, normals, self.detail),

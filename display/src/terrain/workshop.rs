@@ -66,6 +66,11 @@ impl Workshop {
         }
     }
 
+    /// Those that have been begun, and not yet collected.
+    pub(super) fn begun(&self) -> HashSet<Tile> {
+        self.shared.orders().taken.clone()
+    }
+
     pub(super) fn collect(&self, wait: bool) -> Option<(Tile, Patch)> {
         let made = if wait { self.made.recv().ok() } else { self.made.try_recv().ok() };
         made.inspect(|(tile, _)| _ = self.shared.orders().taken.remove(tile))

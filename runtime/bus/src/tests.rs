@@ -328,3 +328,24 @@ fn other_layout_version_is_refused_with_both_numbers() {
     let refusal = Client::attach(&bus.name).err().unwrap().to_string();
     assert!(refusal.ends_with("has layout version 99, and this client reads version 1"));
 }
+
+#[test]
+fn message_that_is_not_ready_keeps_its_place_and_is_timed_from_when_it_is() {
+    let mut bus = Bus::new();
+    let client = bus.client();
+    bus.frame();
+    for n in 0..2 {
+        client.send_input(&Note { n }, 7, Duration::ZERO).unwrap();
+    }
+    let mut taken = Vec::new();
+    for is_ready in [false, true] {
+        assert!(taken.is_empty());
+        let handle = |taken: &mut Vec<_>, inbound: Inbound<'_>| {
+            let note: Note = Packet::parse(inbound.bytes).unwrap().decode().unwrap();
+            taken.push((note.n, inbound.read_ns == 7));
+            Outcome::Applied
+        };
+        bus.backend.drain_into(&mut taken, 16, |_, _| is_ready, handle, |_, _| {});
+    }
+    assert_eq!(taken, [(0, false), (1, true)]);
+}

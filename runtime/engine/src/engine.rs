@@ -54,6 +54,7 @@ pub struct Engine {
     /// The same, with the frame's sequence, for those that an outside model has yet to answer.
     unanswered: VecDeque<(u64, u64)>,
     began_ns: u64,
+    is_paced: bool,
     digest: Digest,
     /// For a recording: the frames between samples of the state, and between snapshots.
     intervals: [u64; 2],
@@ -87,12 +88,14 @@ impl Engine {
             quota,
             unanswered: VecDeque::with_capacity(MOST_UNANSWERED),
             began_ns: 0,
+            is_paced: false,
             digest: Digest::default(),
             switch: TapeSwitch::default(),
             taped: None,
             abandoned: None,
             lease: Arc::default(),
         };
+        engine.simulation.await_ground();
         engine.simulation.hold_for_cockpit();
         let Self { backend, simulation, .. } = &mut engine;
         simulation.settle_swarms(Wishes::default());
@@ -162,6 +165,7 @@ impl Engine {
             }
             Pacing::Unpaced => None,
         };
+        self.is_paced = pacer.is_some();
         self.began_ns = pacer.as_ref().map_or(self.began_ns, Pacer::origin_ns);
         while self.simulation.frame() < last_frame && !stop.load(Ordering::Relaxed) {
             match &mut pacer {
@@ -188,7 +192,12 @@ impl Engine {
         });
         let Timing { missed, late, .. } = self.timing;
         self.simulation.stopwatch().start(Some(tick.start_ns));
-        let end_ns = self.frame(tick.deadline_ns, tick.start_ns);
+        let is_terrain_late = !self.simulation.has_ground();
+        let end_ns = if is_terrain_late {
+            self.skip_frame()
+        } else {
+            self.frame(tick.deadline_ns, tick.start_ns)
+        };
 
         let usage =
             (end_ns - tick.deadline_ns > period_ns / 2).then(|| Usage::so_far().since(awake));
@@ -197,7 +206,9 @@ impl Engine {
             .for_each(|(late_ns, count)| self.backend.tally(Stage::Wake, late_ns, count));
         let (wake_ns, work_ns, missed) =
             (tick.late_ns(), end_ns - tick.start_ns, (self.timing.missed - missed) as u32);
-        self.end_frame(FrameEnd { wake_ns, work_ns, missed, locator: 0 });
+        if !is_terrain_late {
+            self.end_frame(FrameEnd { wake_ns, work_ns, missed, locator: 0 });
+        }
         if let Some(tracer) = &mut self.tracer {
             let (frame, laps) = (self.simulation.frame(), self.simulation.stopwatch().laps);
             let (spin_ns, are_swarms_late) = (pacer.margin.ns(), self.timing.late > late);
@@ -208,10 +219,20 @@ impl Engine {
                 end_ns,
                 spin_ns,
                 are_swarms_late,
+                is_terrain_late,
                 usage,
                 laps,
             });
         }
+    }
+
+    /// Lets a deadline pass while the ground is being read. The journal holds nothing of it, so a
+    /// rerun is the same. Returns the time.
+    fn skip_frame(&mut self) -> u64 {
+        let end_ns = monotonic_ns();
+        self.simulation.stopwatch().stop(end_ns);
+        self.timing.count_late_terrain();
+        end_ns
     }
 
     fn unpaced_frame(&mut self, stop: &AtomicBool) {
@@ -345,8 +366,13 @@ impl Engine {
             }
             outcome
         };
+        // A message that needs ground which is still being read stays in its ring.
+        let is_ready = |simulation: &Simulation, message: &[u8]| {
+            !self.is_paced || simulation.has_ground_for(message)
+        };
         // Flushing after each message means that no burst of them can fill the outbox.
-        self.backend.drain_into(&mut self.simulation, self.quota, handle, Simulation::flush);
+        let flush = Simulation::flush;
+        self.backend.drain_into(&mut self.simulation, self.quota, is_ready, handle, flush);
     }
 
     fn publish(&mut self, deadline_ns: u64) {

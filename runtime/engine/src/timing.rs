@@ -68,6 +68,8 @@ pub struct Timing {
     pub skipped: u64,
     /// Those of the missed that were the swarms': a result that was not ready in its frame.
     pub late: u64,
+    /// Those of the skipped that passed while the ground under an entity was being read.
+    pub terrain_late: u64,
     outcomes: [u64; Outcome::ALL.len()],
     histograms: Vec<Series>,
 }
@@ -75,7 +77,15 @@ pub struct Timing {
 impl Default for Timing {
     fn default() -> Self {
         let histograms = Stage::ALL.iter().map(|_| Series::default()).collect();
-        Self { frames: 0, missed: 0, skipped: 0, late: 0, outcomes: [0; _], histograms }
+        Self {
+            frames: 0,
+            missed: 0,
+            skipped: 0,
+            late: 0,
+            terrain_late: 0,
+            outcomes: [0; _],
+            histograms,
+        }
     }
 }
 
@@ -116,6 +126,12 @@ impl Timing {
 
     pub(crate) fn count_message(&mut self, outcome: Outcome) {
         self.outcomes[outcome as usize] += 1;
+    }
+
+    pub(crate) fn count_late_terrain(&mut self) {
+        self.terrain_late += 1;
+        self.skipped += 1;
+        self.missed += 1;
     }
 
     pub(crate) fn record_deadline(&mut self, tick: Tick, end_ns: u64, period_ns: u64) {

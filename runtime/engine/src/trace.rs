@@ -20,6 +20,7 @@ pub(crate) struct Trace {
     pub(crate) end_ns: u64,
     pub(crate) spin_ns: u64,
     pub(crate) are_swarms_late: bool,
+    pub(crate) is_terrain_late: bool,
     /// From waking to its end, if it ended in the second half of its period or later.
     pub(crate) usage: Option<Usage>,
     pub(crate) laps: Laps,

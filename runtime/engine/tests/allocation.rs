@@ -156,9 +156,22 @@ fn pester(bus: &BusName) {
 
 #[test]
 fn frames_never_allocate() {
-    let bus: BusName = format!("test-allocation-{}", std::process::id()).parse().unwrap();
+    fly_counting("generated", &WorldConfig::default());
+}
+
+#[test]
+fn frames_never_allocate_while_tiles_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["N47E011.hgt", "N00E000.hgt", "N01E002.hgt"] {
+        std::fs::write(folder.path().join(name), vec![0; 2 * 1201 * 1201]).unwrap();
+    }
+    fly_counting("tiles", &parse_text(&format!("terrain = {:?}", folder.path())).unwrap());
+}
+
+fn fly_counting(name: &str, world: &WorldConfig) {
+    let bus: BusName = format!("test-allocation-{name}-{}", std::process::id()).parse().unwrap();
     let (registry, none) = (Registry::default(), Default::default());
-    let terrain = WorldConfig::default().terrain(None, "".as_ref()).unwrap();
+    let terrain = world.terrain(None, "".as_ref()).unwrap();
     let wind = parse_text("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap();
     let surroundings = (terrain, Earth::Wgs84, Weather::new(&wind).unwrap());
     let room = ironbird_bus::Config { remote_entities: Some(20), ..Default::default() };

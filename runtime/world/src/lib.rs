@@ -15,6 +15,8 @@ pub mod elevation;
 pub mod entity;
 pub mod message;
 pub mod pattern;
+#[doc(hidden)]
+pub mod paving;
 pub mod property;
 #[doc(hidden)]
 pub mod reckoning;

@@ -184,7 +184,7 @@ pub struct Site {
     pub elevation_m: f64,
     /// Sea level above the ellipsoid.
     pub geoid_height_m: f64,
-    /// [`Self::NO_TERRAIN`], [`Self::GENERATED`] or [`Self::TILES`].
+    /// [`Self::NO_TERRAIN`], [`Self::GENERATED`], [`Self::TILES`] or [`Self::FLAT`].
     pub terrain: u64,
     /// Its middle is at the origin.
     pub runway: Runway,
@@ -224,6 +224,8 @@ impl Site {
     pub const GENERATED: u64 = 1;
     /// Real elevation.
     pub const TILES: u64 = 2;
+    /// Solid, and level with the airfield everywhere.
+    pub const FLAT: u64 = 3;
 }
 
 impl Setting for Site {

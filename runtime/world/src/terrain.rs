@@ -5,7 +5,8 @@ use std::sync::Arc;
 use glam::{DQuat, DVec2, DVec3};
 
 use crate::attitude::Euler;
-use crate::elevation::Tiles;
+use crate::elevation::{Elevation, Location};
+use crate::paving;
 use crate::settings::{Runway, Site};
 use crate::wgs84::{Geodetic, SEMI_MAJOR_AXIS_M};
 
@@ -20,6 +21,15 @@ const OCTAVES: u64 = 7;
 /// Real ground is levelled this far beyond the runway, and has its own height this much further.
 const LEVELLED_M: f64 = 250.0;
 
+/// Generated ground stays under a surface that rises from each end of the runway at this gradient.
+/// An approach at 3° has twice as much.
+const APPROACH_GRADIENT: f64 = 0.025;
+/// Its floor is this wide to each side at the runway, and widens by this share of its length.
+const APPROACH_HALF_WIDTH_M: f64 = 300.0;
+const APPROACH_SPLAY: f64 = 0.15;
+/// Its sides rise at this gradient.
+const APPROACH_SIDE_GRADIENT: f64 = 0.5;
+
 /// What a wheel rolls on.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema,
@@ -33,7 +43,7 @@ pub enum Surface {
     Wet,
     /// The same, frozen over.
     Ice,
-    /// All that is not runway.
+    /// All that is not runway, taxiway or apron.
     Grass,
 }
 
@@ -51,11 +61,11 @@ pub struct Terrain {
     floor_m: f64,
     range_m: [f64; 2],
     runway_from_ecef: DQuat,
-    tiles: Arc<Tiles>,
+    elevation: Option<Arc<dyn Elevation>>,
 }
 
 impl Terrain {
-    /// The ground that `site` describes. If that is of tiles, it has none yet.
+    /// The ground that `site` describes. If that is of tiles, it is level until it is given them.
     pub fn new(site: &Site) -> Self {
         let origin = Geodetic::from_degrees(site.latitude_deg, site.longitude_deg, 0.0);
         let along = Euler { yaw_rad: site.runway.heading_deg.to_radians(), ..Euler::default() };
@@ -67,18 +77,14 @@ impl Terrain {
             floor_m,
             range_m: [floor_m, floor_m + relief_m],
             runway_from_ecef: (origin.ecef_from_ned() * along.reference_from_body()).inverse(),
-            tiles: Arc::default(),
+            elevation: None,
         }
     }
 
-    /// The same, with real elevation. Where there is no tile, it is level with the airfield.
+    /// The same, with real elevation.
     #[must_use]
-    pub fn with_tiles(self, tiles: Tiles) -> Self {
-        let span = |[low, high]: [i16; 2], height| [low.min(height), high.max(height)];
-        let [low, high] = tiles.heights_m().fold([i16::MAX, i16::MIN], span);
-        let [low_m, high_m] = [low, high].map(|msl_m| f64::from(msl_m) + self.site.geoid_height_m);
-        let range_m = [low_m.min(self.floor_m), high_m.max(self.floor_m)];
-        Self { range_m, tiles: Arc::new(tiles), ..self }
+    pub fn with_elevation(self, elevation: Arc<dyn Elevation>) -> Self {
+        Self { elevation: Some(elevation), ..self }
     }
 
     /// What it was made from.
@@ -86,9 +92,14 @@ impl Terrain {
         &self.site
     }
 
-    /// Its real elevation, if it is of that sort.
-    pub fn tiles(&self) -> Option<&Tiles> {
-        (self.site.terrain == Site::TILES).then_some(&self.tiles)
+    /// Its real elevation, if it has any.
+    pub fn elevation(&self) -> Option<&dyn Elevation> {
+        self.elevation.as_deref()
+    }
+
+    /// Why each elevation tile that has turned out to be unreadable was so.
+    pub fn read_errors(&self) -> Vec<String> {
+        self.elevation().map(Elevation::read_errors).unwrap_or_default()
     }
 
     /// Whether there is any ground to stand on or to hit.
@@ -112,11 +123,15 @@ impl Terrain {
     /// What the ground is made of, where the ellipsoid's normal is `up_ecef`.
     pub fn surface(&self, up_ecef: DVec3) -> Surface {
         let offset_m = self.runway_from_ecef * up_ecef * SEMI_MAJOR_AXIS_M;
-        let Runway { length_m, width_m, surface, .. } = self.site.runway;
-        let inside = offset_m.x.abs() < length_m / 2.0
-            && offset_m.y.abs() < width_m / 2.0
-            && offset_m.z < 0.0;
-        Surface::ALL.get(surface as usize).filter(|_| inside).map_or(Surface::Grass, |all| all.0)
+        let runway = &self.site.runway;
+        let place_m = offset_m.truncate();
+        let is_on_runway =
+            place_m.x.abs() < runway.length_m / 2.0 && place_m.y.abs() < runway.width_m / 2.0;
+        let is_paved = offset_m.z < 0.0 && (is_on_runway || paving::is_beside(runway, place_m));
+        match Surface::ALL.get(runway.surface as usize) {
+            Some(&(surface, _)) if is_paved => surface,
+            _ => Surface::Grass,
+        }
     }
 
     /// The airfield, above the ellipsoid.
@@ -126,12 +141,16 @@ impl Terrain {
 
     /// No ground is lower than the first, or higher than the second.
     pub fn range_m(&self) -> [f64; 2] {
-        self.range_m
+        let Some(elevation) = &self.elevation else { return self.range_m };
+        let [low_m, high_m] = elevation.range_msl_m().map(|msl_m| msl_m + self.site.geoid_height_m);
+        [low_m.min(self.floor_m), high_m.max(self.floor_m)]
     }
 
     /// The ground's height above the ellipsoid, where the ellipsoid's normal is `up_ecef`.
+    /// A simulation's real ground may make it wait until that place has been read.
     pub fn height_m(&self, up_ecef: DVec3) -> f64 {
-        if let Some(msl_m) = self.tiles().and_then(|tiles| tiles.height_msl_m(up_ecef)) {
+        if let Some(elevation) = &self.elevation {
+            let msl_m = elevation.height_msl_m(Location::under(up_ecef));
             let wild = smoothstep(self.beyond_runway_m(up_ecef) / LEVELLED_M - 1.0);
             return self.floor_m + (msl_m - self.site.elevation_m) * wild;
         }
@@ -146,16 +165,32 @@ impl Terrain {
         if upland == 0.0 {
             return self.floor_m;
         }
-        self.floor_m + RELIEF_M * upland * ridges(point_m / RIDGE_SPACING_M)
+        let rise_m = RELIEF_M * upland * ridges(point_m / RIDGE_SPACING_M);
+        self.floor_m + kept_under(rise_m, self.approach_surface_m(up_ecef))
+    }
+
+    /// The height above the airfield of the surface that keeps both approaches clear.
+    fn approach_surface_m(&self, up_ecef: DVec3) -> f64 {
+        let offset_m = (self.runway_from_ecef * up_ecef + DVec3::Z) * SEMI_MAJOR_AXIS_M;
+        // The drop makes the far side of the Earth far.
+        let out_m = (offset_m.x.abs().max(offset_m.z) - self.site.runway.length_m / 2.0).max(0.0);
+        let aside_m = (offset_m.y.abs() - APPROACH_HALF_WIDTH_M - APPROACH_SPLAY * out_m).max(0.0);
+        APPROACH_GRADIENT * out_m + APPROACH_SIDE_GRADIENT * aside_m
     }
 
     /// The ground's height, if a point at `altitude_m` would be below it.
     pub fn struck_at_m(&self, up_ecef: DVec3, altitude_m: f64) -> Option<f64> {
-        if !self.is_solid() || altitude_m > self.range_m[1] {
+        if !self.is_solid() || altitude_m > self.range_m()[1] {
             return None;
         }
         Some(self.height_m(up_ecef)).filter(|&ground_m| altitude_m < ground_m)
     }
+}
+
+/// Leaves a height under half of the limit as it is, and bends the rest smoothly towards the limit.
+fn kept_under(height_m: f64, limit_m: f64) -> f64 {
+    let knee_m = limit_m / 2.0;
+    if height_m <= knee_m { height_m } else { limit_m - knee_m * knee_m / height_m }
 }
 
 /// Sharp crests and smooth valleys, from 0 to 1: each octave is weighted by the one before.
@@ -220,6 +255,59 @@ mod tests {
         let heights = (0..20_000).map(|step| terrain.height_m(up(0.1, f64::from(step) * 1e-3)));
         let highest = heights.inspect(|&height| assert!(height >= 500.0)).fold(0.0, f64::max);
         assert!((500.0 + RELIEF_M * 0.8..=500.0 + RELIEF_M).contains(&highest), "{highest}");
+    }
+
+    #[test]
+    fn approach_at_three_degrees_is_clear_at_every_heading() {
+        for (latitude_deg, longitude_deg) in [(47.26, 11.34), (51.9569, 4.4372), (-33.9, 151.2)] {
+            for heading_deg in (0..36).map(|step| f64::from(step) * 10.0) {
+                let runway = Runway { heading_deg, length_m: 2000.0, width_m: 45.0, surface: 0 };
+                let terrain = Site::GENERATED;
+                let site = Site { latitude_deg, longitude_deg, terrain, runway, ..Site::default() };
+                let terrain = Terrain::new(&site);
+                // Out to 15 NM from either threshold, and 2.5° to either side of the centreline.
+                for out_m in (1..=278).map(|step| f64::from(step) * 100.0) {
+                    for way in [[-1.0, -1.0], [-1.0, 0.0], [1.0, 0.0], [1.0, 1.0]] {
+                        let place_m = DVec2::new(1000.0 + out_m, 0.044 * out_m) * DVec2::from(way);
+                        let ground_m = terrain.height_m(terrain.by_runway(place_m));
+                        assert!(ground_m < 0.0524 * out_m / 2.0, "{site:?} {place_m}: {ground_m}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn taxiways_and_the_apron_are_paved_as_the_runway_is() {
+        let surface_at = |surface: Surface, along_m, right_m| {
+            let runway = Runway {
+                heading_deg: 80.0,
+                length_m: 2000.0,
+                width_m: 45.0,
+                surface: surface as u64,
+            };
+            let terrain = Terrain::new(&Site { latitude_deg: 47.0, runway, ..Site::default() });
+            terrain.surface(terrain.by_runway(DVec2::new(along_m, right_m)))
+        };
+        // The parallel taxiway at its middle and its edge, two links, and the apron.
+        for (along_m, right_m) in
+            [(500.0, -92.5), (-985.0, -101.0), (980.0, -50.0), (-294.0, -30.0), (120.0, -180.0)]
+        {
+            for surface in [Surface::Paved, Surface::Ice, Surface::Grass] {
+                assert_eq!(surface_at(surface, along_m, right_m), surface);
+            }
+        }
+        for (along_m, right_m) in [(500.0, -50.0), (500.0, -103.0), (500.0, 92.5), (140.0, -180.0)]
+        {
+            assert_eq!(surface_at(Surface::Paved, along_m, right_m), Surface::Grass);
+        }
+    }
+
+    #[test]
+    fn flat_ground_is_solid_and_level_everywhere() {
+        let terrain = terrain(Site::FLAT);
+        assert_eq!(terrain.range_m(), [500.0; 2]);
+        assert_eq!(terrain.struck_at_m(up(0.3, 0.2), 499.0), Some(500.0));
     }
 
     #[test]

@@ -59,6 +59,8 @@ pub struct Losses {
 struct SeatState {
     cursor: u64,
     reply: Option<u64>,
+    /// Its first message has been left in the ring, as it was not ready.
+    is_held: bool,
 }
 
 /// The owner of a bus. Dropping it wakes every client and removes the segment.
@@ -159,20 +161,23 @@ impl Backend {
     /// Hands `handle` up to `quota` messages from each seat, and journals them with their outcomes
     /// and any settings that have changed.
     pub fn drain(&mut self, quota: usize, mut handle: impl FnMut(Inbound<'_>) -> Outcome) {
-        self.drain_into(&mut (), quota, |(), inbound| handle(inbound), |(), _| {});
+        self.drain_into(&mut (), quota, |(), _| true, |(), inbound| handle(inbound), |(), _| {});
     }
 
     /// As [`Self::drain`], and calls `then` after each message to raise what follows from it.
+    /// A message for which `is_ready` is false is left for a later call, with those behind it.
+    /// Its own latency then counts from the call that takes it.
     pub fn drain_into<R>(
         &mut self,
         receiver: &mut R,
         quota: usize,
+        is_ready: impl Fn(&R, &[u8]) -> bool,
         mut handle: impl FnMut(&mut R, Inbound<'_>) -> Outcome,
         mut then: impl FnMut(&mut R, &mut Self),
     ) {
         for seat in 0..self.segment.used_seats().len() {
             for _ in 0..quota {
-                if !self.take(seat, |inbound| handle(receiver, inbound)) {
+                if !self.take(seat, receiver, &is_ready, &mut handle) {
                     break;
                 }
                 then(receiver, self);
@@ -182,18 +187,29 @@ impl Backend {
     }
 
     /// Takes one record from a seat's ring. False if there is none.
-    fn take(&mut self, seat: usize, handle: impl FnOnce(Inbound<'_>) -> Outcome) -> bool {
+    fn take<R>(
+        &mut self,
+        seat: usize,
+        receiver: &mut R,
+        is_ready: impl FnOnce(&R, &[u8]) -> bool,
+        handle: impl FnOnce(&mut R, Inbound<'_>) -> Outcome,
+    ) -> bool {
         let state = &mut self.seats[seat];
-        let popped =
-            self.segment.seats()[seat].messages.ring().pop(&mut state.cursor, &mut self.buffer);
-        let Popped::Record { tag, stamp: read_ns, bytes } = popped else {
+        let ring = self.segment.seats()[seat].messages.ring();
+        let was_held = std::mem::take(&mut state.is_held);
+        let popped = ring.pop_if(&mut state.cursor, &mut self.buffer, |bytes| {
+            state.is_held = !is_ready(receiver, bytes);
+            !state.is_held
+        });
+        let Popped::Record { tag, stamp, bytes } = popped else {
             self.losses.rubbish += u64::from(popped == Popped::Rubbish);
             return false;
         };
+        let read_ns = if was_held { crate::monotonic_ns() } else { stamp };
         let (sender, what) = ClientId::from_tag(seat as u8, tag);
         let block = usize::from(what.wrapping_sub(SETTING));
         if what == MESSAGE || what == REQUEST {
-            let outcome = handle(Inbound { sender, read_ns, bytes });
+            let outcome = handle(receiver, Inbound { sender, read_ns, bytes });
             let event = Event::Consumed { sender, read_ns, outcome, message: bytes };
             self.segment
                 .log()

@@ -54,8 +54,23 @@ impl Ring<'_> {
 
     /// Copies out the record at `cursor`, the consumer's private copy of `tail`.
     pub(crate) fn pop<'b>(&self, cursor: &mut u64, buffer: &'b mut [u8]) -> Popped<'b> {
+        self.pop_if(cursor, buffer, |_| true)
+    }
+
+    /// As [`Self::pop`], but a record for which `is_ready` is false stays first in the ring.
+    pub(crate) fn pop_if<'b>(
+        &self,
+        cursor: &mut u64,
+        buffer: &'b mut [u8],
+        is_ready: impl FnOnce(&[u8]) -> bool,
+    ) -> Popped<'b> {
         let head = self.head.load(Acquire);
-        let popped = if head == *cursor { Popped::Empty } else { self.take(head, cursor, buffer) };
+        let start = *cursor;
+        let popped = if head == start { Popped::Empty } else { self.take(head, cursor, buffer) };
+        if matches!(popped, Popped::Record { bytes, .. } if !is_ready(bytes)) {
+            *cursor = start;
+            return Popped::Empty;
+        }
         // Comparing first spares an idle ring a write, and mends a `tail` that was scribbled on.
         if self.tail.load(Relaxed) != *cursor {
             self.tail.store(*cursor, Release);

@@ -24,6 +24,8 @@ pub enum Cause {
     RanLong,
     /// The swarms' thread had not finished.
     SwarmsLate,
+    /// The ground under an entity had not been read yet, so the deadline got no frame.
+    TerrainLate,
     /// The backend's main thread was held up, and the frame's trace found no room.
     Unknown,
 }
@@ -86,6 +88,7 @@ impl Cause {
             Self::PageFault => "page fault",
             Self::RanLong => "ran long",
             Self::SwarmsLate => "swarms late",
+            Self::TerrainLate => "terrain late",
             Self::Unknown => "not known, since the backend's main thread was held up",
         }
     }
@@ -100,6 +103,7 @@ impl Cause {
             Self::PageFault => format!("{culprit} took a page fault"),
             Self::RanLong => format!("{culprit} ran long"),
             Self::SwarmsLate => "the swarms were late".into(),
+            Self::TerrainLate => "an elevation tile was still being read".into(),
         }
     }
 }

@@ -143,6 +143,13 @@ impl Misses {
         }
         if trace.are_swarms_late {
             self.charge((Cause::SwarmsLate, None), 1, (trace.frame, [due_ns, trace.end_ns]), names);
+        } else if trace.is_terrain_late {
+            self.charge(
+                (Cause::TerrainLate, None),
+                1,
+                (trace.frame, [due_ns, trace.end_ns]),
+                names,
+            );
         } else if missed == 0 {
             self.trail.consecutive = 0;
         }

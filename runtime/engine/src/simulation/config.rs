@@ -1,11 +1,13 @@
 //! The scenario's `[world]` and `[entity.NAME]` sections, and the starting state that they give.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use ironbird_elevation::{Cache, Catalogue};
 use ironbird_flight::{Earth, Speed, Start, StartError, VehicleType};
 use ironbird_world::config::{KeyError, require, slip_for, within};
-use ironbird_world::elevation::{TileFolder, Tiles};
+use ironbird_world::elevation::{Elevation, Location, TileFolder};
 use ironbird_world::entity::{EntityId, EntityKind};
 use ironbird_world::message::AddWaypoint;
 use ironbird_world::settings::{Runway, Site};
@@ -16,7 +18,8 @@ use serde::Deserialize;
 
 const DEFAULT_ORIGIN_DEG: (f64, f64) = (47.26, 11.34);
 const DEFAULT_TILE_RADIUS_M: f64 = 150_000.0;
-const GROUNDS: [(&str, u64); 2] = [("generated", Site::GENERATED), ("none", Site::NO_TERRAIN)];
+const GROUNDS: [(&str, u64); 3] =
+    [("generated", Site::GENERATED), ("flat", Site::FLAT), ("none", Site::NO_TERRAIN)];
 const DEFAULT_HEIGHT_M: f64 = 1500.0;
 /// How far along the runway an entity stands that is given no place.
 const LINE_UP_M: f64 = 30.0;
@@ -36,9 +39,9 @@ pub struct WorldConfig {
     geoid_height_m: f64,
     /// Its shape, turning and pull.
     pub earth: Earth,
-    /// `generated`, `none`, or a folder of elevation tiles.
+    /// `generated`, `flat`, `none`, or a folder of elevation tiles.
     terrain: Option<PathBuf>,
-    /// Tiles this near to the origin are read; by default 150,000.
+    /// Displays draw tiles this far around the eye; by default 150,000.
     terrain_radius_m: Option<f64>,
     /// Its middle is at the origin.
     runway: RunwayConfig,
@@ -98,18 +101,21 @@ impl WorldConfig {
     ) -> Result<Terrain, KeyError> {
         let mut site = self.site(first)?;
         let Some(tile_folder) = self.tile_folder(folder) else { return Ok(Terrain::new(&site)) };
-        require("terrain_radius_m", tile_folder.radius_m, 0.0..=500_000.0)?;
-        let tiles = Tiles::load(&tile_folder, &site).map_err(|why| {
+        require("terrain_radius_m", tile_folder.radius_m, 0.0..=TileFolder::MOST_RADIUS_M)?;
+        let catalogue = Catalogue::open(&tile_folder.path, &site).map_err(|why| {
             let typed = self.terrain.as_deref().and_then(Path::to_str).unwrap_or_default();
             let meant = slip_for(typed, GROUNDS.map(|known| known.0))
                 .filter(|_| !tile_folder.path.exists());
-            let advice = meant
-                .map(|word| format!("; it is no folder of .hgt tiles, so did you mean `{word}`?"));
+            let advice =
+                meant.map(|word| format!("; it is no folder of tiles, so did you mean `{word}`?"));
             KeyError::at("terrain", why + &advice.unwrap_or_default())
         })?;
-        let real_m = tiles.height_msl_m(Terrain::new(&site).by_runway(DVec2::ZERO));
-        site.elevation_m = self.elevation_m.or(real_m).unwrap_or(0.0);
-        Ok(Terrain::new(&site).with_tiles(tiles))
+        let origin = Location::under(Terrain::new(&site).by_runway(DVec2::ZERO));
+        catalogue.warn_of_gaps(origin, tile_folder.radius_m);
+        let cache = Cache::new(catalogue).map_err(|why| KeyError::at("terrain", why))?;
+        let real_m = cache.height_msl_m(origin);
+        site.elevation_m = self.elevation_m.unwrap_or(real_m);
+        Ok(Terrain::new(&site).with_elevation(Arc::new(cache)))
     }
 
     fn site(&self, first: Option<&EntityConfig>) -> Result<Site, KeyError> {

@@ -112,6 +112,16 @@ impl Simulation {
         (self.elapsed, self.next_event) = (elapsed, next.clamp(past, due));
     }
 
+    /// The messages that events will send in the next frame, or in the `frames` after it.
+    pub(super) fn event_messages_within(&self, frames: u64) -> impl Iterator<Item = &[u8]> {
+        let coming = self.events.iter().skip(self.next_event);
+        let due = coming.take_while(move |event| event.frame <= self.elapsed + frames);
+        due.filter_map(|event| match &event.action {
+            Action::Send(message) => Some(&message[..]),
+            Action::Write { .. } => None,
+        })
+    }
+
     /// Makes the writes that are due, as `property.set` would, and sends the messages.
     pub(super) fn run_events(&mut self) {
         while let Some(event) =

@@ -20,6 +20,7 @@ mod placement;
 mod population;
 mod properties;
 mod publish;
+mod read_ahead;
 mod remote;
 mod remotes;
 mod rerun;
@@ -173,6 +174,8 @@ pub struct Simulation {
     agreement: Agreement,
     /// Room for the values of any entity, or of the simulation.
     scratch: Vec<f64>,
+    /// Which entities have their ground requested in this frame. No result depends on it.
+    read_ahead_turn: usize,
 }
 
 impl Simulation {
@@ -224,6 +227,7 @@ impl Simulation {
             },
             snapshots: Snapshots::default(),
             agreement: Agreement::default(),
+            read_ahead_turn: 0,
         })
     }
 

@@ -70,6 +70,7 @@ impl Simulation {
         self.remotes.step(centre_ecef_m.unwrap_or_default(), &mut self.shared);
         self.stopwatch().enter(FramePart::PUBLISH);
         self.count_entities();
+        self.read_ahead();
         self.serve_streams();
         self.dispatch_own();
         self.swarms.iter_mut().for_each(|swarms| swarms.tick(&mut self.board.values));

@@ -174,6 +174,12 @@ impl Simulation {
         }
     }
 
+    /// Of each swarm and the show. `values` are the simulation's own, of now or of the start.
+    pub(super) fn swarm_anchors(&self, values: &[f64]) -> impl Iterator<Item = Kinematics> {
+        let swarms = self.groups.iter().filter(|group| group.wing.is_none());
+        swarms.map(|group| Helm::of(values, group.slot).anchor())
+    }
+
     /// With no name, the only one that has patterns.
     fn group(&self, name: Option<GroupName>) -> Result<&Group, Outcome> {
         let mut fitting = self

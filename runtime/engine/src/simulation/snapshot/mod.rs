@@ -4,6 +4,7 @@
 //! A name that a snapshot lacks keeps its value from the start. `docs/formats.md` has the format.
 
 mod check;
+mod locations;
 mod read;
 mod remote;
 mod restore;

@@ -9,6 +9,7 @@ mod elements;
 mod flight;
 mod ground;
 mod guests;
+mod late_terrain;
 mod performance;
 mod snapshots;
 mod systems;
