@@ -150,18 +150,23 @@ impl ModelConfig {
         })
     }
 
-    /// What is amiss with it: that its file cannot be drawn, or lacks a node.
+    /// What is amiss with it: that its file cannot be drawn, lacks a node, or has one that cannot move.
     pub fn doubts(&self) -> Vec<String> {
         // Which built-in shape it has may depend on its kind, so any one's nodes will do.
         let shapes = if self.file.is_some() { &[Shape::Trainer][..] } else { &Shape::ALL };
         let mut nodes = Vec::new();
+        let mut doubts = Vec::new();
         for model in shapes.iter().map(|&shape| Model::of(self, shape)) {
             if let Some(why) = model.trouble {
                 return vec![why + "; a placeholder is drawn"];
             }
             nodes.extend(model.nodes);
+            doubts.extend(model.unhinged.iter().map(|name| {
+                format!("the node `{name}` does not move, since its origin is not at its mesh; put the origin on its hinge")
+            }));
         }
         let lacking = self.nodes.keys().filter(|name| !nodes.contains(name));
-        lacking.map(|name| unknown("node", name, nodes.iter().map(String::as_str))).collect()
+        doubts.extend(lacking.map(|name| unknown("node", name, nodes.iter().map(String::as_str))));
+        doubts
     }
 }

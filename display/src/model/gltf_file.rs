@@ -4,23 +4,21 @@ use std::collections::HashMap;
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use glam::{Affine3A, Mat4, Vec3, Vec4};
-use gltf::accessor::{DataType, Dimensions};
+use glam::{Affine3A, Mat4, Vec2, Vec3, Vec4};
+use gltf::accessor::{DataType, Dimensions, Item, Iter};
 use gltf::image::Format;
-use gltf::material::AlphaMode;
 use gltf::mesh::Mode;
-use gltf::{Gltf, Primitive, Semantic, buffer};
+use gltf::{Accessor, Primitive, Semantic, buffer};
 
-use super::{BODY_FROM_GLTF, Finish, Model, Opacity, Skin, Vertex};
+use super::gltf_document::{self, Fault};
+use super::gltf_material::Material;
+use super::{BODY_FROM_GLTF, Finish, Model, Skin, Vertex};
 use crate::config::ModelConfig;
 
-const MOST_FILE_MIB: u64 = 128;
 const MOST_TRIANGLES: usize = 1_000_000;
 const MOST_NODES: usize = 20_000;
 /// Of all the textures that are drawn: two of 4,096 squared.
 const MOST_TEXELS: usize = 1 << 25;
-
-type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 struct Reader<'a> {
     folder: Option<&'a Path>,
@@ -38,17 +36,17 @@ fn shown(linear: Vec4) -> [f32; 4] {
 
 /// The library takes on trust that an accessor is of the type that its use demands.
 fn check_types(primitive: &Primitive<'_>) -> Result<(), Fault> {
-    use DataType::{F32, U8, U16, U32};
+    use DataType::{F32, I8, I16, U8, U16, U32};
     let attributes = primitive.attributes().map(|(semantic, accessor)| (Some(semantic), accessor));
     for (semantic, accessor) in
         attributes.chain(primitive.indices().map(|accessor| (None, accessor)))
     {
         let is_fit = match (&semantic, accessor.data_type(), accessor.dimensions()) {
             (Some(Semantic::Positions | Semantic::Normals), kind, size) => {
-                (kind, size) == (F32, Dimensions::Vec3)
+                matches!((kind, size), (I8 | U8 | I16 | U16 | F32, Dimensions::Vec3))
             }
             (Some(Semantic::TexCoords(_)), kind, size) => {
-                matches!((kind, size), (U8 | U16 | F32, Dimensions::Vec2))
+                matches!((kind, size), (I8 | U8 | I16 | U16 | F32, Dimensions::Vec2))
             }
             (Some(Semantic::Colors(_)), kind, size) => {
                 matches!((kind, size), (U8 | U16 | F32, Dimensions::Vec3 | Dimensions::Vec4))
@@ -76,6 +74,72 @@ fn too_many_triangles() -> Fault {
 }
 
 impl Reader<'_> {
+    fn buffer(&self, buffer: gltf::Buffer<'_>) -> Option<&[u8]> {
+        self.buffers.get(buffer.index()).map(|data| &data[..])
+    }
+
+    /// `greatest` is the integer that stands for 1, if the accessor is normalised.
+    fn vectors_of<T: Copy + Into<f32>, const N: usize>(
+        &self,
+        accessor: Accessor<'_>,
+        greatest: T,
+    ) -> Option<Vec<[f32; N]>>
+    where
+        [T; N]: Item,
+    {
+        let is_normalised = accessor.normalized();
+        let number = |part: T| {
+            if is_normalised { (part.into() / greatest.into()).max(-1.0) } else { part.into() }
+        };
+        let items = Iter::<[T; N]>::new(accessor, |buffer| self.buffer(buffer))?;
+        Some(items.map(|item| item.map(number)).collect())
+    }
+
+    /// An attribute's values, which may be quantised. It is empty if the mesh has no such attribute.
+    fn vectors<const N: usize>(
+        &self,
+        primitive: &Primitive<'_>,
+        semantic: &Semantic,
+    ) -> Result<Vec<[f32; N]>, Fault>
+    where
+        [i8; N]: Item,
+        [u8; N]: Item,
+        [i16; N]: Item,
+        [u16; N]: Item,
+        [f32; N]: Item,
+    {
+        let Some(accessor) = primitive.get(semantic) else { return Ok(Vec::new()) };
+        let index = accessor.index();
+        let vectors = match accessor.data_type() {
+            DataType::I8 => self.vectors_of::<i8, N>(accessor, i8::MAX),
+            DataType::U8 => self.vectors_of::<u8, N>(accessor, u8::MAX),
+            DataType::I16 => self.vectors_of::<i16, N>(accessor, i16::MAX),
+            DataType::U16 => self.vectors_of::<u16, N>(accessor, u16::MAX),
+            DataType::F32 => self.vectors_of::<f32, N>(accessor, 1.0),
+            DataType::U32 => None,
+        };
+        vectors.ok_or_else(|| format!("accessor {index} is not within its buffer").into())
+    }
+
+    /// Where a skinned mesh is, if it is rigid on its first bone. Its own node does not count, and
+    /// a quantised one has its scale only here. `placed` has each node's transform to the body.
+    fn bind_pose(
+        &self,
+        skeleton: &gltf::Skin<'_>,
+        placed: &HashMap<usize, Affine3A>,
+    ) -> Option<Affine3A> {
+        let body_from_bone = *placed.get(&skeleton.joints().next()?.index())?;
+        let Some(matrices) = skeleton.inverse_bind_matrices() else { return Some(body_from_bone) };
+        let is_fit = matrices.data_type() == DataType::F32
+            && matrices.dimensions() == Dimensions::Mat4
+            && matrices.count() > 0;
+        if !is_fit {
+            return None;
+        }
+        let bone_from_mesh = Iter::new(matrices, |buffer| self.buffer(buffer))?.next()?;
+        Some(body_from_bone * Affine3A::from_mat4(Mat4::from_cols_array_2d(&bone_from_mesh)))
+    }
+
     fn skin(&mut self, image: &gltf::Image<'_>) -> Result<usize, Fault> {
         if let Some(&known) = self.skins.get(&image.index()) {
             return Ok(known);
@@ -122,14 +186,18 @@ impl Reader<'_> {
         joint: Option<usize>,
     ) -> Result<(), Fault> {
         check_types(primitive)?;
-        let (material, surface) =
-            (primitive.material(), primitive.material().pbr_metallic_roughness());
-        let texture = surface.base_color_texture();
-        let skin = texture.as_ref().map(|info| self.skin(&info.texture().source())).transpose()?;
+        let material = Material::new(&primitive.material());
+        let texture = material.texture.as_ref();
+        let finish = Finish {
+            joint,
+            skin: texture.map(|own| self.skin(&own.image)).transpose()?,
+            sampling: texture.map(|own| own.sampling).unwrap_or_default(),
+            opacity: material.opacity,
+            is_unlit: material.is_unlit,
+        };
         let reader =
             primitive.reader(|buffer| self.buffers.get(buffer.index()).map(|data| &data[..]));
-        let positions =
-            reader.read_positions().ok_or("a mesh's positions are not within its buffer")?;
+        let positions = self.vectors::<3>(primitive, &Semantic::Positions)?.into_iter();
         let positions: Vec<_> =
             positions.map(|position| body_from_node.transform_point3(position.into())).collect();
         let order: Vec<u32> = match primitive.indices() {
@@ -159,21 +227,24 @@ impl Reader<'_> {
         if self.triangles > MOST_TRIANGLES {
             return Err(too_many_triangles());
         }
-        let (turn, tint) =
-            (body_from_node.matrix3.inverse().transpose(), Vec4::from(surface.base_color_factor()));
-        let mut normals = reader.read_normals().into_iter().flatten();
+        let turn = body_from_node.matrix3.inverse().transpose();
+        let mut normals = self.vectors::<3>(primitive, &Semantic::Normals)?.into_iter();
         let mut colours =
             reader.read_colors(0).into_iter().flat_map(|colours| colours.into_rgba_f32());
-        let mut places = texture
-            .and_then(|info| reader.read_tex_coords(info.tex_coord()))
-            .into_iter()
-            .flat_map(|places| places.into_f32());
+        let mut places = Vec::new();
+        if let Some(texture) = texture {
+            places = self.vectors::<2>(primitive, &Semantic::TexCoords(texture.coordinates))?;
+            for place in &mut places {
+                *place = texture.transform.transform_point2(Vec2::from(*place)).into();
+            }
+        }
+        let mut places = places.into_iter();
         let vertices = positions.iter().map(|position| Vertex {
             position: position.to_array(),
             normal: (turn * Vec3::from(normals.next().unwrap_or_default()))
                 .normalize_or_zero()
                 .into(),
-            colour: shown(tint * colours.next().map_or(Vec4::ONE, Vec4::from)),
+            colour: shown(material.colour * colours.next().map_or(Vec4::ONE, Vec4::from)),
             place: places.next().unwrap_or_default(),
         });
         let (vertices, indices) = match primitive.get(&Semantic::Normals) {
@@ -183,13 +254,8 @@ impl Reader<'_> {
                 (0..indices.len() as u32).collect(),
             ),
         };
-        let opacity = match material.alpha_mode() {
-            AlphaMode::Opaque => Opacity::Solid,
-            AlphaMode::Mask => Opacity::Cut(material.alpha_cutoff().unwrap_or(0.5)),
-            AlphaMode::Blend => Opacity::Glass,
-        };
         if !indices.is_empty() {
-            let part = self.model.part(Finish { joint, skin, opacity });
+            let part = self.model.part(finish);
             let first = part.vertices.len() as u32;
             part.indices.extend(indices.iter().map(|index| first + index));
             part.vertices.extend(vertices);
@@ -212,22 +278,7 @@ fn faceted(vertices: &[Vertex], indices: &[u32]) -> Vec<Vertex> {
 }
 
 fn read(path: &Path, config: &ModelConfig) -> Result<Model, Fault> {
-    let file = path.metadata()?;
-    if !file.is_file() || file.len() > MOST_FILE_MIB << 20 {
-        return Err(format!("it must be a file of up to {MOST_FILE_MIB} MiB").into());
-    }
-    let bytes = std::fs::read(path)?;
-    let parsed = Gltf::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
-    let Gltf { document, blob } =
-        parsed.map_err(|why| format!("it is not glTF 2.0 that can be read: {why}"))?;
-    let buffers = gltf::import_buffers(&document, path.parent(), blob)
-        .map_err(|why| format!("its buffers: {why}"))?;
-    let is_within = |view: buffer::View<'_>| {
-        view.offset().saturating_add(view.length()) <= buffers[view.buffer().index()].len()
-    };
-    if !document.views().all(is_within) {
-        return Err("a buffer view is not within its buffer".into());
-    }
+    let (document, buffers) = gltf_document::open(path)?;
     let mut reader = Reader {
         folder: path.parent(),
         buffers,
@@ -238,6 +289,8 @@ fn read(path: &Path, config: &ModelConfig) -> Result<Model, Fault> {
     let scene = document.default_scene().or(document.scenes().next()).ok_or("it has no scene")?;
     let mut pending: Vec<_> =
         scene.nodes().map(|node| (node, Affine3A::from_mat3(BODY_FROM_GLTF), None)).collect();
+    let mut placed = HashMap::new();
+    let mut meshes = Vec::new();
     while let Some((node, body_from_parent, parent)) = pending.pop() {
         if reader.model.nodes.len() + pending.len() > MOST_NODES {
             return Err(
@@ -248,12 +301,19 @@ fn read(path: &Path, config: &ModelConfig) -> Result<Model, Fault> {
             * Affine3A::from_mat4(Mat4::from_cols_array_2d(&node.transform().matrix()));
         let joint =
             reader.model.add_node(node.name().unwrap_or_default(), parent, body_from_node, config);
-        node.mesh()
-            .iter()
-            .flat_map(|mesh| mesh.primitives())
-            .try_for_each(|own| reader.add(&own, body_from_node, joint))?;
+        placed.insert(node.index(), body_from_node);
+        if let Some(mesh) = node.mesh() {
+            meshes.push((mesh, node.skin(), body_from_node, joint));
+        }
         pending.extend(node.children().map(|child| (child, body_from_node, joint)));
     }
+    for (mesh, skeleton, body_from_node, joint) in meshes {
+        let bound = skeleton.and_then(|skeleton| reader.bind_pose(&skeleton, &placed));
+        for primitive in mesh.primitives() {
+            reader.add(&primitive, bound.unwrap_or(body_from_node), joint)?;
+        }
+    }
+    reader.model.fix_nodes_with_far_origins(config);
     if reader.model.parts.is_empty() { Err("it has no triangles".into()) } else { Ok(reader.model) }
 }
 

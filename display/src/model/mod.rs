@@ -2,13 +2,16 @@
 
 mod aircraft;
 mod builder;
+mod gltf_document;
 mod gltf_file;
+mod gltf_material;
 mod painter;
 mod skin;
 mod vehicles;
 
 pub(crate) use builder::{Builder, Colour};
 use glam::{Affine3A, DVec3, Mat3, Quat, Vec3};
+use glium::uniforms::SamplerWrapFunction;
 use ironbird_world::entity::{EntityKind, EntityState};
 use ironbird_world::remote::is_helicopter;
 pub(crate) use painter::{Crowd, Instance, ModelPainter};
@@ -22,6 +25,9 @@ const LIGHT_AEROPLANES: std::ops::RangeInclusive<u16> = 80..=85;
 
 /// How many nodes that no property drives can be commanded. Each is drawn by itself, which costs.
 const MOST_LOOSE_JOINTS: usize = 64;
+/// A node's origin is at its mesh if it is no further from the mesh's box than this share of the
+/// box's diagonal.
+const HINGE_REACH: f32 = 0.2;
 /// glTF has x to the left, y up and z forward.
 const BODY_FROM_GLTF: Mat3 = Mat3::from_cols(Vec3::NEG_Y, Vec3::NEG_Z, Vec3::X);
 
@@ -63,12 +69,29 @@ enum Opacity {
     Glass,
 }
 
+/// How a skin is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Sampling {
+    /// Across it, and down it.
+    wrap: [SamplerWrapFunction; 2],
+    /// Whether its texels keep their edges when they are magnified.
+    is_blocky: bool,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self { wrap: [SamplerWrapFunction::Repeat; 2], is_blocky: false }
+    }
+}
+
 /// What triangles must share to be drawn at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Finish {
     joint: Option<usize>,
     skin: Option<usize>,
+    sampling: Sampling,
     opacity: Opacity,
+    is_unlit: bool,
 }
 
 struct Part {
@@ -93,6 +116,8 @@ pub(crate) struct Model {
     skins: Vec<Skin>,
     /// The names of all its nodes, moving or not.
     pub(crate) nodes: Vec<String>,
+    /// Those whose names would move them, if their origins were at their meshes.
+    pub(crate) unhinged: Vec<String>,
     pub(crate) radius_m: f64,
     pub(crate) eye_m: DVec3,
     /// Its leftmost, rightmost and hindmost points, where an aeroplane has its lights.
@@ -200,6 +225,31 @@ impl Model {
         }
         self.joints.push(Joint { name: name.into(), parent, body_from_node, drive });
         Some(self.joints.len() - 1)
+    }
+
+    /// Many files leave every node's origin at the model's. Such a node would swing away from the
+    /// aircraft, so it moves only if its type asks for that.
+    fn fix_nodes_with_far_origins(&mut self, config: &ModelConfig) {
+        let mut boxes = vec![[Vec3::INFINITY, Vec3::NEG_INFINITY]; self.joints.len()];
+        let widen =
+            |[least, most]: [Vec3; 2], [from, to]: [Vec3; 2]| [least.min(from), most.max(to)];
+        for part in &self.parts {
+            let Some(joint) = part.finish.joint else { continue };
+            let points = part.vertices.iter().map(|vertex| [Vec3::from(vertex.position); 2]);
+            boxes[joint] = points.fold(boxes[joint], widen);
+        }
+        for (index, joint) in self.joints.iter_mut().enumerate().rev() {
+            let [least, most] = boxes[index];
+            if let Some(parent) = joint.parent {
+                boxes[parent] = widen(boxes[parent], [least, most]);
+            }
+            let origin = Vec3::from(joint.body_from_node.translation);
+            let is_far =
+                origin.distance(origin.max(least).min(most)) > HINGE_REACH * least.distance(most);
+            if is_far && !config.nodes.contains_key(&joint.name) && joint.drive.take().is_some() {
+                self.unhinged.push(joint.name.clone());
+            }
+        }
     }
 
     pub(crate) fn joint_names(&self) -> impl Iterator<Item = &str> {

@@ -7,7 +7,7 @@ use glam::{Affine3A, Mat4};
 use glium::draw_parameters::{Stencil, StencilOperation, StencilTest};
 use glium::index::PrimitiveType::TrianglesList;
 use glium::texture::RawImage2d;
-use glium::uniforms::SamplerWrapFunction;
+use glium::uniforms::MagnifySamplerFilter;
 use glium::{
     CapabilitiesSource, DrawParameters, IndexBuffer, Program, Surface, Texture2d, VertexBuffer,
     uniform,
@@ -153,12 +153,16 @@ impl ModelPainter {
                     Opacity::Cut(least) => (&self.lit, 0.0, pass.opaque(), [least, 1.0]),
                     Opacity::Glass => (&self.lit, 0.0, pass.clear(), [0.0_f32; 2]),
                 };
-                let skin = filtered(
+                let mut skin = filtered(
                     &self.gl,
                     finish.skin.map_or(&self.white, |skin| &uploaded.skins[skin]),
                     self.detail,
                 );
-                let uniforms = uniform! { skin: skin.wrap_function(SamplerWrapFunction::Repeat), lift: lift, opacities: opacities };
+                [skin.1.wrap_function.0, skin.1.wrap_function.1] = finish.sampling.wrap;
+                if finish.sampling.is_blocky {
+                    skin = skin.magnify_filter(MagnifySamplerFilter::Nearest);
+                }
+                let uniforms = uniform! { skin: skin, lift: lift, opacities: opacities, unlit: f32::from(finish.is_unlit) };
                 let each = rows.per_instance().map_err(|_| gl_error("it cannot draw instances"))?;
                 pass.draw(target, ((vertices, each), indices), program, uniforms, &parameters)?;
             }

@@ -1,6 +1,8 @@
 uniform sampler2D skin;
 // A pixel with less opacity than the first is left out, and the rest have at least the second.
 uniform vec2 opacities;
+// 1 for a surface that shows its own colour in any light, and otherwise 0.
+uniform float unlit;
 in vec3 from_eye;
 in vec3 facing;
 in vec4 paint;
@@ -22,5 +24,6 @@ void main() {
     float grazing = 1.0 - abs(dot(normal, ray));
     vec3 sheen = horizon_colour * (0.05 + 0.2 * grazing * grazing) * smoothstep(-0.2, 0.2, dot(mirrored, up));
     vec3 glint = 0.45 * beam_light * pow(max(dot(mirrored, beam), 0.0), 40.0);
-    pixel = vec4((own.rgb * light + sheen + glint) * veil.a + veil.rgb, 1.0) * max(own.a, opacities.y);
+    vec3 shown = mix(own.rgb * light + sheen + glint, own.rgb, unlit);
+    pixel = vec4(shown * veil.a + veil.rgb, 1.0) * max(own.a, opacities.y);
 }
