@@ -48,14 +48,17 @@ pub(crate) enum Command {
     #[command(after_help = "Example: ironbird replay flight.mcap --from 120 --speed 0.5\n\
         While it plays, set sim.frozen, sim.step, or sim.replay.position_s, .speed, .loop or .take_over.")]
     Replay(ReplayArguments),
-    /// Write a recording as CSV, or as ACMI for Tacview
+    /// Write a recording as CSV, as ACMI for Tacview, or as MCAP for Foxglove's map and 3D view
     #[command(after_help = "Example: ironbird export flight.mcap flight.csv")]
     Export {
         /// The recording
         file: PathBuf,
         /// Its ending chooses the format
-        #[arg(value_name = "OUT.csv|OUT.acmi")]
+        #[arg(value_name = "OUT.csv|OUT.acmi|OUT.mcap")]
         out: PathBuf,
+        /// Overwrite a file that is not such an export
+        #[arg(long)]
+        force: bool,
     },
     /// Save the whole state of a running simulation, or bring it back
     #[command(subcommand, after_help = "Example: ironbird snapshot save final-approach.json")]
@@ -225,7 +228,7 @@ pub(crate) struct CheckArguments {
     #[arg(long = "type", value_name = "NAME")]
     pub(crate) type_name: Option<String>,
     /// Override a key of the scenario, or set a show's limit
-    #[arg(long = "set", value_name = "KEY=VALUE", conflicts_with = "type_name")]
+    #[arg(long = "set", value_name = "KEY=VALUE")]
     pub(crate) overrides: Vec<String>,
     /// Print the result as a JSON object
     #[arg(long)]
@@ -247,6 +250,9 @@ pub(crate) struct NodeArguments {
     /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
     #[arg(long, value_name = REPORT)]
     pub(crate) report: Vec<PathBuf>,
+    /// Overwrite a file that is not a report with one
+    #[arg(long)]
+    pub(crate) force: bool,
     /// Exit with status 3 if the budget or a limit is missed
     #[arg(long)]
     pub(crate) enforce: bool,
@@ -338,7 +344,7 @@ pub(crate) struct ReplayArguments {
 #[derive(Args, Default)]
 pub(crate) struct RunArguments {
     /// A TOML file, the name of a built-in scenario, a show's zip or folder, or a recording to fly on from
-    #[arg(default_value = "circuit")]
+    #[arg(default_value = "builtin:circuit")]
     pub(crate) scenario: PathBuf,
     /// Start no displays
     #[arg(long)]
@@ -355,8 +361,8 @@ pub(crate) struct RunArguments {
     /// Record the run to this file
     #[arg(long, value_name = "FILE.mcap")]
     pub(crate) record: Option<PathBuf>,
-    /// Overwrite the recording if it exists
-    #[arg(long, requires = "record")]
+    /// Overwrite the recording if it exists, and a file that is not a report with one
+    #[arg(long)]
     pub(crate) force: bool,
     /// Start from this snapshot of the scenario
     #[arg(long, value_name = "FILE.json")]
@@ -370,7 +376,7 @@ pub(crate) struct RunArguments {
     /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
     #[arg(long, value_name = REPORT)]
     pub(crate) report: Vec<PathBuf>,
-    /// Exit with status 3 if the budget, or a show's or formation's limit, is missed
+    /// Exit with status 3 if the run has not passed: if a budget or a limit is missed, or something is not done
     #[arg(long)]
     pub(crate) enforce: bool,
 }
@@ -378,7 +384,7 @@ pub(crate) struct RunArguments {
 #[derive(Args)]
 pub(crate) struct QualifyArguments {
     /// A TOML file, or the name of a built-in scenario. Its aircraft must start in flight
-    #[arg(default_value = "circuit")]
+    #[arg(default_value = "builtin:circuit")]
     pub(crate) scenario: PathBuf,
     /// The longest that a step may take to any output
     #[arg(long, default_value = "100", value_name = "MS", value_parser = limit)]
@@ -401,6 +407,9 @@ pub(crate) struct QualifyArguments {
     /// Also write the closing report: as JSON, a page or an HdrHistogram log. It can be repeated
     #[arg(long, value_name = REPORT)]
     pub(crate) report: Vec<PathBuf>,
+    /// Overwrite a file that is not a report with one
+    #[arg(long)]
+    pub(crate) force: bool,
     /// Exit with status 3 if the run's own budget is missed too
     #[arg(long)]
     pub(crate) enforce: bool,
@@ -483,6 +492,9 @@ pub(crate) struct DisplayArguments {
     /// Save one picture instead of opening a window; this needs no X server
     #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png))]
     pub(crate) screenshot: Option<PathBuf>,
+    /// Overwrite a file that is not a PNG picture with the screenshot
+    #[arg(long, requires = "screenshot")]
+    pub(crate) force: bool,
     /// End when standard input does. This is how `run` takes its displays with it, however it ends.
     #[arg(long, hide = true)]
     pub(crate) until_stdin_closes: bool,

@@ -23,6 +23,9 @@ pub(crate) fn attach(bus: &BusName) -> Result<Client, Failure> {
 
 /// A value as it is typed, for the bus.
 pub(crate) fn json_value(text: &str) -> Result<Value, Failure> {
+    if text == "null" {
+        return Ok(Value::Null);
+    }
     // JSON would turn NaN into null, which means "remove".
     let value = serde_json::to_value(typed_value(text)).ok().filter(|value| !value.is_null());
     value.ok_or_else(|| {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ironbird_flight::daveml::Mismatch;
-use ironbird_flight::safety::{self, Limits};
+use ironbird_flight::safety::{self, Clearance, Limits};
 use ironbird_world::show::Show;
 use serde_json::{Map, json};
 use toml::Value;
@@ -15,22 +15,37 @@ use crate::findings::Assessment;
 use crate::output_file::has_extension;
 use crate::progress::Progress;
 use crate::scenario::{self, Plot, Resolved, Scenario};
+use crate::verdict::Verdict;
 use crate::{Plugins, model_file};
 
 pub(crate) fn check(arguments: &CheckArguments, plugins: &Plugins) -> Result<(), Failure> {
     let (path, type_name, json) =
         (&*arguments.file, arguments.type_name.as_deref(), arguments.json);
+    let overrides = &arguments.overrides;
     if let Some(name) = type_name {
-        return print_type(&scenario::resolve_type(name, Some(path), plugins)?, json);
+        return print_type(&scenario::resolve_type(name, Some(path), overrides, plugins)?, json);
     } else if has_extension(path, "dml") || has_extension(path, "xml") {
+        if let Some(argument) = overrides.first() {
+            return Err(Failure::BadInput(format!(
+                "--set {argument}: a DAVE-ML model has no keys to set"
+            )));
+        }
         return check_model(path, json);
     } else if has_extension(path, "mcap") {
         return Err(Failure::BadInput("`ironbird replay FILE --verify` checks a recording".into()));
+    } else if has_extension(path, "glb") || has_extension(path, "gltf") {
+        return Err(Failure::BadInput(format!(
+            "{} is a glTF model; check the type or the scenario whose `model.file` names it",
+            path.display()
+        )));
     } else if scenario::is_type(path) {
-        return print_type(&scenario::resolve_type(&path.to_string_lossy(), None, plugins)?, json);
+        return print_type(
+            &scenario::resolve_type(&path.to_string_lossy(), None, overrides, plugins)?,
+            json,
+        );
     }
     let plot = Plot::load_or_rig(path, &arguments.overrides)?;
-    let Scenario { scenery, standalone, .. } = plot.build(plugins)?;
+    let Scenario { scenery, standalone, simulation, .. } = plot.build(plugins)?;
     for look in scenery.types {
         look.model
             .doubts()
@@ -38,7 +53,7 @@ pub(crate) fn check(arguments: &CheckArguments, plugins: &Plugins) -> Result<(),
             .for_each(|doubt| tracing::warn!("type `{}`: {doubt}", look.name));
     }
     if let Some((show, limits)) = standalone.show.zip(plot.show_limits()) {
-        check_show(path, &show, limits, json)
+        check_show(path, &show, limits, &simulation.show_clearance().unwrap_or_default(), json)
     } else if json {
         print(json!({ "passed": true }))
     } else {
@@ -46,29 +61,42 @@ pub(crate) fn check(arguments: &CheckArguments, plugins: &Plugins) -> Result<(),
     }
 }
 
-fn check_show(path: &Path, show: &Show, limits: &Limits, json: bool) -> Result<(), Failure> {
+fn check_show(
+    path: &Path,
+    show: &Show,
+    limits: &Limits,
+    clearance: &Clearance,
+    json: bool,
+) -> Result<(), Failure> {
     let (duration_s, names): (_, Vec<_>) =
         (show.duration_s(), show.tracks.iter().map(|track| track.name.clone()).collect());
     let mut progress = Progress::new("checking the show", duration_s as u64);
     let survey = safety::check(show, limits, &mut |time_s| progress.reach(time_s as u64));
     drop(progress);
-    let assessment = Assessment { names: &names, survey: &survey, tracking: None };
+    let assessment = Assessment {
+        names: &names,
+        survey: &survey,
+        tracking: None,
+        crashes: &[],
+        clearance: Some(clearance),
+    };
+    let mut verdict = Verdict::default();
+    assessment.judge("show", "the show breaks its limits", &mut verdict);
     if json {
         let mut all = assessment.to_json();
         all["duration_s"] = duration_s.into();
         print(all)?;
     } else {
-        let verdict = if survey.passed() { "PASSED: the show keeps its limits" } else { "FAILED" };
+        let conclusion = verdict.display("PASSED: the show keeps its limits");
         print(format!(
-            "{}: {} drones, {duration_s} s\n{assessment}{verdict}",
+            "{}: {} drones, {duration_s} s\n{assessment}{conclusion}",
             path.display(),
             names.len()
         ))?;
     }
-    survey
-        .passed()
-        .then_some(())
-        .ok_or(Failure::Missed("the show breaks its limits, which are the keys of `show.limits`"))
+    verdict.failure().map_or(Ok(()), |why| {
+        Err(Failure::Missed(format!("{why}, which are the keys of `show.limits`")))
+    })
 }
 
 /// As text it is TOML, and a type file in its own right.

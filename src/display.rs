@@ -10,18 +10,27 @@ use ironbird_display::{
 
 use crate::arguments::{DisplayArguments, StationArguments};
 use crate::failure::Failure;
+use crate::output_file::{self, FileKind, Replace};
 use crate::{Plugins, snapshots};
+
+const PNG: FileKind = FileKind { name: "a PNG picture", marks: &["PNG\r\n\u{1a}\n"] };
 
 pub(crate) fn display(
     bus: BusName,
     arguments: DisplayArguments,
     plugins: &Plugins,
 ) -> Result<(), Failure> {
-    let DisplayArguments { channel, size, detail, log, delay, .. } = arguments;
+    let DisplayArguments { channel, size, detail, log, delay, force, .. } = arguments;
     let options = Options { bus, channel, size, detail, log, commands: plugins.commands.clone() };
     let shown = match arguments.screenshot {
         Some(path) => {
-            screenshot(&options, &path, Duration::from_secs_f64(delay.unwrap_or(0.0).min(3600.0)))
+            let replace = Replace::SameKind(PNG).unless_forced(force);
+            output_file::check(&path, replace)?;
+            let delay = Duration::from_secs_f64(delay.unwrap_or(0.0).min(3600.0));
+            match screenshot(&options, delay) {
+                Ok(png) => return output_file::write(&path, replace, |out| out.write_all(&png)),
+                Err(error) => Err(error),
+            }
         }
         None if arguments.until_stdin_closes => {
             show_window(&options, || _ = io::copy(&mut io::stdin(), &mut io::sink()))

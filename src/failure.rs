@@ -7,13 +7,15 @@ use std::process::ExitCode;
 use ironbird_bus::{AttachError, CreateError, FrameError, RequestError, SendError};
 use ironbird_world::message::Outcome;
 
+use crate::terminal::escaped;
+
 #[derive(Debug)]
 pub(crate) enum Failure {
     Failed(String),
     BadInput(String),
-    /// A budget or a limit.
-    Missed(&'static str),
-    /// Whoever read the results, such as `head`, has had enough.
+    /// A budget or a limit was missed, or something that was asked for was not done.
+    Missed(String),
+    /// Whoever read a stream that has no end, such as `head`, has had enough.
     OutputClosed,
 }
 
@@ -37,8 +39,7 @@ impl Failure {
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::Failed(why) | Self::BadInput(why) => why,
-            Self::Missed(why) => why,
+            Self::Failed(why) | Self::BadInput(why) | Self::Missed(why) => why,
             Self::OutputClosed => "the output was closed",
         })
     }
@@ -63,6 +64,9 @@ impl From<RequestError> for Failure {
                 outcome:
                     Outcome::NotOwner
                     | Outcome::NoRoom
+                    | Outcome::NoSpare
+                    | Outcome::CannotWrite
+                    | Outcome::NodeSilent
                     | Outcome::WatchOnly
                     | Outcome::CutOff
                     | Outcome::NoSeat,
@@ -76,10 +80,21 @@ impl From<RequestError> for Failure {
     }
 }
 
-/// Writes a line of results to standard output.
+/// Writes a line of results to standard output. If nobody reads it the command goes on, so that a
+/// closed pipe never changes a verdict.
 pub(crate) fn print(line: impl Display) -> Result<(), Failure> {
-    writeln!(io::stdout().lock(), "{line}").map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Failure::OutputClosed,
-        _ => Failure::failed(format!("cannot write the results: {error}")),
+    match print_in_stream(line) {
+        Err(Failure::OutputClosed) => Ok(()),
+        other => other,
+    }
+}
+
+/// The same, for a command that would otherwise go on for ever.
+pub(crate) fn print_in_stream(line: impl Display) -> Result<(), Failure> {
+    writeln!(io::stdout().lock(), "{}", escaped(&line.to_string())).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::OutputClosed,
+            _ => Failure::failed(format!("cannot write the results: {error}")),
+        }
     })
 }

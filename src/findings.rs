@@ -3,9 +3,11 @@
 
 use std::fmt;
 
-use ironbird_engine::Tracking;
-use ironbird_flight::safety::{Measure, Survey, Worst};
+use ironbird_engine::{Crash, Tracking};
+use ironbird_flight::safety::{Clearance, Measure, Survey, Worst};
 use serde_json::{Map, Value, json};
+
+use crate::verdict::Verdict;
 
 /// The text names this many of those that break a limit; the JSON has them all.
 const MOST_NAMED: usize = 8;
@@ -15,6 +17,16 @@ pub(crate) struct Assessment<'a> {
     pub(crate) survey: &'a Survey,
     /// Only what was flown has one.
     pub(crate) tracking: Option<&'a Tracking>,
+    pub(crate) crashes: &'a [Crash],
+    /// Only a show has one.
+    pub(crate) clearance: Option<&'a Clearance>,
+}
+
+/// "a, b, c", of which there are `count` in all.
+fn list<'a>(names: impl Iterator<Item = &'a str>, count: usize) -> String {
+    let named: Vec<_> =
+        names.take(MOST_NAMED).map(|name| name.escape_debug().to_string()).collect();
+    named.join(", ") + if count > named.len() { ", …" } else { "" }
 }
 
 /// To a tenth of a millimetre or of a millisecond, which is more than `f32` positions tell.
@@ -23,22 +35,40 @@ fn rounded(value: f64) -> f64 {
 }
 
 impl Assessment<'_> {
-    pub(crate) fn passed(&self) -> bool {
-        self.breaches().is_empty()
+    /// Adds what it has found, under the name of its `section`.
+    pub(crate) fn judge(&self, section: &str, reason: &'static str, verdict: &mut Verdict) {
+        let breaches = self.breaches();
+        if !breaches.is_empty() {
+            verdict.fail(reason, breaches.into_iter().map(|key| format!("{section} {key}")));
+        }
+        if let Some(Clearance { unlanded, .. }) =
+            self.clearance.filter(|own| !own.unlanded.is_empty())
+        {
+            let names = list(self.named(unlanded), unlanded.len());
+            verdict.remark(format!(
+                "not landed: the show ends with {} in the air: {names}",
+                unlanded.len()
+            ));
+        }
+    }
+
+    fn named<'b>(&'b self, members: &'b [usize]) -> impl Iterator<Item = &'b str> {
+        members.iter().map(|&member| &*self.names[member])
     }
 
     /// The keys of the limits that were broken.
-    pub(crate) fn breaches(&self) -> Vec<&'static str> {
+    fn breaches(&self) -> Vec<&'static str> {
         let limits =
             Measure::ALL.into_iter().filter(|own| self.survey.worst[own.0 as usize].breaches > 0.0);
         let strayed = self.has_strayed().then_some("tracking_m");
         let crashed = self.tracking.filter(|own| own.crashed > 0.0).map(|_| "crashed");
-        limits.map(|own| own.1).chain(strayed).chain(crashed).collect()
+        let underground =
+            self.clearance.filter(|own| !own.underground.is_empty()).map(|_| "underground_m");
+        limits.map(|own| own.1).chain(underground).chain(strayed).chain(crashed).collect()
     }
 
     fn has_strayed(&self) -> bool {
-        let both = self.tracking.zip(self.survey.limits.tracking_m);
-        both.is_some_and(|(own, limit_m)| own.most_error_m > limit_m)
+        self.tracking.is_some_and(|own| own.most_error_m > self.survey.limits.tracking_m)
     }
 
     fn name(&self, index: f64) -> &str {
@@ -75,14 +105,42 @@ impl Assessment<'_> {
             )
         };
         let mut all = json!({
-            "passed": self.passed(),
-            "drones": self.names.len(),
+            "passed": self.breaches().is_empty(),
+            "drones": self.survey.broken.len(),
             "closest_m": closest.map(|worst| rounded(worst.value)),
             "closest_time_s": closest.map(|worst| rounded(worst.time_s)),
             "closest_pair": closest.map(|worst| worst.who.map(|index| self.name(index))),
             "limits": self.measures().map(limit).collect::<Map<_, _>>(),
         });
+        if self.survey.limits.flight_height_m().is_some() {
+            let closest = Some(self.survey.in_flight).filter(Worst::is_of_a_pair);
+            all["closest_in_flight_m"] = json!(closest.map(|worst| rounded(worst.value)));
+            all["closest_in_flight_time_s"] = json!(closest.map(|worst| rounded(worst.time_s)));
+            all["closest_in_flight_pair"] =
+                json!(closest.map(|worst| worst.who.map(|index| self.name(index))));
+        }
+        if let Some(Clearance { deepest, first_time_s, underground, unlanded }) = self.clearance {
+            all["limits"]["underground_m"] = json!({
+                "limit": 0.0,
+                "worst": rounded(deepest.value),
+                "time_s": rounded(deepest.time_s),
+                "first_time_s": first_time_s.map(rounded),
+                "drone": self.name(deepest.who[0]),
+                "broken_by": self.named(underground).collect::<Vec<_>>(),
+            });
+            all["not_landed"] = self.named(unlanded).collect();
+        }
         if let Some(own) = self.tracking {
+            let crash = |crash: &Crash| {
+                json!({
+                    "drone": crash.name.as_str(),
+                    "file": self.clearance.map(|_| &self.names[crash.member]),
+                    "time_s": rounded(crash.time_s),
+                    "latitude_deg": crash.latitude_deg,
+                    "longitude_deg": crash.longitude_deg,
+                })
+            };
+            all["crashes"] = self.crashes.iter().map(crash).collect();
             all["tracking"] = json!({
                 "limit_m": self.survey.limits.tracking_m,
                 "most_error_m": rounded(own.most_error_m),
@@ -106,8 +164,8 @@ impl Assessment<'_> {
             "tracking error: at most {most_error_m:.2} m, by {name} at {most_error_s:.2} s; {:.3} m rms",
             own.rms_error_m()
         )?;
-        if let Some(limit_m) = self.survey.limits.tracking_m.filter(|_| self.has_strayed()) {
-            writeln!(f, "  BREACHED: the limit is {limit_m} m")?;
+        if self.has_strayed() {
+            writeln!(f, "  BREACHED: the limit is {} m", self.survey.limits.tracking_m)?;
         }
         if strained > 0.0 {
             let percent = 100.0 * own.saturated_share();
@@ -116,36 +174,69 @@ impl Assessment<'_> {
                 "SATURATED: {strained} were asked for more speed, climb, tilt or thrust than they have, in {percent:.2} % of all flight"
             )?;
         }
-        (crashed > 0.0).then(|| writeln!(f, "CRASHED: {crashed}")).transpose()?;
+        if crashed > 0.0 {
+            writeln!(f, "CRASHED: {crashed}")?;
+        }
+        for Crash { member, name, time_s, latitude_deg, longitude_deg, .. } in
+            self.crashes.iter().take(MOST_NAMED)
+        {
+            let file = self.clearance.map_or(String::new(), |_| {
+                format!(", of the file {},", self.names[*member].escape_debug())
+            });
+            writeln!(
+                f,
+                "  {name}{file} at {time_s:.2} s, at {latitude_deg:.6}°, {longitude_deg:.6}°"
+            )?;
+        }
         writeln!(f, "battery left: {:.1} % in the emptiest", 100.0 * own.battery)
+    }
+}
+
+impl Assessment<'_> {
+    fn write_row(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        title: &str,
+        unit: &str,
+        limit: Option<f64>,
+        worst: Worst,
+    ) -> fmt::Result {
+        let limit = limit.map_or("-".into(), |limit| limit.to_string());
+        let [first, second] = worst.who.map(|index| self.name(index).escape_debug().to_string());
+        write!(f, "{title:<13}{:>9.3} {unit:<4}{limit:>10}", worst.value)?;
+        match worst.is_of_a_pair() {
+            true => writeln!(f, "{:>9.2} s  {first} and {second}", worst.time_s),
+            false if worst.value > 0.0 => writeln!(f, "{:>9.2} s  {first}", worst.time_s),
+            false => writeln!(f),
+        }
     }
 }
 
 impl fmt::Display for Assessment<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Survey { limits, in_flight, .. } = self.survey;
         writeln!(f, "{:<13}{:>14}{:>10}{:>11}", "", "worst", "limit", "at")?;
         for (measure, key, unit, worst) in self.measures() {
-            let (title, limit) = (
-                key.split('_').next().unwrap_or(key),
-                self.survey.limits.of(measure).map_or("-".into(), |limit| limit.to_string()),
-            );
-            let [first, second] =
-                worst.who.map(|index| self.name(index).escape_debug().to_string());
-            write!(f, "{title:<13}{:>9.3} {unit:<4}{limit:>10}", worst.value)?;
-            match worst.is_of_a_pair() {
-                true => writeln!(f, "{:>9.2} s  {first} and {second}", worst.time_s)?,
-                false if worst.value > 0.0 => writeln!(f, "{:>9.2} s  {first}", worst.time_s)?,
-                false => writeln!(f)?,
+            let title = key.split('_').next().unwrap_or(key);
+            if measure == Measure::Separation {
+                self.write_row(f, title, unit, Some(limits.least_separation_m()), worst)?;
+                if in_flight.is_of_a_pair() {
+                    self.write_row(f, "  in flight", unit, limits.of(measure), *in_flight)?;
+                }
+            } else {
+                self.write_row(f, title, unit, limits.of(measure), worst)?;
             }
-            let named: Vec<_> = self
-                .offenders(measure)
-                .take(MOST_NAMED)
-                .map(|name| name.escape_debug().to_string())
-                .collect();
-            if !named.is_empty() {
-                let more = if worst.breaches > named.len() as f64 { ", …" } else { "" };
-                writeln!(f, "  BREACHED by {}: {}{more}", worst.breaches, named.join(", "))?;
+            if worst.breaches > 0.0 {
+                let names = list(self.offenders(measure), worst.breaches as usize);
+                writeln!(f, "  BREACHED by {}: {names}", worst.breaches)?;
             }
+        }
+        if let Some(Clearance { deepest, first_time_s: Some(first_s), underground, .. }) =
+            self.clearance
+        {
+            self.write_row(f, "underground", "m", Some(0.0), *deepest)?;
+            let names = list(self.named(underground), underground.len());
+            writeln!(f, "  BREACHED from {first_s:.2} s by {}: {names}", underground.len())?;
         }
         self.tracking.map_or(Ok(()), |tracking| self.write_tracking(f, tracking))
     }

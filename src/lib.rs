@@ -9,6 +9,7 @@ mod bind;
 mod bulletin;
 mod check;
 mod cluster;
+mod corrections;
 mod devices;
 mod dis;
 mod display;
@@ -30,8 +31,9 @@ mod run;
 mod scenario;
 mod self_description;
 mod snapshots;
-mod text_file;
+mod terminal;
 mod top;
+mod verdict;
 
 use std::process::ExitCode;
 
@@ -62,7 +64,7 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Doctor { json, enforce } => doctor::doctor(json, enforce),
         Command::Check(arguments) => check::check(&arguments, plugins),
         Command::Replay(arguments) => replay::replay(&bus, &arguments, plugins),
-        Command::Export { file, out } => export::export(&file, &out),
+        Command::Export { file, out, force } => export::export(&file, &out, force),
         Command::Snapshot(SnapshotCommand::Save { file, force }) => {
             snapshots::save(&bus, &file, force)
         }
@@ -84,5 +86,7 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Completions { shell } => self_description::completions(shell),
         Command::ManualPages { folder } => self_description::manual_pages(&folder),
     };
-    result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    let status = result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS);
+    logging::finish();
+    status
 }

@@ -1,16 +1,20 @@
 //! `ironbird send` and `trace`.
 
+use std::time::Duration;
+
 use ironbird_bus::{BusName, Client, Entry, Event};
 use ironbird_world::config::slip_for;
-use ironbird_world::message::{FieldType, Packet};
+use ironbird_world::message::{FieldType, Outcome, Packet};
 use ironbird_world::pattern::matches;
 use serde_json::{Map, Value, json};
 use tracing::{info, warn};
 
-use crate::attachment::{Follower, PATIENCE, attach, json_value};
-use crate::failure::{Failure, print};
+use crate::attachment::{Follower, attach, json_value};
+use crate::failure::{Failure, print, print_in_stream};
 
 const TRACE_HZ: f64 = 100.0;
+/// The answer may be the recorder's, which waits for the disk.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) fn list(bus: &BusName) -> Result<(), Failure> {
     for known in attach(bus)?.message_types() {
@@ -61,7 +65,11 @@ pub(crate) fn send(bus: &BusName, name: &str, arguments: &[String]) -> Result<()
         };
         fields.insert(field.into(), value);
     }
-    print(client.request_json(name, fields, PATIENCE)?.name())
+    let outcome = client.request_json(name, fields, ANSWER_TIMEOUT)?;
+    if outcome == Outcome::Kept {
+        info!("no display obeys it yet; it is kept for any that starts later");
+    }
+    print(outcome.name())
 }
 
 pub(crate) fn trace(bus: &BusName, pattern: &str, json: bool) -> Result<(), Failure> {
@@ -76,8 +84,8 @@ pub(crate) fn trace(bus: &BusName, pattern: &str, json: bool) -> Result<(), Fail
                     warn!("{} journal entries were overwritten before they were read", entry.lost);
                 }
                 match describe(&entry, pattern) {
-                    Some(message) if json => print(message)?,
-                    Some(message) => print(line(&follower.client, &message))?,
+                    Some(message) if json => print_in_stream(message)?,
+                    Some(message) => print_in_stream(line(&follower.client, &message))?,
                     None => {}
                 }
             }

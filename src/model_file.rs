@@ -4,13 +4,13 @@ use std::path::Path;
 
 use ironbird_flight::daveml::Model;
 
-use crate::text_file;
+use ironbird_io::text_file;
 
 const MAX_MODEL_MIB: u64 = 32;
 
 /// The text of a DAVE-ML file.
 pub(crate) fn read(path: &Path) -> Result<String, String> {
-    text_file::read(path, MAX_MODEL_MIB)
+    text_file::read_xml(path, MAX_MODEL_MIB)
         .map_err(|why| format!("cannot read {}: {why}", path.display()))
 }
 

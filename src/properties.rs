@@ -6,19 +6,13 @@ use serde_json::{Map, Value};
 
 use crate::arguments::Selection;
 use crate::attachment::{Follower, PATIENCE, attach, json_value};
-use crate::failure::{Failure, print};
+use crate::failure::{Failure, print, print_in_stream};
 
-fn print_values(values: Map<String, Value>, json: bool, between: &str) -> Result<(), Failure> {
+fn line_of(values: Map<String, Value>, json: bool, between: &str) -> String {
     if json {
-        return print(Value::Object(values));
+        return Value::Object(values).to_string();
     }
-    print(
-        values
-            .iter()
-            .map(|(path, value)| format!("{path} = {value}"))
-            .collect::<Vec<_>>()
-            .join(between),
-    )
+    values.iter().map(|(path, value)| format!("{path} = {value}")).collect::<Vec<_>>().join(between)
 }
 
 fn print_description(path: &str, about: &Value) -> Result<(), Failure> {
@@ -50,7 +44,7 @@ pub(crate) fn get(
     let client = attach(bus)?;
     if !describe {
         patterns.iter().try_for_each(|pattern| client.get(pattern).map(drop))?;
-        return print_values(client.values(patterns)?, *json, "\n");
+        return print(line_of(client.values(patterns)?, *json, "\n"));
     }
     let mut described = Map::new();
     for pattern in patterns {
@@ -79,7 +73,7 @@ pub(crate) fn watch(
         .try_for_each(|pattern| follower.client.get(pattern).map(drop))?;
     loop {
         follower.wait()?;
-        print_values(follower.client.values(patterns)?, *json, "  ")?;
+        print_in_stream(line_of(follower.client.values(patterns)?, *json, "  "))?;
     }
 }
 

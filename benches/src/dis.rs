@@ -11,7 +11,7 @@ use glam::{DQuat, DVec3};
 use ironbird_bus::{Client, monotonic_ns, sleep_until};
 use serde_json::Value;
 
-use crate::process::{Running, backend};
+use crate::process::{Running, backend, held_its_budget, read_report};
 use crate::{bus_name, ironbird, judge, median};
 
 const ROUNDS: usize = 5;
@@ -113,10 +113,10 @@ fn exercise(name: &str, each_ms: u64, company: Company) -> Result<[f64; 3]> {
     sleep(Duration::from_millis(100));
     let (entities, mib) = (attach()?.frame()?.entities.len() - 1, backend.memory_mib()?);
     drop(backend);
-    let report: Value = serde_json::from_reader(&report)?;
+    let report = read_report(report.path())?;
     let figure = |path| report.pointer(path).and_then(Value::as_f64).unwrap_or(0.0);
     let (lost, held) =
-        (100.0 * (sent - figure("/counts/dis.accepted")) / sent.max(1.0), report["passed"] == true);
+        (100.0 * (sent - figure("/counts/dis.accepted")) / sent.max(1.0), held_its_budget(&report));
     let [p50, p99, wake, missed] =
         ["/latency_us/work/p50", "/latency_us/work/p99", "/latency_us/wake/p99", "/missed"]
             .map(figure);

@@ -10,7 +10,7 @@ use ironbird_bus::monotonic_ns;
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::process::{Running, backend};
+use crate::process::{Running, backend, held_its_budget, read_report};
 use crate::{attach, ironbird, judge, median};
 
 const ROUNDS: usize = 5;
@@ -77,12 +77,12 @@ fn one_channel(screen: &str, round: usize, keep_awake: bool) -> Result<[f64; 4]>
     intervals_ms.sort_by(f64::total_cmp);
     let fps = 1000.0 * intervals_ms.len() as f64 / intervals_ms.iter().sum::<f64>();
     let slow_ms = intervals_ms.get(intervals_ms.len() * 99 / 100).context("nothing was drawn")?;
-    let (report, peer): (Value, _) = (serde_json::from_reader(report)?, gears_fps(screen)?);
+    let (report, peer) = (read_report(report.path())?, gears_fps(screen)?);
     let figure = |path| report.pointer(path).and_then(Value::as_f64).context(path);
     let [p50, p99] =
         [figure("/latency_us/input_to_display/p50")?, figure("/latency_us/input_to_display/p99")?]
             .map(|us| us / 1000.0);
-    let (missed, held) = (figure("/missed")?, report["passed"] == true);
+    let (missed, held) = (figure("/missed")?, held_its_budget(&report));
     println!(
         "| {round} | {keep_awake} | {fps:.1} | {slow_ms:.0} | {peer:.0} | {:.2} | {p50:.1} | {p99:.1} | {mib:.0} | {missed} | {} |",
         fps / peer,

@@ -1,5 +1,6 @@
 //! Processes that a benchmark starts.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -70,6 +71,16 @@ pub(crate) fn backend(arguments: &[&str]) -> Result<Running> {
     Running::start(ironbird()?.args(["run", "--headless", "--duration", "120"]).args(arguments))
 }
 
+/// By its name, since a run puts a new file in the place of the old.
+pub(crate) fn read_report(path: &Path) -> Result<Value> {
+    serde_json::from_slice(&std::fs::read(path)?).context("the run gave no report")
+}
+
+/// A run that is ended before its `--duration` has not passed, and can still have held its budget.
+pub(crate) fn held_its_budget(report: &Value) -> bool {
+    report["breaches"].as_array().is_some_and(Vec::is_empty)
+}
+
 /// A backend that is to give its report.
 pub(crate) struct Reporting {
     pub(crate) process: Running,
@@ -90,6 +101,6 @@ impl Reporting {
 
     pub(crate) fn end(self) -> Result<Value> {
         drop(self.process);
-        serde_json::from_reader(self.report).context("the run gave no report")
+        read_report(self.report.path())
     }
 }

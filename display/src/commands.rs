@@ -170,22 +170,27 @@ impl Commands {
     }
 
     /// Obeys those of the `kept` commands that are for a channel which `answers_to` some names.
-    /// Gives the names of those that it could not.
+    /// Gives the names of those that it could not, and tells `obeyed` of the others.
     pub(crate) fn obey(
         &self,
         mut kept: Vec<StoreEntry>,
         answers_to: impl Fn(&str) -> bool,
         staging: &mut Staging,
+        mut obeyed: impl FnMut(&StoreEntry, &Packet<'_>),
     ) -> Vec<String> {
         kept.sort_by_key(|entry| entry.key);
         let is_ours = |command: &Packet<'_>| {
             DisplayAddress::of(command)
                 .is_ok_and(|own| own.to.is_none_or(|to| answers_to(to.as_str())))
         };
-        let commands = kept.iter().filter_map(|entry| entry.value.packet()).filter(is_ours);
-        let failed = commands.filter(|command| {
-            self.0.get(command.name()).and_then(|obey| obey(command, staging)).is_none()
-        });
-        failed.map(|command| command.name().into()).collect()
+        let mut failed = Vec::new();
+        for entry in &kept {
+            let Some(command) = entry.value.packet().filter(is_ours) else { continue };
+            match self.0.get(command.name()).and_then(|obey| obey(&command, staging)) {
+                Some(()) => obeyed(entry, &command),
+                None => failed.push(command.name().into()),
+            }
+        }
+        failed
     }
 }

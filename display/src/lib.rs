@@ -25,8 +25,6 @@ mod watcher;
 mod window;
 mod world;
 
-use std::path::PathBuf;
-
 pub use commands::{Commands, Staging};
 pub use config::{
     CameraConfig, ChannelConfig, Channels, Detail, FormationLook, ModelConfig, Scenery, Size,
@@ -83,9 +81,9 @@ pub enum DisplayError {
     /// A plug-in's command, or the display itself, has a bug.
     #[error("drawing panicked; the message above says where")]
     Panicked,
-    /// The picture could not be saved.
-    #[error("cannot write {0}: {1}")]
-    Write(PathBuf, std::io::Error),
+    /// The picture could not be made into a PNG file.
+    #[error("cannot encode the picture: {0}")]
+    Encode(std::io::Error),
 }
 
 /// The name of the renderer that a screenshot would get, and whether that is software.

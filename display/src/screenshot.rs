@@ -1,6 +1,5 @@
 //! One picture, as a file.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use glium::texture::RawImage2d;
@@ -16,8 +15,8 @@ use crate::{DisplayError, Options};
 const ATTACH_PATIENCE: Duration = Duration::from_secs(2);
 const WATCH_PERIOD: Duration = Duration::from_millis(20);
 
-/// Follows the run for `delay`, which gives it trails, and saves the newest frame as a PNG file.
-pub fn screenshot(options: &Options, path: &Path, delay: Duration) -> Result<(), DisplayError> {
+/// Follows the run for `delay`, which gives it trails, and gives the newest frame as a PNG file's bytes.
+pub fn screenshot(options: &Options, delay: Duration) -> Result<Vec<u8>, DisplayError> {
     let (mut client, mut watcher) =
         (Client::attach_within(&options.bus, ATTACH_PATIENCE)?, Watcher::new(&options.commands));
     let (channel, config) = watcher.channel(&client, options.channel.as_deref())?;
@@ -39,10 +38,10 @@ pub fn screenshot(options: &Options, path: &Path, delay: Duration) -> Result<(),
             &serde_json::json!({ "channel": channel.name.as_str(), "frame": frame, "sequence": scene.frame.info.sequence, "live": scene.is_live }),
         );
     }
-    save(&picture.read()?, path).map_err(|error| DisplayError::Write(path.into(), error))
+    encode(&picture.read()?).map_err(DisplayError::Encode)
 }
 
-fn save(image: &RawImage2d<'_, u8>, path: &Path) -> std::io::Result<()> {
+fn encode(image: &RawImage2d<'_, u8>) -> std::io::Result<Vec<u8>> {
     let top_first = image.data.chunks(image.width as usize * 4).rev();
     let pixels: Vec<u8> =
         top_first.flat_map(|row| row.chunks(4)).flat_map(|rgba| &rgba[..3]).copied().collect();
@@ -50,5 +49,5 @@ fn save(image: &RawImage2d<'_, u8>, path: &Path) -> std::io::Result<()> {
     let mut encoder = png::Encoder::new(&mut file, image.width, image.height);
     encoder.set_color(png::ColorType::Rgb);
     encoder.write_header()?.write_image_data(&pixels)?;
-    std::fs::write(path, file)
+    Ok(file)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use ironbird_bus::{Client, Frame, Health, Picture};
 use ironbird_world::config::unknown;
 use ironbird_world::entity::EntityId;
-use ironbird_world::message::DISPLAY_COMMANDS;
+use ironbird_world::message::{Answer, DISPLAY_COMMANDS, Outcome};
 use ironbird_world::settings::{Camera, Channel, Channels, Site};
 use ironbird_world::store::{StoreEntry, WARNINGS};
 use tracing::warn;
@@ -27,6 +27,8 @@ const MOST_COMPLAINTS: usize = 32;
 #[derive(Default)]
 pub(crate) struct Watcher {
     commands: Commands,
+    /// The frame of the newest command that it has seen.
+    answered_frame: Option<u64>,
     /// What it has said of commands that it cannot obey.
     complaints: BTreeSet<String>,
     instance: u64,
@@ -134,7 +136,16 @@ impl Watcher {
         let answers_to = |name: &str| {
             name == channel.name.as_str() || config.groups.iter().any(|own| own == name)
         };
-        let unknown_commands = self.commands.obey(commands, answers_to, &mut staging);
+        // Nobody is waiting for the answer to a command from before this display started.
+        let newest = commands.iter().map(|entry| entry.frame).max().unwrap_or(0);
+        let answered = self.answered_frame.replace(newest).unwrap_or(newest);
+        let unknown_commands =
+            self.commands.obey(commands, answers_to, &mut staging, |entry, command| {
+                if entry.frame > answered {
+                    // Without this its sender is told that it is kept.
+                    let _ = client.send(&Answer::to(command.bytes(), Outcome::Applied));
+                }
+            });
         let warnings = warnings
             .iter()
             .filter_map(|entry| entry.value.get())

@@ -64,16 +64,26 @@ impl HeadTracker {
 }
 
 impl Connection for HeadTracker {
-    fn start(&mut self, _: &mut Link) {
+    fn start(&mut self, link: &mut Link) {
         let listen = &self.config.listen;
-        self.socket = open(listen)
-            .inspect_err(|why| warn!("the head tracker cannot listen on {listen} yet: {why}"))
-            .ok();
+        match open(listen) {
+            Ok(socket) => self.socket = Some(socket),
+            Err(why) => {
+                warn!("the head tracker cannot listen on {listen} yet: {why}");
+                link.fall_short(
+                    listen,
+                    &format!("the head tracker could not listen on {listen}: {why}"),
+                );
+            }
+        }
     }
 
     fn turn(&mut self, link: &mut Link) {
         let Some(socket) = &self.socket else {
             self.socket = open(&self.config.listen).ok();
+            if self.socket.is_some() {
+                link.make_good(&self.config.listen);
+            }
             return std::thread::sleep(TURN);
         };
         let mut packet = [0; 64];

@@ -18,6 +18,7 @@ pub mod recording;
 pub mod serial;
 pub mod show;
 mod target;
+pub mod text_file;
 mod udp;
 mod usb;
 

@@ -5,6 +5,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::time::{Duration, Instant};
 
+use ironbird_bus::Link;
 use ironbird_world::config::KeyError;
 use rustix::event::{PollFd, PollFlags, poll};
 use socket2::{Domain, InterfaceIndexOrAddress, Socket, Type};
@@ -211,12 +212,15 @@ impl Listener {
 pub(crate) struct Port<S = UdpSocket> {
     pub(crate) socket: Option<S>,
     tried: Option<Instant>,
-    has_failed: bool,
+    /// What it is for, and why it is not open.
+    failure: Option<(String, String)>,
+    /// That, or its end, has yet to be told to the run.
+    news: Option<String>,
 }
 
 impl<S> Default for Port<S> {
     fn default() -> Self {
-        Self { socket: None, tried: None, has_failed: false }
+        Self { socket: None, tried: None, failure: None, news: None }
     }
 }
 
@@ -237,16 +241,29 @@ impl<S> Port<S> {
         self.tried = Some(Instant::now());
         match open() {
             Ok(socket) => {
-                if std::mem::take(&mut self.has_failed) {
-                    info!("{} works now", purpose());
+                if let Some((purpose, _)) = self.failure.take() {
+                    info!("{purpose} works now");
+                    self.news = Some(purpose);
                 }
                 self.socket = Some(socket);
             }
-            Err(_) if self.has_failed => {}
+            Err(_) if self.failure.is_some() => {}
             Err(why) => {
                 warn!("{} fails: {why}; flying on, and trying again each second", purpose());
-                self.has_failed = true;
+                self.failure = Some((purpose(), why.to_string()));
+                self.news = Some(purpose());
             }
+        }
+    }
+
+    /// Keeps the run from passing for as long as it cannot be opened.
+    pub(crate) fn report_to(&mut self, link: &Link) {
+        match (self.news.take(), &self.failure) {
+            (Some(purpose), Some((_, why))) => {
+                link.fall_short(&purpose, &format!("{purpose} failed: {why}"))
+            }
+            (Some(purpose), None) => link.make_good(&purpose),
+            (None, _) => {}
         }
     }
 }

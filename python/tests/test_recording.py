@@ -5,8 +5,10 @@ import subprocess
 import time
 
 import jsonschema
+import pytest
 from conftest import COMMAND
 from mcap.reader import make_reader
+from mcap.writer import CompressionType, Writer
 
 
 def read(path):
@@ -54,3 +56,68 @@ def test_recording_of_a_killed_run_opens(tmp_path, start):
     assert topics["/gap"][0]["first_frame"] >= topics["/entity/ownship"][-1]["frame"]
     # The next run clears away the bus that the killed one has left.
     subprocess.run([COMMAND, "run", "--unpaced", "--duration", "0.01"], check=True)
+
+
+def record(tmp_path, *overrides):
+    path = tmp_path / "flight.mcap"
+    options = [word for override in overrides for word in ("--set", override)]
+    run = [COMMAND, "run", "--unpaced", "--duration", "2", "--record", path, *options]
+    subprocess.run(run, check=True, capture_output=True)
+    return path
+
+
+@pytest.mark.parametrize("chunk_size", [None, 4096, 1 << 20])
+@pytest.mark.parametrize("order", ["by time", "by topic"])
+def test_recording_that_another_writer_wrote_again_verifies(tmp_path, start, order, chunk_size):
+    again = tmp_path / "again.mcap"
+    with record(tmp_path, "swarm.s.count=3").open("rb") as file, again.open("wb") as out:
+        reader = make_reader(file)
+        chunking = {"chunk_size": chunk_size} if chunk_size else {"use_chunking": False}
+        writer = Writer(out, compression=CompressionType.LZ4, **chunking)
+        writer.start()
+        messages = list(reader.iter_messages())
+        if order == "by topic":
+            messages.sort(key=lambda parts: parts[1].topic)
+        channels = {}
+        for schema, channel, message in messages:
+            if channel.id not in channels:
+                number = writer.register_schema(schema.name, schema.encoding, schema.data)
+                channels[channel.id] = writer.register_channel(
+                    channel.topic, channel.message_encoding, number, channel.metadata
+                )
+            writer.add_message(
+                channels[channel.id], message.log_time, message.data, message.publish_time
+            )
+        for own in reader.iter_attachments():
+            writer.add_attachment(own.create_time, own.log_time, own.name, own.media_type, own.data)
+        for own in reader.iter_metadata():
+            writer.add_metadata(own.name, own.metadata)
+        writer.finish()
+    verify = [COMMAND, "replay", again, "--verify"]
+    verdict = subprocess.run(verify, check=False, capture_output=True, text=True)
+    assert verdict.stdout.startswith("VERIFIED: 2001 frames"), verdict
+
+
+def has_list_of_lists(schema):
+    """Foxglove and Lichtblick take no such schema."""
+    if schema.get("type") == "array":
+        return schema["items"].get("type") == "array" or has_list_of_lists(schema["items"])
+    return any(map(has_list_of_lists, schema.get("properties", {}).values()))
+
+
+def test_export_for_foxglove_has_its_types_and_no_schema_has_a_list_of_lists(tmp_path, start):
+    path, view = record(tmp_path, "swarm.s.count=3"), tmp_path / "view.mcap"
+    subprocess.run([COMMAND, "export", path, view], check=True)
+    names = set()
+    for own in (path, view):
+        with own.open("rb") as file:
+            for schema in make_reader(file).get_summary().schemas.values():
+                assert not has_list_of_lists(json.loads(schema.data)), schema.name
+                names.add(schema.name)
+    assert {"foxglove.LocationFix", "foxglove.FrameTransforms", "foxglove.PosesInFrame"} <= names
+    topics = read(view)
+    assert topics["/location/ownship"][0]["latitude"] == pytest.approx(47.26)
+    # It flies at 55 m/s on a heading of 80°, and the frame is east, north and up.
+    end = topics["/tf"][-1]["transforms"][0]["translation"]
+    assert [end["x"], end["y"], end["z"]] == pytest.approx([108.3, 19.1, 1500], abs=0.2)
+    assert len(topics["/drones"][0]["poses"]) == 3

@@ -51,7 +51,7 @@ const FLIGHT_CONTROLS: [(&str, &str); 10] = [
 pub(crate) fn init(path: &Path, force: bool) -> Result<(), Failure> {
     let name =
         path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, "?");
-    output_file::write(path, force, |out| {
+    output_file::write(path, output_file::Replace::Nothing.unless_forced(force), |out| {
         out.write_all(STARTER_RIG.replace("FILE", &name).as_bytes())
     })?;
     info!("wrote {}; `ironbird bind {0}` adds your controls to it", path.display());

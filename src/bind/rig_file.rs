@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ironbird_io::joystick::{Survey, same_control};
+use ironbird_io::text_file;
 use ironbird_world::units;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 use toml_parser::lexer::TokenKind;
@@ -10,7 +11,7 @@ use toml_writer::ToTomlKey;
 
 use super::trace::Sort;
 use crate::failure::Failure;
-use crate::{output_file, text_file};
+use crate::output_file;
 
 /// A new calibration replaces these, and keeps a control's other keys.
 const CALIBRATION: [&str; 4] = ["range", "centre", "invert", "toggle"];
@@ -200,7 +201,9 @@ impl RigFile {
     pub(super) fn save(&self) -> Result<(), Failure> {
         let text =
             self.document.to_string().replace('\n', if self.has_crlf { "\r\n" } else { "\n" });
-        output_file::write(&self.path, true, |out| out.write_all(text.as_bytes()))
+        output_file::write(&self.path, output_file::Replace::Anything, |out| {
+            out.write_all(text.as_bytes())
+        })
     }
 
     /// The sections of `joystick` or of `serial`.

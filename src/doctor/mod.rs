@@ -225,7 +225,11 @@ pub(crate) fn doctor(json: bool, enforce: bool) -> Result<(), Failure> {
         }
         print(format!("\nProblems: {problems}. Advice: {advice}. Nothing has been changed."))?;
     }
-    if enforce && problems > 0 { Err(Failure::Missed("this host has a problem")) } else { Ok(()) }
+    if enforce && problems > 0 {
+        Err(Failure::Missed("this host has a problem".into()))
+    } else {
+        Ok(())
+    }
 }
 
 #[cfg(test)]

@@ -54,6 +54,7 @@ pub(crate) fn qualify(
         photodiode,
         channel,
         report,
+        force,
         enforce,
         overrides,
     } = arguments;
@@ -108,6 +109,7 @@ pub(crate) fn qualify(
             headless,
             overrides,
             report,
+            force,
             enforce,
             ..RunArguments::default()
         },

@@ -23,6 +23,16 @@ pub(crate) fn open(path: &Path) -> Result<Recording, Failure> {
         .map_err(|why| Failure::BadInput(format!("cannot read {}: {why}", path.display())))
 }
 
+/// Fails if some of what has been read of a recording could not be.
+pub(crate) fn ensure_all_was_read(recording: &Recording, path: &Path) -> Result<(), Failure> {
+    recording.unreadable().map_or(Ok(()), |count| {
+        Err(Failure::failed(format!(
+            "{} is damaged: {count} could not be read, and are left out",
+            path.display()
+        )))
+    })
+}
+
 /// The frame at a time that the user has given with `flag`.
 pub(crate) fn frame_at(recording: &Recording, flag: &str, seconds: f64) -> Result<u64, Failure> {
     let length_s = recording.seconds(recording.last_frame);
@@ -46,6 +56,7 @@ pub(crate) fn replay(
         )
     };
     if arguments.verify {
+        crate::scenario::refuse_rig_overrides(&arguments.overrides)?;
         let (theirs, ours) = (&recording.header.description.build, run::build());
         if *theirs != ours {
             print(format!(
@@ -105,19 +116,13 @@ pub(crate) fn replay(
     };
     run::finish_workers(workers);
     drop((player, steward));
-    let Some((mut scenario, paused)) = taken else { return Ok(()) };
+    let Some((mut scenario, paused)) = taken else {
+        return ensure_all_was_read(&recording, &arguments.file);
+    };
     scenario.simulation.freeze(paused);
     let arguments = RunArguments { scenario: arguments.file.clone(), ..RunArguments::default() };
-    print(
-        run::fly(
-            bus,
-            scenario,
-            &arguments,
-            plugins,
-            Company { displays: Some(displays), examiner: None },
-        )?
-        .0,
-    )
+    let company = Company { displays: Some(displays), examiner: None };
+    run::fly_and_report(bus, scenario, &arguments, plugins, company)
 }
 
 /// Plays on a thread of its own, while this one keeps house.
@@ -127,7 +132,9 @@ fn play(
     mut keep_house: impl FnMut(),
 ) -> Result<Ending, Failure> {
     thread::scope(|scope| {
-        let playing = scope.spawn(|| player.run(stop));
+        let playing = thread::Builder::new()
+            .spawn_scoped(scope, || player.run(stop))
+            .map_err(run::no_thread)?;
         while !playing.is_finished() {
             thread::sleep(MONITOR_PERIOD);
             keep_house();

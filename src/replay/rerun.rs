@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use ironbird_engine::{Digest, Rerun, Simulation};
 use ironbird_io::recording::{Cursor, Item, Lazy, Letter, Recording, Sample};
+use ironbird_world::message::SnapshotMismatch;
 use tracing::warn;
 
 use crate::failure::Failure;
@@ -65,14 +66,19 @@ impl<'a> Walk<'a> {
             }
             let flow = match item {
                 Item::Snapshot(snapshot) if self.frame.is_none() => {
-                    let ours =
-                        snapshot.to_snapshot().and_then(|bytes| self.rerun.resume(&bytes).ok());
-                    let unfit = || {
-                        Failure::BadInput(
-                            "the recording's snapshot does not fit its scenario: --set, or another build, has changed the rate, entities or properties".into(),
-                        )
+                    let damaged =
+                        || Failure::BadInput("the recording's snapshot is damaged".into());
+                    let unfit = |SnapshotMismatch { owner, field }| {
+                        Failure::BadInput(format!(
+                            "the recording's snapshot does not fit its scenario in `{owner}.{field}`: \
+                             --set, or another build, has changed the rate, entities or properties"
+                        ))
                     };
-                    self.resume(snapshot.frame, ours.ok_or_else(unfit)?, visit)
+                    let ours = self
+                        .rerun
+                        .resume(&snapshot.to_snapshot().ok_or_else(damaged)?)
+                        .map_err(unfit)?;
+                    self.resume(snapshot.frame, ours, visit)
                 }
                 other => self.take(other, visit),
             };
@@ -100,9 +106,11 @@ impl<'a> Walk<'a> {
         while self.samples.pop_front_if(|sample| sample.frame < frame).is_some() {}
         match self.samples.pop_front_if(|sample| sample.frame == frame && self.frame == Some(frame))
         {
-            Some(sample) => match sample.decode_in(self.recording) {
-                Some(sample) => visit(&self.rerun, Step::Sample(sample)),
-                None => self.note_damage(visit),
+            Some(lazy) => match lazy.decode_in(self.recording) {
+                Some(sample) if sample.entities.len() == lazy.entity_count() => {
+                    visit(&self.rerun, Step::Sample(sample))
+                }
+                _ => self.note_damage(visit),
             },
             None => ControlFlow::Continue(()),
         }

@@ -8,8 +8,10 @@ use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{Catalogue, POSE, pose_values};
 
 use super::rerun::{Step, Walk};
+use crate::corrections::CORRECTIONS;
 use crate::failure::{Failure, print};
 use crate::progress::Progress;
+use crate::verdict::Verdict;
 
 /// What a sample shows of a difference.
 struct Finding {
@@ -144,20 +146,37 @@ pub(super) fn verify(recording: &Recording, simulation: Simulation) -> Result<()
     drop(progress);
     if let Some(difference) = difference {
         print(describe(difference, recording))?;
+        let since = CORRECTIONS.get(recording.header.description.corrections..).unwrap_or_default();
+        if !since.is_empty() {
+            print(format!(
+                "The simulation has been corrected since this was recorded, which can make it differ:\n  {}",
+                since.join("\n  ")
+            ))?;
+        }
         return Err(Failure::failed("the recording does not verify"));
     }
-    holes.extend((next <= recording.last_frame).then_some((next, recording.last_frame)));
-    for &(first, last) in &holes {
-        let (from_s, to_s) = (recording.seconds(first), recording.seconds(last));
-        print(format!(
-            "gap: frames {first} to {last}, from {from_s:.3} s to {to_s:.3} s, could not be checked"
-        ))?;
+    // A file that was not closed may end within a frame, or before the hashes of its last few.
+    if next <= recording.last_frame && recording.is_closed {
+        holes.push((next, recording.last_frame));
     }
-    if walk.cursor.damaged > 0 || agreed == 0 {
-        return Err(Failure::failed(format!(
-            "{agreed} frames are the same, but the recording is damaged"
-        )));
+
+    let mut verdict = Verdict::default();
+    for (first, last) in holes {
+        let [from_s, to_s] = [first, last].map(|frame| recording.seconds(frame));
+        verdict.fall_short(format!("frames {first} to {last}, from {from_s:.3} s to {to_s:.3} s, are in a gap and could not be checked"));
     }
-    let rest = if holes.is_empty() { "" } else { ", and those in the gaps are unchecked" };
-    print(format!("VERIFIED: {agreed} frames are the same to the bit{rest}"))
+    if walk.cursor.damaged > 0 || recording.unreadable().is_some() || agreed == 0 {
+        verdict.fail("the recording is damaged", []);
+    }
+    if !recording.is_closed {
+        verdict.remark("not closed: the recording may lack the end of its run".into());
+    }
+    let same = format!("{agreed} frames are the same to the bit");
+    if !verdict.passed() {
+        verdict.remark(same.clone());
+    }
+    print(verdict.display(&format!("VERIFIED: {same}")))?;
+    verdict
+        .failure()
+        .map_or(Ok(()), |why| Err(Failure::failed(format!("the recording does not verify: {why}"))))
 }

@@ -1,6 +1,6 @@
 //! What the simulation has come to when a run ends.
 
-use ironbird_engine::{Engine, Findings};
+use ironbird_engine::{Engine, EventRecord, Findings};
 use serde_json::{Map, Value};
 
 use crate::findings::Assessment;
@@ -12,24 +12,23 @@ pub(super) const WIND: [&str; 4] = ["from_deg", "speed_mps", "gust_mps", "turbul
 pub(crate) struct Ending {
     pub(super) state_hash: Option<u64>,
     pub(super) findings: Vec<Findings>,
+    pub(super) events: Vec<EventRecord>,
     /// Each node's name and properties.
     pub(super) nodes: Vec<(String, Map<String, Value>)>,
     /// The value of each of [`WIND`].
     pub(super) wind: [f64; WIND.len()],
-    /// How much of the show has been flown, and how long it is.
-    pub(super) show_s: Option<[f64; 2]>,
 }
 
 impl Ending {
-    pub(crate) fn of(engine: &Engine) -> Self {
+    pub(crate) fn of(engine: &mut Engine) -> Self {
+        let findings = engine.findings();
         let simulation = engine.simulation();
-        let show = simulation.value("show.time_s").zip(simulation.value("show.duration_s"));
         Self {
             state_hash: Some(engine.state_hash()),
-            findings: simulation.findings(),
+            findings,
+            events: simulation.event_records().cloned().collect(),
             nodes: simulation.nodes().map(|(name, own)| (name.into(), own)).collect(),
             wind: WIND.map(|key| simulation.value(&format!("wind.{key}")).unwrap_or(0.0)),
-            show_s: show.map(|(time_s, whole_s)| [time_s.min(whole_s), whole_s]),
         }
     }
 
@@ -48,5 +47,7 @@ pub(super) fn assess(findings: &Findings) -> Assessment<'_> {
         names: &findings.names,
         survey: &findings.survey,
         tracking: Some(&findings.tracking),
+        crashes: &findings.crashes,
+        clearance: findings.show.as_ref().map(|show| &show.clearance),
     }
 }

@@ -26,9 +26,12 @@ fn with_budget(judged: &Judged<'_>) -> Value {
 impl Report {
     pub(super) fn to_json(&self) -> Value {
         let (verdict, timing) = (self.verdict(), &self.review.timing);
+        let judged = self.judge();
         let mut all = json!({
             "passed": self.refusal(true).is_none(),
-            "breaches": self.breaches(),
+            "breaches": judged.breaches(),
+            "not_done": judged.not_done(),
+            "remarks": judged.remarks(),
             "unmeasured": self.unmeasured(),
             "scenario": self.scenario,
             "set": self.overrides,
@@ -56,10 +59,13 @@ impl Report {
         for findings in &self.ending.findings {
             *findings.section.split('.').fold(&mut all, |outer, level| &mut outer[level]) =
                 assess(findings).to_json();
-        }
-        if let Some([flown_s, duration_s]) = self.ending.show_s {
-            (all["show"]["flown_s"], all["show"]["duration_s"]) =
-                (flown_s.into(), duration_s.into());
+            if let Some(show) = &findings.show {
+                all["show"]["flown_s"] = show.flown_s.into();
+                all["show"]["duration_s"] = show.duration_s.into();
+                if show.flown_s < show.duration_s {
+                    all["show"]["passed"] = false.into();
+                }
+            }
         }
         self.ending.nodes.iter().for_each(|(name, own)| all["node"][name] = own.clone().into());
         for judged in &verdict.outlets {

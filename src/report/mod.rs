@@ -2,13 +2,14 @@
 
 mod ending;
 mod json;
+mod judgement;
 mod log;
 mod page;
 mod plots;
 mod table;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -19,7 +20,7 @@ use ironbird_engine::{Budget, Cause, Grants, Hang, Limit, Review, Series, Verdic
 use ironbird_io::cluster::HostFigures;
 
 use crate::failure::Failure;
-use crate::output_file::has_extension;
+use crate::output_file::{self, FileKind, Replace, has_extension};
 use crate::qualify::TransportDelay;
 
 pub(crate) const COLUMNS: [(&str, f64); 4] =
@@ -31,6 +32,11 @@ const FORMATS: [(&str, Format); 3] = [
     ("html", |report| Ok(report.to_page().into())),
     ("hlog", Report::to_log),
 ];
+
+const REPORT: FileKind = FileKind {
+    name: "a report",
+    marks: &["\n  \"breaches\": [", "<title>Ironbird: ", "#Ironbird: values in nanoseconds"],
+};
 
 pub(crate) struct Report {
     pub(crate) scenario: String,
@@ -49,6 +55,10 @@ pub(crate) struct Report {
     pub(crate) stopped: Option<String>,
     /// What was dropped, refused or skipped. None of these is zero.
     pub(crate) counts: BTreeMap<String, u64>,
+    /// What devices, nodes, displays and the recorder were to do and have not, a sentence each.
+    pub(crate) not_done: Vec<String>,
+    /// What the verdict does not cover.
+    pub(crate) remarks: Vec<String>,
     pub(crate) memory_mib: Option<f64>,
     pub(crate) ending: Ending,
     pub(crate) hosts: BTreeMap<String, HostFigures>,
@@ -109,103 +119,20 @@ fn format_of(path: &Path) -> Result<Format, Failure> {
 }
 
 /// Fails now rather than after the flight, and leaves the place as it was.
-pub(crate) fn check_path(path: &Path) -> Result<(), Failure> {
+pub(crate) fn check_path(path: &Path, force: bool) -> Result<(), Failure> {
     format_of(path)?;
-    let probe = match File::options().write(true).open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            File::create_new(path).and_then(|_| fs::remove_file(path))
-        }
-        opened => opened.map(drop),
-    };
-    probe.map_err(|error| Failure::BadInput(format!("--report {}: {error}", path.display())))
+    output_file::check(path, Replace::SameKind(REPORT).unless_forced(force))
 }
 
 impl Report {
-    pub(crate) fn save(&self, path: &Path) -> Result<(), Failure> {
-        let written = format_of(path)?(self).and_then(|bytes| fs::write(path, bytes));
-        written
-            .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
+    pub(crate) fn save(&self, path: &Path, force: bool) -> Result<(), Failure> {
+        let format = format_of(path)?;
+        let replace = Replace::SameKind(REPORT).unless_forced(force);
+        output_file::write(path, replace, |out| out.write_all(&format(self)?))
     }
 
     fn verdict(&self) -> Verdict<'_> {
         self.budget.judge(&self.review)
-    }
-
-    /// Why the run itself has not passed.
-    fn failure(&self) -> Option<&'static str> {
-        let is_flown_well = self.ending.findings.iter().all(|findings| assess(findings).passed());
-        match (self.verdict().passed() && self.stopped.is_none(), is_flown_well) {
-            (true, true) => None,
-            (false, true) => Some("the run missed its real-time budget"),
-            (true, false) => Some("what was flown broke a limit, or crashed"),
-            (false, false) => Some(
-                "the run missed its real-time budget, and what was flown broke a limit or crashed",
-            ),
-        }
-    }
-
-    /// Why the command is to exit with status 3. A run that was cut short does so unasked.
-    pub(crate) fn refusal(&self, enforce: bool) -> Option<&'static str> {
-        let is_binding = enforce || self.stopped.is_some() || self.review.hang.is_some();
-        self.delay
-            .as_ref()
-            .and_then(TransportDelay::failure)
-            .or(self.failure().filter(|_| is_binding))
-    }
-
-    /// The limits that were broken, by name.
-    fn breaches(&self) -> Vec<String> {
-        let verdict = self.verdict();
-        let deadlines = ["missed_percent", "consecutive_misses"]
-            .into_iter()
-            .zip(verdict.deadlines_held())
-            .filter(|own| !own.1)
-            .map(|own| own.0.to_owned());
-        let times = verdict.each_once().filter(|own| own.held == Some(false));
-        let flown = self.ending.findings.iter().flat_map(|findings| {
-            assess(findings).breaches().into_iter().map(|key| format!("{} {key}", findings.section))
-        });
-        let times = times.map(|own| own.title().escape_debug().to_string());
-        deadlines.chain(times).chain(flown).collect()
-    }
-
-    /// Whether the run has passed, and that in words.
-    fn conclusion(&self) -> (bool, String) {
-        let words = match (self.failure(), self.grants.is_some()) {
-            (None, true) => "PASSED: the run held its real-time budget".into(),
-            (None, false) => {
-                "PASSED what an unpaced run can show, which is not that it is real-time".into()
-            }
-            (Some(why), _) => match &self.breaches()[..] {
-                [] => format!("FAILED: {why}"),
-                breaches => format!("FAILED: {why}: {}", breaches.join(", ")),
-            },
-        };
-        (self.failure().is_none(), words)
-    }
-
-    /// The outputs to which no input was timed, so that their limits held for want of samples.
-    fn unmeasured(&self) -> Vec<&str> {
-        let is_timed = |output: &str| {
-            self.review.outlets.iter().any(|(name, own)| {
-                (name == output || name.rsplit_once('@').is_some_and(|own| own.0 == output))
-                    && own.series.keys().any(|stage| stage.is_output())
-            })
-        };
-        self.outputs.iter().map(String::as_str).filter(|output| !is_timed(output)).collect()
-    }
-
-    /// What the conclusion does not cover.
-    fn caveats(&self) -> Vec<String> {
-        let unmeasured = self.unmeasured();
-        let unmeasured = (self.grants.is_some() && !unmeasured.is_empty()).then(|| {
-            format!("not measured: no input reached {}", unmeasured.join(", ").escape_debug())
-        });
-        let part = self.ending.show_s.filter(|[flown_s, whole_s]| flown_s < whole_s);
-        let part = part.map(|[flown_s, whole_s]| {
-            format!("not flown: the run ended {flown_s:.1} s into a show of {whole_s} s")
-        });
-        unmeasured.into_iter().chain(part).collect()
     }
 
     /// How far an output's latency can be wrong for its host's clock.

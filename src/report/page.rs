@@ -203,9 +203,11 @@ impl Report {
                         h2 { "The run's own budget" }
                         p.note { "It is judged apart from the transport delay, and decides the exit status only with " code { "--enforce" } "." }
                     }
-                    (banner(self.conclusion()))
+                    @let judged = self.judge();
+                    (banner((judged.passed(), judged.conclusion(self.if_passed()))))
+                    @for sentence in judged.not_done() { p.problem { "Not done: " (prose(sentence)) } }
                     @if let Some(end) = self.describe_end() { p.problem { (prose(&end)) } }
-                    @for caveat in self.caveats() { p.advice { (caveat) } }
+                    @for remark in judged.remarks() { p.advice { (prose(remark)) } }
                     @if !flights.is_empty() { h2 { "What was flown" } pre { (flights) } }
                     @if self.delay.is_none() && self.grants.is_some() { (self.chain_of_inputs()) }
                     @for (heading, all) in [("The loop", &stages), ("Channels, panels and sockets", &outlets)] {

@@ -15,7 +15,7 @@ impl Report {
     pub(super) fn write_flights(&self, f: &mut impl Write) -> fmt::Result {
         let wind = self.ending.describe_wind();
         self.ending.findings.iter().try_for_each(|own| {
-            let (section, count) = (&own.section, own.names.len());
+            let (section, count) = (&own.section, own.survey.broken.len());
             writeln!(f, "{section}, as its {count} were flown, ending in {wind}\n{}", assess(own))
         })
     }
@@ -161,8 +161,7 @@ impl fmt::Display for Report {
             .iter()
             .try_for_each(|(what, count)| writeln!(f, "{}: {count}", what.escape_debug()))?;
         self.describe_end().iter().try_for_each(|end| writeln!(f, "{end}"))?;
-        self.caveats().iter().try_for_each(|caveat| writeln!(f, "{caveat}"))?;
-        f.write_str(&self.conclusion().1)?;
+        write!(f, "{}", self.judge().display(self.if_passed()))?;
         self.delay.iter().try_for_each(|delay| write!(f, "\n\n{delay}"))
     }
 }

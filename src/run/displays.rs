@@ -28,6 +28,9 @@ struct Display {
 pub(crate) struct Displays {
     launcher: Launcher,
     open: Vec<Display>,
+    /// A sentence for each channel that was to be drawn and is not.
+    pub(super) not_done: Vec<String>,
+    pub(super) has_no_screen: bool,
 }
 
 /// What a display is started from.
@@ -47,7 +50,7 @@ impl Display {
     }
 
     /// Itself, or its successor if it has died. One that the user has closed stays closed.
-    fn tended(mut self, launcher: &Launcher) -> Option<Self> {
+    fn tended(mut self, launcher: &Launcher, not_done: &mut Vec<String>) -> Option<Self> {
         let Ok(Some(status)) = self.child.try_wait() else { return Some(self) };
         let failures = if self.started.elapsed() < SETTLED { self.failures + 1 } else { 1 };
         let name = &self.name;
@@ -60,6 +63,9 @@ impl Display {
             return Self::start(launcher, name, failures);
         } else {
             warn!("display `{name}` has ended ({status}) {failures} times in a row; {advice}");
+            not_done.push(format!(
+                "display `{name}` ended {failures} times in a row, and was not started again"
+            ));
         }
         None
     }
@@ -71,23 +77,33 @@ impl Displays {
             return Self::default();
         } else if std::env::var_os("DISPLAY").is_none_or(|name| name.is_empty()) {
             warn!("there is no screen (DISPLAY is not set); flying on without a display");
-            return Self::default();
+            let mut none = Self::default();
+            none.has_no_screen = true;
+            return none;
         }
         let launcher = match std::env::current_exe() {
             Ok(program) => Launcher { program, bus: bus.clone() },
             Err(error) => {
                 warn!("cannot start displays: {error}");
-                return Self::default();
+                let mut none = Self::default();
+                none.not_done.push("the displays could not be started".into());
+                return none;
             }
         };
-        let open = channels.iter().filter_map(|name| Display::start(&launcher, name, 0)).collect();
-        Self { launcher, open }
+        let open: Vec<_> =
+            channels.iter().filter_map(|name| Display::start(&launcher, name, 0)).collect();
+        let not_done =
+            (open.len() < channels.len()).then(|| "a display could not be started".into());
+        Self { launcher, open, not_done: not_done.into_iter().collect(), has_no_screen: false }
     }
 
     /// Starts again those that have died.
     pub(crate) fn tend(&mut self) {
-        self.open =
-            self.open.drain(..).filter_map(|display| display.tended(&self.launcher)).collect();
+        self.open = self
+            .open
+            .drain(..)
+            .filter_map(|display| display.tended(&self.launcher, &mut self.not_done))
+            .collect();
     }
 }
 

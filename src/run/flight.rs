@@ -10,19 +10,21 @@ use std::time::{Instant, SystemTime};
 use ironbird_bus::{Backend, BusName, Plan};
 use ironbird_display::Inhibitor;
 use ironbird_engine::{Engine, Grants, Pacing, RealtimeConfig};
-use ironbird_io::recording::{Description, Header};
+use ironbird_io::recording::Description;
 use ironbird_world::message::Outcome;
 use tracing::{info, warn};
 
 use super::enforcer::Enforcer;
 use super::monitor::{Monitor, Timed};
-use super::taper::Taper;
+use super::recordings::Recordings;
 use super::workers::{
-    counts_of, finish_workers, refusal_of, start_workers, while_gathering, with_priorities,
+    counts_of, finish_workers, refusal_of, shortfalls_of, start_workers, while_gathering,
+    with_priorities,
 };
-use super::{Displays, MONITOR_PERIOD, record, stop_on_signals};
+use super::{Displays, MONITOR_PERIOD, no_thread, panics, stop_on_signals};
 use crate::Plugins;
 use crate::arguments::RunArguments;
+use crate::corrections::CORRECTIONS;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::qualify::TransportDelay;
@@ -63,15 +65,14 @@ fn start_loop(
         engine.run(pacing, last_frame, &stop);
         engine
     };
-    thread::Builder::new()
-        .name("loop".into())
-        .stack_size(LOOP_STACK_BYTES)
-        .spawn(run)
-        .map_err(Failure::failed)
+    panics::defer_those_of_the_loop();
+    let builder =
+        thread::Builder::new().name(panics::LOOP_THREAD.into()).stack_size(LOOP_STACK_BYTES);
+    builder.spawn(run).map_err(no_thread)
 }
 
 /// Gives the report, and whether the recording was closed and the examiner could do its work.
-pub(crate) fn fly(
+pub(super) fn fly(
     bus: &BusName,
     scenario: Scenario,
     arguments: &RunArguments,
@@ -89,32 +90,32 @@ pub(crate) fn fly(
         arguments.duration.or(rest_s).map(|seconds| (seconds * f64::from(rate_hz)).round() as u64);
     let last_frame = simulation.frame().saturating_add(frames.unwrap_or(u64::MAX));
 
-    let plan = simulation.plan(&plugins.types, arguments.record.as_ref().map(|_| &record));
-    let description = Description::new(site, serde_json::json!(scenery), &plan);
-    let header = Header {
-        description,
-        scenario: standalone.to_toml(),
-        models: standalone.models,
-        show: None,
-    };
+    let plan = simulation.plan(&plugins.types, &record, arguments.record.is_some());
+    let mut description = Description::new(site, serde_json::json!(scenery), &plan);
+    description.corrections = CORRECTIONS.len();
+    let show = standalone.show.clone();
+    let header = standalone.into_header(description);
     let (mut backend, steward) =
         Backend::create(bus, Plan { visuals: &rig.channels.visuals(&scenery), ..plan })?;
-    // Only now, so that a run which cannot start overwrites nothing.
-    let file = arguments
-        .record
-        .as_ref()
-        .map(|path| record::create(path, arguments.force).map(|file| (file, path)));
-    let (file, stop) = (file.transpose()?, stop_on_signals()?);
+
     rig.write_settings(&mut backend, &site);
     let mut engine = Engine::new(backend, simulation, &record);
-    let mut taper = Taper::new(bus, header, standalone.show, engine.tape_switch());
-    let news = file
-        .map(|(file, path)| taper.start(file, path, || Some(engine.tape_from_start())))
-        .transpose()?;
+    let mut orders = engine.recording_orders().expect("the engine is new");
     let mut monitor = Monitor::new(bus, steward, engine.review(&plugins.components))?;
-    news.inspect(|news| taper.tell(&monitor.client, news));
+    let mut recordings = Recordings::new(bus, header, show, record.backlog_mib);
+    super::survive_file_size_limit()?;
+    // Only now, so that a run which cannot start overwrites nothing.
+    if let Some(path) = &arguments.record {
+        recordings.start_with_run(
+            path,
+            arguments.force,
+            engine.record_from_start(),
+            &monitor.client,
+        )?;
+    }
+    let stop = stop_on_signals()?;
     let realtime = (!arguments.unpaced).then_some(realtime);
-    let connections = with_priorities(connections, realtime.as_ref());
+    let connections = with_priorities(connections, &rig.kinds, realtime.as_ref());
     let workers = while_gathering(&mut engine, || start_workers(bus, connections, plugins))?;
     engine.begin();
     let mut displays = company
@@ -123,15 +124,16 @@ pub(crate) fn fly(
     let mut inhibitor = Inhibitor::of_sleep();
     inhibitor.set_live(!arguments.unpaced);
 
-    let name = arguments.scenario.display().to_string();
+    let name = crate::scenario::without_prefix(&arguments.scenario).display().to_string();
     info!("flying `{name}` at {rate_hz} Hz on bus `{bus}`; Ctrl-C ends the run");
     let (grants, began, clock) = (Arc::default(), SystemTime::now(), Instant::now());
     let looping = start_loop(engine, realtime, last_frame, (stop.clone(), Arc::clone(&grants)))?;
     let examining = company.examiner.map(|examine| {
         let ((sender, samples), stop) = (mpsc::sync_channel(QUEUED_SAMPLES), stop.clone());
         monitor.listener = Some(sender);
-        thread::spawn(move || examine(samples, &stop))
+        thread::Builder::new().spawn(move || examine(samples, &stop))
     });
+    let examining = examining.transpose().map_err(no_thread)?;
     let mut enforcer = Enforcer::new(budget, rate_hz, !arguments.unpaced);
     let mut progress =
         frames.filter(|_| arguments.unpaced).map(|frames| Progress::new("flying", frames));
@@ -140,7 +142,7 @@ pub(crate) fn fly(
         monitor.round(enforcer.budget.watchdog());
         enforcer.round(&mut monitor);
         monitor.post(&enforcer.budget, || counts_of(&workers));
-        monitor.requests.drain(..).for_each(|request| taper.obey(request, &monitor.client));
+        recordings.round(&mut orders, &monitor.client);
         displays.tend();
         progress.iter_mut().for_each(|progress| progress.reach(monitor.published));
         stop.fetch_or(
@@ -150,20 +152,35 @@ pub(crate) fn fly(
         stop.fetch_or(refusal_of(&workers).is_some(), Relaxed);
     }
     let engine = looping.is_finished().then(|| looping.join()).transpose();
-    let engine = engine.map_err(|_| Failure::failed("the loop panicked"))?;
+    panics::tell();
+    let mut engine = engine.map_err(|_| Failure::failed("the loop panicked"))?;
     stop.store(true, Relaxed);
     drop(progress);
 
     let (length, memory_mib) = (clock.elapsed(), report::memory_mib());
     workers.iter().for_each(|(_, worker)| worker.request_stop());
+    let mut not_done = std::mem::take(&mut displays.not_done);
+    if displays.has_no_screen && rig.names_channels {
+        not_done.push("there is no screen to draw on; --headless leaves the displays out".into());
+    }
     drop(displays);
     drop(inhibitor);
     let refusal = refusal_of(&workers);
+    not_done.extend(shortfalls_of(&workers));
     let mut counts = finish_workers(workers);
     monitor.finish(engine.as_ref().map(Engine::timing));
     counts.extend(losses(engine.as_ref(), &monitor));
-    let recorded = taper.finish().map(drop);
-    counts.extend(taper.counts);
+    let recorded = recordings.finish(&mut orders, &monitor.client);
+    counts.extend(recordings.counts);
+    not_done.extend(recordings.not_done);
+    if let Some(engine) = &engine {
+        not_done.extend(shortfalls(engine, arguments.duration.map(|_| last_frame)));
+    }
+    let wrecks = monitor
+        .wrecks
+        .iter()
+        .map(|name| format!("`{name}`"))
+        .reduce(|all, name| all + ", " + &name);
     let examined = examining
         .map(|thread| thread.join().unwrap_or_else(|_| Err(Failure::failed("the test panicked"))));
     if let Some(refusal) = refusal {
@@ -190,12 +207,26 @@ pub(crate) fn fly(
         budget: enforcer.budget,
         stopped: enforcer.stopped,
         counts,
+        not_done,
+        remarks: wrecks.map(|names| format!("crashed or diverged: {names}")).into_iter().collect(),
         memory_mib,
-        ending: engine.as_ref().map(Ending::of).unwrap_or_default(),
+        ending: engine.as_mut().map(Ending::of).unwrap_or_default(),
         hosts: rig.cluster.map(|cluster| cluster.roster.hosts()).unwrap_or_default(),
         delay,
     };
     Ok((report, recorded.and(examined)))
+}
+
+/// What the loop has not done. `last_frame` is that of `--duration`.
+fn shortfalls(engine: &Engine, last_frame: Option<u64>) -> Vec<String> {
+    let simulation = engine.simulation();
+    let mut sentences = Vec::new();
+    if let Some(frames @ 1..) = last_frame.map(|last| last.saturating_sub(simulation.frame())) {
+        let early_s = frames as f64 / f64::from(simulation.rate_hz());
+        sentences.push(format!("the run was ended {early_s:.1} s before its --duration"));
+    }
+    sentences.extend(simulation.terrain().read_errors());
+    sentences
 }
 
 /// A loop that has hung cannot be asked for its own.

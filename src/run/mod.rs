@@ -4,18 +4,22 @@ mod displays;
 mod enforcer;
 mod flight;
 mod monitor;
+mod panics;
 mod record;
-mod taper;
+mod recordings;
 mod workers;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub(crate) use displays::Displays;
-pub(crate) use flight::{Company, fly};
+pub(crate) use flight::Company;
+use flight::fly;
 use ironbird_bus::BusName;
 use ironbird_engine::Restoring;
 pub(crate) use monitor::Timed;
@@ -31,6 +35,9 @@ use crate::scenario::{Plot, Scenario};
 use crate::{Plugins, replay, report, snapshots};
 
 pub(crate) const MONITOR_PERIOD: Duration = Duration::from_millis(20);
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
+
+static IS_TOLD_TO_END: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub(crate) fn run(
     bus: &BusName,
@@ -38,13 +45,10 @@ pub(crate) fn run(
     plugins: &Plugins,
 ) -> Result<(), Failure> {
     let scenario = prepare(arguments, plugins)?;
-    if arguments.unpaced
-        && scenario.rig.connections.iter().any(|(name, _)| name == "jsbsim" || name == "hub")
-    {
-        return Err(Failure::BadInput(
-            "JSBSim and nodes follow the clock, so [jsbsim] and [node.NAME] cannot fly --unpaced"
-                .into(),
-        ));
+    if let Some(section) = scenario.rig.follows_the_clock.first().filter(|_| arguments.unpaced) {
+        return Err(Failure::BadInput(format!(
+            "[{section}] cannot fly --unpaced: JSBSim, nodes and whoever hears DIS follow the clock"
+        )));
     }
     fly_and_report(bus, scenario, arguments, plugins, Company::default())
 }
@@ -55,7 +59,7 @@ pub(crate) fn node(
     arguments: NodeArguments,
     plugins: &Plugins,
 ) -> Result<(), Failure> {
-    let NodeArguments { scenario, name, duration, overrides, report, enforce } = arguments;
+    let NodeArguments { scenario, name, duration, overrides, report, force, enforce } = arguments;
     let built = Plot::load(&scenario, &overrides)?.on_node(&name)?.build(plugins)?;
     let bus = format!("{hub}-{name}")
         .parse()
@@ -69,6 +73,7 @@ pub(crate) fn node(
             duration,
             overrides,
             report,
+            force,
             enforce,
             ..RunArguments::default()
         },
@@ -84,12 +89,28 @@ pub(crate) fn fly_and_report(
     plugins: &Plugins,
     company: Company,
 ) -> Result<(), Failure> {
-    arguments.report.iter().try_for_each(|path| report::check_path(path))?;
+    arguments.report.iter().try_for_each(|path| report::check_path(path, arguments.force))?;
     let (report, ended) = fly(bus, scenario, arguments, plugins, company)?;
-    let saved: Vec<_> = arguments.report.iter().map(|path| report.save(path)).collect();
-    let printed = print(&report);
+    let saved: Vec<_> =
+        arguments.report.iter().map(|path| report.save(path, arguments.force)).collect();
+    let printed = print_unless_told_to_end(report.to_string());
     ended.and(saved.into_iter().collect::<Result<(), _>>())?;
     report.refusal(arguments.enforce).map_or(printed, |why| Err(Failure::Missed(why)))
+}
+
+/// Standard output may be a pipe that nobody reads. Once a signal has come, it gets only a moment.
+fn print_unless_told_to_end(text: String) -> Result<(), Failure> {
+    let (sender, printed) = mpsc::channel();
+    let printer = std::thread::Builder::new().spawn(move || sender.send(print(text)));
+    printer.map_err(no_thread)?;
+    loop {
+        let was_told = IS_TOLD_TO_END.load(Relaxed);
+        match printed.recv_timeout(OUTPUT_TIMEOUT) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Timeout) if !was_told => {}
+            Err(_) => return Ok(()),
+        }
+    }
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {
@@ -124,6 +145,7 @@ fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Fail
         Plot::load(name, overrides)?.build(plugins)?
     };
     if let Some(path) = &arguments.restore {
+        crate::scenario::refuse_starting_values(overrides, "snapshot")?;
         let snapshot = snapshots::read(path)?.1;
         if arguments.report.iter().any(|report| identity(report) == identity(path)) {
             return Err(Failure::BadInput(
@@ -131,8 +153,9 @@ fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Fail
             ));
         }
         let restored = scenario.simulation.restore(&snapshot, Restoring::World);
-        restored
-            .map_err(|outcome| snapshots::unfit(path, outcome.refusal().unwrap_or_default()))?;
+        restored.map_err(|unfit| {
+            snapshots::mismatch(path, &format!("{}.{}", unfit.owner, unfit.field))
+        })?;
     }
     Ok(scenario)
 }
@@ -141,9 +164,20 @@ fn prepare(arguments: &RunArguments, plugins: &Plugins) -> Result<Scenario, Fail
 pub(crate) fn stop_on_signals() -> Result<Arc<AtomicBool>, Failure> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, stop.clone()).map_err(Failure::failed)?;
+        for flag in [&stop, &IS_TOLD_TO_END] {
+            signal_hook::flag::register(signal, Arc::clone(flag)).map_err(Failure::failed)?;
+        }
     }
-    // A limit on the size of files is then a full disk, and does not end the flight.
-    signal_hook::flag::register(SIGXFSZ, Arc::default()).map_err(Failure::failed)?;
     Ok(stop)
+}
+
+/// A limit on the size of files is then a full disk, and does not end the process.
+pub(crate) fn survive_file_size_limit() -> Result<(), Failure> {
+    signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop).map_err(Failure::failed)
+}
+
+pub(crate) fn no_thread(why: std::io::Error) -> Failure {
+    Failure::failed(format!(
+        "cannot start a thread: {why}; raise the limit on tasks (ulimit -u, TasksMax) or on memory"
+    ))
 }

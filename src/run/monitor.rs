@@ -1,27 +1,28 @@
 //! What the main thread does while the loop runs: all that needs a system call or a word to the user.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use ironbird_bus::{BusName, Client, Event, JournalReader, Sample, Steward};
 use ironbird_engine::{Budget, Review, Timing};
-use ironbird_world::entity::EntityId;
+use ironbird_world::entity::{EntityId, EntityName};
 use ironbird_world::message::{
-    AttributeConflict, ComponentFailed, EntityCrashed, EntityDiverged, LeaderChanged, Packet,
-    StartRecording, StopRecording,
+    AttributeConflict, ComponentFailed, DroneCrashed, EntityCrashed, EntityDiscovered,
+    EntityDiverged, EntityRemoved, EventRefused, LeaderChanged, Packet,
 };
 use ironbird_world::property::Property;
+use ironbird_world::settings::Camera;
 use ironbird_world::stage::Stage;
 use tracing::{info, warn};
 
-use super::MONITOR_PERIOD;
-use super::taper::Request;
+use super::{MONITOR_PERIOD, panics};
 use crate::bulletin::Bulletin;
 use crate::failure::Failure;
 
 /// The report counts them all.
 const CONFLICTS_SHOWN: u64 = 20;
+const DRONE_CRASHES_SHOWN: u64 = 5;
 const BULLETIN_PERIOD: Duration = Duration::from_millis(500);
 
 /// A [`Sample`] that can go to another thread.
@@ -45,8 +46,11 @@ pub(super) struct Monitor {
     pub(super) failed_components: u64,
     /// How many frames have been published.
     pub(super) published: u64,
-    /// What clients have asked of the recorder, in order.
-    pub(super) requests: Vec<Request>,
+    /// The entities that have crashed or diverged.
+    pub(super) wrecks: BTreeSet<String>,
+    drone_crashes: u64,
+    /// The entity that the camera followed until it was removed.
+    unfollowed: Option<(EntityId, EntityName)>,
     conflicts: u64,
     waiting: Option<Property>,
     was_waiting: bool,
@@ -88,7 +92,9 @@ impl Monitor {
             unread: 0,
             failed_components: 0,
             published: 0,
-            requests: Vec::new(),
+            wrecks: BTreeSet::new(),
+            drone_crashes: 0,
+            unfollowed: None,
             conflicts: 0,
         })
     }
@@ -119,6 +125,7 @@ impl Monitor {
     }
 
     fn take_news(&mut self) {
+        panics::tell();
         let Ok(frame) = self.client.frame() else { return };
         let is_waiting =
             self.waiting.as_ref().and_then(|waiting| frame.value(waiting)) == Some(1.0);
@@ -151,12 +158,32 @@ impl Monitor {
             let Ok(packet) = Packet::parse(message) else { continue };
             let mut name = |id| name_of(&mut self.client, id);
             let again = "R in a display, or `ironbird set sim.reset true`, starts again";
-            if let Ok(StartRecording { file }) = packet.decode() {
-                self.requests.push(Request::Start(file.as_str().into()));
-            } else if let Ok(StopRecording {}) = packet.decode() {
-                self.requests.push(Request::Stop);
+            if let Ok(EventRefused { event, command, outcome }) = packet.decode() {
+                warn!(
+                    "event `{event}`: `{command}` was refused: {}",
+                    outcome.refusal().unwrap_or_default()
+                );
             } else if let Ok(EntityCrashed { entity }) = packet.decode() {
-                warn!("`{}` has crashed; {again}", name(entity));
+                let name = name(entity);
+                warn!("`{name}` has crashed; {again}");
+                self.wrecks.insert(name);
+            } else if let Ok(DroneCrashed { drone, time_s, .. }) = packet.decode() {
+                self.drone_crashes += 1;
+                if self.drone_crashes <= DRONE_CRASHES_SHOWN {
+                    warn!(
+                        "`{drone}` has crashed at {time_s:.2} s; the report lists every drone that does"
+                    );
+                }
+            } else if let Ok(EntityRemoved { entity, name }) = packet.decode() {
+                if self.client.setting::<Camera>().entity == entity {
+                    self.unfollowed = Some((entity, name));
+                }
+            } else if let Ok(EntityDiscovered { entity, name, .. }) = packet.decode() {
+                let camera = self.client.setting::<Camera>();
+                if self.unfollowed.take_if(|old| *old == (camera.entity, name)).is_some() {
+                    // It fails only when the bus has gone.
+                    let _ = self.client.write_setting(&Camera { entity, ..camera });
+                }
             } else if let Ok(LeaderChanged { formation, lost }) = packet.decode() {
                 if lost {
                     warn!("formation `{formation}` has no leader, and holds where it is")
@@ -164,10 +191,15 @@ impl Monitor {
                     info!("formation `{formation}` has its leader")
                 }
             } else if let Ok(EntityDiverged { entity }) = packet.decode() {
-                warn!("`{}` has diverged, and is held; {again}", name(entity));
+                let name = name(entity);
+                warn!("`{name}` has diverged, and is held; {again}");
+                self.wrecks.insert(name);
             } else if let Ok(ComponentFailed { entity, component }) = packet.decode() {
                 self.failed_components += 1;
-                warn!("component `{component}` of `{}` panicked, and is run no more", name(entity));
+                warn!(
+                    "component `{component}` of `{}` panicked, and is not run again until a reset",
+                    name(entity)
+                );
             } else if let Ok(AttributeConflict { key, owner, writer }) = packet.decode() {
                 self.conflicts += 1;
                 if self.conflicts <= CONFLICTS_SHOWN {

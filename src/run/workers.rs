@@ -15,12 +15,13 @@ use crate::scenario::Connections;
 /// Has the threads of joysticks, panels and the cluster ask for real-time priority.
 pub(super) fn with_priorities(
     connections: Connections,
+    kinds: &BTreeMap<String, String>,
     realtime: Option<&RealtimeConfig>,
 ) -> Connections {
     let hurried = |(name, mut factory): (String, Factory)| {
-        let priority = realtime.map_or(0, |own| match &*name {
+        let priority = realtime.map_or(0, |own| match kinds.get(&name).unwrap_or(&name).as_str() {
             "cluster" => own.cluster_priority,
-            _ if name == "joystick" || name.starts_with("serial.") => own.device_priority(),
+            "joystick" | "serial" => own.device_priority(),
             _ => 0,
         });
         // A factory runs on its connection's thread. A refusal is not told, since the loop's own is.
@@ -34,14 +35,18 @@ pub(super) fn with_priorities(
 }
 
 /// Keeps the rings empty during `start`, so that no rig is too large to be right in frame 0.
-pub(super) fn while_gathering<T>(engine: &mut Engine, start: impl FnOnce() -> T) -> T {
+pub(super) fn while_gathering<T>(
+    engine: &mut Engine,
+    start: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
     let (starting, is_starting) = mpsc::channel::<()>();
     thread::scope(|scope| {
-        scope.spawn(move || {
+        let gather = move || {
             while is_starting.recv_timeout(MONITOR_PERIOD) == Err(RecvTimeoutError::Timeout) {
                 engine.gather();
             }
-        });
+        };
+        thread::Builder::new().spawn_scoped(scope, gather).map_err(super::no_thread)?;
         let _until_started = starting;
         start()
     })
@@ -52,11 +57,15 @@ pub(crate) fn start_workers(
     connections: Connections,
     plugins: &Plugins,
 ) -> Result<Vec<(String, Worker)>, Failure> {
-    let start = |(name, factory): (String, _)| {
-        let worker = Worker::spawn(&name, bus, factory, plugins.accessories_for(&name))
-            .map_err(Failure::failed)?;
-        Ok((name, worker))
-    };
+    let start =
+        |(name, factory): (String, _)| {
+            let worker = Worker::spawn(&name, bus, factory, plugins.accessories_for(&name))
+                .map_err(|why| match why.downcast() {
+                    Ok(refusal) => super::no_thread(*refusal),
+                    Err(other) => Failure::failed(other),
+                })?;
+            Ok((name, worker))
+        };
     connections.into_iter().map(start).collect()
 }
 
@@ -74,6 +83,11 @@ pub(super) fn counts_of(workers: &[(String, Worker)]) -> BTreeMap<String, u64> {
 pub(super) fn refusal_of(workers: &[(String, Worker)]) -> Option<Failure> {
     let cause = workers.iter().find_map(|(_, worker)| worker.refusal())?;
     Some(Failure::BadInput(cause.into()))
+}
+
+/// What the connections have not done of what the scenario asks.
+pub(super) fn shortfalls_of(workers: &[(String, Worker)]) -> Vec<String> {
+    workers.iter().flat_map(|(_, worker)| worker.shortfalls()).collect()
 }
 
 /// Stops the connections, and gives what they counted.

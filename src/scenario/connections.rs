@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use ironbird_bus::Factory;
 use ironbird_io::Wiring;
 use ironbird_world::config::{KeyError, take_type, within};
@@ -25,36 +26,90 @@ pub(super) fn setup(
     ConnectionSetup { label, wiring: wiring.clone(), folders: keys.keys().map(folder).collect() }
 }
 
+const DIS_IDENTITY: [&str; 5] = ["exercise", "site", "application", "force", "munitions"];
+
+/// The section of one connection.
+pub(super) struct Section<'a> {
+    key: Vec<&'a str>,
+    /// The name under which its type is registered.
+    pub(super) kind: &'a str,
+    pub(super) keys: &'a Table,
+}
+
+impl Section<'_> {
+    pub(super) fn name(&self) -> String {
+        self.key.join(".")
+    }
+
+    /// Whether it writes to a panel or a socket.
+    pub(super) fn is_output(&self) -> bool {
+        let has = |key| self.keys.contains_key(key);
+        match self.kind {
+            "serial" => self
+                .keys
+                .get("outputs")
+                .and_then(Value::as_table)
+                .is_some_and(|own| !own.is_empty()),
+            "flightgear" => has("send"),
+            "dis" => has("send") || !has("listen"),
+            _ => false,
+        }
+    }
+
+    /// Whether what is at its other end goes by the wall clock.
+    pub(super) fn follows_the_clock(&self) -> bool {
+        self.kind == "jsbsim" || self.kind == "dis" && self.is_output()
+    }
+}
+
 impl Keys {
-    /// The sections that write to a panel or a socket.
-    pub(super) fn outputs(&self) -> Vec<String> {
-        let has_outputs = |keys: &Table| {
-            keys.get("outputs").and_then(|own| own.as_table()).is_some_and(|own| !own.is_empty())
+    /// Every section that is a connection, whether it stands under its kind or under `connection`.
+    pub(super) fn sections(&self) -> impl Iterator<Item = Section<'_>> {
+        let single = |kind, keys| Section { key: vec![kind], kind, keys };
+        let labelled = |kind: &'static str, all| {
+            IndexMap::iter(all).map(move |(label, keys): (&String, &Table)| Section {
+                key: vec![kind, label],
+                kind,
+                keys,
+            })
         };
-        let panels = self
-            .serial
-            .iter()
-            .filter(|own| has_outputs(own.1))
-            .map(|own| format!("serial.{}", own.0));
-        let viewers = self
-            .flightgear
-            .iter()
-            .filter(|own| own.1.contains_key("send"))
-            .map(|own| format!("flightgear.{}", own.0));
-        let dis =
-            self.dis.iter().filter(|own| own.contains_key("send") || !own.contains_key("listen"));
-        panels.chain(viewers).chain(dis.map(|_| "dis".into())).collect()
+        let typed = labelled("connection", &self.connection).map(|own| Section {
+            kind: own.keys.get("type").and_then(Value::as_str).unwrap_or_default(),
+            ..own
+        });
+        std::iter::once(single("joystick", &self.joystick))
+            .chain(labelled("serial", &self.serial))
+            .chain(self.dis.iter().map(move |keys| single("dis", keys)))
+            .chain(labelled("flightgear", &self.flightgear))
+            .chain(self.jsbsim.iter().map(move |keys| single("jsbsim", keys)))
+            .chain(self.head_tracker.iter().map(move |keys| single("head_tracker", keys)))
+            .chain(typed)
+    }
+
+    /// A run is one simulator to an exercise, however many connections it has. So those that leave out
+    /// a key of its identity get it from the one that has it.
+    fn dis_identity(&self) -> Table {
+        let mut identity = Table::new();
+        for section in self.sections().filter(|section| section.kind == "dis") {
+            for (key, value) in
+                DIS_IDENTITY.into_iter().filter_map(|key| section.keys.get_key_value(key))
+            {
+                identity.entry(key).or_insert_with(|| value.clone());
+            }
+        }
+        identity
     }
 
     /// A port is locked while in use, so the second section would wait for it all flight.
     fn check_ports(&self, document: &Document) -> Result<(), KeyError> {
         let mut owners = BTreeMap::new();
-        for (name, keys) in &self.serial {
-            let (key, port) = (["serial", name, "port"], keys.get("port").and_then(Value::as_str));
+        for section in self.sections().filter(|section| section.kind == "serial") {
+            let key = [&section.key[..], &["port"]].concat();
+            let port = section.keys.get("port").and_then(Value::as_str);
             if let Some(port) = port.filter(|port| !port.contains(['*', '?', '[']))
-                && let Some(owner) = owners.insert(document.folder(&key).join(port), name)
+                && let Some(owner) = owners.insert(document.folder(&key).join(port), section.name())
             {
-                let why = format!("`serial.{owner}` has this port too; give a board one section");
+                let why = format!("`{owner}` has this port too; give a board one section");
                 return Err(KeyError::here(why).within(&key));
             }
         }
@@ -68,8 +123,12 @@ impl Keys {
         plugins: &Plugins,
     ) -> Result<Connections, KeyError> {
         self.check_ports(document)?;
-        let build = |(section, keys): (Vec<&str>, &Table)| {
+        let dis_identity = self.dis_identity();
+        let build = |Section { key: section, kind, keys }| {
             let mut keys = keys.clone();
+            for (key, value) in dis_identity.iter().filter(|_| kind == "dis") {
+                keys.entry(key).or_insert_with(|| value.clone());
+            }
             let make =
                 match plugins.connections.get(section[0]).filter(|_| section[0] != "connection") {
                     Some(built_in) => built_in.clone(),
@@ -84,13 +143,6 @@ impl Keys {
                 Box::new(move || first.take().map_or_else(|| Ok(make(keys.clone(), &setup)?), Ok));
             Ok((section.join("."), factory))
         };
-        let sections = std::iter::once((vec!["joystick"], &self.joystick))
-            .chain(self.serial.iter().map(|(label, keys)| (vec!["serial", label], keys)))
-            .chain(self.dis.iter().map(|keys| (vec!["dis"], keys)))
-            .chain(self.flightgear.iter().map(|(label, keys)| (vec!["flightgear", label], keys)))
-            .chain(self.jsbsim.iter().map(|keys| (vec!["jsbsim"], keys)))
-            .chain(self.head_tracker.iter().map(|keys| (vec!["head_tracker"], keys)))
-            .chain(self.connection.iter().map(|(label, keys)| (vec!["connection", label], keys)));
-        sections.map(build).collect()
+        self.sections().map(build).collect()
     }
 }

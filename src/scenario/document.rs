@@ -1,18 +1,20 @@
 //! A scenario's files and overrides as one table that can still say where each key came from.
 
+use std::cell::OnceCell;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ironbird_io::text_file;
 use ironbird_world::config::{KeyError, parse_keys, slip_for, unknown};
 use serde::de::DeserializeOwned;
-use toml::de::DeValue;
+
 use toml::{Table, Value};
 
-use super::builtin::SCENARIOS;
+use super::builtin::{SCENARIOS, without_prefix};
+use super::positions::Positions;
 use super::recorded::RIG;
 use crate::arguments::typed_value;
 use crate::failure::Failure;
-use crate::text_file;
 
 const MAX_FILE_MIB: u64 = 1;
 const MAX_FILES: usize = 64;
@@ -24,13 +26,18 @@ struct Source {
     /// What its paths are relative to.
     folder: PathBuf,
     text: String,
+    positions: OnceCell<Positions>,
 }
 
 impl Source {
+    fn new(label: String, folder: PathBuf, text: String) -> Self {
+        Self { label, has_lines: true, folder, text, positions: OnceCell::new() }
+    }
+
     /// A file, or else a built-in scenario, as named from `folder`.
     fn open(name: &Path, folder: &Path) -> Result<Self, String> {
         let path = folder.join(name);
-        let builtin = SCENARIOS.iter().find(|(known, _)| name == Path::new(known));
+        let builtin = SCENARIOS.iter().find(|(known, _)| without_prefix(name) == Path::new(known));
         let (label, text) = match builtin.filter(|_| !path.is_file()) {
             Some((name, text)) => (format!("built-in {name}"), text.to_string()),
             None => (
@@ -38,7 +45,7 @@ impl Source {
                 text_file::read(&path, MAX_FILE_MIB).map_err(|error| unreadable(&path, &error))?,
             ),
         };
-        Ok(Self { label, has_lines: true, folder: path.parent().unwrap_or(folder).into(), text })
+        Ok(Self::new(label, path.parent().unwrap_or(folder).into(), text))
     }
 
     fn from_override(argument: &str) -> Result<Self, String> {
@@ -47,10 +54,8 @@ impl Source {
             argument.split_once('=').ok_or(format!("{label}: write it as KEY=VALUE"))?;
         let value = typed_value(value);
         Ok(Self {
-            label,
             has_lines: false,
-            folder: PathBuf::new(),
-            text: format!("{key} = {value}"),
+            ..Self::new(label, PathBuf::new(), format!("{key} = {value}"))
         })
     }
 
@@ -72,31 +77,19 @@ impl Source {
 
     /// How many levels of `key` this source has, and the offset of the last of them.
     fn find(&self, key: &[String]) -> (usize, usize) {
-        let root =
-            toml::de::DeTable::parse(&self.text).map(|root| DeValue::Table(root.into_inner())).ok();
-        let (mut value, mut found) = (root.as_ref(), (0, 0));
-        for level in key {
-            let inner = match value {
-                Some(DeValue::Table(table)) => {
-                    table.get_key_value(level.as_str()).map(|(name, inner)| (name.span(), inner))
-                }
-                Some(DeValue::Array(items)) => {
-                    let index = level.trim_matches(['[', ']']).parse::<usize>().ok();
-                    index.and_then(|index| items.get(index)).map(|item| (item.span(), item))
-                }
-                _ => None,
-            };
-            let Some((span, inner)) = inner else { break };
-            (value, found) = (Some(inner.get_ref()), (found.0 + 1, span.start));
-        }
-        found
+        self.positions.get_or_init(|| Positions::of(&self.text)).find(key)
     }
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> String {
     let bare_word = path.extension().is_none() && path.components().count() == 1;
     if bare_word && error.kind() == io::ErrorKind::NotFound {
-        unknown("scenario", &path.to_string_lossy(), SCENARIOS.iter().map(|(name, _)| *name))
+        let names = SCENARIOS.iter().map(|(name, _)| *name);
+        let message = unknown("scenario", &path.to_string_lossy(), names.clone());
+        if message.ends_with('?') {
+            return message;
+        }
+        format!("{message}; the built-in ones are {}", names.collect::<Vec<_>>().join(", "))
     } else {
         format!("cannot read {}: {error}", path.display())
     }
@@ -162,7 +155,7 @@ impl Document {
 
     /// Text that is in no file.
     pub(super) fn embedded(label: String, text: &str) -> Result<Self, Failure> {
-        Self::of(Source { label, has_lines: true, folder: PathBuf::new(), text: text.into() })
+        Self::of(Source::new(label, PathBuf::new(), text.into()))
     }
 
     fn of(source: Source) -> Result<Self, Failure> {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use ironbird_bus::Factory;
 use ironbird_display::FormationLook;
-use ironbird_engine::{Part, Simulation};
+use ironbird_engine::{FormationConfig, Part, Simulation};
 use ironbird_io::Wiring;
 use ironbird_io::formation::Mesh;
 use ironbird_world::config::{KeyError, within};
 use ironbird_world::entity::EntityId;
 use ironbird_world::show::Show;
 
-use super::{Keys, Plot, builtin};
+use super::{Keys, Plot};
 use crate::Plugins;
 use crate::failure::Failure;
 use crate::output_file::has_extension;
@@ -20,8 +20,8 @@ use crate::progress::Progress;
 
 /// Whether a name on the command line is a show's, rather than a scenario's.
 pub(super) fn is_show(name: &Path) -> bool {
-    let is_built_in = builtin::SCENARIOS.iter().any(|(known, _)| name.as_os_str() == *known);
-    has_extension(name, "zip") || has_extension(name, "csv") || name.is_dir() && !is_built_in
+    ["zip", "csv", "skyc"].into_iter().any(|extension| has_extension(name, extension))
+        || name.is_dir()
 }
 
 impl Plot {
@@ -93,9 +93,11 @@ impl Keys {
             );
             added.map_err(within(&["formation", name]))?;
         }
-        self.node
-            .keys()
-            .try_for_each(|name| simulation.add_node(name).map_err(within(&["node", name])))?;
+        for (name, config) in &self.node {
+            let uavs =
+                config.uavs.iter().filter(|_| node.is_none()).flat_map(|uav| self.id_of(uav));
+            simulation.add_node(name, uavs.collect()).map_err(within(&["node", name]))?;
+        }
         if let Some((config, show)) = self.show.as_ref().zip(show) {
             simulation.add_show(config, show).map_err(within(&["show"]))?;
         }
@@ -142,11 +144,17 @@ impl Keys {
             self.node.clone(),
             node.map(String::from),
         );
+        let followers = |config: &FormationConfig| {
+            config.followers.iter().flat_map(|name| self.id_of(name)).collect()
+        };
+        let formations: Vec<_> =
+            self.formation.iter().map(|(name, config)| (name.clone(), followers(config))).collect();
         let make = move || {
             Mesh::new(
                 own.as_deref(),
                 (&hub, &at_hub.iter().map(String::as_str).collect::<Vec<_>>()),
                 &nodes,
+                &formations,
                 &wiring,
             )
         };

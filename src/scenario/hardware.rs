@@ -13,7 +13,7 @@ use super::builtin::PROFILES;
 use super::connections::setup;
 use super::{Document, Plot};
 use crate::failure::Failure;
-use crate::{ConnectionSetup, Plugins, text_file};
+use crate::{ConnectionSetup, Plugins};
 
 const MAX_PROTOCOL_MIB: u64 = 1;
 
@@ -74,7 +74,7 @@ pub(crate) fn panel(
     config.port = config.port.map(|port| setup.path("port", &port));
     let definition = config.file.as_ref().map(|file| {
         let path = setup.path("file", file);
-        let text = text_file::read(&path, MAX_PROTOCOL_MIB)
+        let text = ironbird_io::text_file::read_xml(&path, MAX_PROTOCOL_MIB)
             .map_err(|why| format!("cannot read {}: {why}", path.display()))?;
         Definition::parse(&text).map_err(|why| format!("{}:{why}", path.display()))
     });

@@ -155,6 +155,11 @@ impl Resolved {
         })
     }
 
+    /// Whether the scenario's `[type.NAME]` of this name is the type, or one of its ancestors.
+    pub(super) fn has_section(&self, name: &str) -> bool {
+        self.layers.iter().any(|layer| matches!(&layer.home, Home::Section(own) if own == name))
+    }
+
     /// Its `[model]`.
     pub(super) fn model(&self) -> Result<ModelConfig, Failure> {
         let keys = match self.table.get("model") {

@@ -11,8 +11,11 @@ mod inheritance;
 mod keys;
 #[cfg(feature = "cluster")]
 mod mirror_rig;
+mod overrides;
+mod positions;
 mod recorded;
 mod rig;
+mod sanitise;
 pub(crate) mod schema;
 mod simulation;
 mod types;
@@ -21,7 +24,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-pub(crate) use builtin::STARTER_RIG;
+pub(crate) use builtin::{STARTER_RIG, without_prefix};
 pub(crate) use cluster::Cluster;
 pub(crate) use connections::Connections;
 use document::Document;
@@ -35,6 +38,7 @@ use ironbird_io::recording::Header;
 use ironbird_world::config::unknown;
 use ironbird_world::property::Directory;
 use keys::Keys;
+pub(crate) use overrides::{refuse_rig_overrides, refuse_starting_values};
 pub(crate) use recorded::Standalone;
 pub(crate) use rig::Rig;
 pub(crate) use types::{is_type, resolve_type};
@@ -71,7 +75,9 @@ pub(crate) struct Plot {
 impl Plot {
     fn of(document: Document) -> Result<Self, Failure> {
         let mut keys: Keys = document.parse()?;
-        let listens = keys.dis.as_ref().is_some_and(|dis| dis.contains_key("listen"));
+        let listens = keys
+            .sections()
+            .any(|section| section.kind == "dis" && section.keys.contains_key("listen"));
         keys.bus.remote_entities = keys.bus.remote_entities.or(listens.then_some(REMOTE_ENTITIES));
         keys.check().and(keys.enlist()).map_err(|error| document.fault(&error))?;
         Ok(Self {
@@ -85,6 +91,7 @@ impl Plot {
     }
 
     pub(crate) fn load(name: &Path, overrides: &[String]) -> Result<Self, Failure> {
+        builtin::remark_if_hidden(name);
         let document = if formations::is_show(name) {
             Document::of_show(name)?.overridden(overrides)
         } else {
@@ -131,6 +138,8 @@ impl Plot {
                 self.keys.node.keys().map(String::as_str),
             )));
         }
+        // The hub records them all.
+        self.keys.event.retain(|_, event| event.leave_out_recording());
         self.node = Some(name.into());
         Ok(self)
     }
@@ -148,11 +157,15 @@ impl Plot {
     ) -> Result<Self, Failure> {
         let mut document =
             Document::embedded(format!("{}: scenario.toml", path.display()), &header.scenario)?;
-        let mut remarks = Vec::new();
-        overrides.iter().try_for_each(|argument| recorded::check_override(argument))?;
+        refuse_starting_values(overrides, "recording")?;
+        recorded::bring_in_types(&mut document.table, &header.models);
+        let mut remarks = sanitise::events(&mut document.table);
         match rig {
             Some(rig) => document.graft(Document::load(rig, &[])?, &recorded::RIG),
-            None => remarks = recorded::disarm(&mut document.table, overrides),
+            None => {
+                let asked = Document::default().overridden(overrides)?.table;
+                remarks.extend(sanitise::rig(&mut document.table, &asked));
+            }
         }
         Ok(Self {
             models: Some(header.models.clone()),
@@ -168,7 +181,7 @@ impl Plot {
     }
 
     pub(crate) fn has_dis(&self) -> bool {
-        self.keys.dis.is_some()
+        self.keys.sections().any(|section| section.kind == "dis")
     }
 
     pub(crate) fn seats(&self) -> u32 {

@@ -2,17 +2,17 @@
 //! and by their whole paths its elevation tiles, its glTF files and its show.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+
 use std::path::Path;
 use std::sync::Arc;
 
+use ironbird_io::recording::{Description, Header, WithheldType};
 use ironbird_world::config::KeyError;
 use ironbird_world::show::Show;
 use toml::{Table, Value};
 
 use super::Document;
 use super::inheritance::model_files;
-use crate::failure::Failure;
 
 /// The sections that say what is connected, and not what is simulated.
 pub(super) const RIG: [&str; 13] = [
@@ -31,12 +31,17 @@ pub(super) const RIG: [&str; 13] = [
     "realtime",
 ];
 
+/// The one key of a type that a recording holds in a file of its own, if the run comes to use it.
+const WITHHELD: &str = "withheld";
+
 /// A scenario that stands alone.
 #[derive(Default)]
 pub(crate) struct Standalone {
     table: Table,
     /// Each text, by the name that the table gives it.
-    pub(crate) models: BTreeMap<String, String>,
+    models: BTreeMap<String, String>,
+    /// The types that nothing uses at the start, each with its lists of properties.
+    unused: Vec<(String, Vec<u32>)>,
     pub(crate) show: Option<Arc<Show>>,
     /// Those names, by the path that each was read from.
     names: BTreeMap<String, String>,
@@ -90,6 +95,17 @@ impl Standalone {
         self.table["type"].as_table_mut().map(|types| types.insert(name.into(), keys.into()));
     }
 
+    /// Adds a type that a recording names and does not hold.
+    pub(super) fn add_missing_type(&mut self, name: &str) {
+        let marker = Table::from_iter([(WITHHELD.to_owned(), Value::from(""))]);
+        self.add_type(name, marker);
+    }
+
+    /// Keeps a type out of recordings until an entity of it is created.
+    pub(super) fn withhold(&mut self, name: &str, schemas: &[u32]) {
+        self.unused.push((name.into(), schemas.into()));
+    }
+
     /// serde also takes a list of values for a struct, so a section that parsed may be no table.
     fn section(&mut self, key: &[&str]) -> Result<&mut Table, KeyError> {
         key.iter()
@@ -114,101 +130,53 @@ impl Standalone {
         Ok(())
     }
 
-    pub(crate) fn to_toml(&self) -> String {
-        self.table.to_string()
+    /// The texts of the models that a type's keys name.
+    fn models_of(&self, keys: &mut Table) -> BTreeMap<String, String> {
+        let names = model_files(keys).map(|(_, file)| file.clone());
+        names.filter_map(|name| Some((name.clone(), self.models.get(&name)?.clone()))).collect()
     }
-}
 
-/// Takes out what a replay must not start merely because a file says so, and says what that was.
-pub(super) fn disarm(table: &mut Table, overrides: &[String]) -> Vec<String> {
-    let mut remarks = Vec::new();
-    let is_local = |to: &str| {
-        to.starts_with("localhost:") || to.parse().is_ok_and(|to: SocketAddr| to.ip().is_loopback())
-    };
-    // Gives whether the section has anything left to do.
-    let mut quieten = |section: &str, keys: &mut Value| {
-        let Some(keys) = keys.as_table_mut() else { return true };
-        let is_set = |key| {
-            overrides.iter().any(|own| own.trim_start().starts_with(&format!("{section}.{key}")))
-        };
-        let said = remarks.len();
-        for (key, did) in [("send", "sent to"), ("listen", "listened on")] {
-            let addresses = match keys.get(key) {
-                Some(Value::Array(several)) => several,
-                one => one.map(std::slice::from_ref).unwrap_or_default(),
+    /// What a recording of it starts with, but for its show.
+    pub(crate) fn into_header(mut self, description: Description) -> Header {
+        let mut types = self.table["type"].as_table_mut().map(std::mem::take).unwrap_or_default();
+        let mut models = BTreeMap::new();
+        let mut withheld = Vec::new();
+        for (rank, (name, keys)) in types.iter_mut().enumerate() {
+            let Some(keys) = keys.as_table_mut() else { continue };
+            let mut files = self.models_of(keys);
+            let Some((_, schemas)) = self.unused.iter().find(|(unused, _)| unused == name) else {
+                models.append(&mut files);
+                continue;
             };
-            let mut addresses = addresses.iter().filter_map(Value::as_str);
-            if let Some(to) = addresses.find(|to| !is_local(to) && !is_set(key)) {
-                let (section, to) = (section.escape_debug(), to.escape_debug());
-                remarks.push(format!(
-                    "the run {did} {to}; that is done again only with --set {section}.{key}={to}"
-                ));
-                keys.remove(key);
-            }
+            let file = format!("types/{}.toml", rank + 1);
+            files.insert(file.clone(), keys.to_string());
+            *keys = Table::from_iter([(WITHHELD.to_owned(), file.into())]);
+            withheld.push(WithheldType { name: name.clone(), schemas: schemas.clone(), files });
         }
-        said == remarks.len()
-            || ["send", "listen"].into_iter().any(|key| keys.contains_key(key) || is_set(key))
-    };
-    if table.get_mut("dis").is_some_and(|keys| !quieten("dis", keys)) {
-        table.remove("dis");
+        self.table["type"] = types.into();
+        Header {
+            description,
+            scenario: self.table.to_string(),
+            models,
+            show: None,
+            withheld,
+            late_show: None,
+        }
     }
-    if let Some(Value::Table(streams)) = table.get_mut("flightgear") {
-        streams.retain(|name, keys| quieten(&format!("flightgear.{name}"), keys));
-    }
-    if table.remove("cluster").is_some() {
-        remarks
-            .push("the run served a cluster; that is done again only from --rig or --set".into());
-    }
-    if table.remove("hub").is_some() {
-        remarks.push("the run had nodes; flying on from it, their UAVs are flown here unless --rig has a [hub]".into());
-    }
-    if table.remove("jsbsim").is_some() {
-        remarks.push(
-            "the run had a JSBSim aircraft; flying on with it needs [jsbsim] from --rig or --set"
-                .into(),
-        );
-    }
-    if let Some(Value::Table(panels)) = table.get_mut("serial") {
-        panels.retain(|name, keys| {
-            let lost =
-                keys.get("file").and_then(Value::as_str).filter(|file| !Path::new(file).is_file());
-            let (name, lost) = (name.escape_debug(), lost.map(str::escape_debug));
-            remarks.extend(
-                lost.iter()
-                    .map(|file| format!("serial `{name}` is left out, as {file} is not here")),
-            );
-            lost.is_none()
-        });
-    }
-    let listen = table.get("head_tracker").and_then(|keys| keys.get("listen")?.as_str());
-    if listen.is_some_and(|listen| !is_local(listen)) {
-        remarks.push(
-            "the run listened to the network for a head tracker; a replay does so only from --rig"
-                .into(),
-        );
-        table.remove("head_tracker");
-    }
-    if table.remove("connection").is_some() {
-        remarks.push(
-            "the run had [connection] sections; a replay starts those only from --rig".into(),
-        );
-    }
-    remarks
 }
 
-/// Refuses a `--set` of what is only a starting value, since the recording's state would undo it.
-pub(super) fn check_override(argument: &str) -> Result<(), Failure> {
-    let key: Vec<_> = argument.split('=').next().unwrap_or("").split('.').map(str::trim).collect();
-    match key[..] {
-        ["entity", _, "type" | "components", ..] => Ok(()),
-        ["entity" | "sky", ..]
-        | ["show", "file"]
-        | ["wind", "from_deg" | "speed_mps" | "gust_mps" | "turbulence_mps"] => {
-            Err(Failure::BadInput(format!(
-                "--set {argument}: that is only a starting value, and the recording has its own; \
-                 change the property with an [event] instead"
-            )))
+/// Whether a type's keys only say that a recording does not hold it.
+pub(super) fn is_withheld(keys: &Value) -> bool {
+    keys.get(WITHHELD).is_some()
+}
+
+/// Puts in their places the types that came into use during a recording, and so are among its `files`.
+pub(super) fn bring_in_types(scenario: &mut Table, files: &BTreeMap<String, String>) {
+    let types = scenario.get_mut("type").and_then(Value::as_table_mut).into_iter().flatten();
+    for (_, keys) in types {
+        let text = keys.get(WITHHELD).and_then(|file| files.get(file.as_str()?));
+        if let Some(table) = text.and_then(|text| text.parse::<Table>().ok()) {
+            *keys = table.into();
         }
-        _ => Ok(()),
     }
 }

@@ -1,5 +1,6 @@
 //! Builds what is connected to a run or a replay: its connections, camera, channels and cluster.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ironbird_bus::{Backend, BusName};
@@ -12,6 +13,7 @@ use ironbird_world::settings::{Camera, Site};
 use ironbird_world::swarm::Swarms;
 
 use super::cluster::Cluster;
+use super::connections::Section;
 use super::{Connections, Document, Keys};
 use crate::Plugins;
 use crate::failure::Failure;
@@ -21,9 +23,15 @@ pub(crate) struct Rig {
     pub(crate) connections: Connections,
     camera: Camera,
     pub(crate) channels: Channels,
+    /// Without `[channel]` sections it has one window, if there is a screen for that.
+    pub(crate) names_channels: bool,
     pub(crate) cluster: Option<Cluster>,
     /// The sections of the panels and sockets that show the flight.
     pub(crate) outputs: Vec<String>,
+    /// The kind of each connection, by its section.
+    pub(crate) kinds: BTreeMap<String, String>,
+    /// The sections that cannot fly unpaced.
+    pub(crate) follows_the_clock: Vec<String>,
 }
 
 impl Default for Rig {
@@ -34,8 +42,11 @@ impl Default for Rig {
             connections: Vec::new(),
             camera,
             channels: Channels::default(),
+            names_channels: false,
             cluster: None,
             outputs: Vec::new(),
+            kinds: BTreeMap::new(),
+            follows_the_clock: Vec::new(),
         }
     }
 }
@@ -100,7 +111,22 @@ impl Keys {
         let cluster =
             if node.is_none() { self.cluster(&wiring, &channels, document)? } else { None };
         connections.extend(self.mesh(node, wiring)?);
-        Ok(Rig { camera, connections, channels, cluster, outputs: self.outputs() })
+        let clocked =
+            self.sections().filter(Section::follows_the_clock).map(|section| section.name());
+        Ok(Rig {
+            camera,
+            names_channels: !self.channel.is_empty(),
+            connections,
+            channels,
+            cluster,
+            outputs: self
+                .sections()
+                .filter(Section::is_output)
+                .map(|section| section.name())
+                .collect(),
+            kinds: self.sections().map(|section| (section.name(), section.kind.into())).collect(),
+            follows_the_clock: clocked.chain(self.hub.iter().map(|_| "hub".into())).collect(),
+        })
     }
 
     /// The swarm that the camera is told to show.

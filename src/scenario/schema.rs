@@ -36,6 +36,15 @@ struct FileKeys {
     keys: Keys,
 }
 
+/// Whether a file's keys are an entity type's: some are a type's alone, and none a scenario's alone.
+pub(super) fn has_keys_of_a_type(file: &toml::Table) -> bool {
+    let has =
+        |schema: &Schema, key| schema.get("properties").is_some_and(|all| all.get(key).is_some());
+    let (of_type, of_scenario) = (schemars::schema_for!(TypeKeys), schemars::schema_for!(FileKeys));
+    let is_only_in = |one, other| file.keys().any(|key| has(one, key) && !has(other, key));
+    is_only_in(&of_type, &of_scenario) && !is_only_in(&of_scenario, &of_type)
+}
+
 fn types_of(schema: &Schema) -> Vec<Value> {
     let named = schema.get("type").into_iter();
     named.flat_map(|own| own.as_array().cloned().unwrap_or(vec![own.clone()])).collect()

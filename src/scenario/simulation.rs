@@ -11,6 +11,8 @@ use ironbird_world::terrain::Terrain;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::builtin::TYPES;
+use super::recorded::is_withheld;
 use super::types::{Home, Types, is_file_name};
 use super::{Keys, Plot, Resolved, Standalone};
 use crate::failure::Failure;
@@ -44,6 +46,9 @@ impl Plot {
         let terrain = terrain.map_err(within(&["world"])).map_err(fault)?;
         let mut scenery = Scenery { tiles: keys.world.tile_folder(&folder), ..Scenery::default() };
         let mut simulation = keys.empty(terrain, &mut declared).map_err(fault)?;
+        if self.models.is_some() {
+            simulation.tolerate_starts_underground();
+        }
         let homes = keys.entity.iter().map(|(name, config)| {
             let key = ["entity", name, "type"];
             let home = types.find(&config.type_name, &document.folder(&key));
@@ -68,6 +73,14 @@ impl Plot {
             while stocked.iter().any(|(_, known, ..)| *known == name) || is_file_name(&name) {
                 name.push('+');
             }
+            if self.models.is_some()
+                && number >= homes.len()
+                && keys.types.get(&name).is_some_and(is_withheld)
+            {
+                simulation.skip_type();
+                standalone.add_missing_type(&name);
+                continue;
+            }
             let resolved = types.resolve(home.clone())?;
             let stock = resolved.build(|file| self.model(file, &mut standalone)).and_then(|kind| {
                 simulation
@@ -77,6 +90,14 @@ impl Plot {
             if stock.is_ok() || number < homes.len() || !types.is_inherited(&name) {
                 let stock = stock?;
                 standalone.add_type(&name, resolved.table.clone());
+                let is_public = TYPES.iter().any(|(known, _)| *known == name)
+                    && !resolved.table.contains_key("daveml");
+                let is_used = number < homes.len()
+                    || keys.is_flown_by_drones(&name)
+                    || keys.event.values().any(|event| event.creates(&name));
+                if !is_used && !is_public {
+                    standalone.withhold(&name, simulation.schemas_of(stock));
+                }
                 stocked.push((home, name, stock, resolved));
             }
         }
@@ -94,6 +115,12 @@ impl Plot {
             .add_formations(&mut simulation, standalone.show.clone(), self.node.as_deref(), plugins)
             .map_err(fault)?;
         keys.relate(&mut simulation, plugins).map_err(fault)?;
+        for name in simulation.shadowed_properties() {
+            tracing::warn!(
+                "{}: `sim.{name}` is the name of a built-in property, which this one hides; give it another name",
+                document.place(&["property".into(), "sim".into()])
+            );
+        }
         for (_, name, stock, resolved) in stocked {
             let schemas = simulation.schemas_of(stock).to_vec();
             let stored = schemas.iter().flat_map(|&schema| simulation.catalogue().schema(schema));
@@ -145,6 +172,12 @@ impl Keys {
         simulation.configure_sky(&self.sky).map_err(within(&["sky"])).map(|()| simulation)
     }
 
+    fn is_flown_by_drones(&self, type_name: &str) -> bool {
+        let of_show = self.show.iter().map(|show| &show.type_name);
+        let mut all = self.swarm.values().map(|swarm| &swarm.type_name).chain(of_show);
+        all.any(|own| own.as_deref().unwrap_or("quadcopter") == type_name)
+    }
+
     /// Adds all that refers to entities.
     fn relate(&self, simulation: &mut Simulation, plugins: &Plugins) -> Result<(), KeyError> {
         for (name, parent) in
@@ -161,7 +194,7 @@ impl Keys {
         simulation.roles = self.roles()?;
         simulation.configure_cockpit(self.cockpit);
         self.event.iter().try_for_each(|(name, event)| {
-            simulation.add_event(event, &plugins.types).map_err(within(&["event", name]))
+            simulation.add_event(name, event, &plugins.types).map_err(within(&["event", name]))
         })
     }
 

@@ -7,7 +7,7 @@ use ironbird_world::config::{KeyError, unknown};
 use toml::{Table, Value};
 
 use super::Keys;
-use super::builtin::{Shelf, TYPES};
+use super::builtin::{Shelf, TYPES, remark_if_hidden, without_prefix};
 use super::document::Document;
 use super::inheritance::{Layer, Resolved};
 use crate::failure::Failure;
@@ -87,7 +87,9 @@ impl Types {
         self.named().find(|home| home.name() == name).ok_or_else(|| {
             let names: Vec<_> = self.named().map(|home| home.name()).collect();
             match folder.join(format!("{name}.toml")).is_file() {
-                true => unknown("type", name, [&*format!("{name}.toml")]),
+                true => {
+                    format!("unknown type `{0}`; did you mean `{0}.toml`?", name.escape_debug())
+                }
                 false => unknown("type", name, names.iter().map(String::as_str)),
             }
         })
@@ -155,26 +157,45 @@ impl Types {
 
 /// Whether `name` is an entity type rather than a scenario.
 pub(crate) fn is_type(name: &Path) -> bool {
-    let built_in = TYPES.iter().any(|(known, _)| name == Path::new(known));
-    let has_lineage =
-        |file: Document| ["kind", "parent"].iter().any(|key| file.table.contains_key(*key));
-    Document::lone(name).map_or(built_in, has_lineage)
+    let built_in =
+        TYPES.iter().any(|(known, _)| without_prefix(name) == Path::new(known)) && !name.exists();
+    let is_of_type = |file: Document| {
+        let has_lineage = ["kind", "parent"].iter().any(|key| file.table.contains_key(*key));
+        has_lineage || super::schema::has_keys_of_a_type(&file.table)
+    };
+    Document::lone(name).map_or(built_in, is_of_type)
 }
 
 /// Resolves and checks the type called `name`, as `scenario` would see it.
 pub(crate) fn resolve_type(
     name: &str,
     scenario: Option<&Path>,
+    overrides: &[String],
     plugins: &Plugins,
 ) -> Result<Resolved, Failure> {
-    let load = |scenario| Document::load(scenario, &[]);
-    let document = Rc::new(scenario.map_or_else(|| Document::embedded(String::new(), ""), load)?);
+    let document = match scenario {
+        Some(scenario) => Document::load(scenario, overrides),
+        None => Document::embedded(String::new(), "")?.overridden(overrides),
+    };
+    let document = Rc::new(document?);
     let keys: Keys = document.parse()?;
     let types = Types::new(document.clone(), keys.types, false);
     let entity = keys.entity.iter().find(|(_, config)| config.type_name == name);
     let folder = entity.map(|(entity, _)| document.folder(&["entity", entity, "type"]));
-    let home = types.find(name, &folder.unwrap_or_default()).map_err(Failure::BadInput)?;
+    let path = Path::new(name);
+    let home = if scenario.is_none() && path.is_file() {
+        remark_if_hidden(path);
+        Home::File(path.into())
+    } else {
+        types
+            .find(&without_prefix(path).to_string_lossy(), &folder.unwrap_or_default())
+            .map_err(Failure::BadInput)?
+    };
     let resolved = types.resolve(home)?;
+    super::overrides::refuse(overrides, |key| {
+        let acts = matches!(key, ["type", section, ..] if resolved.has_section(section));
+        (!acts).then(|| format!("that is no key of the type `{name}`; those of a named type are set as type.NAME.KEY"))
+    })?;
     resolved
         .build(|file| model_file::load(file.as_ref()))?
         .check(&plugins.components)

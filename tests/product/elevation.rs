@@ -95,3 +95,17 @@ fn flat_ground_is_level_and_solid_far_from_the_airfield() {
     );
     assert!((rig.get("van.altitude_m") - 581.0).abs() < 1.0);
 }
+
+#[test]
+fn recording_whose_start_has_come_to_be_underground_opens() {
+    let rig = Rig::new();
+    rig.write("tiles/N47E011.hgt", [0, 0].repeat(1201 * 1201));
+    rig.write(
+        "s.toml",
+        format!("{WORLD}entity.jet = {{ type = 'jet', altitude_m = 300, trim = true }}"),
+    );
+    rig.succeed("run s.toml --unpaced --duration 0.1 --record r.mcap");
+    rig.write("tiles/N47E011.hgt", slope_tile());
+    rig.expect_end("replay r.mcap --verify", 1, "DIFFERS");
+    rig.succeed("run r.mcap --unpaced --duration 0.1");
+}

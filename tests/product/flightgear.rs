@@ -56,11 +56,7 @@ fn board_made_for_flightgear_flies_from_its_own_file() {
     board.is_sent("0.0,0,0\nbye\n");
 
     std::fs::remove_file(rig.path("my rig/console.xml")).unwrap();
-    let played = rig.run("replay flight.mcap --speed 100");
-    assert!(
-        played.code == Some(0) && played.err.contains("serial `console` is left out"),
-        "{played:?}"
-    );
+    rig.expect_end("replay flight.mcap --speed 100", 0, "--set serial.console.port=");
     rig.write("my rig/console.xml", PROTOCOL.replace("0.001", "0,001"));
     let refused = rig.run("check top.toml");
     assert!(

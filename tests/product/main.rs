@@ -3,6 +3,7 @@
 //! A test that needs something of its host is `#[ignore]`d, and its name ends with that need.
 //! `scripts/test` lists those endings, and runs the tests whose needs the host meets.
 
+mod answers;
 mod bind;
 mod channels;
 mod check;
@@ -15,11 +16,14 @@ mod display;
 mod display_commands;
 mod elevation;
 mod examples;
+mod exports;
 mod firmware;
 mod flightgear;
+mod foreign_recordings;
 mod formations;
 mod geometry;
 mod host;
+mod instructor;
 mod instruments;
 mod joystick;
 mod lifecycle;
@@ -31,6 +35,7 @@ mod models;
 mod namespaces;
 mod nasa;
 mod nodes;
+mod output_files;
 mod packaging;
 mod properties;
 mod qualify;
@@ -43,6 +48,7 @@ mod scenario;
 mod scenery;
 mod screen_saver;
 mod serial;
+mod show_verdicts;
 mod shows;
 mod sketch;
 mod station;
@@ -50,3 +56,4 @@ mod support;
 mod swarms;
 mod top;
 mod types;
+mod verdicts;

@@ -53,3 +53,21 @@ fn each_line_of_watch_is_one_whole_frame() {
     );
     assert!(lines.is_sorted_by_key(|line| line["sim.frame"].as_u64()));
 }
+
+/// A pattern that changes the wind when it is looked at.
+struct Meddler<'a>(&'a ironbird_bus::Client);
+
+impl AsRef<str> for Meddler<'_> {
+    fn as_ref(&self) -> &str {
+        self.0.set("sim.wind.speed_mps", 7.0, crate::support::PATIENCE).unwrap();
+        "sim.wind.speed_mps"
+    }
+}
+
+#[test]
+fn caller_s_code_runs_before_the_frame_is_pinned() {
+    let rig = Rig::new();
+    let _backend = rig.fly("run --headless");
+    let client = ironbird_bus::Client::attach(&rig.bus).unwrap();
+    assert_eq!(client.values(&[Meddler(&client)]).unwrap()["sim.wind.speed_mps"], 7.0);
+}

@@ -147,18 +147,18 @@ fn killed_run_leaves_valid_mcap_that_says_where_it_stops() {
     assert!(gaps.len() == 1 && gaps[0]["first_frame"].as_f64().unwrap() > held_s() * 1000.0 - 1.0);
 }
 
-/// Sends more than the journal holds, in text that does not compress.
-fn flood(rig: &Rig) {
+/// Sends more than the journal holds, in text that does not compress, and `burst` messages to a frame.
+pub(crate) fn flood(rig: &Rig, burst: usize) {
     let (client, mut seed) = (Client::attach(&rig.bus).unwrap(), 1_u64);
-    for number in 0..6000 {
+    for number in 1..=3000 {
         let mut word = || {
             seed = seed.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
             format!("{seed:016x}")
         };
         let fields = json!({ "noise": (0..120).map(|_| word()).collect::<String>() });
         let fields = fields.as_object().unwrap().clone();
-        match number % 10 {
-            9 => _ = client.request_json("test.noise", fields, Duration::from_secs(60)).unwrap(),
+        match number % burst {
+            0 => _ = client.request_json("test.noise", fields, Duration::from_secs(60)).unwrap(),
             _ => client.send_json("test.noise", fields).unwrap(),
         }
     }
@@ -166,9 +166,11 @@ fn flood(rig: &Rig) {
 
 fn assert_resumes_after_its_gap(rig: &Rig, name: &str) {
     let gap = &rig.messages(name, "/gap")[0];
-    let verified = rig.succeed(&format!("replay {name} --verify"));
-    assert!(verified.starts_with(&format!("gap: frames {} to ", gap["first_frame"])), "{verified}");
-    let resumed: u64 = verified.split(' ').nth(4).unwrap().trim_end_matches(',').parse().unwrap();
+    rig.expect_end(&format!("export {name} table.csv"), 1, "which the export lacks too");
+    let verified = rig.expect_end(&format!("replay {name} --verify"), 1, "FAILED").out;
+    let (_, rest) =
+        verified.split_once(&format!("NOT DONE: frames {} to ", gap["first_frame"])).unwrap();
+    let resumed: u64 = rest.split(' ').next().unwrap().trim_end_matches(',').parse().unwrap();
     assert!(
         resumed >= gap["last_frame"].as_u64().unwrap() && (resumed + 1).is_multiple_of(300),
         "{verified}"
@@ -187,11 +189,13 @@ fn stalled_disk_costs_a_paced_run_a_marked_gap_and_an_unpaced_one_nothing() {
         rig.write("windy.toml", WINDY);
         mkfifoat(CWD, rig.path("pipe.mcap"), Mode::RWXU).unwrap();
         let pacing = if paced { "--headless" } else { "--unpaced --duration 60" };
-        let backend = rig.start(&format!("run windy.toml --record pipe.mcap {pacing}"));
+        let backend = rig.start(&format!(
+            "run windy.toml --record pipe.mcap --set record.backlog_mib=0 {pacing}"
+        ));
         let mut pipe = File::open(rig.path("pipe.mcap")).unwrap();
         backend.expect("Ctrl-C ends the run");
         if paced {
-            flood(&rig);
+            flood(&rig, 10);
         } else {
             wait_until("the loop to wait", || {
                 rig.run("get sim.frame").err.contains("is not publishing")
@@ -207,7 +211,7 @@ fn stalled_disk_costs_a_paced_run_a_marked_gap_and_an_unpaced_one_nothing() {
         let ended = backend.end();
         draining.join().unwrap();
         assert!(
-            ended.code == Some(0) && ended.out.contains("recording.gaps: ") == paced,
+            ended.code == Some(paced.into()) && ended.out.contains("recording.gaps: ") == paced,
             "{ended:?}"
         );
         if paced {
@@ -225,11 +229,11 @@ fn full_disk_is_told_and_leaves_a_readable_file_whether_or_not_room_is_made() {
     for is_mended in [true, false] {
         let rig = Rig::new();
         rig.write("windy.toml", WINDY);
-        let backend = rig.fly("run windy.toml --record flight.mcap");
+        let backend = rig.fly("run windy.toml --record flight.mcap --set record.backlog_mib=0");
         wait_until("a first flush", || rig.run("export flight.mcap table.csv").code == Some(0));
         backend
             .limit_file_size(Some(fs::metadata(rig.path("flight.mcap")).unwrap().len() + 100_000));
-        flood(&rig);
+        flood(&rig, 10);
         backend.expect("warning: cannot write the recording: File too large");
         if is_mended {
             backend.limit_file_size(None);
@@ -238,7 +242,7 @@ fn full_disk_is_told_and_leaves_a_readable_file_whether_or_not_room_is_made() {
         }
         let ended = backend.end_by(Signal::INT);
         if is_mended {
-            assert_eq!(ended.code, Some(0));
+            assert_eq!(ended.code, Some(1));
             assert_resumes_after_its_gap(&rig, "flight.mcap");
         } else {
             assert!(
@@ -311,8 +315,11 @@ fn truncated_foreign_newer_and_damaged_files_each_say_which_they_are() {
         let ended = rig.run(&format!("replay {name}.mcap --verify"));
         assert!(ended.code == Some(code) && ended.err.contains(says), "{name}: {ended:?}");
     }
-    assert_eq!(rig.table("damaged.mcap").1.last().unwrap()[0], "20.0");
-    assert_eq!(rig.table("length.mcap").1.last().unwrap()[0], "20.0");
+    for name in ["damaged", "length"] {
+        rig.expect_end(&format!("export {name}.mcap t.csv"), 1, "could not be read");
+        let table = fs::read_to_string(rig.path("t.csv")).unwrap();
+        assert!(table.lines().last().unwrap().starts_with("20.0,"));
+    }
 }
 
 #[test]
@@ -338,7 +345,7 @@ fn snapshot_file_restores_into_another_run_and_a_wrong_one_changes_nothing() {
         (text[..500].into(), "it is truncated"),
         ("{}".into(), "it is not an Ironbird snapshot"),
         (text.replace("\"version\": 1", "\"version\": 2"), "newer format version 2"),
-        (text.replace("\"second\"", "\"third\""), "are not those of this run"),
+        (text.replace("\"second\"", "\"third\""), "`third.name` does not fit this run"),
     ] {
         rig.write("bad.json", contents);
         let ended = rig.run("snapshot restore bad.json");
@@ -347,5 +354,5 @@ fn snapshot_file_restores_into_another_run_and_a_wrong_one_changes_nothing() {
     assert_eq!(rig.get_all("ownship.* second.*"), saved);
     drop(backend);
     let larger = rig.run("run windy.toml --set entity.third.type=ball --restore banked.json");
-    assert!(larger.err.contains("are not those of this run"), "{larger:?}");
+    assert!(larger.err.contains("does not fit this run"), "{larger:?}");
 }

@@ -65,31 +65,35 @@ fn replay_drives_a_panel_dis_and_a_display_but_not_a_network_that_only_the_file_
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     let dis = format!("[dis]\nsend = '{}'\n", socket.local_addr().unwrap());
     let panel = "[serial.panel]\nport = 'port'\nprotocol = 'lines'\noutputs.ap = { from = 'ownship.autopilot.heading_deg' }";
-    let rig = recorded(&format!("{TURN}{dis}{panel}"), 5.0);
-    socket.set_nonblocking(true).unwrap();
-    while socket.recv(&mut [0; 2000]).is_ok() {}
+    let rig = recorded(TURN, 5.0);
+    rig.write("rig.toml", format!("{dis}{panel}"));
     let mut board = Board::plug_in(&rig.path("port"));
-    let player = rig.start("replay turn.mcap --from 3 --paused");
+    let player = rig.start("replay turn.mcap --from 3 --paused --rig rig.toml");
     board.hears("ap", |heading| heading.starts_with("200"));
-    socket.set_nonblocking(false).unwrap();
+
     socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     assert_eq!(socket.recv(&mut [0; 2000]).unwrap(), 144 + 8 * 16, "with its articulated parts");
     rig.succeed("display --size 160x90 --screenshot view.png");
     drop(player);
 
     // Nothing is sent to this name, which cannot even be looked up.
-    let local = socket.local_addr().unwrap().to_string();
-    rig.alter("turn.mcap", "far.mcap", |_, text| text.replace(&local, "no port"));
+    rig.alter("turn.mcap", "far.mcap", |name, text| match name {
+        "scenario.toml" => text + "\n[dis]\nsend = 'no port'",
+        _ => text,
+    });
     let far = rig.run("replay far.mcap --speed 100");
-    assert!(far.code == Some(0) && far.err.contains("only with --set dis.send=no port"), "{far:?}");
+    assert!(far.code == Some(0) && far.err.contains("or --set dis.send=no port"), "{far:?}");
 }
 
 #[test]
 fn taking_over_goes_on_from_that_very_frame() {
     let rig = recorded(TURN, 30.0);
     rig.succeed("run turn.mcap --from 13.337 --unpaced --duration 16.663 --record on.mcap");
-    // Without `recording_s`, the last column.
-    let last = |name| rig.table(name).1.pop().unwrap().split_last().unwrap().1.to_vec();
+    let last = |name| {
+        let (header, mut rows) = rig.table(name);
+        let cells = header.into_iter().zip(rows.pop().unwrap());
+        cells.filter(|(title, _)| title != "recording_s").collect::<Vec<_>>()
+    };
     assert_eq!(last("on.mcap"), last("turn.mcap"));
     rig.succeed("replay on.mcap --verify");
 
@@ -131,7 +135,7 @@ fn exports_end_with_the_last_frame_and_keep_any_name_as_text() {
         acmi.contains("\n#0\n1,T=11.34000000|47.26000000|1452.000|") && acmi.contains("\n#1.013\n")
     );
     assert!(
-        acmi.contains(",Type=Weapon+Projectile,Name==1+2\\,\"é\"|x\u{ff3c},CallSign="),
+        acmi.contains(",Type=Weapon+Projectile,Name=ball,Pilot==1+2\\,\"é\"|x\u{ff3c},CallSign="),
         "{acmi:.600}"
     );
     assert_eq!(acmi.matches("\n0,Event=Destroyed|2|\n").count(), 1);
@@ -154,7 +158,8 @@ fn recording_and_snapshot_of_format_1_open_whole() {
     }
     rig.succeed("export flight.mcap flight.acmi");
     assert!(fs::read_to_string(rig.path("flight.acmi")).unwrap().contains("\n-3\n"));
-    assert!(rig.run("replay flight.mcap --verify").out.starts_with("The builds differ"));
+    let verified = rig.expect_end("replay flight.mcap --verify", 1, "has been corrected since");
+    assert!(verified.out.starts_with("The builds differ"), "{verified:?}");
     rig.succeed("run flight.mcap --unpaced --duration 1");
 
     let player = rig.start("replay flight.mcap --paused");
@@ -182,6 +187,17 @@ fn recording_and_snapshot_of_format_1_open_whole() {
 }
 
 #[test]
+fn recording_of_format_1_with_a_dis_entity_verifies_and_is_flown_on_from() {
+    let rig = Rig::new();
+    fs::copy(format!("{FORMAT_1}/dis.mcap"), rig.path("dis.mcap")).unwrap();
+    rig.expect_end("replay dis.mcap --verify", 0, "VERIFIED: 2001 frames");
+    rig.succeed("run dis.mcap --unpaced --duration 1 --record second.mcap");
+    rig.expect_end("replay second.mcap --verify", 0, "VERIFIED: 1001 frames");
+    let (_, rows) = rig.table("second.mcap");
+    assert!(rows[0][1] == "ownship" && rows[1][1].starts_with("dis-"), "{:?}", &rows[..2]);
+}
+
+#[test]
 fn swarms_of_format_1_open_whole() {
     let rig = Rig::new();
     fs::create_dir(rig.path("show")).unwrap();
@@ -197,6 +213,7 @@ fn swarms_of_format_1_open_whole() {
         assert_eq!(row[..expected.len()], expected[..]);
     }
     // The folder that it names is gone, so this is the recording's own copy of the show.
+    rig.expect_end("replay drones.mcap --verify", 0, "VERIFIED: 101 frames");
     rig.succeed("run drones.mcap --unpaced --duration 1");
 
     // The event had changed the spacing by the time of the snapshot.

@@ -51,3 +51,50 @@ fn file_past_its_limit_is_refused_by_name() {
         );
     }
 }
+
+/// With its mark, as Notepad's "Unicode" and Excel's "Unicode Text" have it.
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+fn latin1(text: &str) -> Vec<u8> {
+    text.chars().map(|letter| u8::try_from(letter).unwrap()).collect()
+}
+
+#[test]
+fn mark_or_declaration_of_another_encoding_is_honoured_and_none_is_guessed() {
+    let hash = |rig: &Rig| rig.rehearse("top.toml --duration 1")["state_hash"].clone();
+    let rig = saved(str::to_owned);
+    let clean = hash(&rig);
+    let save = |name: &str, bytes: Vec<u8>| rig.write(&format!("Mes données/{name}"), bytes);
+    FILES.iter().for_each(|(name, text, _)| save(name, utf16(text)));
+    assert_eq!(hash(&rig), clean);
+
+    let declared = |xml: &str| {
+        latin1(&format!("<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>{xml}<!-- é -->"))
+    };
+    save("mes types/traînée 1.dml", declared(DRAG));
+    save("pupitre é.xml", declared(PROTOCOL));
+    for title in ["Drohne Süd,,,", "Exported,30,12,2026", "Axes:,x forward,y left,z up"] {
+        save("fête finale/drone é.csv", latin1(&format!("{title}\n{DRONE}")));
+        assert_eq!(hash(&rig), clean, "{title}");
+    }
+    save("vol d'été.toml", SCENARIO.replace("rate_hz = 100", "rate_hz = 100.0").into());
+    assert_eq!(hash(&rig), clean);
+
+    save("vol d'été.toml", latin1(SCENARIO));
+    rig.refuse("check top.toml", "UTF-8");
+}
+
+#[test]
+fn points_between_thousands_are_not_read_as_decimals_and_a_compiled_show_is_named() {
+    let rig = Rig::new();
+    rig.write(
+        "d/a.csv",
+        "Time [msec];x [m];y [m];z [m]\n0;2,5;10;0\n1.000;2,5;10,5;1,25\n12.000;12,5;-11;20,75\n",
+    );
+    rig.refuse("check d", "thousands");
+    rig.write("show.json", "{}");
+    rig.output_of("python3", &["-m", "zipfile", "-c", "final.skyc", "show.json"]);
+    rig.refuse("check final.skyc", "Skybrush");
+}

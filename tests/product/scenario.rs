@@ -77,7 +77,7 @@ fn mistake_exits_2_with_file_line_and_the_nearest_valid_name() {
     rig.write("top.toml", "include = ['sub/rig.toml']");
     for (text, message) in MISTAKES {
         rig.write("sub/rig.toml", format!("include = ['circuit']\n{text}\n"));
-        let ended = rig.run("run top.toml --unpaced --duration 0.01");
+        let ended = rig.run("run top.toml --headless --duration 0.01");
         let told = ended.err.starts_with("error: sub/rig.toml:3: ") && ended.err.contains(message);
         assert!(ended.code == Some(2) && told && ended.out.is_empty(), "{text}: {ended:?}");
     }
@@ -90,12 +90,12 @@ fn unreadable_scenario_or_override_names_its_cause() {
     rig.write("a.toml", "include = ['b.toml']");
     rig.write("b.toml", "\ninclude = ['./a.toml']");
     rig.write("lost.toml", "\ninclude = ['gone.toml']");
-    rig.write("utf16.toml", b"\xff\xfer\0a\0t\0e\0");
+    rig.write("latin1.toml", b"# H\xf6he");
     let cases = [
         ("cirquit", "unknown scenario `cirquit`; did you mean `circuit`?"),
         ("a.toml", "includes itself"),
         ("lost.toml", "lost.toml:2: cannot read gone.toml"),
-        ("utf16.toml", "save it as UTF-8"),
+        ("latin1.toml", "save it as UTF-8"),
         ("/dev/zero", "larger than the limit of 1 MiB"),
         ("--set rate=100", "--set rate=100: unknown key `rate`; did you mean `rate_hz`?"),
         ("--set rate_hz", "KEY=VALUE"),
@@ -145,7 +145,7 @@ fn every_toml_example_in_the_manual_flies() {
             let own = own.replace("Protocol/", "").replace("my-show.zip", "my-show");
             rig.write("example.toml", own);
             rig.write("top.toml", "include = ['circuit', 'example.toml']");
-            rig.succeed("run top.toml --unpaced --duration 0.01");
+            rig.succeed("run top.toml --headless --duration 0.01");
             examples += 1;
         }
     }

@@ -45,7 +45,8 @@ fn check_gives_the_closest_pair_between_samples_and_exits_3_on_a_breach() {
         ("fence_m=[[-1,-1],[7,-1],[7,3],[-1,3]]", "fence"),
     ] {
         let ended = rig.run(&format!("check s.toml --set show.limits.{limit}"));
-        let after = ended.out.lines().skip_while(|line| !line.starts_with(title)).nth(1);
+        let rows = ended.out.lines().filter(|line| !line.starts_with("  in flight"));
+        let after = rows.skip_while(|line| !line.starts_with(title)).nth(1);
         assert!(
             ended.code == Some(3)
                 && after.is_some_and(|line| line.contains("BREACHED by"))
@@ -107,7 +108,7 @@ fn show_is_flown_at_its_bearing_and_its_recording_stands_alone() {
     );
     rig.succeed("export s.mcap s.acmi");
     assert_eq!(
-        std::fs::read_to_string(rig.path("s.acmi")).unwrap().matches("Name=show-").count(),
+        std::fs::read_to_string(rig.path("s.acmi")).unwrap().matches("Pilot=show-").count(),
         2
     );
 

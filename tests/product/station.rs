@@ -94,13 +94,13 @@ fn operator_records_part_of_a_run_and_plays_it_back() {
     station.click("Weather");
     wait_until("room", || station.find("Record")[3] < 600);
     station.click("Record");
-    station.find("recording /");
+    station.find("recording flight.mcap");
     rig.succeed("set ownship.controls.roll 0.3");
     rig.becomes("ownship.roll_deg", |roll| roll > 10.0);
     station.click("Stop");
-    station.find("recorded /");
+    station.find("recorded flight.mcap");
     station.click("Record");
-    backend.expect("flight.mcap exists");
+    backend.expect("flight.mcap was refused: that file exists");
     backend.end_by(Signal::INT);
     rig.succeed("replay flight.mcap --verify");
 

@@ -139,5 +139,5 @@ fn drones_have_paths_lights_and_a_snapshot_and_can_be_steered() {
     let mut damaged = rig.json("s.json");
     damaged["drones"] = damaged["drones"].as_str().unwrap().replacen('0', "1", 1).into();
     rig.write("damaged.json", damaged.to_string());
-    assert!(rig.run("snapshot restore damaged.json").err.contains("or it is damaged"));
+    assert!(rig.run("snapshot restore damaged.json").err.contains("drones` does not fit"));
 }

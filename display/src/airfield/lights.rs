@@ -41,11 +41,6 @@ pub(super) struct Lights {
     all: Vec<Light>,
 }
 
-/// From the threshold. The PAPI stands abeam of it.
-pub(crate) fn aiming_point_m(length_m: f64) -> f64 {
-    (length_m / 4.0).min(300.0)
-}
-
 impl Lights {
     pub(super) fn new(terrain: &Terrain) -> Self {
         let (Runway { length_m, width_m, .. }, mut all) = (terrain.site().runway, Vec::new());
@@ -88,7 +83,10 @@ impl Lights {
                 .for_each(|step| add(at(-300.0, 3.0 * f64::from(step)), facing(Some(WHITE), None)));
             for (unit, angle_deg) in (0_u8..).zip(PAPI_DEG) {
                 add(
-                    at(aiming_point_m(length_m), -width_m / 2.0 - 15.0 - 9.0 * f64::from(unit)),
+                    at(
+                        terrain.site().runway.aiming_point_m(),
+                        -width_m / 2.0 - 15.0 - 9.0 * f64::from(unit),
+                    ),
                     Lens::Papi(-way, angle_deg),
                 );
             }

@@ -12,7 +12,6 @@ use ironbird_world::paving::APRON_M;
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 use lights::Lights;
-pub(crate) use lights::aiming_point_m;
 
 use crate::gl::{Brushes, Gl, Pass, Tint, Tinted};
 use crate::model::{Builder, Colour, Instance, Model};

@@ -77,7 +77,8 @@ impl Painter<'_> {
     }
 
     /// The markings for a landing towards +x when `way` is 1, and for the other way when it is -1.
-    fn landing_end(&mut self, &Runway { heading_deg, length_m, width_m, .. }: &Runway, way: f64) {
+    fn landing_end(&mut self, runway: &Runway, way: f64) {
+        let Runway { heading_deg, length_m, width_m, .. } = *runway;
         let (half_m, scale) = (width_m / 2.0, (width_m / 45.0).min(1.0));
         let at = |past_m: f64, right_m: f64| dvec2(past_m - length_m / 2.0, right_m) * way;
         let pairs = |painter: &mut Self, [from_m, to_m]: [f64; 2], right_m: f64, width_m: f64| {
@@ -92,7 +93,7 @@ impl Painter<'_> {
         (0..6).for_each(|key| {
             pairs(self, [6.0, 36.0], (f64::from(key) + 0.75) * half_m / 6.7, half_m / 12.5)
         });
-        let aim_m = super::lights::aiming_point_m(length_m);
+        let aim_m = runway.aiming_point_m();
         pairs(self, [aim_m, aim_m + 48.0], half_m * 0.56, half_m * 0.3);
         for (past_m, bars) in
             [(150.0, 3), (450.0, 2), (600.0, 2), (750.0, 1)].into_iter().filter(|_| aim_m == 300.0)

@@ -3,18 +3,15 @@
 use egui::{CollapsingHeader, DragValue, Grid, Slider, TextEdit, Ui};
 use glam::DVec2;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{Message, SetLocation, StartRecording, StopRecording};
+use ironbird_world::message::{Message, SetApproach, SetLocation, StartRecording, StopRecording};
 use ironbird_world::property::pose_values;
-use ironbird_world::settings::{Camera, Taping, View};
+use ironbird_world::settings::{Camera, RecordingStatus, View};
 use ironbird_world::wgs84::Geodetic;
 use serde_json::json;
 
 use super::errands::Errands;
 use crate::airfield;
 use crate::scene::Scene;
-
-/// Three miles from the aiming point, on a slope of 3°.
-const FINAL_M: f64 = 5556.0;
 
 /// Each property of the simulation with its label, the most that its slider reaches, and its decimals.
 const WEATHER: [(&str, &str, f64, usize); 8] = [
@@ -44,7 +41,7 @@ pub(super) struct Room<'a> {
     pub(super) errands: &'a mut Errands,
     pub(super) own: &'a mut Camera,
     pub(super) channels: Camera,
-    pub(super) taping: Taping,
+    pub(super) recording: RecordingStatus,
 }
 
 pub(super) struct Controls {
@@ -213,6 +210,7 @@ impl Controls {
             given.for_each(|(key, value)| fields[key.0] = json!(value));
             room.errands.send(SetLocation::NAME, fields);
         };
+        let mut is_to_final = false;
         ui.horizontal_wrapped(|ui| {
             ui.button("Move").clicked().then(|| ask(&self.place.0, false));
             ui.button("Read place")
@@ -220,13 +218,13 @@ impl Controls {
                 .clicked()
                 .then(|| self.place.0 = here);
             ui.button("To runway").clicked().then(|| ask(&on_centreline(30.0, 0.0), true));
-            let aim_m = airfield::aiming_point_m(runway.length_m);
-            let on_slope = on_centreline(aim_m - FINAL_M, FINAL_M * 3_f64.to_radians().tan());
-            let button = ui
-                .button("To final")
-                .on_hover_text("Three miles out on the PAPI's slope, at the airspeed above");
-            button.clicked().then(|| ask(&[&on_slope[..], &self.place.0[4..]].concat(), false));
+            let hint =
+                "Three miles out on the PAPI's slope, at approach speed with gear and flaps down";
+            is_to_final = ui.button("To final").on_hover_text(hint).clicked();
         });
+        if is_to_final {
+            room.errands.send(SetApproach::NAME, json!({ "entity": entity.id.0 }));
+        }
     }
 
     fn files(&mut self, ui: &mut Ui, room: &mut Room<'_>) {
@@ -237,7 +235,7 @@ impl Controls {
                 .clicked()
                 .then(|| room.errands.snapshot(&self.snapshot_file, false));
         });
-        let Taping { file, news } = room.taping;
+        let RecordingStatus { file, news } = room.recording;
         ui.horizontal(|ui| {
             let is_idle = file.as_str().is_empty();
             ui.add_enabled(
@@ -245,8 +243,9 @@ impl Controls {
                 TextEdit::singleline(&mut self.recording_file).desired_width(170.0),
             );
             if ui.add_enabled(is_idle, egui::Button::new("Record")).clicked() {
-                let path = std::path::absolute(self.recording_file.trim()).unwrap_or_default();
-                room.errands.send(StartRecording::NAME, json!({ "file": path.to_string_lossy() }));
+                // As it was typed: the backend may be on another host.
+                room.errands
+                    .send(StartRecording::NAME, json!({ "file": self.recording_file.trim() }));
             }
             ui.add_enabled(!is_idle, egui::Button::new("Stop"))
                 .clicked()

@@ -94,7 +94,7 @@ impl Desk {
         };
         let latencies: Vec<_> =
             Stage::ALL.iter().map(|&stage| (stage, client.latency(stage))).collect();
-        let (taping, config) = (client.setting(), ChannelConfig::default());
+        let (recording, config) = (client.setting(), ChannelConfig::default());
         let mut scene = match self.watcher.scene(
             client,
             (Channel { fov_deg: FOV_DEG, ..Channel::default() }, &config),
@@ -133,7 +133,7 @@ impl Desk {
                         errands: &mut self.errands,
                         own: &mut self.camera,
                         channels,
-                        taping,
+                        recording,
                     };
                     ScrollArea::both().auto_shrink(false).show(ui, |ui| {
                         ui.add_enabled_ui(scene.is_live, |ui| self.controls.show(ui, room))

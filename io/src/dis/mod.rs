@@ -127,11 +127,12 @@ impl Exercise {
         })
     }
 
-    fn open(&mut self) {
+    fn open(&mut self, link: &Link) {
         if let Some(at) = self.listen {
             self.port.listen("DIS", at, self.config.interface.as_deref());
+            self.port.report_to(link);
         }
-        self.outbound.open(&self.config, &self.application);
+        self.outbound.open(&self.config, &self.application, link);
         self.receiver.own_ports = self.application.ports();
     }
 
@@ -165,8 +166,9 @@ impl Exercise {
         }
     }
 
-    fn do_chores(&mut self, client: &mut Client, now_ns: u64) {
-        self.open();
+    fn do_chores(&mut self, link: &mut Link, now_ns: u64) {
+        self.open(link);
+        let client = &mut link.client;
         self.outbound.share_data(&self.config, client, now_ns);
         if let Some(listener) = &self.port.socket {
             count_overflows(listener, &mut self.receiver);
@@ -225,7 +227,7 @@ impl Exercise {
 impl Connection for Exercise {
     fn start(&mut self, link: &mut Link) {
         self.application.add_client(link.client.id());
-        self.do_chores(&mut link.client, monotonic_ns());
+        self.do_chores(link, monotonic_ns());
         for pattern in ["simulation.*", SetData::NAME, EntityDiscovered::NAME, EntityRemoved::NAME]
         {
             let news = self.news.0.clone();
@@ -259,7 +261,7 @@ impl Connection for Exercise {
         client.let_go();
         if now_ns >= self.chores_ns {
             self.chores_ns = now_ns + CHORES_NS;
-            self.do_chores(client, now_ns);
+            self.do_chores(link, now_ns);
             self.count(link);
         }
         let accepted = self.receiver.tally.accepted;

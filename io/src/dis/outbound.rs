@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use glam::DVec3;
-use ironbird_bus::{Client, monotonic_ns};
+use ironbird_bus::{Client, Link, monotonic_ns};
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Comment, Fire, Packet, SetData, Start, Stop};
 use ironbird_world::remote::{Address, address_in};
@@ -53,7 +53,7 @@ impl Outbound {
     }
 
     /// Opens the sockets that are not open yet, and tells `application` their ports.
-    pub(super) fn open(&mut self, config: &Config, application: &Application) {
+    pub(super) fn open(&mut self, config: &Config, application: &Application, link: &Link) {
         for Destination { address, port, .. } in &mut self.destinations {
             let open = || {
                 let socket = udp::sender(*address, config.interface.as_deref(), config.ttl)?;
@@ -61,6 +61,7 @@ impl Outbound {
                 Ok(socket)
             };
             port.tend(|| format!("DIS: sending to {address}"), open);
+            port.report_to(link);
         }
     }
 

@@ -87,13 +87,15 @@ impl NativeFdm {
         })
     }
 
-    fn open(&mut self) {
+    fn open(&mut self, link: &Link) {
         let (label, on) = (&self.label, self.interface.as_deref());
         if let (Some(to), port) = &mut self.outlet {
             port.tend(|| format!("{label}: sending to {to}"), || udp::sender(*to, on, 1));
+            port.report_to(link);
         }
         if let (Some(at), port) = &mut self.inlet {
             port.listen(label, *at, on);
+            port.report_to(link);
         }
     }
 
@@ -141,7 +143,7 @@ impl NativeFdm {
 impl Connection for NativeFdm {
     fn start(&mut self, link: &mut Link) {
         self.codec.geoid_height_m = link.client.setting::<Site>().geoid_height_m;
-        self.open();
+        self.open(link);
         if self.inlet.0.is_some() {
             let _ = link.client.send(&SetExternal { entity: self.entity, external: true });
         }
@@ -151,7 +153,7 @@ impl Connection for NativeFdm {
         let now_ns = monotonic_ns();
         if now_ns >= self.due_ns {
             self.due_ns = (self.due_ns + self.period_ns).max(now_ns + self.period_ns / 2);
-            self.open();
+            self.open(link);
             self.send(link);
         }
         self.receive(

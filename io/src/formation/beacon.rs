@@ -2,7 +2,7 @@
 
 use ironbird_world::entity::{Damage, EntityState};
 
-use super::compact::Compact;
+use super::compact::{Compact, Pose};
 use super::config::Protocol;
 use super::peer::Origin;
 use crate::dis::plain;
@@ -16,6 +16,8 @@ pub(super) struct Beacon {
     sequence: u16,
     /// The time of the frame that was sent last.
     sent_ns: u64,
+    /// What was sent last of each UAV.
+    poses: Vec<Pose>,
 }
 
 fn is_flying(entity: &EntityState) -> bool {
@@ -24,14 +26,13 @@ fn is_flying(entity: &EntityState) -> bool {
 
 impl Beacon {
     pub(super) fn new(protocol: Protocol, number: u16) -> Self {
-        Self { protocol, number, sequence: 0, sent_ns: 0 }
+        Self { protocol, number, sequence: 0, sent_ns: 0, poses: Vec::new() }
     }
 
     /// Of the frame at `time_ns`, unless that has been sent. A UAV that has been removed is `None`.
     ///
-    /// The others take a UAV that has crashed or been removed as gone silent. In a compact packet
-    /// each must keep its place: a wreck is sent as it lies for as long as any other flies, and with
-    /// one removed there is no packet.
+    /// DIS leaves out a UAV that has crashed or been removed. In a compact packet each must keep its
+    /// place, so such a one is sent as it was last, for as long as any other flies.
     pub(super) fn datagrams(
         &mut self,
         uavs: &[Option<&EntityState>],
@@ -44,11 +45,14 @@ impl Beacon {
         (self.sent_ns, self.sequence) = (time_ns, self.sequence.wrapping_add(1));
         match self.protocol {
             Protocol::Compact => {
-                let poses = uavs.iter().map(|&uav| uav.map(|entity| origin.pose_of(entity)));
+                self.poses.resize(uavs.len(), Pose::default());
+                for (pose, uav) in self.poses.iter_mut().zip(uavs) {
+                    *pose = uav.map_or(*pose, |entity| origin.pose_of(entity));
+                }
                 let packet = Compact {
                     sequence: self.sequence,
                     time_ms: (time_ns / 1_000_000) as u32,
-                    poses: poses.collect::<Option<_>>()?,
+                    poses: self.poses.clone(),
                 };
                 Some(vec![packet.encode()])
             }

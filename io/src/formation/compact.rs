@@ -13,7 +13,7 @@ const FARTHEST_M: f64 = 500_000.0;
 const WIDEST_RAD: f64 = 6.3;
 
 /// In the origin's axes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Pose {
     pub(super) position_m: DVec3,
     pub(super) attitude: Euler,

@@ -9,11 +9,14 @@ use ironbird_world::reckoning::Kinematics;
 use super::compact::{Compact, Pose};
 use super::config::{Party, Protocol};
 use super::estimate::Estimate;
+use super::notes::NodeStatus;
 use super::sequence::{Counts, Header, SILENCE_MS, Sequencer};
 use crate::dis::plain::{self, Plain};
 
 /// A late state is carried on by its delay, up to this.
 const MOST_CARRIED_MS: f64 = 100.0;
+/// Several times as long as from one status to the next.
+const STATUS_TIMEOUT_MS: f64 = 1000.0;
 
 /// What compact packets are measured from: the ground at the world's origin.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +37,25 @@ pub(super) struct Peer {
     estimates: Vec<Estimate>,
     /// The last good state of each that is not being held, and when it came.
     live: Vec<Option<(Kinematics, f64)>>,
+    /// The last good state of each, however old.
+    last: Vec<Option<Kinematics>>,
+    /// What it last said of itself, and when. A flight computer says nothing.
+    status: Option<(NodeStatus, f64)>,
+    /// When its first state came.
+    first_ms: Option<f64>,
+    /// It has said that within the last second.
+    is_talking: bool,
+}
+
+/// What has changed with a peer's status.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// It has not said anything for a while, or ever.
+    pub(super) is_new: bool,
+    /// Each UAV that has become a wreck, where it was last heard.
+    pub(super) crashed: Vec<(EntityId, Kinematics)>,
+    /// Each wreck that flies again.
+    pub(super) mended: Vec<EntityId>,
 }
 
 /// What tells the loop of it.
@@ -100,14 +122,73 @@ impl Peer {
             sequencers,
             estimates: vec![Estimate::default(); count],
             live: vec![None; count],
+            last: vec![None; count],
+            status: None,
+            first_ms: None,
+            is_talking: false,
         }
     }
 
     pub(super) fn is_live(&self) -> bool {
+        self.is_talking || self.is_flying()
+    }
+
+    /// Whether the states of any of its UAVs are arriving.
+    pub(super) fn is_flying(&self) -> bool {
         self.live.iter().any(Option::is_some)
     }
 
+    /// False for a UAV of which it has said that it has crashed, or been removed.
+    pub(super) fn is_expected(&self, uav: EntityId) -> bool {
+        self.party.uavs.iter().position(|&own| own == uav).is_some_and(|index| !self.is_out(index))
+    }
+
+    /// Whether it is an Ironbird node that is running.
+    pub(super) fn obeys(&self) -> bool {
+        self.is_talking && self.party.name.is_some()
+    }
+
+    /// Whether it has sent states for a while, and never a status.
+    pub(super) fn is_flight_computer(&self, now_ms: f64) -> bool {
+        self.status.is_none()
+            && self.first_ms.is_some_and(|first_ms| now_ms - first_ms > STATUS_TIMEOUT_MS / 2.0)
+    }
+
+    /// Whether its status says that nothing more is to be heard of a UAV.
+    fn is_out(&self, index: usize) -> bool {
+        self.status
+            .as_ref()
+            .is_some_and(|(status, _)| (status.crashed | status.removed) >> index & 1 != 0)
+    }
+
+    pub(super) fn take_status(&mut self, mut status: NodeStatus, now_ms: f64) -> Changes {
+        let mut changes = Changes {
+            is_new: !std::mem::replace(&mut self.is_talking, true),
+            ..Changes::default()
+        };
+        let were_crashed = self.status.as_ref().map_or(0, |(before, _)| before.crashed);
+        for (index, &uav) in self.party.uavs.iter().enumerate() {
+            let [was_wreck, is_wreck] =
+                [were_crashed, status.crashed].map(|bits| bits >> index & 1 != 0);
+            match self.last[index] {
+                Some(motion) if is_wreck && !was_wreck => changes.crashed.push((uav, motion)),
+                // With no state of it yet, it is told when there is one.
+                None => status.crashed &= !(1 << index),
+                _ if was_wreck && !is_wreck => changes.mended.push(uav),
+                _ => {}
+            }
+        }
+        self.status = Some((status, now_ms));
+        changes
+    }
+
     fn take(&mut self, index: usize, motion: Kinematics, [now_ms, delay_ms]: [f64; 2]) -> News {
+        self.first_ms.get_or_insert(now_ms);
+        self.last[index] = Some(motion);
+        if self.is_out(index) {
+            self.live[index] = None;
+            return (self.party.uavs[index], motion, true);
+        }
         self.live[index] = Some((motion, now_ms));
         (self.party.uavs[index], motion.after(delay_ms.min(MOST_CARRIED_MS) / 1000.0), false)
     }
@@ -125,7 +206,10 @@ impl Peer {
         let Some(fresh) = fresh else { return Some(Vec::new()) };
         fresh.is_first.then(|| self.estimates.fill(Estimate::default()));
         let (time_s, all) = (fresh.time_ms / 1000.0, self.estimates.iter_mut().zip(&poses));
-        all.fold(true, |all, (estimate, pose)| estimate.admits(pose, time_s) & all).then_some(())?;
+        if !all.fold(true, |all, (estimate, pose)| estimate.admits(pose, time_s) & all) {
+            // A node's UAVs leap when they are reset or moved. Its next packet bears that out.
+            return self.is_talking.then(Vec::new);
+        }
         let take = |(index, pose): (usize, _)| {
             let motion = origin.to_ecef(self.estimates[index].take(pose, time_s));
             self.take(index, motion, [now_ms, fresh.delay_ms])
@@ -160,6 +244,8 @@ impl Peer {
 
     /// Of those that have just gone silent.
     pub(super) fn silent(&mut self, now_ms: f64) -> Vec<News> {
+        self.is_talking &=
+            self.status.as_ref().is_some_and(|(_, said_ms)| now_ms - said_ms < STATUS_TIMEOUT_MS);
         let lose = |(live, &id): (&mut Option<(Kinematics, f64)>, _)| {
             Some((id, live.take_if(|own| now_ms - own.1 > SILENCE_MS)?.0, true))
         };

@@ -205,6 +205,7 @@ impl Joysticks {
         match (news, place) {
             (News::Arrived(number, survey), _) => {
                 if self.enlist(number, survey) {
+                    link.make_good(&self.devices[self.devices.len() - 1].label);
                     self.send_positions(link, self.devices.len() - 1);
                 }
             }
@@ -273,6 +274,7 @@ impl Connection for Joysticks {
                 let label = &self.sections[section].label;
                 warn!("joystick `{label}` is missing; it is used once it is plugged in");
                 self.liaison.fault(label, "missing", true);
+                link.fall_short(label, &format!("joystick `{label}` never appeared"));
             }
         }
         if self.sections.is_empty() && self.devices.is_empty() {

@@ -10,6 +10,7 @@ use super::drones::{DroneSample, Drones};
 use super::format::{Frames, Gap, Letter, Topic};
 use super::reader::{Raw, Recording};
 use super::sample::Sample;
+use super::stored::{InSnapshot, Stored};
 
 /// A message that is decoded only if it is wanted. That gives `None` if it is damaged.
 pub struct Lazy<T> {
@@ -20,7 +21,7 @@ pub struct Lazy<T> {
 }
 
 impl<T> Lazy<T> {
-    fn new(Raw { frame, data, .. }: Raw) -> Self {
+    pub(super) fn new(Raw { frame, data, .. }: Raw) -> Self {
         Self { frame, messages: vec![data], decoded: Default::default() }
     }
 }
@@ -51,24 +52,42 @@ impl Lazy<Value> {
     pub fn to_snapshot(&self) -> Option<Vec<u8>> {
         snapshot::from_json(&self.parse()?).ok()
     }
+
+    /// Its stored values.
+    pub(super) fn stored(&self) -> Option<Stored> {
+        serde_json::from_slice(&self.messages[0]).ok().map(InSnapshot::into_stored)
+    }
 }
 
 impl Lazy<DroneSample> {
     pub(super) fn unpack_in(&self, recording: &Recording) -> Option<Drones> {
-        self.parse()?
-            .unpack(&recording.header.description)
-            .map(|drones| Drones { frame: self.frame, ..drones })
+        let drones = self.parse().and_then(|sample| sample.unpack(&recording.header.description));
+        if drones.is_none() {
+            recording.note_unreadable(self.frame, 1);
+        }
+        drones.map(|drones| Drones { frame: self.frame, ..drones })
     }
 }
 
 impl Lazy<Sample> {
-    /// What it holds, in `recording`'s terms.
+    /// As much of it as can be read, in `recording`'s terms. The recording counts the rest.
     pub fn decode_in(&self, recording: &Recording) -> Option<Sample> {
         let description = &recording.header.description;
-        Sample::decode(self.frame, &self.messages, &recording.catalogue).filter(|sample| {
-            sample.entities.len() <= description.most_entities as usize
-                && sample.values.len() <= description.most_values as usize
-        })
+        let sample =
+            Sample::decode(self.frame, &self.messages, &recording.catalogue).filter(|sample| {
+                sample.entities.len() <= description.most_entities as usize
+                    && sample.values.len() <= description.most_values as usize
+            });
+        let readable = sample.as_ref().map_or(0, |sample| 1 + sample.entities.len());
+        if readable < self.messages.len() {
+            recording.note_unreadable(self.frame, self.messages.len() - readable);
+        }
+        sample
+    }
+
+    /// How many entities it should have.
+    pub fn entity_count(&self) -> usize {
+        self.messages.len() - 1
     }
 }
 
@@ -153,7 +172,10 @@ impl<'a> Cursor<'a> {
 
     /// The simulation's message and its entities', unless some are missing.
     fn gather(&mut self, sim: Raw) -> Option<Lazy<Sample>> {
-        let count = Sample::count_in(&sim.data)?;
+        let Some(count) = Sample::count_in(&sim.data) else {
+            self.recording.note_unreadable(sim.frame, 1);
+            return None;
+        };
         let mut sample = Lazy::new(sim);
         for _ in 0..count {
             self.peek().filter(|raw| raw.topic == Topic::Entity && raw.frame == sample.frame)?;

@@ -1,7 +1,7 @@
 //! The channels of a recording, and what their messages hold. Every message is JSON.
 
 use ironbird_bus::ClientId;
-use ironbird_world::message::Packet;
+use ironbird_world::message::{Outcome, Packet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -63,12 +63,11 @@ impl Topic {
             }),
             Self::Sim => json!({ "frame": integer, "entities": integer }),
             Self::Drones => {
-                let vectors = list(&list(&integer));
+                // Foxglove's parser refuses a whole schema that has a list of lists, so those are left out.
                 let swarm = json!({
                     "name": string, "time_s": number, "origin_ecef_m": list(&number),
                     "ecef_from_ned": list(&number), "centre_ned_m": list(&number), "radius_m": number,
-                    "position_ned_mm": vectors, "velocity_ned_mmps": vectors,
-                    "ned_from_body_e4": vectors, "battery_e4": list(&integer), "light": vectors,
+                    "battery_e4": list(&integer),
                     "status": list(&integer),
                 });
                 json!({ "frame": integer, "swarms": list(&json!({ "type": "object", "properties": swarm })) })
@@ -163,6 +162,14 @@ impl Letter {
             name: packet.map_or("", |packet| packet.name()).into(),
             fields: packet.and_then(|packet| packet.to_json().ok()).unwrap_or_default(),
             wire: wire.into(),
+        }
+    }
+
+    /// Whether other clients got it.
+    pub(super) fn was_heard(&self) -> bool {
+        match &self.outcome {
+            Some(word) => Outcome::named(word).is_some_and(Outcome::is_passed_on),
+            None => self.client.is_none(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What stands at the start of a recording, so that it needs no other file.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use ironbird_bus::Plan;
@@ -39,6 +40,9 @@ struct Property {
 pub struct Description {
     /// Which build of which version ran it.
     pub build: String,
+    /// How many corrections of the physics that build had.
+    #[serde(default)]
+    pub corrections: usize,
     /// Frames a second.
     pub rate_hz: u32,
     /// The airfield and the ground.
@@ -67,10 +71,25 @@ pub struct Header {
     pub description: Description,
     /// The scenario, with its includes, overrides and types resolved.
     pub scenario: String,
-    /// The DAVE-ML files that it names.
+    /// The files that it names: DAVE-ML models, and types that came into use during the run.
     pub models: BTreeMap<String, String>,
     /// Its show as a zip, unless that is too large to hold.
     pub show: Option<Vec<u8>>,
+    /// For the writer.
+    pub withheld: Vec<WithheldType>,
+    /// For the writer: the show, if it is still being packed when the recording starts.
+    pub late_show: Option<Arc<OnceLock<Vec<u8>>>>,
+}
+
+/// A type that goes into a recording only once the run has used it.
+#[derive(Clone, Debug)]
+pub struct WithheldType {
+    /// What `entity.create` calls it.
+    pub name: String,
+    /// The lists of properties that its entities have.
+    pub schemas: Vec<u32>,
+    /// Its own keys and its models, each under the name that the scenario gives it.
+    pub files: BTreeMap<String, String>,
 }
 
 impl Description {
@@ -86,6 +105,7 @@ impl Description {
         let schema = |number| plan.catalogue.schema(number).iter().map(describe).collect();
         Self {
             build: String::new(),
+            corrections: 0,
             rate_hz: plan.rate_hz,
             site,
             scenery,

@@ -3,18 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ironbird_world::property::Catalogue;
-use mcap::records::{Record, op};
-use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use mcap::records::Record;
 use tracing::warn;
 
 use super::format::{Topic, VERSION};
 use super::header::{Clock, Header};
-use super::survey::{Block, LONGEST_RECORD, Survey};
+use super::reorder::reorder;
+use super::survey::{Block, Survey};
 use super::{Cursor, Item};
 
 /// Why a recording cannot be read.
@@ -57,29 +57,59 @@ pub struct Recording {
     pub catalogue: Catalogue,
     /// The frame of its last message.
     pub last_frame: u64,
+    /// False if its run was killed, or the file has been cut short.
+    pub is_closed: bool,
     file: File,
     pub(super) clock: Clock,
     pub(super) blocks: Vec<Block>,
     topics: HashMap<u16, Option<Topic>>,
-    /// The damaged blocks that the user knows of.
-    told: Mutex<HashSet<usize>>,
+    damage: Mutex<Damage>,
+}
+
+/// What readers have not been able to read so far.
+#[derive(Default)]
+struct Damage {
+    /// How many frames each gap has, by its first.
+    gaps: HashMap<u64, u64>,
+    /// The user knows of these.
+    blocks: HashSet<usize>,
+    /// Those of a file that was put in order when it was opened.
+    lost_blocks: u64,
+    /// How many messages of each frame's sample.
+    messages: HashMap<u64, usize>,
 }
 
 impl Recording {
     /// A file that was cut short or never closed opens too, with a warning.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
-        let file = File::open(path)?;
+        let mut file = File::open(path)?;
         let mut survey = Survey::of(&file)?;
-        let header = survey.header()?;
-        let (clock, catalogue) = (header.description.clock(), header.description.catalogue(&[]));
-        let Survey { blocks, topics, indexed, .. } = survey;
-        let (blocks, told) = (blocks.into_values().collect(), Mutex::default());
-        let mut recording =
-            Self { header, catalogue, last_frame: 0, file, clock, blocks, topics, told };
+        let header = survey.header(&file)?;
+        let mut indexed = survey.indexed;
+        let mut damage = Damage::default();
+        if !survey.is_in_our_order() {
+            let reordered = reorder(&file, &survey)?;
+            file = reordered.file;
+            damage.lost_blocks = reordered.damaged;
+            survey = Survey::of(&file)?;
+            // Another program need not write an index.
+            indexed = indexed.map(|_| true);
+        }
+        let mut recording = Self {
+            clock: header.description.clock(),
+            catalogue: header.description.catalogue(&[]),
+            header,
+            last_frame: 0,
+            is_closed: indexed == Some(true),
+            file,
+            blocks: survey.blocks.into_values().collect(),
+            topics: survey.topics,
+            damage: damage.into(),
+        };
         // The channels that are not entities' are all declared at the start.
         let mut declared = Vec::new();
         recording.blocks.first().and_then(|first| {
-            recording.records(first, |record| {
+            first.records(&recording.file, |record| {
                 if let Record::Channel(channel) = record {
                     declared.push((channel.id, Topic::of(&channel.topic)));
                 }
@@ -120,33 +150,10 @@ impl Recording {
         (seconds * f64::from(self.header.description.rate_hz)).round() as u64
     }
 
-    /// `None` if the block is damaged.
-    fn records(&self, block: &Block, mut each: impl FnMut(Record<'_>)) -> Option<()> {
-        let options = LinearReaderOptions::default()
-            .with_skip_start_magic(true)
-            .with_skip_end_magic(true)
-            .with_prevalidate_chunk_crcs(true)
-            .with_record_length_limit(LONGEST_RECORD as usize);
-        let (mut reader, length) = (LinearReader::new_with_options(options), block.length as usize);
-        let bytes = reader.insert(length);
-        self.file.read_exact_at(bytes, block.offset).ok()?;
-        bytes.first().filter(|opcode| [op::CHUNK, op::MESSAGE].contains(opcode))?;
-        reader.notify_read(length);
-        while let Some(event) = reader.next_event() {
-            match event.ok()? {
-                LinearReadEvent::ReadRequest(_) => reader.notify_read(0),
-                LinearReadEvent::Record { opcode, data } => {
-                    each(mcap::parse_record(opcode, data).ok()?)
-                }
-            }
-        }
-        Some(())
-    }
-
     /// The messages of one block, unless it is damaged.
     pub(super) fn messages(&self, block: usize) -> Option<Vec<Raw>> {
         let mut messages = Vec::new();
-        self.records(&self.blocks[block], |record| {
+        self.blocks[block].records(&self.file, |record| {
             if let Record::Message { header, data } = record
                 && let Some(topic) =
                     *self.topics.get(&header.channel_id).unwrap_or(&Some(Topic::Entity))
@@ -163,9 +170,39 @@ impl Recording {
         self.blocks[block].span_ns.map(|time_ns| self.clock.frame(time_ns))
     }
 
+    fn damage(&self) -> MutexGuard<'_, Damage> {
+        self.damage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn note_unreadable(&self, frame: u64, messages: usize) {
+        self.damage().messages.insert(frame, messages);
+    }
+
+    /// Counts what could not be read of all that has been read so far, if there was any such.
+    pub fn unreadable(&self) -> Option<String> {
+        let damage = self.damage();
+        let chunks = damage.blocks.len() as u64 + damage.lost_blocks;
+        let messages: usize = damage.messages.values().sum();
+        let parts = [
+            (messages > 0)
+                .then(|| format!("{messages} messages in {} samples", damage.messages.len())),
+            (chunks > 0).then(|| format!("{chunks} of its chunks")),
+        ];
+        parts.into_iter().flatten().reduce(|first, second| format!("{first} and {second}"))
+    }
+
+    pub(super) fn note_gap(&self, first_frame: u64, last_frame: u64) {
+        self.damage().gaps.insert(first_frame, last_frame.saturating_sub(first_frame) + 1);
+    }
+
+    /// How many frames the recorder lost, in all that has been exported so far.
+    pub fn lost_frames(&self) -> u64 {
+        self.damage().gaps.values().fold(0, |sum, &frames| sum.saturating_add(frames))
+    }
+
     /// Warns of a damaged block, once.
     pub(super) fn tell_damage(&self, block: usize) {
-        if self.told.lock().is_ok_and(|mut told| told.insert(block)) {
+        if self.damage().blocks.insert(block) {
             let [from_s, to_s] = self.span(block).map(|frame| self.seconds(frame));
             warn!(
                 "the recording is damaged from {from_s:.3} s to {to_s:.3} s; that part is passed over"

@@ -1,26 +1,29 @@
-//! The thread that reads the journal and writes the file.
+//! The thread that reads the journal and encodes a recording.
 
 use std::error::Error;
 use std::fs::File;
-use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{BusName, Client, Event, JournalReader};
+use ironbird_bus::{BusName, Client, Event, JournalPlace, JournalReader};
 use tracing::{info, warn};
 
-use super::disk::Disk;
+use super::backlog::Backlog;
+use super::disk::{Disk, Pending};
 use super::header::Header;
 use super::tape::Tape;
 
-/// So that a killed run loses less than a second.
-const FLUSH_PERIOD: Duration = Duration::from_millis(500);
+/// A shorter chunk packs less well.
+const CHUNK_PERIOD: Duration = Duration::from_millis(500);
+/// So that a killed run loses less than a tenth of a second.
+const ENDING_PERIOD: Duration = Duration::from_millis(20);
 /// It polls, which costs the loop no wake.
 const POLL_PERIOD: Duration = Duration::from_millis(10);
 /// For how long an unpaced loop is held while the disk refuses.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(5);
+const MARK_TIMEOUT: Duration = Duration::from_secs(2);
 /// Entries between two words to a waiting loop.
 const ENTRIES_AT_ONCE: usize = 1000;
 const STACK_BYTES: usize = 512 << 10;
@@ -41,7 +44,9 @@ pub struct Written {
 
 /// A recording in progress.
 pub struct Recorder {
-    stop: Arc<AtomicBool>,
+    /// From when an empty journal means that the recording is over.
+    deadline: Arc<OnceLock<Instant>>,
+    is_run_over: Arc<AtomicBool>,
     thread: JoinHandle<Result<Written, Failure>>,
 }
 
@@ -49,47 +54,91 @@ struct Work {
     client: Client,
     journal: JournalReader,
     tape: Tape,
-    disk: Disk,
+    pending: Pending,
+    backlog: Backlog,
+    most_backlog_bytes: usize,
     written: Written,
 }
 
 impl Recorder {
-    /// Starts recording a bus. `begin` has the loop start to journal for it, and gives the
-    /// sequence of the first such frame.
+    /// Records a bus from the frame of `first_sequence`, whose entries begin at `place`, until the
+    /// journal marks the end. Up to `most_backlog_bytes` of the file may wait for the disk.
     pub fn start(
         bus: &BusName,
         file: File,
         header: &Header,
-        begin: impl FnOnce() -> Option<u64>,
+        first_sequence: u64,
+        place: JournalPlace,
+        most_backlog_bytes: usize,
     ) -> Result<Self, Failure> {
-        let (mut client, disk) = (Client::attach(bus)?, Disk::new(file)?);
+        let mut client = Client::attach(bus)?;
         client.introduce("recorder");
+        let journal = client.journal_from(place);
+        client.hold_journal(Some(&journal));
         let entities: Vec<_> =
             client.frame()?.entities.iter().map(|entity| entity.name.to_string()).collect();
-        let journal = client.journal()?;
-        client.hold_journal(Some(&journal));
-        let first_sequence = begin().ok_or("the loop does not answer")?;
-        let tape = Tape::new(disk.pending.clone(), header, &entities, first_sequence)?;
-        let mut work = Work { client, journal, tape, disk, written: Written::default() };
+        client.let_go();
+
+        let pending = Pending::default();
+        let mut tape = Tape::new(pending.clone(), header, &entities, first_sequence)?;
+        tape.flush()?;
+        let mut disk = Disk::new(file)?;
         // A disk that is full already is better known before the flight.
-        if work.disk.is_regular {
-            let ending = work.tape.flush()?;
-            work.disk.commit(ending).map_err(|why| format!("cannot write the recording: {why}"))?;
+        if disk.is_regular {
+            disk.commit(&pending.take(), &tape.ending())
+                .map_err(|why| format!("cannot write the recording: {why}"))?;
         }
-        let stop = Arc::new(AtomicBool::new(false));
-        let (builder, told) = (thread::Builder::new().name("recorder".into()), stop.clone());
-        Ok(Self { stop, thread: builder.stack_size(STACK_BYTES).spawn(move || work.run(&told))? })
+
+        let backlog = Backlog::start(disk)?;
+        let work = Work {
+            client,
+            journal,
+            tape,
+            pending,
+            backlog,
+            most_backlog_bytes,
+            written: Written::default(),
+        };
+        let deadline = Arc::<OnceLock<Instant>>::default();
+        let is_run_over = Arc::new(AtomicBool::new(false));
+        let is_stopping = {
+            let (deadline, is_run_over) = (deadline.clone(), is_run_over.clone());
+            move || {
+                is_run_over.load(Ordering::Acquire)
+                    || deadline.get().is_some_and(|at| Instant::now() > *at)
+            }
+        };
+        let builder = thread::Builder::new().name("recorder".into()).stack_size(STACK_BYTES);
+        Ok(Self { deadline, is_run_over, thread: builder.spawn(move || work.run(&is_stopping))? })
     }
 
-    /// Call it after the last frame. It gives the disk up to `patience` to take the rest.
-    pub fn finish(self, patience: Duration) -> Result<Written, Failure> {
+    /// Call it after the run's last frame. It does not wait.
+    pub fn stop(&self) {
         // Release: the recorder that sees this also sees the loop's last entry.
-        self.stop.store(true, Ordering::Release);
-        let (told, mut said) = (Instant::now(), false);
+        self.is_run_over.store(true, Ordering::Release);
+    }
+
+    /// Call it once the loop has said that it marks the end. The mark itself may be lost in a gap.
+    pub fn stop_at_mark(&self) {
+        // The loop writes the mark within the frame in which it says so, and that may have to wait
+        // for a processor.
+        let _ = self.deadline.set(Instant::now() + MARK_TIMEOUT);
+    }
+
+    /// Whether [`Self::finish`] would not wait.
+    pub fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    /// Gives the disk up to `patience` to take the rest.
+    pub fn finish(self, patience: Duration) -> Result<Written, Failure> {
+        let began = Instant::now();
+        let mut has_said = false;
         while !self.thread.is_finished() {
-            if told.elapsed() > patience {
+            if began.elapsed() > patience {
                 return Err("the disk does not answer".into());
-            } else if told.elapsed() > 2 * FLUSH_PERIOD && !std::mem::replace(&mut said, true) {
+            } else if began.elapsed() > 2 * CHUNK_PERIOD && !std::mem::replace(&mut has_said, true)
+            {
                 info!("waiting for the disk to take the end of the recording");
             }
             thread::sleep(Duration::from_millis(1));
@@ -106,10 +155,9 @@ impl Work {
             && let Some(entry) = self.journal.read()
         {
             count += 1;
-            let annexed = if let Event::Annexed { place, .. } = entry.event {
-                self.client.annexed(*place)
-            } else {
-                None
+            let annexed = match entry.event {
+                Event::Annexed { place, .. } => self.client.annexed(*place),
+                _ => None,
             };
             if let Some(gap) = self.tape.take(&entry, annexed.as_deref())? {
                 self.count_gap(gap);
@@ -129,41 +177,35 @@ impl Work {
         );
     }
 
-    /// Tries until the disk has taken it, or the run is over. Meanwhile the journal moves on.
-    fn commit(&mut self, ending: &[u8], stop: &AtomicBool) -> io::Result<()> {
-        let mut refused = None;
-        loop {
-            let last_try = stop.load(Ordering::Acquire);
-            match self.disk.commit(ending.into()) {
-                Ok(()) => break,
-                Err(error) if last_try => return Err(error),
-                Err(error) => {
-                    let since = refused.get_or_insert_with(|| {
-                        warn!("cannot write the recording: {error}; the run goes on, and so will the recording if that is mended");
-                        Instant::now()
-                    });
-                    if since.elapsed() > REFUSAL_PATIENCE {
-                        self.client.hold_journal(None);
-                    }
-                    thread::sleep(10 * POLL_PERIOD);
-                }
+    /// Meanwhile the journal moves on, unless the loop is unpaced.
+    fn await_room(&self, is_stopping: &dyn Fn() -> bool) {
+        while self.backlog.bytes() > self.most_backlog_bytes && !is_stopping() {
+            if self.backlog.refused_for() > REFUSAL_PATIENCE {
+                self.client.hold_journal(None);
             }
+            thread::sleep(Duration::from_millis(1));
         }
-        refused.inspect(|_| info!("the recording is being written again"));
-        Ok(())
     }
 
-    fn run(mut self, stop: &AtomicBool) -> Result<Written, Failure> {
-        let mut flushed = Instant::now();
-        loop {
-            let stopping = stop.load(Ordering::Acquire);
-            let more = self.read()?;
-            if !self.disk.pending.is_empty() || flushed.elapsed() >= FLUSH_PERIOD {
-                flushed = Instant::now();
-                let ending = self.tape.flush()?;
-                self.commit(&ending, stop)?;
+    fn encode(&mut self, is_stopping: &dyn Fn() -> bool) -> Result<(), Failure> {
+        let mut chunked = Instant::now();
+        let mut ended = Instant::now();
+        while !self.tape.is_cut() {
+            self.await_room(is_stopping);
+            let is_last_look = is_stopping();
+            let has_more = self.read()?;
+            let is_chunk_due = !self.pending.is_empty()
+                || self.tape.has_new_channel()
+                || chunked.elapsed() >= CHUNK_PERIOD;
+            if is_chunk_due {
+                chunked = Instant::now();
+                self.tape.flush()?;
             }
-            match (more, stopping) {
+            if is_chunk_due || ended.elapsed() >= ENDING_PERIOD {
+                ended = Instant::now();
+                self.backlog.push(&self.pending.take(), self.tape.ending());
+            }
+            match (has_more, is_last_look) {
                 (true, _) => {}
                 (false, true) => break,
                 (false, false) => thread::sleep(POLL_PERIOD),
@@ -172,8 +214,13 @@ impl Work {
         if let Some(gap) = self.tape.finish()? {
             self.count_gap(gap);
         }
-        self.commit(&[], stop)?;
-        self.disk.sync()?;
-        Ok(Written { bytes: self.disk.length, ..self.written })
+        Ok(())
+    }
+
+    fn run(mut self, is_stopping: &dyn Fn() -> bool) -> Result<Written, Failure> {
+        let encoded = self.encode(is_stopping);
+        drop(self.client);
+        let bytes = self.backlog.close(&self.pending.take())?;
+        encoded.map(|()| Written { bytes, ..self.written })
     }
 }

@@ -162,42 +162,52 @@ impl Sample {
         })
     }
 
-    /// From the simulation's message and the entities', if they are sound.
+    /// From the simulation's message, if that is sound, and those of the entities' that are.
     pub(super) fn decode(frame: u64, messages: &[Vec<u8>], catalogue: &Catalogue) -> Option<Self> {
         let mut sample = Self { frame, ..Self::default() };
         let sim: SimMessage<Found> = serde_json::from_slice(messages.first()?).ok()?;
         sample.extend(catalogue.schema(0), &sim.properties)?;
-        for message in &messages[1..] {
-            let entity: EntityMessage<'_, Found> = serde_json::from_slice(message).ok()?;
-            let state = EntityState {
-                name: valid_name(&entity.name)?,
-                display_name: Text::clipped(&entity.display_name),
-                id: EntityId(entity.id),
-                parent: EntityId(entity.parent),
-                schema: entity.schema,
-                first_value: sample.values.len() as u32,
-                flags: if entity.halted { EntityState::HALTED } else { 0 },
-                kind: EntityKind::ALL
-                    .iter()
-                    .position(|kind| kind.name() == entity.kind)
-                    .unwrap_or(0) as u16,
-                damage: Damage::ALL
-                    .iter()
-                    .position(|damage| damage.name() == entity.damage)
-                    .unwrap_or(0) as u16,
-                dis_type: std::array::from_fn(|index| {
-                    entity.dis_type.get(index).copied().unwrap_or(0)
-                }),
-                position_ecef_m: entity.position_ecef_m,
-                velocity_ecef_mps: entity.velocity_ecef_mps,
-                acceleration_ecef_mps2: entity.acceleration_ecef_mps2,
-                ecef_from_body: entity.ecef_from_body,
-                body_rates_radps: entity.body_rates_radps,
-            };
-            let rising = sample.entities.last().map_or(EntityId::SIM, |last| last.id) < state.id;
-            sample.entities.push(Some(state).filter(|_| rising)?);
-            sample.extend(catalogue.schema(entity.schema), &entity.properties)?;
+        let mut entities: Vec<EntityMessage<'_, Found>> = messages[1..]
+            .iter()
+            .filter_map(|message| serde_json::from_slice(message).ok())
+            .collect();
+        entities.sort_by_key(|entity| entity.id);
+        for entity in entities {
+            let length = sample.values.len();
+            if sample.add(&entity, catalogue).is_none() {
+                sample.values.truncate(length);
+            }
         }
         Some(sample)
+    }
+
+    fn add(&mut self, entity: &EntityMessage<'_, Found>, catalogue: &Catalogue) -> Option<()> {
+        let state = EntityState {
+            name: valid_name(&entity.name)?,
+            display_name: Text::clipped(&entity.display_name),
+            id: EntityId(entity.id),
+            parent: EntityId(entity.parent),
+            schema: entity.schema,
+            first_value: self.values.len() as u32,
+            flags: if entity.halted { EntityState::HALTED } else { 0 },
+            kind: EntityKind::ALL.iter().position(|kind| kind.name() == entity.kind).unwrap_or(0)
+                as u16,
+            damage: Damage::ALL
+                .iter()
+                .position(|damage| damage.name() == entity.damage)
+                .unwrap_or(0) as u16,
+            dis_type: std::array::from_fn(|index| entity.dis_type.get(index).copied().unwrap_or(0)),
+            position_ecef_m: entity.position_ecef_m,
+            velocity_ecef_mps: entity.velocity_ecef_mps,
+            acceleration_ecef_mps2: entity.acceleration_ecef_mps2,
+            ecef_from_body: entity.ecef_from_body,
+            body_rates_radps: entity.body_rates_radps,
+        };
+        if state.id <= self.entities.last().map_or(EntityId::SIM, |last| last.id) {
+            return None;
+        }
+        self.extend(catalogue.schema(entity.schema), &entity.properties)?;
+        self.entities.push(state);
+        Some(())
     }
 }

@@ -7,15 +7,18 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use mcap::records::{Record, op};
+use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 
 use super::ReadError;
 use super::format::{Topic, VERSION};
 use super::header::{DESCRIPTION, Description, Header, METADATA, SCENARIO, SHOW};
 
 /// No record is longer, packed or unpacked. It bounds what a damaged length can cost.
-pub(super) const LONGEST_RECORD: u64 = 256 << 20;
+const LONGEST_RECORD: u64 = 256 << 20;
 /// An opcode and a length.
 const PREFIX: u64 = 9;
+/// Several times what the provisional ending of a file can hold.
+const MOST_KEPT_BYTES: u64 = 8 << 20;
 
 /// A record that holds messages.
 pub(super) struct Block {
@@ -23,6 +26,36 @@ pub(super) struct Block {
     pub(super) length: u64,
     /// The times of its first message and its last.
     pub(super) span_ns: [u64; 2],
+    /// A message that is in no chunk may be written over while the file is open, so it is kept.
+    pub(super) kept: Option<Vec<u8>>,
+}
+
+impl Block {
+    /// Hands `each` its records. `None` if it is damaged.
+    pub(super) fn records(&self, file: &File, mut each: impl FnMut(Record<'_>)) -> Option<()> {
+        let options = LinearReaderOptions::default()
+            .with_skip_start_magic(true)
+            .with_skip_end_magic(true)
+            .with_prevalidate_chunk_crcs(true)
+            .with_record_length_limit(LONGEST_RECORD as usize);
+        let mut reader = LinearReader::new_with_options(options);
+        let bytes = reader.insert(self.length as usize);
+        match &self.kept {
+            Some(kept) => bytes.copy_from_slice(kept),
+            None => file.read_exact_at(bytes, self.offset).ok()?,
+        }
+        bytes.first().filter(|opcode| [op::CHUNK, op::MESSAGE].contains(opcode))?;
+        reader.notify_read(self.length as usize);
+        while let Some(event) = reader.next_event() {
+            match event.ok()? {
+                LinearReadEvent::ReadRequest(_) => reader.notify_read(0),
+                LinearReadEvent::Record { opcode, data } => {
+                    each(mcap::parse_record(opcode, data).ok()?)
+                }
+            }
+        }
+        Some(())
+    }
 }
 
 /// What one pass over the records finds. It reads no block but for its times, and needs no index.
@@ -31,8 +64,9 @@ pub(super) struct Survey {
     /// By offset.
     pub(super) blocks: BTreeMap<u64, Block>,
     metadata: Option<BTreeMap<String, String>>,
-    attachments: BTreeMap<String, String>,
-    show: Option<Vec<u8>>,
+    /// Where the body of each lies. They are read only once the file is known to be a recording.
+    attachments: Vec<Range<u64>>,
+    kept_bytes: u64,
     pub(super) topics: HashMap<u16, Option<Topic>>,
     library: Option<String>,
     /// Whether it has an index, if it has a footer.
@@ -50,7 +84,9 @@ fn summary_start(file: &File, size: u64) -> Option<u64> {
 impl Survey {
     pub(super) fn of(file: &File) -> Result<Self, ReadError> {
         let (size, mut magic, mut survey) = (file.metadata()?.len(), Vec::new(), Self::default());
-        file.take(mcap::MAGIC.len() as u64).read_to_end(&mut magic)?;
+        let mut start = file;
+        start.rewind()?;
+        start.take(mcap::MAGIC.len() as u64).read_to_end(&mut magic)?;
         if !mcap::MAGIC.starts_with(&magic) {
             return Err(ReadError::NotMcap);
         }
@@ -79,9 +115,9 @@ impl Survey {
                 break;
             }
             let wanted = match opcode {
+                op::MESSAGE if self.kept_bytes + length <= MOST_KEPT_BYTES => length,
                 op::CHUNK | op::MESSAGE => length.min(16),
-                op::ATTACHMENT if self.metadata.is_none() => 0,
-                op::HEADER | op::METADATA | op::ATTACHMENT => length,
+                op::HEADER | op::METADATA => length,
                 op::CHANNEL | op::CHUNK_INDEX | op::FOOTER => length,
                 _ => 0,
             };
@@ -96,7 +132,7 @@ impl Survey {
     }
 
     fn add(&mut self, offset: u64, length: u64, span_ns: [u64; 2]) {
-        self.blocks.insert(offset, Block { offset, length, span_ns });
+        self.blocks.insert(offset, Block { offset, length, span_ns, kept: None });
     }
 
     fn note(&mut self, opcode: u8, body: &[u8], offset: u64, length: u64) {
@@ -107,19 +143,20 @@ impl Survey {
         };
         match opcode {
             op::CHUNK => self.add(offset, length, [time_at(0), time_at(8)]),
-            op::MESSAGE => self.add(offset, length, [time_at(6); 2]),
+            op::MESSAGE => {
+                let whole = || [&[opcode][..], &(length - PREFIX).to_le_bytes(), body].concat();
+                let kept = (PREFIX + body.len() as u64 == length).then(whole);
+                self.kept_bytes += length;
+                self.blocks
+                    .insert(offset, Block { offset, length, span_ns: [time_at(6); 2], kept });
+            }
+            op::ATTACHMENT => self.attachments.push(offset + PREFIX..offset + length),
             _ => match mcap::parse_record(opcode, body) {
                 Ok(Record::Header(header)) => self.library = Some(header.library),
                 Ok(Record::Metadata(found)) if found.name == METADATA => {
                     self.metadata = Some(found.metadata)
                 }
-                Ok(Record::Attachment { header, data, .. }) if header.name == SHOW => {
-                    self.show = Some(data.into())
-                }
-                Ok(Record::Attachment { header, data, .. }) => {
-                    self.attachments
-                        .extend(String::from_utf8(data.into()).map(|text| (header.name, text)));
-                }
+
                 Ok(Record::Channel(channel)) => {
                     _ = self.topics.insert(channel.id, Topic::of(&channel.topic))
                 }
@@ -137,7 +174,14 @@ impl Survey {
         }
     }
 
-    pub(super) fn header(&mut self) -> Result<Header, ReadError> {
+    /// Whether the records are as Ironbird writes them, with a chunk of channels before any message.
+    /// Another program may have written them again in any order.
+    pub(super) fn is_in_our_order(&self) -> bool {
+        let is_ours = self.library.as_ref().is_none_or(|library| library.starts_with("ironbird"));
+        is_ours && self.blocks.values().next().is_none_or(|first| first.span_ns == [0; 2])
+    }
+
+    pub(super) fn header(&self, file: &File) -> Result<Header, ReadError> {
         let ours = self.library.as_ref().is_none_or(|library| library.starts_with("ironbird"));
         let cut = self.indexed.is_none();
         let metadata = self.metadata.as_ref().ok_or(if cut && ours {
@@ -149,13 +193,28 @@ impl Survey {
         if let Some(newer) = version.filter(|&version| version > VERSION) {
             return Err(ReadError::Newer(newer));
         }
+        let mut texts = BTreeMap::new();
+        let mut show = None;
+        for place in &self.attachments {
+            let mut body = vec![0; (place.end - place.start) as usize];
+            file.read_exact_at(&mut body, place.start)?;
+            match mcap::parse_record(op::ATTACHMENT, &body) {
+                Ok(Record::Attachment { header, data, .. }) if header.name == SHOW => {
+                    show = Some(data.into())
+                }
+                Ok(Record::Attachment { header, data, .. }) => {
+                    texts.extend(String::from_utf8(data.into()).map(|text| (header.name, text)));
+                }
+                _ => {}
+            }
+        }
         let mut take = |name: &str| {
             let missing = if cut && self.blocks.is_empty() {
                 ReadError::Truncated
             } else {
                 ReadError::Damaged(format!("{name} is missing"))
             };
-            self.attachments.remove(name).ok_or(missing)
+            texts.remove(name).ok_or(missing)
         };
         let damaged =
             |why: &dyn std::fmt::Display| ReadError::Damaged(format!("{DESCRIPTION}: {why}"));
@@ -165,8 +224,10 @@ impl Survey {
         Ok(Header {
             description,
             scenario: take(SCENARIO)?,
-            models: std::mem::take(&mut self.attachments),
-            show: self.show.take(),
+            models: texts,
+            show,
+            withheld: Vec::new(),
+            late_show: None,
         })
     }
 }

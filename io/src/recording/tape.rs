@@ -1,10 +1,11 @@
 //! Turns journal entries into the messages of a recording. It knows no thread, clock or file.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
 
 use ironbird_bus::{Bulk, Entry, Event, FrameEnd};
 use ironbird_world::entity::{EntityName, EntityState};
+use ironbird_world::message::{CreateEntity, Packet};
 use ironbird_world::property::Catalogue;
 use ironbird_world::snapshot;
 use mcap::records::{MessageHeader, Metadata};
@@ -17,7 +18,7 @@ use zerocopy::FromBytes;
 use super::disk::{self, Pending};
 use super::drones::DroneSample;
 use super::format::{Frames, Gap, Hash, Letter, Topic};
-use super::header::{Clock, DESCRIPTION, Header, METADATA, SCENARIO, SHOW};
+use super::header::{Clock, DESCRIPTION, Header, METADATA, SCENARIO, SHOW, WithheldType};
 use super::sample::{Sample, schema_of};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -53,8 +54,14 @@ pub(super) struct Tape {
     frames: Frames,
     /// The frame after the last that is whole.
     pub(super) next_frame: u64,
-    /// The same, of those that have been handed to the writer.
-    written_frames: u64,
+    /// The records of the messages in the chunk that is not yet finished.
+    unchunked: Vec<u8>,
+    /// That chunk also has a channel, without which those cannot be read.
+    has_new_channel: bool,
+    withheld: Vec<WithheldType>,
+    late_show: Option<Arc<OnceLock<Vec<u8>>>>,
+    /// The names of the files that it holds.
+    attached: BTreeSet<String>,
     /// Entries were lost in this frame, so the rest of it is of no use.
     spoilt: Option<u64>,
     /// The run goes on, and the recording is over.
@@ -87,7 +94,11 @@ impl Tape {
             gathered: Gathered::default(),
             frames: Frames::default(),
             next_frame: 0,
-            written_frames: 0,
+            unchunked: Vec::new(),
+            has_new_channel: false,
+            withheld: header.withheld.clone(),
+            late_show: header.late_show.clone(),
+            attached: BTreeSet::new(),
             spoilt: None,
             is_cut: false,
             buffer: Vec::new(),
@@ -95,28 +106,13 @@ impl Tape {
         let metadata = header.description.metadata(entities);
         tape.writer.write_metadata(&Metadata { name: METADATA.into(), metadata })?;
         let description = json!(header.description).to_string();
-        let own = [
-            (DESCRIPTION, "application/json", &description),
-            (SCENARIO, "application/toml", &header.scenario),
-        ];
-        let models =
-            header.models.iter().map(|(name, text)| (name.as_str(), "application/xml", text));
-        let texts = own
-            .into_iter()
-            .chain(models)
-            .map(|(name, media_type, text)| (name, media_type, text.as_bytes()));
-        for (name, media_type, bytes) in
-            texts.chain(header.show.as_deref().map(|zip| (SHOW, "application/zip", zip)))
-        {
-            let (time_ns, data) = (tape.clock.time_ns(0), bytes.into());
-            let (name, media_type) = (name.into(), media_type.into());
-            tape.writer.attach(&Attachment {
-                log_time: time_ns,
-                create_time: time_ns,
-                name,
-                media_type,
-                data,
-            })?;
+        tape.attach(DESCRIPTION, description.as_bytes())?;
+        tape.attach(SCENARIO, header.scenario.as_bytes())?;
+        for (name, text) in &header.models {
+            tape.attach(name, text.as_bytes())?;
+        }
+        if let Some(zip) = &header.show {
+            tape.attach(SHOW, zip)?;
         }
         for (topic, name) in Topic::FIXED {
             let channel = tape.add_channel(topic, name, (topic == Topic::Sim).then_some(0))?;
@@ -125,7 +121,44 @@ impl Tape {
         Ok(tape)
     }
 
+    fn attach(&mut self, name: &str, bytes: &[u8]) -> McapResult<()> {
+        if !self.attached.insert(name.into()) {
+            return Ok(());
+        }
+        let media_type = match name {
+            DESCRIPTION => "application/json",
+            SHOW => "application/zip",
+            _ if name.ends_with(".toml") => "application/toml",
+            _ => "application/xml",
+        };
+        let time_ns = self.clock.time_ns(0);
+        self.writer.attach(&Attachment {
+            log_time: time_ns,
+            create_time: time_ns,
+            name: name.into(),
+            media_type: media_type.into(),
+            data: bytes.into(),
+        })
+    }
+
+    /// Adds the files of the withheld type that `is_used` picks.
+    fn release(&mut self, is_used: impl Fn(&WithheldType) -> bool) -> McapResult<()> {
+        let Some(rank) = self.withheld.iter().position(is_used) else { return Ok(()) };
+        let files = self.withheld.swap_remove(rank).files;
+        files.iter().try_for_each(|(name, text)| self.attach(name, text.as_bytes()))
+    }
+
+    fn write_letter(&mut self, topic: Topic, letter: &Letter) -> McapResult<()> {
+        if let Ok(CreateEntity { r#type: Some(name), .. }) =
+            Packet::parse(&letter.wire).and_then(|packet| packet.decode())
+        {
+            self.release(|withheld| withheld.name == name.as_str())?;
+        }
+        self.write(topic, letter.frame, letter)
+    }
+
     fn add_channel(&mut self, topic: Topic, name: &str, schema: Option<u32>) -> McapResult<u16> {
+        self.has_new_channel = true;
         let (mut fields, mut title) = (topic.fields(), format!("ironbird.{topic:?}"));
         if let Some(schema) = schema {
             fields["properties"] = schema_of(self.catalogue.schema(schema));
@@ -150,7 +183,9 @@ impl Tape {
     fn write_to(&mut self, channel: u16, frame: u64, message: &impl Serialize) -> McapResult<()> {
         self.buffer.clear();
         serde_json::to_writer(&mut self.buffer, message).map_err(std::io::Error::other)?;
-        self.writer.write_to_known_channel(&self.header(channel, frame), &self.buffer)
+        let header = self.header(channel, frame);
+        disk::add_message(&mut self.unchunked, &header, &self.buffer);
+        self.writer.write_to_known_channel(&header, &self.buffer)
     }
 
     fn write(&mut self, topic: Topic, frame: u64, message: &impl Serialize) -> McapResult<()> {
@@ -167,6 +202,7 @@ impl Tape {
                 key.0 = EntityName::default();
             }
             if !self.entity_channels.contains_key(&key) {
+                self.release(|withheld| withheld.schemas.contains(&entity.schema))?;
                 let name = format!("{}{}", Topic::ENTITY_PREFIX, key.0);
                 let channel = self.add_channel(Topic::Entity, &name, Some(entity.schema))?;
                 self.entity_channels.insert(key, channel);
@@ -184,7 +220,6 @@ impl Tape {
         let frames = std::mem::take(&mut self.frames);
         if !frames.locator.is_empty() {
             self.write(Topic::Frames, self.next_frame - 1, &frames)?;
-            self.written_frames = self.next_frame;
         }
         Ok(())
     }
@@ -274,14 +309,13 @@ impl Tape {
         };
         match entry.event {
             Event::Consumed { sender, outcome, message, .. } => {
-                self.write(
+                self.write_letter(
                     Topic::Input,
-                    frame,
                     &Letter::new(frame, Some(sender), Some(outcome.name()), message),
                 )?;
             }
             Event::Raised { to, message } => {
-                self.write(Topic::Event, frame, &Letter::new(frame, to, None, message))?
+                self.write_letter(Topic::Event, &Letter::new(frame, to, None, message))?
             }
             Event::Published { state_hash } => self.gathered.state_hash = Some(state_hash),
             Event::Piece { of, remaining, bytes } => {
@@ -290,7 +324,8 @@ impl Tape {
             Event::Annexed { of, .. } => {
                 self.take_piece(frame, of, annexed.unwrap_or_default(), true)?
             }
-            Event::Cut => self.is_cut = true,
+            // In its first frame, that is the end of the recording before it.
+            Event::Cut => self.is_cut = frame > 0,
             Event::Ended(end) => self.end_frame(frame, end)?,
             _ => {}
         }
@@ -308,22 +343,52 @@ impl Tape {
         Ok([first_frame, last_frame])
     }
 
-    /// Hands over all that it holds. Gives the ending for a file that stops there.
-    pub(super) fn flush(&mut self) -> McapResult<Vec<u8>> {
+    /// Whether the journal has marked its end.
+    pub(super) fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    /// Whether it must be flushed before it can give an ending.
+    pub(super) fn has_new_channel(&self) -> bool {
+        self.has_new_channel
+    }
+
+    /// Hands over all that it holds, as a chunk.
+    pub(super) fn flush(&mut self) -> McapResult<()> {
         self.write_frames()?;
-        self.writer.flush()?;
+        if let Some(show) = self.late_show.take_if(|show| show.get().is_some()) {
+            self.attach(SHOW, show.wait())?;
+        }
+        self.unchunked.clear();
+        self.has_new_channel = false;
+        self.writer.flush()
+    }
+
+    /// What follows the last chunk in a file that stops here.
+    pub(super) fn ending(&self) -> Vec<u8> {
+        let mut ending = self.unchunked.clone();
+        let mut add = |topic: Topic, frame: u64, message: serde_json::Result<Vec<u8>>| {
+            let header = self.header(self.channels[topic as usize], frame);
+            disk::add_message(&mut ending, &header, &message.unwrap_or_default());
+        };
+        if !self.frames.locator.is_empty() {
+            add(Topic::Frames, self.next_frame - 1, serde_json::to_vec(&self.frames));
+        }
         let reason =
             "the recording was not closed: its run was killed, or the disk was full".into();
-        let gap =
-            json!(Gap { first_frame: self.written_frames, last_frame: None, reason }).to_string();
-        let header = self.header(self.channels[Topic::Gap as usize], self.written_frames);
-        Ok(disk::ending(header, gap.as_bytes()))
+        let gap = Gap { first_frame: self.next_frame, last_frame: None, reason };
+        add(Topic::Gap, self.next_frame, serde_json::to_vec(&gap));
+        disk::add_footer(&mut ending);
+        ending
     }
 
     /// Hands over all that it holds, and the index. Gives the gap that it ends in, if it does.
     pub(super) fn finish(&mut self) -> McapResult<Option<[u64; 2]>> {
         self.write_frames()?;
         let gap = self.spoilt.map(|frame| self.mark_gap(frame)).transpose()?;
+        if let Some(show) = self.late_show.take() {
+            self.attach(SHOW, show.wait())?;
+        }
         self.writer.finish().map(|_| gap)
     }
 }

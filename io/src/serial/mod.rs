@@ -138,6 +138,7 @@ impl Clerk {
             Event::Heard(Heard::Read) => {
                 self.is_read = true;
                 self.liaison.mended(&self.label);
+                link.make_good(title);
                 if let Some(name) = self.unread() {
                     warn!(
                         "{title}: its firmware does not say where `{}` stands, so that drives \
@@ -156,13 +157,17 @@ impl Clerk {
             Event::Opened(path) => {
                 info!("{title} is open on {}", path.display());
                 self.is_open = true;
-                if !self.config.lists_inputs() {
+                if self.config.lists_inputs() {
+                    link.fall_short(title, &format!("{title} never answered"));
+                } else {
                     self.liaison.mended(&self.label);
+                    link.make_good(title);
                 }
             }
             Event::Absent(why) => {
                 warn!("{title}: {why}. It is used once it is there");
                 self.liaison.fault(&self.label, "missing", true);
+                link.fall_short(title, &format!("{title} is missing: {why}"));
             }
             Event::Lost(why) => {
                 warn!("{title} was lost: {why}; its controls have gone to their safe values");

@@ -9,6 +9,8 @@ use std::io::{self, BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use ironbird_world::show::{Show, Track};
+use tracing::info;
+use walkdir::WalkDir;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -18,7 +20,14 @@ const MOST_UNPACKED_MIB: u64 = 2048;
 /// A gigabyte of memory.
 const MOST_ROWS: usize = 50_000_000;
 
-/// One drone's file, not yet read.
+/// Of a file that is not a `.csv`, this much is read to see whether it is a drone's.
+const PROBED_BYTES: u64 = 16 << 10;
+const MOST_OTHER_FILES: usize = 1000;
+const MOST_NAMED: usize = 8;
+const COMPILED: &str = "it is a compiled Skybrush show, which Ironbird does not read; \
+                        export the show from Skybrush Studio as \"Skybrush CSV\"";
+
+/// One file, not yet read.
 struct Entry {
     /// In the zip or the folder.
     path: String,
@@ -27,13 +36,46 @@ struct Entry {
     index: usize,
 }
 
-/// Whether a path in a zip or a folder is a drone's, and not what macOS or an open spreadsheet leaves there.
-fn is_drone(path: &str) -> bool {
-    let is_litter = |level: &str| {
+/// Whether a path in a zip or a folder is what macOS or an open spreadsheet leaves there.
+fn is_litter(path: &str) -> bool {
+    path.split(['/', '\\']).any(|level| {
         level == "__MACOSX" || level.starts_with("~$") || level.starts_with('.') && level != "."
-    };
-    path.to_ascii_lowercase().ends_with(".csv") && !path.split(['/', '\\']).any(is_litter)
+    })
 }
+
+fn has_ending(path: &str, ending: &str) -> bool {
+    path.to_ascii_lowercase().ends_with(ending)
+}
+
+/// Refuses a drone that would be left out for its file's name, and tells of the other files.
+fn pass_over(others: &[Entry], open: &mut Open<'_>) -> Result<(), String> {
+    if others.len() > MOST_OTHER_FILES {
+        return Err(format!(
+            "it has over {MOST_OTHER_FILES} files that are not .csv; give a show a folder of its own"
+        ));
+    }
+    for entry in others {
+        let mut start = Vec::new();
+        let path = entry.path.escape_debug();
+        open(entry, PROBED_BYTES, &mut start)
+            .map_err(|why| format!("{path}: cannot read it: {why}"))?;
+        if rows::are_in(&start) {
+            return Err(format!(
+                "{path} holds a drone's rows; make its name end in .csv, or take it out"
+            ));
+        }
+    }
+    if !others.is_empty() {
+        let names: Vec<_> = others.iter().take(MOST_NAMED).map(|entry| &*entry.path).collect();
+        let more = others.len() - names.len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        info!("passed over, as no drone's: {}{more}", names.join(", "));
+    }
+    Ok(())
+}
+
+/// Appends up to so many of an entry's bytes.
+type Open<'a> = dyn FnMut(&Entry, u64, &mut Vec<u8>) -> io::Result<usize> + 'a;
 
 /// Its folder, and its name without the ending.
 fn split(path: &str) -> (&str, &str) {
@@ -41,17 +83,21 @@ fn split(path: &str) -> (&str, &str) {
     stem.rsplit_once(['/', '\\']).unwrap_or(("", stem))
 }
 
-/// Sizes are checked before anything is read. `open` gives an entry's bytes, and `progress` is told the
-/// share of them all that has been read.
+/// Sizes are checked before any drone is read. `progress` is told the share of them all that has been.
 fn gather(
     mut entries: Vec<Entry>,
-    mut open: impl FnMut(&Entry, &mut Vec<u8>) -> io::Result<()>,
+    open: &mut Open<'_>,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Show, String> {
     entries.sort_by(|a, b| natord::compare_ignore_case(&a.path, &b.path).then(a.path.cmp(&b.path)));
-    let (total, first) =
-        (entries.iter().fold(0_u64, |sum, entry| sum.saturating_add(entry.bytes)), entries.first());
-    let first = first.ok_or("the show is empty: it has no .csv file")?;
+    let (entries, others): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|entry| has_ending(&entry.path, ".csv"));
+    if entries.is_empty() && others.iter().any(|entry| entry.path == "show.json") {
+        return Err(COMPILED.into());
+    }
+    pass_over(&others, open)?;
+    let total = entries.iter().fold(0_u64, |sum, entry| sum.saturating_add(entry.bytes));
+    let first = entries.first().ok_or("the show is empty: it has no .csv file")?;
     if entries.len() > MOST_DRONES {
         return Err(format!("it has more than the limit of {MOST_DRONES} drones"));
     } else if total > MOST_UNPACKED_MIB << 20 {
@@ -76,7 +122,12 @@ fn gather(
     for entry in &entries {
         text.clear();
         let fault = |why: String| format!("{}: {why}", entry.path.escape_debug());
-        open(entry, &mut text).map_err(|why| fault(format!("cannot read it: {why}")))?;
+        let length = open(entry, entry.bytes + 1, &mut text)
+            .map_err(|why| fault(format!("cannot read it: {why}")))?;
+        // A zip may understate a size.
+        if length as u64 > entry.bytes {
+            return Err(fault("cannot read it: it is longer than its stated size".into()));
+        }
         let knots = rows::read(&text).map_err(fault)?;
         (done, rows) = (done + entry.bytes, rows + knots.len());
         if rows > MOST_ROWS {
@@ -88,39 +139,41 @@ fn gather(
     Ok(show)
 }
 
-/// A zip may understate a size.
-fn read_up_to(file: impl Read, bytes: u64, into: &mut Vec<u8>) -> io::Result<()> {
-    let length = file.take(bytes + 1).read_to_end(into)?;
-    (length as u64 <= bytes)
-        .then_some(())
-        .ok_or(io::Error::other("it is longer than its stated size"))
-}
-
 fn unzip(file: impl Read + Seek, progress: &mut dyn FnMut(f64)) -> Result<Show, String> {
     let damaged = |why| format!("it is not a zip, or is damaged or cut short ({why})");
     let (mut archive, mut entries) = (ZipArchive::new(file).map_err(damaged)?, Vec::new());
     for index in 0..archive.len() {
         let file = archive.by_index_raw(index).map_err(damaged)?;
         let path = file.name().map_err(damaged)?.into_owned();
-        entries.extend(is_drone(&path).then(|| Entry { path, bytes: file.size(), index }));
-        if entries.len() > MOST_DRONES {
+        if !file.is_dir() && !is_litter(&path) {
+            entries.push(Entry { path, bytes: file.size(), index });
+        }
+        if entries.len() > MOST_DRONES + MOST_OTHER_FILES {
             break;
         }
     }
     gather(
         entries,
-        |entry, text| read_up_to(archive.by_index(entry.index)?, entry.bytes, text),
+        &mut |entry, most, text| archive.by_index(entry.index)?.take(most).read_to_end(text),
         progress,
     )
 }
 
+/// Every file in a folder and below it.
 fn list(folder: &Path) -> io::Result<Vec<Entry>> {
-    let paths =
-        folder.read_dir()?.map(|found| Ok(found?.file_name().to_string_lossy().into_owned()));
-    let drones = paths
-        .filter(|path: &io::Result<String>| path.as_deref().map_or(true, is_drone))
-        .take(MOST_DRONES + 1);
-    drones.map(|path| entry_in(folder, path?)).collect()
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+    let mut entries = Vec::new();
+    for found in walk.filter_entry(|found| !is_litter(&found.file_name().to_string_lossy())) {
+        let found = found?;
+        if found.file_type().is_file() {
+            let path = found.path().strip_prefix(folder).unwrap_or(found.path());
+            entries.push(entry_in(folder, path.to_string_lossy().into_owned())?);
+        }
+        if entries.len() > MOST_DRONES + MOST_OTHER_FILES {
+            break;
+        }
+    }
+    Ok(entries)
 }
 
 fn entry_in(folder: &Path, path: String) -> io::Result<Entry> {
@@ -135,14 +188,15 @@ fn entry_in(folder: &Path, path: String) -> io::Result<Entry> {
 /// `progress` is told the share that has been read.
 pub fn read(path: &Path, progress: &mut dyn FnMut(f64)) -> Result<Show, String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (is_one, unreadable) =
-        (is_drone(&name) && !path.is_dir(), |why| format!("cannot read it: {why}"));
+    let is_one = has_ending(&name, ".csv") && !path.is_dir();
+    let unreadable = |why| format!("cannot read it: {why}");
     let folder = path.parent().filter(|_| is_one).unwrap_or(path);
-    let open = |entry: &Entry, text: &mut _| {
-        read_up_to(File::open(folder.join(&entry.path))?, entry.bytes, text)
+    let open = &mut |entry: &Entry, most, text: &mut _| {
+        File::open(folder.join(&entry.path))?.take(most).read_to_end(text)
     };
     let show = match path.is_dir() {
         true => list(path).map_err(unreadable).and_then(|entries| gather(entries, open, progress)),
+        false if has_ending(&name, ".skyc") => Err(COMPILED.into()),
         false if is_one => entry_in(folder, name.into())
             .map_err(unreadable)
             .and_then(|entry| gather(vec![entry], open, progress)),

@@ -89,12 +89,14 @@ fn a_show_past_a_limit_is_refused_before_any_of_it_is_read() {
     let refusal = |count, bytes| {
         let entries =
             (0..count).map(|index| Entry { path: format!("{index}.csv"), bytes, index }).collect();
-        gather(entries, |_, _| panic!("it was read"), &mut |_| {}).unwrap_err()
+        gather(entries, &mut |_, _, _| panic!("it was read"), &mut |_| {}).unwrap_err()
     };
     assert!(refusal(MOST_DRONES + 1, 1).contains("100000 drones"));
     assert!(refusal(100, 30 << 20).contains("3000 MiB, and the limit is 2048"));
     assert!(refusal(1, 65 << 20).contains("64 MiB for one drone"));
-    assert!(read_up_to(io::repeat(b'0'), 10, &mut Vec::new()).is_err());
+    let understated = vec![Entry { path: "a.csv".into(), bytes: 10, index: 0 }];
+    let refusal = gather(understated, &mut |_, _, _| Ok(11), &mut |_| {}).unwrap_err();
+    assert!(refusal.contains("longer than its stated size"));
 }
 
 proptest! {

@@ -78,9 +78,25 @@ pub struct Link {
     remote: Remote,
     counts: Counts,
     refusal: Arc<OnceLock<String>>,
+    shortfalls: Shortfalls,
 }
 
+/// What a connection was asked to do and has not done, by what each is about.
+type Shortfalls = Arc<Mutex<BTreeMap<String, String>>>;
+
 impl Link {
+    /// Says that something which the scenario asks for has not been done or heard, so that the run
+    /// does not pass. `subject` is what it is about, and `sentence` is for the report.
+    pub fn fall_short(&self, subject: &str, sentence: &str) {
+        let mut shortfalls = self.shortfalls.lock().unwrap_or_else(PoisonError::into_inner);
+        shortfalls.insert(subject.into(), sentence.into());
+    }
+
+    /// Takes back what [`Self::fall_short`] has said of `subject`.
+    pub fn make_good(&self, subject: &str) {
+        self.shortfalls.lock().unwrap_or_else(PoisonError::into_inner).remove(subject);
+    }
+
     /// Ends the run as one whose input is bad. It is for a section that cannot be honoured, where
     /// that shows only once the connection has started.
     pub fn refuse_run(&self, cause: &str) {
@@ -111,6 +127,7 @@ pub struct Worker {
     stop: Arc<AtomicBool>,
     counts: Arc<Mutex<Counts>>,
     refusal: Arc<OnceLock<String>>,
+    shortfalls: Shortfalls,
     thread: JoinHandle<Counts>,
 }
 
@@ -127,6 +144,7 @@ impl Worker {
         let (name, stop) = (name.escape_debug().to_string(), Arc::new(AtomicBool::new(false)));
         let counts = Arc::<Mutex<Counts>>::default();
         let refusal = Arc::<OnceLock<String>>::default();
+        let shortfalls = Shortfalls::default();
         let supervisor = Supervisor {
             shown_counts: counts.clone(),
             name: name.clone(),
@@ -136,6 +154,7 @@ impl Worker {
                 remote: Remote(sender),
                 counts: Counts::new(),
                 refusal: refusal.clone(),
+                shortfalls: shortfalls.clone(),
             },
             factory,
             accessories,
@@ -147,7 +166,7 @@ impl Worker {
         let builder = thread::Builder::new().name(name.clone()).stack_size(STACK_BYTES);
         let thread = builder.spawn(|| supervisor.run())?;
         let _ = has_started.recv_timeout(PATIENCE);
-        Ok(Self { name, stop, counts, refusal, thread })
+        Ok(Self { name, stop, counts, refusal, shortfalls, thread })
     }
 
     /// What the connection had counted after a recent turn.
@@ -158,6 +177,11 @@ impl Worker {
     /// Why the connection has refused the run, if it has.
     pub fn refusal(&self) -> Option<&str> {
         self.refusal.get().map(String::as_str)
+    }
+
+    /// What the connection has not done of what the scenario asks, a sentence each.
+    pub fn shortfalls(&self) -> Vec<String> {
+        self.shortfalls.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 
     /// Asks the connection to stop after its present turn, without waiting for that.

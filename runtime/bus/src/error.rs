@@ -24,6 +24,14 @@ pub enum CreateError {
     System(BusName, io::Error),
 }
 
+fn seat_remedy(seats: usize) -> &'static str {
+    if seats < crate::layout::MAX_SEATS {
+        "raise `bus.seats` in the scenario"
+    } else {
+        "no bus has more, so end another client, or attach to a mirror"
+    }
+}
+
 /// Why a client could not join a bus.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -32,7 +40,9 @@ pub enum AttachError {
     #[error("no backend is running on bus `{0}`; start one with `ironbird run`")]
     NoBackend(BusName),
     /// The backend is of another release.
-    #[error("bus `{name}` has layout version {theirs}, and this client reads version {ours}")]
+    #[error(
+        "bus `{name}` has layout version {theirs}, and this client reads version {ours}; use the client library of the backend's release"
+    )]
     Version {
         /// The bus.
         name: BusName,
@@ -42,7 +52,7 @@ pub enum AttachError {
         ours: u64,
     },
     /// Every seat is taken.
-    #[error("all {seats} seats of bus `{name}` are taken; raise `bus.seats` in the scenario")]
+    #[error("all {seats} seats of bus `{name}` are taken; {}", seat_remedy(*seats))]
     Full {
         /// The bus.
         name: BusName,
@@ -79,6 +89,9 @@ pub enum SendError {
     /// The message is queued, and the loop has not answered.
     #[error("the loop did not answer; if it is only stopped, it will act when it resumes")]
     NoAnswer,
+    /// The loop has forwarded the message, and whoever carries it out has not answered.
+    #[error("the recorder or the node that must carry it out has not answered yet")]
+    NotCarriedOut,
     /// The bus is a mirror's, and the scenario has not granted its host control.
     #[error("this mirror may only watch; see `cluster.control` in the scenario")]
     WatchOnly,
@@ -99,6 +112,7 @@ pub enum RequestError {
         /// Why.
         outcome: Outcome,
     },
+
     /// It did not reach the loop.
     #[error(transparent)]
     Send(#[from] SendError),

@@ -1,7 +1,7 @@
 //! The contents of a frame block.
 
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::property::Property;
+use ironbird_world::property::{Property, PropertyInfo};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::layout::BlockHeader;
@@ -39,6 +39,7 @@ pub struct Frame<'a> {
     /// The stored properties: the simulation's, then each entity's from its `first_value`.
     pub values: &'a [f64],
     instance: u64,
+    catalogue: &'a [PropertyInfo],
 }
 
 /// A block that the loop is filling. It holds some older frame, so all that counts must be written.
@@ -74,15 +75,20 @@ impl<'a> Frame<'a> {
                 entities: segment.plain(entities, count),
                 values,
                 instance: segment.instance(),
+                catalogue: segment.catalogue(),
             }
         }
     }
 
-    /// A property's value, unless its entity has gone or it was found in an earlier run.
+    /// A property's value, unless its entity has gone or it was found in an earlier run. If its
+    /// entity has been removed and created again, it is the new one's.
     pub fn value(&self, property: &Property) -> Option<f64> {
+        if ![0, self.instance].contains(&property.instance) {
+            return None;
+        }
         property
             .read(self.entities, self.values)
-            .filter(|_| [0, self.instance].contains(&property.instance))
+            .or_else(|| property.read_of_namesake(self.entities, self.values, self.catalogue))
     }
 
     /// The entity with this id.

@@ -160,6 +160,10 @@ pub struct Entry<'a> {
     pub event: Event<'a>,
 }
 
+/// A place between two entries of the journal.
+#[derive(Clone, Copy, Debug)]
+pub struct JournalPlace(pub(crate) Cursor);
+
 /// One reader's cursor in the journal. The loop never waits for it.
 pub struct JournalReader {
     segment: Arc<Segment>,

@@ -17,7 +17,7 @@ use crate::protocol::pool::SPARE_BLOCKS;
 use crate::protocol::settings::{BUFFERS, LOOP_BUFFERS};
 
 pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"IRONBIRD");
-pub(crate) const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 2;
 
 /// A frame block has one pin bit for each.
 pub(crate) const MAX_SEATS: usize = 64;

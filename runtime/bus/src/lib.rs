@@ -61,7 +61,7 @@ pub use self::{
     connection::{Counts, Factory, Worker},
     error::CreateError,
     frame::FrameWriter,
-    journal::{Bulk, Entry, Event, FrameEnd, JournalReader},
+    journal::{Bulk, Entry, Event, FrameEnd, JournalPlace, JournalReader},
     os::clock::sleep_until,
     steward::{Sample, Steward},
     swarms::{Annexed, Staged, SwarmPlan, SwarmPublisher},

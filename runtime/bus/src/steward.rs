@@ -6,11 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::message::Outcome;
 use ironbird_world::stage::Stage;
+use tracing::warn;
 
 use crate::layout::Seat;
 use crate::protocol::log::Cursor;
 use crate::protocol::ring::{Popped, Ring};
-use crate::segment::Segment;
+use crate::segment::{Listing, Ownership, Segment};
 use crate::{ClientName, Event, JournalReader, monotonic_ns, seat};
 
 /// An input younger than this may merely not have had its turn.
@@ -60,17 +61,37 @@ pub struct Steward {
     segment: Arc<Segment>,
     file: File,
     cursors: Vec<u64>,
+    ownership: Arc<Ownership>,
+    listing: Listing,
 }
 
 impl Steward {
-    pub(crate) fn new(segment: Arc<Segment>) -> std::io::Result<Self> {
+    pub(crate) fn new(segment: Arc<Segment>, ownership: Arc<Ownership>) -> std::io::Result<Self> {
         let cursors = vec![0; segment.layout.seat_count()];
-        Ok(Self { file: segment.reopen()?, segment, cursors })
+        Ok(Self { file: segment.reopen()?, segment, cursors, ownership, listing: Listing::Listed })
+    }
+
+    /// Puts back the bus's files in `/dev/shm`, if something has removed them.
+    fn keep_listed(&mut self) {
+        let listing = self.ownership.keep_listed(&self.segment.file);
+        match listing {
+            _ if listing == self.listing => {}
+            Listing::Listed => {}
+            Listing::Restored => warn!(
+                "the bus's files in /dev/shm were removed, as systemd does at logout; they are back"
+            ),
+            Listing::Lost => warn!(
+                "the bus's files in /dev/shm were removed, and another backend has taken its name; \
+                 new clients find this one again when that has ended"
+            ),
+        }
+        self.listing = listing;
     }
 
     /// Frees the seats of dead clients, and hands `record` each latency that clients have measured
     /// since the last round. Call it some tens of times a second.
     pub fn round(&mut self, mut record: impl FnMut(Sample<'_>)) {
+        self.keep_listed();
         for (index, seat) in self.segment.used_seats().iter().enumerate() {
             seat::reclaim(&self.segment, &self.file, index, || {
                 unshown(&self.segment, seat, &mut record)

@@ -326,7 +326,7 @@ fn other_layout_version_is_refused_with_both_numbers() {
     let bus = Bus::new();
     Segment::open(&bus.name).unwrap().header().version.store(99, Relaxed);
     let refusal = Client::attach(&bus.name).err().unwrap().to_string();
-    assert!(refusal.ends_with("has layout version 99, and this client reads version 1"));
+    assert!(refusal.contains("has layout version 99, and this client reads version 2"));
 }
 
 #[test]

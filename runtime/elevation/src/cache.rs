@@ -4,6 +4,7 @@
 //! it. A real-time loop therefore calls `request` first, which only touches atomics. The reading
 //! thread does all the allocating and freeing.
 
+use crate::reader_thread::start_reader;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64};
@@ -152,7 +153,7 @@ impl Cache {
             is_closed: AtomicBool::new(false),
         });
         let served = shared.clone();
-        let reader = thread::Builder::new().name("terrain".into()).spawn(move || served.serve())?;
+        let reader = start_reader(move || served.serve())?;
         Ok(Self { shared, reader: reader.thread().clone() })
     }
 

@@ -12,6 +12,7 @@ mod catalogue;
 mod cell;
 mod gap;
 mod grid;
+mod reader_thread;
 mod resample;
 mod sea;
 mod source;

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
-use std::thread;
 
 use ironbird_world::elevation::{Elevation, Location};
 use ironbird_world::wgs84::{Geodetic, SEMI_MAJOR_AXIS_M};
@@ -224,7 +223,7 @@ impl Surroundings {
             news: Condvar::new(),
         });
         let served = shared.clone();
-        thread::Builder::new().name("terrain".into()).spawn(move || served.serve())?;
+        crate::reader_thread::start_reader(move || served.serve())?;
         Ok(Self(shared))
     }
 

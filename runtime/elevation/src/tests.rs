@@ -94,6 +94,11 @@ fn geotiff_of_any_extent_is_read_with_its_scale_and_its_voids() {
 }
 
 #[test]
+fn geotiff_whose_vertical_system_is_in_feet_is_converted() {
+    assert_height(&open(&fixture("feet")), at(55.5, 10.5), (600.0 + 300.0 - 5.0) * 0.3048);
+}
+
+#[test]
 fn dted_is_read_from_its_folders_with_its_signs() {
     assert_is_fixtures_plane(
         &open(&fixture("dted")),

@@ -4,18 +4,22 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ironbird_bus::{Backend, Bulk, ClientId, FrameEnd, Inbound, Losses, monotonic_ns, sleep_until};
+use ironbird_bus::{
+    Backend, Bulk, ClientId, FrameEnd, Inbound, JournalPlace, Losses, monotonic_ns, sleep_until,
+};
 use ironbird_world::message::{Message, Outcome, SwarmsLate};
 use ironbird_world::stage::Stage;
 
 use crate::os::Usage;
 use crate::pacer::{Monotonic, Pacer};
+use crate::record::{RecordedFrame, RecordingSwitch};
 use crate::simulation::Wishes;
 use crate::stopwatch::FramePart;
 use crate::swarm_thread::SwarmThread;
 use crate::trace::{self, Trace, Tracer};
 use crate::{
-    Digest, Grants, RealtimeConfig, RecordConfig, Registry, Review, Simulation, TapeSwitch, Timing,
+    Digest, Findings, Grants, RealtimeConfig, RecordConfig, RecordingOrders, Registry, Review,
+    Simulation, Timing,
 };
 
 /// What one seat may send in a second before its ring fills.
@@ -58,9 +62,13 @@ pub struct Engine {
     digest: Digest,
     /// For a recording: the frames between samples of the state, and between snapshots.
     intervals: [u64; 2],
-    switch: TapeSwitch,
-    /// Which frame of a recording the newest is, and whether it is the last.
-    taped: Option<(u64, bool)>,
+    switch: RecordingSwitch,
+    /// Until they are asked for.
+    orders: Option<RecordingOrders>,
+    /// Where the entries of the frame in hand begin.
+    frame_place: JournalPlace,
+    /// The newest frame, if it is recorded.
+    recorded: Option<RecordedFrame>,
     /// Where the reader stands that has been given up on.
     abandoned: Option<u64>,
     /// Its processor may be kept awake until this is dropped.
@@ -75,7 +83,9 @@ impl Engine {
     /// Publishes a draft of the starting state, for connections to start from. It wakes nobody.
     pub fn new(backend: Backend, simulation: Simulation, record: &RecordConfig) -> Self {
         let quota = (MESSAGES_PER_SEAT_HZ / simulation.rate_hz()).clamp(4, 256) as usize;
+        let (switch, orders) = RecordingSwitch::new();
         let mut engine = Self {
+            frame_place: backend.journal_place(),
             inputs_read_ns: Vec::with_capacity(quota * backend.seats()),
             intervals: record.intervals(simulation.rate_hz()),
             drone_steps: record
@@ -90,8 +100,9 @@ impl Engine {
             began_ns: 0,
             is_paced: false,
             digest: Digest::default(),
-            switch: TapeSwitch::default(),
-            taped: None,
+            switch,
+            orders: Some(orders),
+            recorded: None,
             abandoned: None,
             lease: Arc::default(),
         };
@@ -127,8 +138,8 @@ impl Engine {
     pub fn begin(&mut self) {
         self.gather();
         self.simulation.check_cockpit();
-        let is_taped = self.switch.is_turning_on();
-        self.simulation.settle_swarms(Wishes { sample: is_taped, state: is_taped });
+        let is_recorded = self.switch.is_on();
+        self.simulation.settle_swarms(Wishes { sample: is_recorded, state: is_recorded });
         self.publish(monotonic_ns());
         self.backend.signal();
         self.post_swarms();
@@ -139,11 +150,17 @@ impl Engine {
     /// call [`Self::run`], after starting any thread or process that should not inherit that.
     /// It starts the swarms' thread, below the loop and the devices.
     pub fn request_realtime(&mut self, config: &RealtimeConfig) -> Grants {
-        let start = |swarms: &crate::simulation::Swarms| {
-            SwarmThread::start(swarms.desk.clone(), config.priority / 4).ok()
-        };
-        self.swarm_thread = self.simulation.swarms.as_ref().and_then(start);
-        config.request(self.backend.extent(), &self.lease)
+        let swarms = self.simulation.swarms.as_ref();
+        let started =
+            swarms.map(|swarms| SwarmThread::start(swarms.desk.clone(), config.priority / 4));
+        let mut grants = config.request(self.backend.extent(), &self.lease);
+        match started.transpose() {
+            Ok(thread) => self.swarm_thread = thread,
+            Err(why) => grants.refusals.push(format!(
+                "the swarms' thread cannot start ({why}), so the loop flies them itself and may miss deadlines; raise the limit on tasks or on memory"
+            )),
+        }
+        grants
     }
 
     /// What follows the run from another thread. `registry` is the one that made its components.
@@ -174,11 +191,13 @@ impl Engine {
             }
         }
         // A recording ends with the run's last frame.
-        if self.taped.is_some_and(|(frame, _)| !frame.is_multiple_of(self.intervals[0])) {
+        if self.recorded.is_some_and(|frame| !frame.number.is_multiple_of(self.intervals[0])) {
             self.backend.journal_frame(self.simulation.shown_values());
         }
-        if let Some(place) =
-            self.taped.and(self.simulation.swarms.as_ref()).and_then(|swarms| swarms.last_sample())
+        if let Some(place) = self
+            .recorded
+            .and(self.simulation.swarms.as_ref())
+            .and_then(|swarms| swarms.last_sample())
         {
             self.backend.journal_annexed(Bulk::Drones, &place);
         }
@@ -254,6 +273,13 @@ impl Engine {
         if self.simulation.is_idle() {
             sleep_until(monotonic_ns() + 1_000_000_000 / u64::from(self.simulation.rate_hz()));
         }
+        let mut until_ns = None;
+        while self.orders.is_none()
+            && self.switch.is_awaited()
+            && monotonic_ns() < *until_ns.get_or_insert(monotonic_ns() + READER_PATIENCE_NS)
+        {
+            sleep_until(monotonic_ns() + READER_POLL_NS);
+        }
         let mut waiting = None;
         while let Some(position) = self.backend.straggler().filter(|&at| Some(at) != self.abandoned)
             && !stop.load(Ordering::Relaxed)
@@ -268,13 +294,14 @@ impl Engine {
     }
 
     fn end_frame(&mut self, end: FrameEnd) {
-        if self.taped.is_some() {
+        if self.recorded.is_some() {
             self.backend.journal_end(&FrameEnd { locator: self.digest.locator, ..end });
         }
-        if self.taped.take_if(|(_, is_last)| *is_last).is_some() {
+        if self.recorded.is_some_and(|frame| frame.is_last) {
             self.backend.journal_cut();
-            self.switch.rest();
+            self.recorded.take_if(|_| !self.switch.is_on());
         }
+        self.frame_place = self.backend.journal_place();
     }
 
     /// A frame that follows a sleep spends most of its time fetching its own code and data. The
@@ -328,12 +355,13 @@ impl Engine {
     }
 
     fn post_swarms(&mut self) {
-        let (is_beginning, is_wanted) =
-            (self.switch.is_turning_on(), self.simulation.wants_snapshot());
+        let is_beginning =
+            self.simulation.recording_requests.iter().any(|request| request.file.is_some());
+        let is_wanted = self.simulation.wants_snapshot();
         let is_posted = self.simulation.post_swarms(|steps| {
             let [before, now] = steps.map(|step| step / self.drone_steps);
             Wishes {
-                sample: is_beginning || self.taped.is_some() && before != now,
+                sample: is_beginning || self.recorded.is_some() && before != now,
                 state: is_beginning || is_wanted,
             }
         });
@@ -386,14 +414,18 @@ impl Engine {
             self.digest = self.simulation.write(frame);
             self.digest.hash
         });
-        self.taped = self.switch.frame(self.backend.sequence(), self.simulation.can_snapshot());
-        let due =
-            self.taped.map(|(frame, _)| self.intervals.map(|every| frame.is_multiple_of(every)));
+        let can_begin = self.simulation.can_snapshot();
+        let requests = &mut self.simulation.recording_requests;
+        self.recorded =
+            self.switch.frame(requests, self.backend.sequence(), self.frame_place, can_begin);
+        let due = self
+            .recorded
+            .map(|frame| self.intervals.map(|every| frame.number.is_multiple_of(every)));
         let [sample, snapshot] = due.unwrap_or_default();
         if sample {
             self.backend.journal_frame(self.simulation.shown_values());
         }
-        if let Some(place) = self.taped.and(news).and_then(|news| news.sample) {
+        if let Some(place) = self.recorded.and(news).and_then(|news| news.sample) {
             self.backend.journal_annexed(Bulk::Drones, &place);
         }
         if let Some(snapshot) = self.simulation.snapshot_if_wanted(snapshot) {
@@ -403,15 +435,22 @@ impl Engine {
         }
     }
 
-    /// Makes frame 0 a recording's first, and gives its sequence. Call it before `begin`.
-    pub fn tape_from_start(&self) -> u64 {
-        self.switch.turn_on();
-        self.backend.sequence() + 1
+    /// Makes frame 0 a recording's first, and gives its sequence and where its entries begin. Call it
+    /// before `begin`.
+    pub fn record_from_start(&mut self) -> (u64, JournalPlace) {
+        let sequence = self.backend.sequence() + 1;
+        self.switch.start_at(sequence);
+        (sequence, self.backend.journal_place())
     }
 
-    /// What starts and ends recordings, from any thread.
-    pub fn tape_switch(&self) -> TapeSwitch {
-        self.switch.clone()
+    /// What the loop does about requests to record, the first time that it is asked for.
+    pub fn recording_orders(&mut self) -> Option<RecordingOrders> {
+        self.orders.take()
+    }
+
+    /// What each formation, swarm and show has flown in the whole run. Call it after the last frame.
+    pub fn findings(&mut self) -> Vec<Findings> {
+        self.simulation.findings()
     }
 
     /// What it runs.

@@ -26,11 +26,12 @@ pub use components::Registry;
 pub use engine::{Engine, Pacing};
 pub use processors::{default_cpu, fastest_cpus, parse_cpu_list};
 pub use realtime::{Grants, RealtimeConfig, hurry};
-pub use record::{RecordConfig, TapeSwitch};
+pub use record::{RecordConfig, RecordingOrder, RecordingOrders, RecordingRequest};
 pub use review::{Cause, Excerpt, FrameFigures, Hang, Miss, Misses, Outlet, Review};
 pub use simulation::{
-    CockpitConfig, Component, Context, Declarations, Digest, EntityConfig, EntityType, EventConfig,
-    Findings, FormationConfig, Memory, Output, Part, Reading, Rerun, Restoring, Setup, ShowConfig,
-    Simulation, SkyConfig, Stocked, Tracking, WorldConfig,
+    CockpitConfig, Component, Context, Crash, Declarations, Digest, EntityConfig, EntityType,
+    EventConfig, EventRecord, Findings, FormationConfig, Memory, Output, Part, Reading, Rerun,
+    Restoring, Setup, ShowConfig, ShowFindings, Simulation, SkyConfig, Stocked, Tracking,
+    WorldConfig,
 };
 pub use timing::{Series, Timing};

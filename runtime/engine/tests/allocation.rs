@@ -203,14 +203,18 @@ fn fly_counting(name: &str, world: &WorldConfig) {
         .add_swarm("cloud", &parse_text("count = 40\ntype = 'drone'").unwrap(), &registry)
         .unwrap();
     simulation
-        .add_event(&parse_text("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap(), &[])
+        .add_event(
+            "lesson",
+            &parse_text("at_s = 0.01\nset.truck.controls.throttle = 1").unwrap(),
+            &[],
+        )
         .unwrap();
     let record = &Default::default();
     let (backend, _steward) =
-        Backend::create(&bus, simulation.plan(&builtin_types(), Some(record))).unwrap();
+        Backend::create(&bus, simulation.plan(&builtin_types(), record, true)).unwrap();
     let mut engine = Engine::new(backend, simulation, record);
     let _review = engine.review(&registry);
-    engine.tape_from_start();
+    engine.record_from_start();
     engine.begin();
 
     let stop = AtomicBool::new(false);

@@ -86,6 +86,14 @@ pub(crate) struct Loads {
     pub(crate) downwash_lag_nms: f64,
 }
 
+/// The share of the dynamic pressure that the wing, the tail and their surfaces have. Derivatives are
+/// measured against all of it, at small angles of sideslip. Beyond those it falls with the square of
+/// the cosine, since air that flows along the span makes no lift.
+fn chordwise_share(sin_beta: f64) -> f64 {
+    const COS_SQUARED_OF_15_DEG: f64 = 0.933_012_701_892_219_3;
+    ((1.0 - sin_beta * sin_beta) / COS_SQUARED_OF_15_DEG).clamp(0.0, 1.0)
+}
+
 impl Aerodynamics {
     pub(crate) fn check(&self) -> Result<(), KeyError> {
         require_positive("wing_area_m2", self.wing_area_m2)?;
@@ -98,6 +106,16 @@ impl Aerodynamics {
     /// The angles of attack between which the flow is fully attached.
     pub(crate) fn attached_alpha_rad(&self) -> (f64, f64) {
         (self.negative_stall_alpha_deg.to_radians(), self.stall_alpha_deg.to_radians())
+    }
+
+    /// The true airspeed at which the wing stalls in level flight, with the flaps where they are.
+    pub(crate) fn stalling_speed_mps(&self, signals: &Signals) -> f64 {
+        const GRAVITY_MPS2: f64 = 9.806_65;
+        let most_lift = self.lift.zero
+            + self.lift.alpha * self.stall_alpha_deg.to_radians()
+            + self.lift.flaps * signals.flaps_deg.to_radians();
+        let weight_n = signals.mass_kg * GRAVITY_MPS2;
+        (2.0 * weight_n / (signals.density_kgpm3 * self.wing_area_m2 * most_lift)).sqrt()
     }
 
     /// 0 in attached flow, 1 when fully stalled.
@@ -137,11 +155,16 @@ impl Aerodynamics {
             DVec2::new(velocity.x, velocity.z).normalize_or(DVec2::X).into();
         let forward = DVec3::new(cos_alpha, 0.0, sin_alpha);
         let downward = DVec3::new(-sin_alpha, 0.0, cos_alpha);
+        // The stability axes give way to the body's as the angle of attack loses its meaning.
+        let chordwise = chordwise_share(beta);
+        let roll_axis = forward * chordwise + DVec3::X * (1.0 - chordwise);
+        let yaw_axis = downward * chordwise + DVec3::Z * (1.0 - chordwise);
 
         let (span_s, chord_s) = (self.span_m / speed_mps / 2.0, self.chord_m / speed_mps / 2.0);
         let rates = signals.air_rates_radps;
         let (p, q, r) =
-            (rates.dot(forward) * span_s, rates.y * chord_s, rates.dot(downward) * span_s);
+            (rates.dot(roll_axis) * span_s, rates.y * chord_s, rates.dot(yaw_axis) * span_s);
+        let (aileron, rudder) = (aileron * chordwise, rudder * chordwise);
         let lateral = |of: &Lateral| {
             of.beta * beta + of.p * p + of.r * r + of.aileron * aileron + of.rudder * rudder
         };
@@ -157,14 +180,14 @@ impl Aerodynamics {
         let plate = PLATE_NORMAL_FORCE * sin_alpha;
         // A stalled wing keeps some of its camber and suction, and so more lift than a bare plate.
         let stalled_lift = plate * cos_alpha + 0.6 * cos_alpha.max(0.0) * sin_alpha.signum();
-        let lift = blend(linear_lift, stalled_lift);
+        let lift = blend(linear_lift, stalled_lift) * chordwise;
         let induced =
             drag.induced * linear_lift * linear_lift * self.ground_effect(signals.height_m);
         let drag = drag.zero
             + drag.flaps * flaps * flaps
             + drag.gear * signals.gear_extension
             + self.wave_drag(signals.mach)
-            + blend(induced, plate * sin_alpha);
+            + blend(induced, plate * sin_alpha) * chordwise;
         let pitching = pitch.zero
             + pitch.alpha * blend(alpha, 1.5 * sin_alpha)
             + pitch.q * q
@@ -173,10 +196,10 @@ impl Aerodynamics {
 
         let pressure_area_n = signals.dynamic_pressure_pa * self.wing_area_m2;
         let force = DVec3::Y * lateral(&self.side) - velocity / speed_mps * drag - downward * lift;
-        let moment_m = (forward * lateral(&self.roll) + downward * lateral(&self.yaw))
+        let moment_m = (roll_axis * lateral(&self.roll) + yaw_axis * lateral(&self.yaw))
             * self.span_m
-            + DVec3::Y * pitching * self.chord_m;
-        let downwash_lag_ms = blend(pitch.alpha_dot, 0.0) * chord_s * self.chord_m;
+            + DVec3::Y * pitching * chordwise * self.chord_m;
+        let downwash_lag_ms = blend(pitch.alpha_dot, 0.0) * chordwise * chord_s * self.chord_m;
         Loads {
             force_body_n: force * pressure_area_n,
             moment_body_nm: moment_m * pressure_area_n,

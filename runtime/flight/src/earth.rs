@@ -24,6 +24,15 @@ pub enum Earth {
 }
 
 impl Earth {
+    /// As `world.earth` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Wgs84 => "wgs84",
+            Self::Round => "round",
+            Self::RoundFixed => "round-fixed",
+        }
+    }
+
     pub(crate) fn rate_ecef_radps(self) -> DVec3 {
         if self == Self::RoundFixed { DVec3::ZERO } else { DVec3::Z * ROTATION_RADPS }
     }

@@ -24,6 +24,6 @@ mod wind;
 pub use earth::{Earth, north_and_east};
 pub use rigid_body::RigidBody;
 pub use signals::{Access, SignalInfo, Signals};
-pub use vehicle::{Halt, OutsideAirData, Speed, Start, StartError, Vehicle, World};
+pub use vehicle::{FlightPath, Halt, OutsideAirData, Speed, Start, StartError, Vehicle, World};
 pub use vehicle_type::VehicleType;
 pub use wind::{Weather, WeatherConfig, WindSettings};

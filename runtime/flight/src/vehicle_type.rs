@@ -203,6 +203,12 @@ impl VehicleType {
         taken: &[&str],
         mut read: impl FnMut(&str) -> Result<Model, String>,
     ) -> Result<Self, KeyError> {
+        if !table.contains_key("kind") {
+            return Err(KeyError::here(
+                "a type needs a `parent` to inherit from, or a `kind`: fixed_wing, multirotor, \
+         ground_vehicle or ballistic",
+            ));
+        }
         let mut keys: Keys = parse_keys(table.clone(), taken)?;
         let kind = keys.kind(&table)?;
         keys.check_complete(kind)?;

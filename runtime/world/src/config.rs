@@ -40,6 +40,17 @@ impl KeyError {
     }
 }
 
+/// A value for a message. Rust writes 1e308 with all its digits, and this does not.
+#[doc(hidden)]
+pub fn number_text(value: impl Display) -> String {
+    const LONGEST: usize = 24;
+    let text = value.to_string();
+    match text.parse::<f64>() {
+        Ok(number) if text.len() > LONGEST => format!("{number:e}"),
+        _ => text,
+    }
+}
+
 /// Refuses a value outside `range`, and so NaN too.
 pub fn require<T: PartialOrd + Display>(
     key: &str,
@@ -49,13 +60,16 @@ pub fn require<T: PartialOrd + Display>(
     if range.contains(&value) {
         return Ok(());
     }
-    let (low, high) = range.into_inner();
+    let low = number_text(range.start());
+    let high = number_text(range.end());
+    let value = number_text(value);
     Err(KeyError::at(key, format!("`{key}` must be from {low} to {high}, not {value}")))
 }
 
 /// Refuses a value that is not above zero.
 pub fn require_positive(key: &str, value: f64) -> Result<(), KeyError> {
-    let refusal = || KeyError::at(key, format!("`{key}` must be above 0, not {value}"));
+    let refusal =
+        || KeyError::at(key, format!("`{key}` must be above 0, not {}", number_text(value)));
     (value > 0.0 && value.is_finite()).then_some(()).ok_or_else(refusal)
 }
 
@@ -98,20 +112,60 @@ pub fn number(value: &toml::Value) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|n| n as f64)).or(value.as_bool().map(f64::from))
 }
 
-/// The valid name closest to a mistyped one.
+/// The valid name that `typed` is a near miss for, if there is one.
 fn nearest<'a>(typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Longer than any valid name; the distance costs the product of the lengths.
     let typed = typed[..typed.floor_char_boundary(128)].to_lowercase();
-    valid.into_iter().min_by_key(|name| {
-        // The commonest slip is a missing unit: `pitch` for `pitch_deg`.
-        let stem = name.rsplit_once('_').map_or(*name, |(stem, _)| stem);
-        let distance = strsim::damerau_levenshtein(&typed, &name.to_lowercase());
-        // Another is a missing level: `ownship.flaps` for `ownship.controls.flaps`.
-        let is_deeper = typed.rsplit_once('.').is_some_and(|(owner, last)| {
-            name.starts_with(owner) && name.rsplit('.').next() == Some(last)
-        });
-        (typed != stem, !is_deeper, distance)
-    })
+    let ranked = |name: &'a str| Some((slip(&typed, &name.to_lowercase())?, name));
+    valid.into_iter().filter_map(ranked).min_by_key(|(slip, _)| *slip).map(|(_, name)| name)
+}
+
+/// How a name was mistyped, from the likeliest on. Each has the number of letters that differ.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Slip {
+    /// `pitch` for `pitch_deg`.
+    MissingUnit(usize),
+    /// `ownship.flaps` for `ownship.controls.flaps`.
+    MissingLevel(usize),
+    Spelling(usize),
+    /// `altitude_ft` for `altitude_m`, `lat` for `latitude_deg`, or `baudrate` for `baud`.
+    Ending(usize),
+}
+
+fn slip(typed: &str, name: &str) -> Option<Slip> {
+    fn stem(name: &str) -> &str {
+        name.rsplit_once('_').map_or(name, |(stem, _)| stem)
+    }
+    fn last_level(path: &str) -> &str {
+        path.rsplit_once('.').map_or(path, |(_, last)| last)
+    }
+
+    let distance = strsim::damerau_levenshtein(typed, name);
+    if typed == stem(name) {
+        return Some(Slip::MissingUnit(distance));
+    }
+    if let Some((owner, last)) = typed.rsplit_once('.')
+        && name.starts_with(owner)
+        && last_level(name) == last
+    {
+        return Some(Slip::MissingLevel(distance));
+    }
+
+    // The levels that two paths have in common do not make the others alike.
+    let is_alike = |typed: &str, name: &str| {
+        strsim::damerau_levenshtein(typed, name) <= (typed.len().max(name.len()) / 3).clamp(1, 4)
+    };
+    let levels = || typed.split('.').zip(name.split('.'));
+    let has_same_depth = typed.matches('.').count() == name.matches('.').count();
+    if distance <= 1 || has_same_depth && levels().all(|(typed, name)| is_alike(typed, name)) {
+        return Some(Slip::Spelling(distance));
+    }
+
+    let starts = |whole: &str, start: &str| start.len() >= 3 && whole.starts_with(start);
+    let is_related = |(typed, name): (&str, &str)| {
+        is_alike(stem(typed), stem(name)) || starts(name, stem(typed)) || starts(typed, stem(name))
+    };
+    (has_same_depth && levels().all(is_related)).then_some(Slip::Ending(distance))
 }
 
 /// Another valid name that `typed` is probably a slip for, where new names are allowed too.
@@ -142,6 +196,21 @@ mod tests {
         assert_eq!(nearest("pitch", valid), Some("pitch_deg"));
         let paths = ["own.beta_deg", "own.controls.gear_down"];
         assert_eq!(nearest("own.gear_down", paths), Some(paths[1]));
+    }
+
+    #[test]
+    fn only_a_near_miss_is_offered() {
+        let paths = ["ownship.controls.pitch", "ownship.controls.throttle"];
+        assert_eq!(nearest("ownship.controls.mixture", paths), None);
+        assert_eq!(nearest("ownship.controls.throtle", paths), Some(paths[1]));
+        assert_eq!(nearest("qnh_hpa", ["earth", "terrain", "elevation_m"]), None);
+        assert_eq!(nearest("lat", ["earth", "latitude_deg"]), Some("latitude_deg"));
+    }
+
+    #[test]
+    fn huge_number_is_shown_with_an_exponent() {
+        let refusal = require("x", 1e308, 0.0..=360.0).unwrap_err();
+        assert_eq!(refusal.message, "`x` must be from 0 to 360, not 1e308");
     }
 
     #[test]

@@ -12,6 +12,7 @@ use serde::de::{self, DeserializeSeed, Error as _, Expected, Unexpected, Visitor
 use toml::{Table, Value};
 
 use crate::config::KeyError;
+use crate::property::UNBOUNDED;
 
 /// A [`KeyError`] in serde's own words.
 #[derive(Debug, thiserror::Error)]
@@ -68,6 +69,23 @@ impl Deserializer {
             _ => self.into_entries(expected),
         }
     }
+}
+
+/// Programs that write TOML often give a whole number a decimal point, as in `rate_hz = 1000.0`.
+macro_rules! whole_numbers {
+    ($($method:ident)+) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            match self.0 {
+                Value::Float(number) if number.fract() == 0.0 && number.abs() <= UNBOUNDED => {
+                    visitor.visit_i64(number as i64)
+                }
+Value::Float(number) if number.abs() > UNBOUNDED => {
+    Err(serde::de::Error::custom(format_args!("{number:e} is out of range")))
+}
+                _ => self.deserialize_any(visitor),
+            }
+        }
+    )+};
 }
 
 impl<'de> de::Deserializer<'de> for Deserializer {
@@ -147,8 +165,13 @@ impl<'de> de::Deserializer<'de> for Deserializer {
         visitor.visit_newtype_struct(self)
     }
 
+    whole_numbers! {
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64
+        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
+    }
+
     serde::forward_to_deserialize_any! {
-        bool u8 u16 u32 u64 i8 i16 i32 i64 f32 f64 char str string bytes byte_buf
+        bool f32 f64 char str string bytes byte_buf
         unit unit_struct tuple_struct ignored_any
     }
 }
@@ -329,6 +352,12 @@ mod tests {
             assert_eq!(ours.message, theirs.unwrap_err().message(), "{text}");
             assert_eq!(ours.key.join(" "), key, "{text}");
         }
+    }
+
+    #[test]
+    fn whole_number_may_have_a_decimal_point() {
+        assert_eq!(read_both_ways("pair = [1.0, 2e2]").0.unwrap().pair, [1, 200]);
+        assert!(read_both_ways("pair = [1.5, 2]").0.is_err());
     }
 
     #[test]

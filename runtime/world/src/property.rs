@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::Text;
-use crate::config::unknown;
+use crate::config::{number_text, unknown};
 use crate::entity::{EntityId, EntityName, EntityState};
 use crate::pattern::matches;
 
@@ -82,6 +82,12 @@ impl PropertyInfo {
         Self { centring: 1, ..self }
     }
 
+    /// The same, for a reading that is a count or a magnitude.
+    #[must_use]
+    pub fn never_negative(self) -> Self {
+        Self { min: 0.0, ..self }
+    }
+
     /// What sort of value it holds.
     pub fn kind(&self) -> Kind {
         let kinds = [Kind::Integer, Kind::Bool];
@@ -120,6 +126,17 @@ impl PropertyInfo {
     pub fn admits(&self, number: f64) -> bool {
         (self.min..=self.max).contains(&number)
             && (self.kind() == Kind::Float || number.fract() == 0.0)
+    }
+
+    /// What it can be set to, for a message: "a number from 0 to 1".
+    #[doc(hidden)]
+    pub fn describe_range(&self) -> String {
+        let range = format!("from {} to {}", number_text(self.min), number_text(self.max));
+        match self.kind() {
+            Kind::Bool => "true or false".into(),
+            Kind::Integer => format!("a whole number {range}"),
+            Kind::Float => format!("a number {range}"),
+        }
     }
 
     /// A stored number as this property's sort of value.
@@ -264,6 +281,16 @@ enum Slot {
     Stored(usize),
 }
 
+impl Slot {
+    fn read(self, entity: &EntityState, values: &[f64]) -> Option<f64> {
+        match self {
+            Self::Pose(index) => Some(pose_values(entity)[index]),
+            Self::EulerRate(index) => Some(euler_rate_values(entity)[index]),
+            Self::Stored(index) => values.get(entity.first_value as usize + index).copied(),
+        }
+    }
+}
+
 /// One property of one entity.
 #[derive(Clone, Debug)]
 pub struct Property {
@@ -282,16 +309,35 @@ impl Property {
     /// Its value in a frame, unless its entity is no longer there.
     #[doc(hidden)]
     pub fn read(&self, entities: &[EntityState], values: &[f64]) -> Option<f64> {
-        let entity = || {
-            let found = entities.binary_search_by_key(&self.entity, |entity| entity.id);
-            Some(&entities[found.ok()?])
-        };
         match self.slot {
-            Slot::Pose(index) => Some(pose_values(entity()?)[index]),
-            Slot::EulerRate(index) => Some(euler_rate_values(entity()?)[index]),
             Slot::Stored(index) if self.entity == EntityId::SIM => values.get(index).copied(),
-            Slot::Stored(index) => values.get(entity()?.first_value as usize + index).copied(),
+            slot => {
+                let found = entities.binary_search_by_key(&self.entity, |entity| entity.id);
+                slot.read(&entities[found.ok()?], values)
+            }
         }
+    }
+
+    /// The value at its path, where its entity has been removed and another has taken the name.
+    /// `records` are the catalogue's.
+    #[doc(hidden)]
+    pub fn read_of_namesake(
+        &self,
+        entities: &[EntityState],
+        values: &[f64],
+        records: &[PropertyInfo],
+    ) -> Option<f64> {
+        let (name, _) = self.path.split_once('.')?;
+        let mut own = entities.iter().take_while(|entity| !entity.id.is_remote());
+        let namesake = own.find(|entity| entity.name.as_str() == name)?;
+        let slot = match self.slot {
+            Slot::Stored(_) => {
+                let mut schema = records.iter().filter(|info| info.schema == namesake.schema);
+                Slot::Stored(schema.position(|info| info.name == self.info.name)?)
+            }
+            slot => slot,
+        };
+        slot.read(namesake, values)
     }
 }
 

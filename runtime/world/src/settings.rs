@@ -22,7 +22,7 @@ pub const BLOCK_SIZES: [usize; 5] = [
     size_of::<Site>(),
     size_of::<Channels>(),
     size_of::<Head>(),
-    size_of::<Taping>(),
+    size_of::<RecordingStatus>(),
 ];
 
 /// How a camera follows its entity.
@@ -148,14 +148,14 @@ impl Setting for Head {
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 #[doc(hidden)]
-pub struct Taping {
+pub struct RecordingStatus {
     /// The file that is being written; empty if there is none.
     pub file: Text<256>,
     /// What came of the last request to start or stop.
     pub news: Text<512>,
 }
 
-impl Setting for Taping {
+impl Setting for RecordingStatus {
     const BLOCK: usize = 4;
 }
 
@@ -215,6 +215,13 @@ pub struct Runway {
     pub width_m: f64,
     /// A [`Surface`](crate::terrain::Surface), by discriminant.
     pub surface: u64,
+}
+
+impl Runway {
+    /// From the threshold. The PAPI stands abeam of it.
+    pub fn aiming_point_m(&self) -> f64 {
+        (self.length_m / 4.0).min(300.0)
+    }
 }
 
 impl Site {

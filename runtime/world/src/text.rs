@@ -30,6 +30,15 @@ impl<const N: usize> Text<N> {
         Self(bytes)
     }
 
+    /// As [`Self::clipped`], from `format_args!`. It does not allocate.
+    #[doc(hidden)]
+    pub fn formatted(arguments: fmt::Arguments<'_>) -> Self {
+        let mut bytes = [0; N];
+        // The only error is that the rest does not fit.
+        let _ = std::io::Write::write_fmt(&mut &mut bytes[..], arguments);
+        Self::clipped(bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
+    }
+
     /// The text; empty if another process left bytes here that are not UTF-8.
     pub fn as_str(&self) -> &str {
         let length = self.0.iter().position(|&byte| byte == 0).unwrap_or(N);

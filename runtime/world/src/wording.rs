@@ -34,13 +34,16 @@ fn reword(message: &str, key: &[String], taken: &[&str]) -> String {
         let is_in_another_unit = typed.rsplit_once('_').is_some_and(|own| units::is_known(own.1))
             && valid.iter().any(|key| stem(key) == stem(typed));
         let advice = if is_in_another_unit { " Its value must be converted too" } else { "" };
-        return unknown("key", typed, valid) + advice;
+        let message = unknown("key", typed, valid.iter().copied());
+        if message.ends_with('?') {
+            return message + advice;
+        }
+        return format!("{message}; the keys here are {}", valid.join(", "));
     } else if let Some((typed, valid)) = choice("unknown variant `") {
         let choices = valid.join(", ");
-        return format!(
-            "{} The choices are {choices}",
-            unknown(&format!("`{name}`:"), typed, valid)
-        );
+        let message = unknown(&format!("`{name}`:"), typed, valid);
+        let full_stop = if message.ends_with('?') { "" } else { "." };
+        return format!("{message}{full_stop} The choices are {choices}");
     }
     if let Some(missing) = message.strip_prefix("missing field ") {
         return format!("this table needs the key {missing}");

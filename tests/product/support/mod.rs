@@ -25,7 +25,7 @@ use tempfile::TempDir;
 
 pub(crate) const IRONBIRD: &str = env!("CARGO_BIN_EXE_ironbird");
 /// It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 const SHORTEST_POLL: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
@@ -56,6 +56,11 @@ pub(crate) fn figure(all: &Value, pointer: &str) -> f64 {
 
 pub(crate) fn is_near(found: [f64; 3], wanted: [f64; 3], within: f64) -> bool {
     found.into_iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < within)
+}
+
+/// A loopback address on which nothing listens for datagrams.
+pub(crate) fn spare_address() -> String {
+    dis::Tap::new().address()
 }
 
 pub(crate) fn signal(pid: u32, signal: Signal) {
@@ -190,6 +195,34 @@ impl Rig {
         let ended = self.run(arguments);
         assert_eq!(ended.code, Some(0), "{arguments}: {ended:?}");
         ended.out
+    }
+
+    /// Runs a command that must end with this status, and say `words` on one of its streams.
+    #[track_caller]
+    pub(crate) fn expect_end(&self, arguments: &str, code: i32, words: &str) -> Ended {
+        let ended = self.run(arguments);
+        let has_said = ended.out.contains(words) || ended.err.contains(words);
+        assert!(ended.code == Some(code) && has_said, "{arguments}: no {words:?} in {ended:?}");
+        ended
+    }
+
+    /// Runs a command that must be refused as bad input, in these `words`.
+    #[track_caller]
+    pub(crate) fn refuse(&self, arguments: &str, words: &str) {
+        self.expect_end(arguments, 2, words);
+    }
+
+    /// Flies unpaced under `--enforce`, which must not pass, and gives the report.
+    #[track_caller]
+    pub(crate) fn rehearse_in_vain(&self, arguments: &str) -> Value {
+        let flags = "--headless --unpaced --enforce --report report.json";
+        self.expect_end(&format!("run {flags} {arguments}"), 3, "FAILED");
+        self.json("report.json")
+    }
+
+    /// Runs a script of bash, in which `$0` is the command.
+    pub(crate) fn shell(&self, script: &str) -> Ended {
+        self.start_program("bash", &["-c", script, IRONBIRD]).end()
     }
 
     /// Reads properties, from another process.

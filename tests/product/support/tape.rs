@@ -49,6 +49,20 @@ impl Rig {
         writer.finish().unwrap();
     }
 
+    /// One column of a recording's CSV, in the rows of one entity.
+    #[track_caller]
+    pub(crate) fn column(&self, name: &str, entity: &str, title: &str) -> Vec<String> {
+        let (header, rows) = self.table(name);
+        let place =
+            header.iter().position(|own| own == title).unwrap_or_else(|| panic!("{header:?}"));
+        rows.iter().filter(|row| row[1] == entity).map(|row| row[place].clone()).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn numbers(&self, name: &str, entity: &str, title: &str) -> Vec<f64> {
+        self.column(name, entity, title).iter().map(|cell| cell.parse().unwrap()).collect()
+    }
+
     /// A recording's CSV, as the names of its columns and its rows.
     pub(crate) fn table(&self, name: &str) -> (Vec<String>, Vec<Vec<String>>) {
         self.succeed(&format!("export {name} table.csv"));

@@ -2,8 +2,8 @@
 
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    ClientLeft, DeviceAwaited, DeviceLost, Joystick, Message, Motion, Outcome, Packet, SetProperty,
-    builtin_types,
+    Answer, ClientLeft, DeviceAwaited, DeviceLost, Joystick, Message, Motion, Outcome, Packet,
+    SetProperty, builtin_types,
 };
 use ironbird_world::property::{Kind, PropertyInfo};
 
@@ -107,7 +107,7 @@ impl Controls {
             }
             // The recording has the controls.
             Ok(_) => Outcome::Outranked,
-            _ if [ClientLeft::NAME, DeviceLost::NAME, DeviceAwaited::NAME]
+            _ if [Answer::NAME, ClientLeft::NAME, DeviceLost::NAME, DeviceAwaited::NAME]
                 .contains(&packet.name()) =>
             {
                 Outcome::Relayed

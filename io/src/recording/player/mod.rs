@@ -16,15 +16,16 @@ use ironbird_bus::{
 };
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{
-    AttributeChanged, ClientLeft, EntityChanged, EntityDiscovered, EntityRemoved,
+    Answer, AttributeChanged, ClientLeft, EntityChanged, EntityDiscovered, EntityRemoved,
     MAX_MESSAGE_BYTES, Message, Packet,
 };
 use ironbird_world::property::Directory;
 use ironbird_world::store::StoreEntry;
-use reel::{Reel, Stored};
+use reel::Reel;
 use zerocopy::FromZeros;
 
 use super::Recording;
+use super::stored::Stored;
 
 /// Faster than any display, and slow enough to leave the processor to them.
 const FASTEST_HZ: u32 = 250;
@@ -71,6 +72,8 @@ fn is_played_back(wire: &[u8]) -> bool {
         EntityRemoved::NAME,
         AttributeChanged::NAME,
         ClientLeft::NAME,
+        // It would be taken for the answer to a request of now.
+        Answer::NAME,
     ];
     wire.len() <= MAX_MESSAGE_BYTES
         && Packet::parse(wire).is_ok_and(|packet| !own.contains(&packet.name()))

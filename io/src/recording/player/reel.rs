@@ -1,15 +1,10 @@
 //! The state of a recording at any moment, with the messages on the way there.
 
-use std::collections::BTreeMap;
-
 use glam::DVec3;
-use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{
-    AttributeChanged, Message, Packet, SetAttribute, SetData, encode_json,
-};
-use ironbird_world::store::{Datum, Key};
-use serde_json::Value;
+use ironbird_world::entity::EntityState;
+use ironbird_world::message::Packet;
 
+use super::super::stored::{Stored, note};
 use super::super::{Cursor, Item, Lazy, Letter, Recording, Sample};
 
 /// Further ahead than this it jumps, and passes no messages on.
@@ -17,9 +12,6 @@ const LONGEST_RUN_S: f64 = 30.0;
 /// An entity has been put elsewhere if it is this far, and as far again as it could have flown,
 /// from where its velocity would have taken it.
 const JUMP_M: f64 = 0.5;
-
-/// Attributes and extended data.
-pub(super) type Stored = BTreeMap<(EntityId, Key), Datum>;
 
 pub(super) struct Reel<'a> {
     recording: &'a Recording,
@@ -32,40 +24,6 @@ pub(super) struct Reel<'a> {
     /// Read on the way to `ahead`, and not yet due.
     waiting: Vec<Item>,
     pub(super) stored: Stored,
-}
-
-fn note(stored: &mut Stored, packet: &Packet<'_>) {
-    let changed =
-        packet.decode().map(|AttributeChanged { key, value }| SetAttribute { key, value });
-    let attribute = changed.or(packet.decode()).map(|SetAttribute { key, value }| SetData {
-        entity: EntityId::SIM,
-        key,
-        value,
-    });
-    if let Ok(SetData { entity, key, value }) = attribute.or(packet.decode()) {
-        _ = match value {
-            Some(value) => stored.insert((entity, key), value),
-            None => stored.remove(&(entity, key)),
-        };
-    }
-}
-
-/// A snapshot's stored values have the fields of the message that sets one.
-fn stored_in(snapshot: &Value) -> Stored {
-    let (mut stored, entries) =
-        (Stored::new(), snapshot["stored"].as_array().into_iter().flatten());
-    for wire in entries.filter_map(|entry| encode_json(SetData::NAME, entry.as_object()?).ok()) {
-        Packet::parse(&wire).iter().for_each(|packet| note(&mut stored, packet));
-    }
-    stored
-}
-
-/// Whether other clients got it.
-fn was_heard(letter: &Letter) -> bool {
-    letter
-        .outcome
-        .as_deref()
-        .map_or(letter.client.is_none(), |outcome| ["applied", "relayed"].contains(&outcome))
 }
 
 fn frame_of(item: &Item) -> u64 {
@@ -151,15 +109,13 @@ impl<'a> Reel<'a> {
     fn pass(&mut self, item: &Item, hear: &mut impl FnMut(&[u8])) {
         match item {
             Item::Input(letter) | Item::Event(letter) => {
-                let Some(letter) = letter.decode().filter(was_heard) else { return };
+                let Some(letter) = letter.decode().filter(Letter::was_heard) else { return };
                 Packet::parse(&letter.wire)
                     .iter()
                     .for_each(|packet| note(&mut self.stored, packet));
                 hear(&letter.wire);
             }
-            Item::Snapshot(snapshot) => {
-                self.stored = snapshot.parse().as_ref().map(stored_in).unwrap_or_default()
-            }
+            Item::Snapshot(snapshot) => self.stored = snapshot.stored().unwrap_or_default(),
             _ => {}
         }
     }

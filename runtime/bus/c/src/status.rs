@@ -72,7 +72,8 @@ impl From<RequestError> for Fault {
             }
             RequestError::Send(SendError::RingFull) => Status::Full,
             RequestError::Send(SendError::Gone) => Status::NoBackend,
-            RequestError::Send(SendError::NoAnswer) | RequestError::Frame(_) => Status::Timeout,
+            RequestError::Send(SendError::NoAnswer | SendError::NotCarriedOut)
+            | RequestError::Frame(_) => Status::Timeout,
             _ => Status::Failed,
         };
         Self(status, error.to_string())

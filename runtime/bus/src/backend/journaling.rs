@@ -8,12 +8,17 @@ use zerocopy::IntoBytes;
 use super::Backend;
 use crate::protocol::log::Appender;
 use crate::segment::Segment;
-use crate::{Annexed, Bulk, ClientId, Event, Frame, FrameEnd};
+use crate::{Annexed, Bulk, ClientId, Event, Frame, FrameEnd, JournalPlace};
 
 impl Backend {
     /// Journals `event` as part of the frame of this sequence.
     pub(super) fn append(&mut self, frame: u64, event: Event<'_>) {
         self.segment.log().append(&mut self.appender, &event.to_record(frame));
+    }
+
+    /// Where the next entry will be.
+    pub fn journal_place(&self) -> JournalPlace {
+        JournalPlace(self.appender.end)
     }
 
     /// Sends an encoded message from the loop to one client, or to all.

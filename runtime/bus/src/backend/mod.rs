@@ -79,7 +79,7 @@ pub struct Backend {
     annex_marks: [(u64, u64); 2],
     losses: Losses,
     buffer: [u8; MAX_MESSAGE_BYTES],
-    _ownership: Ownership,
+    ownership: Arc<Ownership>,
 }
 
 const _: () = {
@@ -107,9 +107,10 @@ impl Backend {
         catalogue: &[PropertyInfo],
         texts: [&[u8]; 2],
     ) -> Result<(Self, Steward), CreateError> {
-        let (ownership, swarms) = (Ownership::take(name)?, layout.shape.swarms);
+        let ownership = Arc::new(Ownership::take(name)?);
+        let swarms = layout.shape.swarms;
         let segment = Arc::new(ownership.create(layout, catalogue, texts)?);
-        let steward = Steward::new(segment.clone())
+        let steward = Steward::new(segment.clone(), ownership.clone())
             .map_err(|error| CreateError::System(name.clone(), error))?;
         let backend = Self {
             publisher: Publisher::new(segment.layout.block_count()),
@@ -123,7 +124,7 @@ impl Backend {
             losses: Losses::default(),
             buffer: [0; _],
             segment,
-            _ownership: ownership,
+            ownership,
         };
         Ok((backend, steward))
     }
@@ -322,5 +323,6 @@ impl Backend {
 impl Drop for Backend {
     fn drop(&mut self) {
         self.segment.signal().raise(CLOSED);
+        self.ownership.give_up();
     }
 }

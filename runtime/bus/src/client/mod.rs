@@ -1,6 +1,7 @@
 //! The one way in and out of a running simulation, for threads and processes alike. This file has
 //! the seat and the waiting; its neighbours have the rest.
 
+mod answers;
 mod briefing;
 mod frames;
 mod latency;
@@ -35,7 +36,8 @@ use crate::protocol::pool::Pin;
 use crate::protocol::signal::CLOSED;
 use crate::segment::{BACKEND_BYTE, Segment};
 use crate::{
-    AttachError, BusName, ClientId, FrameError, JournalReader, monotonic_ns, seat, sleep_until,
+    AttachError, BusName, ClientId, FrameError, JournalPlace, JournalReader, monotonic_ns, seat,
+    sleep_until,
 };
 
 /// Frames are stale after this long, or after three periods if that is longer.
@@ -280,6 +282,12 @@ impl Client {
     #[doc(hidden)]
     pub fn journal(&self) -> Result<JournalReader, FrameError> {
         self.with_frame(|frame| JournalReader::new(self.now.segment.clone(), frame.journal_end()))
+    }
+
+    /// A cursor in this run's journal, from a place that the loop has noted.
+    #[doc(hidden)]
+    pub fn journal_from(&self, JournalPlace(cursor): JournalPlace) -> JournalReader {
+        JournalReader::new(self.now.segment.clone(), cursor)
     }
 
     /// Makes an unpaced loop wait rather than overwrite what `reader` has not yet read. Call it

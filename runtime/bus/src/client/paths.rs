@@ -14,6 +14,7 @@ use ironbird_world::message::{
 };
 use ironbird_world::pattern::matches;
 use ironbird_world::property::{Catalogue, Directory, Kind, Property};
+use ironbird_world::settings::RecordingStatus;
 use ironbird_world::store::{Key, StoreEntry, is_valid_key};
 use serde_json::{Map, Value, json};
 use zerocopy::{FromZeros, IntoBytes};
@@ -92,29 +93,44 @@ impl Client {
         })
     }
 
+    /// What the backend says of its recording, by path.
+    fn recording(&self) -> [(&'static str, Value); 3] {
+        let RecordingStatus { file, news } = self.setting();
+        [
+            ("sim.recording.active", (!file.as_str().is_empty()).into()),
+            ("sim.recording.file", file.as_str().into()),
+            ("sim.recording.status", news.as_str().into()),
+        ]
+    }
+
     /// Path and value of all that fits any of `patterns`. Properties are all of one frame.
     pub fn values(&self, patterns: &[impl AsRef<str>]) -> Result<Map<String, Value>, FrameError> {
-        self.values_of_some(patterns, usize::MAX)
+        // A caller's `as_ref` may use this client, so it must not run while a frame is pinned.
+        let patterns: Vec<&str> = patterns.iter().map(AsRef::as_ref).collect();
+        self.values_of_some(&patterns, usize::MAX)
     }
 
     /// `drones` is how many of each swarm a wildcard stands for.
     fn values_of_some(
         &self,
-        patterns: &[impl AsRef<str>],
+        patterns: &[&str],
         drones: usize,
     ) -> Result<Map<String, Value>, FrameError> {
         let mut values = self.with_frame(|frame| {
             let (directory, mut values) = (self.directory_of(&frame), Map::new());
-            for pattern in patterns.iter().map(AsRef::as_ref) {
+            for &pattern in patterns {
                 let properties = directory.matching(pattern);
                 values.extend(
                     properties
                         .filter_map(|p| Some((p.path.clone(), p.info.to_json(frame.value(p)?)))),
                 );
                 if ["*", "sim."].iter().any(|start| pattern.starts_with(start)) {
-                    let settings = self.viewpoint(frame.entities).into_iter();
-                    let settings = settings.filter(|(path, _)| matches(pattern, path));
-                    values.extend(settings.map(|(path, value)| (path.into(), value)));
+                    let settings =
+                        self.viewpoint(frame.entities).into_iter().chain(self.recording());
+                    for (path, value) in settings.filter(|(path, _)| matches(pattern, path)) {
+                        // A scenario's own property of that name comes first.
+                        values.entry(path).or_insert(value);
+                    }
                 }
                 if pattern.contains('*') || split_stored(pattern).is_some() {
                     let stored = self.stored(&frame).filter(|(path, _)| matches(pattern, path));
@@ -123,9 +139,7 @@ impl Client {
             }
             values
         })?;
-        patterns
-            .iter()
-            .try_for_each(|pattern| self.add_drones(pattern.as_ref(), drones, &mut values))?;
+        patterns.iter().try_for_each(|pattern| self.add_drones(pattern, drones, &mut values))?;
         Ok(values)
     }
 
@@ -171,7 +185,9 @@ impl Client {
                     _ if value.is_f64() => "float",
                     _ => "integer",
                 };
-                *value = json!({ "type": kind, "unit": "", "description": "", "writable": true });
+                let is_writable = !path.starts_with("sim.recording.");
+                *value =
+                    json!({ "type": kind, "unit": "", "description": "", "writable": is_writable });
                 continue;
             };
             let (unit, description) = (info.unit.as_str(), info.description.as_str());
@@ -192,7 +208,9 @@ impl Client {
         timeout: Duration,
     ) -> Result<(), RequestError> {
         let value = value.into();
-        if self.set_viewpoint(path, &value)? {
+        let directory = self.directory()?;
+        let is_property = directory.matching(path).next().is_some();
+        if !is_property && self.set_viewpoint(path, &value)? {
             return Ok(());
         }
         let (name, fields) = match split_stored(path) {
@@ -206,10 +224,15 @@ impl Client {
                 (SetData::NAME, json!({ "entity": entity, "key": key, "value": value }))
             }
             None => {
-                // A path that is no property may be a slip for one of any other sort.
-                let directory = self.directory()?;
-                let unknown = |why| self.get(path).err().unwrap_or(Invalid(why));
-                let property = directory.find_writable(path).map_err(unknown)?;
+                // A path that is no property may be a drone's value, or a slip for a path of any sort.
+                let explain = |why| match self.get(path) {
+                    Ok(found) if found.contains_key(path) => {
+                        Invalid(format!("`{path}` is read-only"))
+                    }
+                    Ok(_) => Invalid(why),
+                    Err(unknown) => unknown,
+                };
+                let property = directory.find_writable(path).map_err(explain)?;
                 (SetProperty::NAME, property_fields(property, &value)?)
             }
         };
@@ -246,6 +269,15 @@ impl Client {
             .map_or(Ok(outcome), |_| Err(RequestError::Refused { what: what.into(), outcome }))
     }
 
+    /// If the `entity` of a message is a drone's name, says that it cannot be.
+    fn objection_to_a_drone(&self, fields: &Map<String, Value>) -> Option<String> {
+        let name = fields.get("entity")?.as_str()?;
+        self.with_swarms(|swarms| swarms.named(name).map(drop)).ok()??;
+        Some(format!(
+            "`{name}` is a drone, and takes no commands of its own; `formation.steer` moves one of a swarm"
+        ))
+    }
+
     fn encode(&self, name: &str, mut fields: Map<String, Value>) -> Result<Vec<u8>, RequestError> {
         if !is_valid_key(name) {
             return Err(Invalid(format!(
@@ -255,7 +287,7 @@ impl Client {
         }
         if let Some(known) = self.message_types().iter().find(|known| known.name == name) {
             self.with_frame(|frame| known.conform(&mut fields, frame.entities))?
-                .map_err(Invalid)?;
+                .map_err(|why| Invalid(self.objection_to_a_drone(&fields).unwrap_or(why)))?;
         }
         Ok(encode_json(name, &fields).map_err(SendError::from)?)
     }
@@ -267,13 +299,7 @@ fn property_fields(
 ) -> Result<Value, RequestError> {
     let number =
         value.as_f64().or(value.as_bool().map(f64::from)).filter(|&number| info.admits(number));
-    let number = number.ok_or_else(|| {
-        let takes = match info.kind() {
-            Kind::Bool => "true or false".into(),
-            Kind::Integer => format!("a whole number from {} to {}", info.min, info.max),
-            _ => format!("a number from {} to {}", info.min, info.max),
-        };
-        Invalid(format!("`{path}` takes {takes}, not {value}"))
-    })?;
+    let number = number
+        .ok_or_else(|| Invalid(format!("`{path}` takes {}, not {value}", info.describe_range())))?;
     Ok(json!({ "entity": entity.0, "property": info.name.as_str(), "value": number }))
 }

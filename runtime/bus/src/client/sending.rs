@@ -20,6 +20,12 @@ impl Client {
         self.send_input(message, monotonic_ns(), Duration::ZERO)
     }
 
+    /// As [`Self::send`], for a message in its wire form.
+    #[doc(hidden)]
+    pub fn send_encoded(&self, bytes: &[u8], patience: Duration) -> Result<(), SendError> {
+        self.post(MESSAGE, monotonic_ns(), bytes, after(patience)).map(drop)
+    }
+
     /// Whether any message can be sent now. A client that keeps what does not fit asks first, since
     /// a refusal is counted as a loss.
     pub fn has_room(&self) -> bool {
@@ -39,16 +45,16 @@ impl Client {
     }
 
     /// As [`Self::send`], but returns once a frame that holds its effect has been published.
+    /// If the recorder, a node or a display carries it out, the outcome is that one's answer.
     pub fn request(&self, message: &impl Message, timeout: Duration) -> Result<Outcome, SendError> {
         self.request_encoded(message.encode(&mut [0; MAX_MESSAGE_BYTES])?, timeout)
     }
 
-    pub(super) fn request_encoded(
-        &self,
-        bytes: &[u8],
-        timeout: Duration,
-    ) -> Result<Outcome, SendError> {
+    /// As [`Self::request`], for a message in its wire form.
+    #[doc(hidden)]
+    pub fn request_encoded(&self, bytes: &[u8], timeout: Duration) -> Result<Outcome, SendError> {
         let until_ns = after(timeout);
+        let journal_head = self.journal_head();
         let Some(ticket) = self.post(REQUEST, monotonic_ns(), bytes, until_ns)? else {
             return Ok(Outcome::Eaten);
         };
@@ -57,7 +63,8 @@ impl Client {
             let outcome = Outcome::ALL.get(reply as u8 as usize).copied();
             outcome.filter(|_| reply & !0xff == ticket << 8)
         });
-        answer?.ok_or(SendError::NoAnswer)
+        let outcome = answer?.ok_or(SendError::NoAnswer)?;
+        self.await_answer(bytes, outcome, journal_head, until_ns)
     }
 
     /// The message's place in the ring, or `None` if it was eaten here.

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use ironbird_world::Text;
-use ironbird_world::message::{Message, Outcome, RestoreSnapshot, SnapshotPart, TakeSnapshot};
+use ironbird_world::message::{
+    Message, Outcome, RestoreSnapshot, SnapshotMismatch, SnapshotPart, TakeSnapshot,
+};
 use ironbird_world::snapshot;
 use serde_json::Value;
 
@@ -31,6 +33,23 @@ impl Client {
             .and_then(|()| Ok(self.await_snapshot(&mut journal, timeout)?));
         self.hold_journal(None);
         found
+    }
+
+    /// Waits while another client is sending a snapshot.
+    fn begin_upload(&self, first: &SnapshotPart, timeout: Duration) -> Result<(), RequestError> {
+        let until_ns = after(timeout);
+        loop {
+            match self.request(first, timeout)? {
+                Outcome::NotOwner if monotonic_ns() < until_ns => {}
+                outcome if outcome.refusal().is_none() => return Ok(()),
+                outcome => {
+                    return Err(RequestError::Refused {
+                        what: RestoreSnapshot::NAME.into(),
+                        outcome,
+                    });
+                }
+            }
+        }
     }
 
     fn await_snapshot(
@@ -75,8 +94,24 @@ impl Client {
             snapshot::from_json(document).map_err(|why| RequestError::Invalid(why.to_string()))?;
         for (offset, bytes) in (0..).step_by(PART_BYTES).zip(cbor.chunks(PART_BYTES)) {
             let part = SnapshotPart { offset, hex: Text::clipped(&hex::encode(bytes)) };
-            self.send_input(&part, monotonic_ns(), timeout)?;
+            if offset == 0 {
+                self.begin_upload(&part, timeout)?;
+            } else {
+                self.send_input(&part, monotonic_ns(), timeout)?;
+            }
         }
-        self.insist(&RestoreSnapshot {}, timeout)
+        let journal_head = self.journal_head();
+        let restored = self.insist(&RestoreSnapshot {}, timeout);
+        // The loop has said why in the frame that refused it.
+        if restored.is_err()
+            && let Some(mismatch) =
+                self.await_message(journal_head, 0, |_: &SnapshotMismatch| true)?
+        {
+            return Err(RequestError::Refused {
+                what: format!("{}.{}", mismatch.owner, mismatch.field),
+                outcome: Outcome::Mismatch,
+            });
+        }
+        restored
     }
 }

@@ -1,13 +1,15 @@
 //! A mapped segment, and typed views of its parts.
 
 mod open;
+mod ownership;
 
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ironbird_world::property::PropertyInfo;
-pub(crate) use open::Ownership;
+use memmap2::MmapRaw;
+pub(crate) use ownership::{Listing, Ownership};
 use shared_memory::Shmem;
 use zerocopy::FromBytes;
 
@@ -29,7 +31,10 @@ pub(crate) const BACKEND_BYTE: usize = 0;
 
 /// The memory itself. `shared_memory` would unlink it by name when dropped, perhaps a
 /// successor's; that is switched off, and [`Ownership`] unlinks it under the lock.
-struct Mapping(Shmem);
+enum Mapping {
+    Created(Shmem),
+    Opened(MmapRaw),
+}
 
 // SAFETY: a mapping belongs to the process, not to a thread, and is reached only through atomics
 // or under the pool's protocol.
@@ -38,11 +43,25 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
+    fn as_ptr(&self) -> *mut u8 {
+        match self {
+            Self::Created(memory) => memory.as_ptr(),
+            Self::Opened(memory) => memory.as_mut_ptr(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::Created(memory) => memory.len(),
+            Self::Opened(memory) => memory.len(),
+        }
+    }
+
     /// The address of `count` values of `T` at `offset`.
     fn address<T>(&self, offset: usize, count: usize) -> *mut T {
-        assert!(offset + count * size_of::<T>() <= self.0.len());
+        assert!(offset + count * size_of::<T>() <= self.len());
         assert!(offset.is_multiple_of(align_of::<T>()));
-        self.0.as_ptr().wrapping_add(offset).cast()
+        self.as_ptr().wrapping_add(offset).cast()
     }
 
     fn shared<T: Shared>(&self, offset: usize, count: usize) -> &[T] {
@@ -89,7 +108,7 @@ impl Segment {
 
     /// The start and length of the whole mapping.
     pub(crate) fn extent(&self) -> (*const u8, usize) {
-        (self.mapping.0.as_ptr(), self.layout.size)
+        (self.mapping.as_ptr(), self.layout.size)
     }
 
     pub(crate) fn catalogue(&self) -> &[PropertyInfo] {

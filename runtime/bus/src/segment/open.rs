@@ -1,16 +1,18 @@
-//! Making, finding and removing a segment by name.
+//! Making a segment, and finding one by name.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use ironbird_world::property::PropertyInfo;
+use memmap2::MmapRaw;
 use shared_memory::ShmemConf;
 use zerocopy::transmute;
 
+use super::ownership::{Ownership, is_at, options};
 use super::{BACKEND_BYTE, Mapping, Segment};
 use crate::layout::{Header, Layout, MAGIC, Shape, VERSION};
 use crate::os::mutex::Lock;
@@ -19,29 +21,7 @@ use crate::{AttachError, BusName, CreateError, monotonic_ns};
 
 type ShapeWords = [u64; size_of::<Shape>() / 8];
 
-/// The right to a bus's name: a file lock, which the kernel takes back from a dead backend.
-pub(crate) struct Ownership {
-    name: BusName,
-    _lock: File,
-}
-
 impl Ownership {
-    pub(crate) fn take(name: &BusName) -> Result<Self, CreateError> {
-        let system = |error| CreateError::System(name.clone(), error);
-        loop {
-            let lock = options().create(true).open(name.lock_path()).map_err(system)?;
-            match lock.try_lock() {
-                Err(TryLockError::WouldBlock) => return Err(CreateError::Taken(name.clone())),
-                Err(TryLockError::Error(error)) => return Err(system(error)),
-                Ok(()) if is_at(&lock, &name.lock_path()) => {
-                    return Ok(Self { name: name.clone(), _lock: lock });
-                }
-                // The last owner removed the file between the open and the lock.
-                Ok(()) => {}
-            }
-        }
-    }
-
     /// Makes the segment, in place of any that a killed backend left.
     pub(crate) fn create(
         &self,
@@ -87,17 +67,9 @@ impl Ownership {
         // Pages are otherwise found at first touch, where a full /dev/shm would be a SIGBUS.
         // SAFETY: the descriptor is open, and the call takes no pointer.
         match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as libc::off_t) } {
-            0 => file_lock::try_lock(&file, BACKEND_BYTE).map(|_| (Mapping(memory), file)),
+            0 => file_lock::try_lock(&file, BACKEND_BYTE).map(|_| (Mapping::Created(memory), file)),
             code => Err(io::Error::from_raw_os_error(code)),
         }
-    }
-}
-
-impl Drop for Ownership {
-    fn drop(&mut self) {
-        // The lock is still held, so neither name can be a successor's.
-        let _ = fs::remove_file(self.name.segment_path());
-        let _ = fs::remove_file(self.name.lock_path());
     }
 }
 
@@ -110,7 +82,16 @@ impl Segment {
             ErrorKind::NotFound => absent(),
             _ => AttachError::System(name.clone(), error),
         };
-        let file = options().open(name.segment_path()).map_err(system)?;
+        // It is a link if the backend has put it back; and then only this user's own is followed.
+        let path = name.segment_path();
+        if fs::symlink_metadata(&path).map_err(system)?.uid() != user_id() {
+            return Err(foreign());
+        }
+        // A killed backend's link may by now lead to any file of another process.
+        if !path.is_file() {
+            return Err(absent());
+        }
+        let file = File::options().read(true).write(true).open(&path).map_err(system)?;
         if file.metadata().map_err(system)?.uid() != user_id() {
             return Err(foreign());
         }
@@ -118,12 +99,12 @@ impl Segment {
         if !file_lock::is_held(&file, BACKEND_BYTE) {
             return Err(absent());
         }
-        let memory = ShmemConf::new().os_id(name.os_id()).open();
-        if !is_at(&file, &name.segment_path()) {
+        if !is_at(&file, &path) {
             return Err(absent());
         }
-        let mapping = Mapping(memory.map_err(|error| system(io::Error::other(error)))?);
-        if mapping.0.len() < size_of::<Header>() {
+        // `shared_memory` opens by name alone, and follows no link.
+        let mapping = Mapping::Opened(MmapRaw::map_raw(&file).map_err(system)?);
+        if mapping.len() < size_of::<Header>() {
             return Err(foreign());
         }
         let header: &Header = mapping.one(0);
@@ -139,7 +120,7 @@ impl Segment {
             _ => return Err(foreign()),
         }
         let shape: ShapeWords = header.shape.each_ref().map(|word| word.load(Relaxed));
-        let layout = Layout::of(transmute!(shape)).filter(|layout| layout.size == mapping.0.len());
+        let layout = Layout::of(transmute!(shape)).filter(|layout| layout.size == mapping.len());
         Ok(Self::new(mapping, layout.ok_or_else(foreign)?, file))
     }
 
@@ -150,15 +131,4 @@ impl Segment {
             .write(true)
             .open(format!("/proc/self/fd/{}", self.file.as_raw_fd()))
     }
-}
-
-fn options() -> OpenOptions {
-    let mut options = File::options();
-    options.read(true).write(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-    options
-}
-
-/// Whether `path` still names `file`.
-fn is_at(file: &File, path: &Path) -> bool {
-    matches!((file.metadata(), fs::metadata(path)), (Ok(a), Ok(b)) if a.ino() == b.ino())
 }

@@ -27,6 +27,9 @@ const MODEL_TYPE: u16 = 1024;
 const GEOGRAPHIC: u16 = 2;
 const RASTER_TYPE: u16 = 1025;
 const PIXEL_IS_POINT: u16 = 2;
+const VERTICAL_SYSTEM: u16 = 4096;
+/// EPSG's systems of heights that are in feet. A file that names one need not name its unit.
+const SYSTEMS_IN_FEET: [u16; 9] = [5702, 5754, 6130, 6131, 6132, 6360, 8050, 8052, 8228];
 const VERTICAL_UNITS: u16 = 4099;
 const FOOT: u16 = 9002;
 const SURVEY_FOOT: u16 = 9003;
@@ -48,6 +51,7 @@ impl Values {
         };
         let number = |role| item(role).and_then(|text| text.parse::<f32>().ok());
         let is_in_feet = matches!(geo_key(keys, VERTICAL_UNITS), Some(FOOT | SURVEY_FOOT))
+            || geo_key(keys, VERTICAL_SYSTEM).is_some_and(|code| SYSTEMS_IN_FEET.contains(&code))
             || item("unittype").is_some_and(|unit| unit == "ft" || unit.ends_with("foot"));
         let unit_m = if is_in_feet { 0.3048 } else { 1.0 };
         let void = tiff.get_tag_ascii_string(Tag::GdalNodata).ok();

@@ -4,7 +4,7 @@ use ironbird_world::config::{KeyError, require, require_positive, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Component, Context, Output, Reading, Setup};
+use crate::{Component, Context, Memory, Output, Reading, Setup};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +44,11 @@ pub(super) struct Actuator {
     travel: [f64; 2],
     rate_ps: f64,
     lag_s: f64,
-    holds: [Option<Reading>; 2],
+    hold_while: Option<Reading>,
+    failure: Option<Reading>,
+    /// Where it stands, and whether that is known. It is apart from the property that it moves, so that
+    /// a later component can add to that. Until it is known, the property says.
+    position: Memory<2>,
 }
 
 impl Keys {
@@ -60,6 +64,7 @@ impl Keys {
         }
         let failure = self.failure.map(|name| setup.switch(&name, "It sticks where it is"));
         let failure = failure.transpose().map_err(within(&["failure"]))?;
+        let position = setup.unique_memory(&format!("actuator.{}", self.to));
         let optional =
             |key, name: Option<String>| name.map(|name| setup.reading_for(key, &name)).transpose();
         let gain = self.gain.unwrap_or(1.0);
@@ -71,7 +76,9 @@ impl Keys {
             travel,
             rate_ps: self.rate_ps.unwrap_or(f64::MAX),
             lag_s: self.lag_s,
-            holds: [optional("hold_while", self.hold_while)?, failure.map(Reading::from)],
+            hold_while: optional("hold_while", self.hold_while)?,
+            failure: failure.map(Reading::from),
+            position,
         })
     }
 }
@@ -86,19 +93,29 @@ impl Actuator {
 
 impl Component for Actuator {
     fn control(&mut self, context: &mut Context<'_>) {
-        if self.holds.iter().flatten().any(|&hold| context.is_on(hold)) {
-            return;
+        let [position, is_known] = *context.memory(self.position);
+        let mut position = if is_known == 0.0 { context.get(self.to) } else { position };
+        let is_held =
+            [self.hold_while, self.failure].into_iter().flatten().any(|hold| context.is_on(hold));
+        if !is_held {
+            let mut wanted = self.demand(context);
+            if self.lag_s > 0.0 {
+                // A first-order lag that is stable at any step.
+                wanted =
+                    position + (wanted - position) * context.step_s / (self.lag_s + context.step_s);
+            }
+            let reach = self.rate_ps * context.step_s;
+            position = wanted.clamp(position - reach, position + reach);
         }
-        let (now, mut wanted) = (context.get(self.to), self.demand(context));
-        if self.lag_s > 0.0 {
-            // A first-order lag that is stable at any step.
-            wanted = now + (wanted - now) * context.step_s / (self.lag_s + context.step_s);
-        }
-        let reach = self.rate_ps * context.step_s;
-        context.set(self.to, wanted.clamp(now - reach, now + reach));
+        *context.memory(self.position) = [position, 1.0];
+        context.set(self.to, position);
     }
 
     fn settle(&mut self, context: &mut Context<'_>) {
-        context.set(self.to, self.demand(context));
+        let is_stuck = self.failure.is_some_and(|failure| context.is_on(failure));
+        if !(is_stuck && context.is_repositioning()) {
+            *context.memory(self.position) = [0.0; 2];
+            context.set(self.to, self.demand(context));
+        }
     }
 }

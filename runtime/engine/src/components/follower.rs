@@ -30,7 +30,11 @@ impl Keys {
         let following =
             PropertyInfo::new("formation.following", Kind::Bool, "", "Its formation flies it");
         let following = setup.declare(following.writable(0.0, 1.0), 1.0)?;
-        setup.gauge("formation.error_m", "m", "How far it is from where its formation wants it")?;
+        setup.magnitude(
+            "formation.error_m",
+            "m",
+            "How far it is from where its formation wants it",
+        )?;
         let control = |name| setup.output(&format!("controls.{name}"));
         Ok(Follower {
             following,

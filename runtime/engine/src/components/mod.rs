@@ -144,6 +144,11 @@ impl Setup<'_> {
         self.declare(PropertyInfo::new(name, Kind::Float, unit, about), 0.0)
     }
 
+    /// A gauge that is never negative.
+    fn magnitude(&mut self, name: &str, unit: &str, about: &str) -> Result<Output, KeyError> {
+        self.declare(PropertyInfo::new(name, Kind::Float, unit, about).never_negative(), 0.0)
+    }
+
     fn switch(&mut self, name: &str, about: &str) -> Result<Output, KeyError> {
         self.declare(PropertyInfo::new(name, Kind::Bool, "", about).writable(0.0, 1.0), 0.0)
     }

@@ -49,12 +49,13 @@ pub(super) struct Guidance {
 impl Route {
     pub(super) fn new(setup: &mut Setup<'_>) -> Result<Self, KeyError> {
         setup.subscribe("route.*");
-        let count = |name, about| PropertyInfo::new(name, Kind::Integer, "", about);
+        let count =
+            |name, about| PropertyInfo::new(name, Kind::Integer, "", about).never_negative();
         let active = count("route.waypoint", "The waypoint that it flies to, counted from 1");
         Ok(Self {
             active: setup.declare(active.writable(1.0, MOST_WAYPOINTS as f64 + 1.0), 1.0)?,
             count: setup.declare(count("route.count", "How many waypoints there are"), 0.0)?,
-            distance_m: setup.gauge(
+            distance_m: setup.magnitude(
                 "route.distance_m",
                 "m",
                 "To that waypoint, while it is flown",

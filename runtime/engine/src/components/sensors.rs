@@ -28,7 +28,7 @@ pub(super) struct AirData {
 impl AirDataKeys {
     pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<AirData, KeyError> {
         Ok(AirData {
-            airspeed_mps: setup.gauge(
+            airspeed_mps: setup.magnitude(
                 "calibrated_airspeed_mps",
                 "mps",
                 "What the airspeed indicator shows",
@@ -96,8 +96,10 @@ impl Component for StallWarning {
     fn sense(&mut self, context: &mut Context<'_>) {
         let signals = context.signals();
         let steep = (self.alpha_deg..120.0).contains(&signals.alpha_deg);
-        context
-            .set(self.horn, f64::from(steep && signals.equivalent_airspeed_mps > VANE_LEAST_MPS));
+        // Air that flows along the span does not lift the vane.
+        let chordwise_mps =
+            signals.equivalent_airspeed_mps * libm::cos(signals.beta_deg.to_radians());
+        context.set(self.horn, f64::from(steep && chordwise_mps > VANE_LEAST_MPS));
     }
 }
 

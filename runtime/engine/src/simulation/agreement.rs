@@ -1,4 +1,4 @@
-//! Cockpit agreement: at the start, a reset and a restore, the levers and switches that stay where
+//! Cockpit agreement: at the start, a reset, a restore and a trim, the levers and switches that stay where
 //! they are put are compared with the simulation.
 
 use ironbird_bus::ClientId;
@@ -103,6 +103,17 @@ impl Simulation {
             self.agreement.was_frozen = self.is_frozen();
         }
         [self.board.values[WAITING], self.board.values[FROZEN]] = [1.0; 2];
+    }
+
+    /// After a trim has moved an entity's controls: waits for its levers as a reset does, or else lets
+    /// them have their way.
+    pub(super) fn meet_levers(&mut self, index: usize) {
+        if self.agreement.config.agreement == Mode::Freeze {
+            self.hold_for_cockpit();
+            self.check_cockpit();
+        } else {
+            self.entities[index].board.follow_levers();
+        }
     }
 
     pub(super) fn await_device(&mut self, client: ClientId, awaited: bool) {

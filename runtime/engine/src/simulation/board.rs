@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ironbird_world::config::{KeyError, leaves, number};
+use ironbird_world::config::{KeyError, leaves, number, number_text};
 use ironbird_world::message::Outcome;
-use ironbird_world::property::{Kind, PropertyInfo};
+use ironbird_world::property::PropertyInfo;
 use toml::{Table, Value};
 
 use super::control::{Control, Source};
@@ -79,17 +79,18 @@ impl Board {
     pub(super) fn assignment(&self, name: &str, value: &Value) -> Result<(usize, f64), KeyError> {
         let found = self.layout.find(name).map_err(KeyError::here)?;
         let info = &self.layout.properties[found];
-        let (min, max) = (info.min, info.max);
-        match (number(value).filter(|&number| info.admits(number)), info.kind()) {
-            _ if !info.is_writable() => Err(format!("`{name}` is read-only")),
-            (Some(number), _) => Ok((self.layout.slots[found], number)),
-            (_, Kind::Bool) => Err(format!("`{name}` takes true or false, not {value}")),
-            (_, Kind::Integer) => {
-                Err(format!("`{name}` takes a whole number from {min} to {max}, not {value}"))
-            }
-            _ => Err(format!("`{name}` takes a number from {min} to {max}, not {value}")),
+        if !info.is_writable() {
+            return Err(KeyError::here(format!("`{name}` is read-only")));
         }
-        .map_err(KeyError::here)
+        let unfit = || {
+            KeyError::here(format!(
+                "`{name}` takes {}, not {}",
+                info.describe_range(),
+                number_text(value)
+            ))
+        };
+        let number = number(value).filter(|&number| info.admits(number)).ok_or_else(unfit)?;
+        Ok((self.layout.slots[found], number))
     }
 
     /// The same, for each value of a table of paths.

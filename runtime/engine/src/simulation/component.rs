@@ -21,7 +21,7 @@ use crate::stopwatch::FramePart;
 /// A controller, an actuator or a sensor. An entity's components run in the order of their list.
 ///
 /// It keeps the loop's rules: it does not allocate, wait, or touch a clock or a device. One that
-/// panics is reported and run no more, and the flight goes on.
+/// panics is reported and is not run again until a reset, and the flight goes on.
 pub trait Component: Send {
     /// Once a frame, after the controls have moved, unless the simulation is frozen.
     fn step(&mut self, _context: &mut Context<'_>) {}
@@ -117,6 +117,13 @@ impl Setup<'_> {
         Ok(Memory(start))
     }
 
+    /// As [`Self::memory`]; but a name that is taken gets a number after it.
+    pub(crate) fn unique_memory<const N: usize>(&mut self, name: &str) -> Memory<N> {
+        let mut names =
+            std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}.{number}")));
+        names.find_map(|name| self.memory(&name).ok()).expect("the numbers have no end")
+    }
+
     /// Asks for the messages whose names fit `pattern`.
     pub fn subscribe(&mut self, pattern: &str) {
         self.patterns.push(pattern.into());
@@ -185,6 +192,11 @@ impl Context<'_> {
     /// no room for more.
     pub fn send(&mut self, message: &impl Message) -> bool {
         self.shared.outbox.send(message)
+    }
+
+    /// Whether its entity is being moved in the middle of a flight, and is not starting one.
+    pub(crate) fn is_repositioning(&self) -> bool {
+        self.shared.is_repositioning
     }
 
     pub(crate) fn signals(&self) -> &Signals {

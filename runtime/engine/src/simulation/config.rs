@@ -21,6 +21,8 @@ const DEFAULT_TILE_RADIUS_M: f64 = 150_000.0;
 const GROUNDS: [(&str, u64); 3] =
     [("generated", Site::GENERATED), ("flat", Site::FLAT), ("none", Site::NO_TERRAIN)];
 const DEFAULT_HEIGHT_M: f64 = 1500.0;
+/// Above the ground, for a recorded start that is under it.
+const LIFTED_M: f64 = 100.0;
 /// How far along the runway an entity stands that is given no place.
 const LINE_UP_M: f64 = 30.0;
 pub(super) const FASTEST_MPS: f64 = 10_000.0;
@@ -238,7 +240,13 @@ impl EntityConfig {
         }
     }
 
-    fn place(&self, terrain: &Terrain, on_ground: bool) -> Result<Geodetic, KeyError> {
+    /// With `may_lift`, a place that is underground gives way to one above it.
+    fn place(
+        &self,
+        terrain: &Terrain,
+        on_ground: bool,
+        may_lift: bool,
+    ) -> Result<Geodetic, KeyError> {
         let site = terrain.site();
         if on_ground && self.latitude_deg.or(self.longitude_deg).is_none() {
             let up = terrain.by_runway(DVec2::X * (LINE_UP_M - site.runway.length_m / 2.0));
@@ -251,6 +259,7 @@ impl EntityConfig {
         );
         match terrain.struck_at_m(place.vertical().up_ecef, place.altitude_m).filter(|_| !on_ground)
         {
+            Some(ground_m) if may_lift => Ok(Geodetic { altitude_m: ground_m + LIFTED_M, ..place }),
             Some(ground_m) => Err(KeyError::at(
                 "altitude_m",
                 format!("that is underground: the terrain here is at {ground_m:.0} m"),
@@ -261,7 +270,12 @@ impl EntityConfig {
 
     /// How it starts. On the ground it takes its height and attitude from there, and stands still
     /// unless it has a velocity. So one key puts an aircraft of any scenario on the runway.
-    pub(super) fn start(&self, kind: &VehicleType, terrain: &Terrain) -> Result<Start, KeyError> {
+    pub(super) fn start(
+        &self,
+        kind: &VehicleType,
+        terrain: &Terrain,
+        may_lift: bool,
+    ) -> Result<Start, KeyError> {
         self.check()?;
         let wheeled = kind.kind == EntityKind::GroundVehicle;
         let on_ground = self.on_ground.unwrap_or(wheeled);
@@ -281,7 +295,7 @@ impl EntityConfig {
         let lined_up = (on_ground && self.velocity_ned_mps.is_none())
             .then_some(terrain.site().runway.heading_deg);
         Ok(Start {
-            place: self.place(terrain, on_ground)?,
+            place: self.place(terrain, on_ground, may_lift)?,
             on_ground,
             heading_rad: self.heading_deg.or(lined_up).map(f64::to_radians),
             pitch_rad: self.pitch_deg.map(f64::to_radians),

@@ -8,6 +8,7 @@ use ironbird_world::message::{
     AttributeChanged, DISPLAY_COMMANDS, DisplayAddress, Message, MoveCamera, Outcome, Packet,
     ResetDisplays, SwitchNode, TransformNode,
 };
+use ironbird_world::remote::address_in;
 use ironbird_world::settings::{Camera, View};
 use ironbird_world::store::{Datum, Key, StoreEntry};
 
@@ -64,6 +65,11 @@ impl Simulation {
             return Ok(Outcome::Applied);
         }
         check(command)?;
+        if let Ok(MoveCamera { follow: Some(name), .. }) = command.decode()
+            && !self.may_have_entity(name.as_str())
+        {
+            return Err(Outcome::NoSuchTarget);
+        }
         address
             .entity
             .filter(|entity| !entity.is_remote() && !entity.is_drone())
@@ -74,10 +80,18 @@ impl Simulation {
         self.forget_display_commands(|name, own| name == command.name() && *own == address);
         let key = key(last.unwrap_or(0).saturating_add(1));
         let outcome = self.shared.store.set(EntityId::SIM, key, value);
-        if outcome == Outcome::Applied {
-            self.shared.outbox.send(&AttributeChanged { key, value });
+        if outcome != Outcome::Applied {
+            return Err(outcome);
         }
-        Ok(outcome)
+        self.shared.outbox.send(&AttributeChanged { key, value });
+        Ok(Outcome::Kept)
+    }
+
+    /// Another simulator's entity may be heard at any time.
+    fn may_have_entity(&self, name: &str) -> bool {
+        address_in(name).is_some()
+            || self.is_name_of_a_group_or_drone(name)
+            || self.entities.iter().any(|entity| entity.state.name.as_str() == name)
     }
 
     /// Removes those that `is_void` picks by their name and their address.

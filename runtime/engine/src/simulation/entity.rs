@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ironbird_bus::ClientId;
-use ironbird_flight::{Halt, Signals, Start, StartError, Vehicle, World};
+use ironbird_flight::{FlightPath, Halt, Signals, Start, StartError, Vehicle, World};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::EntityState;
 use ironbird_world::message::{ClientLeft, Handling, Message, Packet};
@@ -27,6 +27,8 @@ pub(super) struct Entity {
     pub(super) vehicle: Option<Box<Vehicle>>,
     /// The stock that it goes back to when it is removed, unless it is the scenario's own.
     pub(super) stock: Option<usize>,
+    /// The stock of its type, if it is a vehicle.
+    pub(super) of_type: Option<usize>,
     pub(super) external: Option<External>,
 }
 
@@ -36,7 +38,15 @@ impl Entity {
         let board = Board::new(empty.clone(), &[]);
         // No list of properties has this number.
         let state = EntityState { schema: u32::MAX, ..state };
-        Self { state, board, components: Box::new([]), vehicle: None, stock: None, external: None }
+        Self {
+            state,
+            board,
+            components: Box::new([]),
+            vehicle: None,
+            stock: None,
+            of_type: None,
+            external: None,
+        }
     }
 
     pub(super) fn is_halted(&self) -> bool {
@@ -93,6 +103,7 @@ impl Entity {
         world: &World,
         shared: &mut Shared,
         start: &Start,
+        flight_path: FlightPath,
         settings: &[(usize, f64)],
     ) -> Result<(), StartError> {
         let Some(vehicle) = &mut self.vehicle else { return Ok(()) };
@@ -104,7 +115,7 @@ impl Entity {
             |values: &mut [f64]| settings.iter().for_each(|&(slot, value)| values[slot] = value);
         set(values);
         let outer = shared.stopwatch.doing();
-        vehicle.start(values, world, start, &mut |values| {
+        vehicle.start(values, world, start, flight_path, &mut |values| {
             record(&mut self.state, values, world);
             let (entity, step_s, sender) = (&self.state, 0.0, ClientId::LOOP);
             let mut context = Context { entity, step_s, sender, layout, values, controls, shared };
@@ -125,7 +136,7 @@ impl Entity {
         self.board.values.copy_from_slice(blank);
         self.board.initial.copy_from_slice(blank);
         self.board.controls.iter_mut().for_each(|control| control.clear());
-        self.components.iter_mut().for_each(|mounted| mounted.failed = false);
+
         self.reset_components(shared);
     }
 
@@ -144,7 +155,9 @@ impl Entity {
         }
     }
 
+    /// Those that have failed are run again.
     pub(super) fn reset_components(&mut self, shared: &mut Shared) {
+        self.components.iter_mut().for_each(|mounted| mounted.failed = false);
         self.call_each(shared, 0.0, |component, _| component.reset());
     }
 

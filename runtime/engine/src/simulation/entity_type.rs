@@ -153,6 +153,7 @@ impl Assembly<'_> {
             components: components.into(),
             vehicle: Some(Box::new(vehicle)),
             stock: None,
+            of_type: None,
             external: None,
         })
     }

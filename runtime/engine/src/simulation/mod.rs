@@ -14,6 +14,7 @@ mod events;
 mod external;
 mod formations;
 mod messages;
+mod namesakes;
 mod nodes;
 mod outbox;
 mod placement;
@@ -33,6 +34,7 @@ mod swarms;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use agreement::Agreement;
@@ -46,16 +48,18 @@ use elements::{MAX_STREAMS, Stream};
 use entity::Entity;
 pub use entity_type::EntityType;
 use events::Event;
-pub use events::EventConfig;
+pub use events::{EventConfig, EventRecord};
 use formations::Group;
-pub use formations::{Findings, FormationConfig, Part, ShowConfig, Tracking};
+pub use formations::{Crash, Findings, FormationConfig, Part, ShowConfig, ShowFindings, Tracking};
+use ironbird_flight::safety::Airspace;
 use ironbird_flight::{Earth, Weather, WindSettings, World};
 use ironbird_world::config::KeyError;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::Outcome;
-use ironbird_world::property::{Catalogue, Directory, Kind, PropertyInfo};
+use ironbird_world::property::{Catalogue, Directory, Kind, PropertyInfo, PropertyName};
 use ironbird_world::role::Roles;
-use ironbird_world::swarm::GroupName;
+use nodes::Node;
+
 use ironbird_world::terrain::Terrain;
 use outbox::Outbox;
 use population::Stock;
@@ -71,7 +75,11 @@ use snapshot::Snapshots;
 use store::Store;
 pub(crate) use swarms::{Desk, Swarms, Wishes};
 
+use crate::record::RecordingRequest;
 use crate::stopwatch::Stopwatch;
+
+/// More than a frame's messages and events have any reason to ask.
+const MOST_RECORDING_REQUESTS: usize = 16;
 
 /// Where the `sim.*` values are, in the order of [`sim_properties`].
 const FRAME: usize = 0;
@@ -91,7 +99,8 @@ fn sim_properties(wind: WindSettings) -> Properties {
     let switch = |name, about| PropertyInfo::new(name, Kind::Bool, "", about).writable(0.0, 1.0);
     for info in [
         PropertyInfo::new("frame", Kind::Integer, "", "Frames simulated; it stands while frozen"),
-        PropertyInfo::new("time_s", Kind::Float, "s", "Simulation time: the frame over the rate"),
+        PropertyInfo::new("time_s", Kind::Float, "s", "Simulation time: the frame over the rate")
+            .never_negative(),
         switch("frozen", "Time stands still; controls move and frames are published"),
         PropertyInfo::new(
             "entity_count",
@@ -133,6 +142,7 @@ struct Shared {
     outbox: Outbox,
     refused_writes: u64,
     stopwatch: Stopwatch,
+    is_repositioning: bool,
 }
 
 /// The entities and their properties.
@@ -154,8 +164,16 @@ pub struct Simulation {
     /// Formations, swarms and the show.
     groups: Vec<Group>,
     pub(crate) swarms: Option<Swarms>,
-    /// Each with the slot of its first property.
-    nodes: Vec<(GroupName, usize)>,
+    /// Between several formations. In a run with swarms, their thread has it.
+    airspace: Option<Airspace>,
+    nodes: Vec<Node>,
+    /// The built-in properties that are not shown, because the scenario has declared their names.
+    shadowed: Vec<PropertyName>,
+    tolerates_starts_underground: bool,
+    /// A bit for each seat from which reports of remote entities have come.
+    reporting_seats: u64,
+    /// For the engine to pass on, in the order in which they came.
+    pub(crate) recording_requests: VecDeque<RecordingRequest>,
     /// The sequence of the newest frame that an outside model has answered in this one.
     pub(crate) answered: Option<u64>,
     stocks: Vec<Stock>,
@@ -210,7 +228,12 @@ impl Simulation {
             remotes: Remotes::new(most_remote, schema, 1.0 / f64::from(rate_hz)),
             groups: Vec::new(),
             swarms: None,
+            airspace: None,
             nodes: Vec::new(),
+            shadowed: Vec::new(),
+            tolerates_starts_underground: false,
+            reporting_seats: 0,
+            recording_requests: VecDeque::with_capacity(MOST_RECORDING_REQUESTS),
             answered: None,
             stocks: Vec::new(),
             retired: Vec::new(),
@@ -224,11 +247,17 @@ impl Simulation {
                 outbox: Outbox::new(most_entities),
                 refused_writes: 0,
                 stopwatch: Stopwatch::default(),
+                is_repositioning: false,
             },
             snapshots: Snapshots::default(),
             agreement: Agreement::default(),
             read_ahead_turn: 0,
         })
+    }
+
+    /// For a recorded scenario, whose ground may have been corrected since. Call it before anything is added.
+    pub fn tolerate_starts_underground(&mut self) {
+        self.tolerates_starts_underground = true;
     }
 
     /// The properties of each sort of entity.
@@ -251,6 +280,11 @@ impl Simulation {
     pub fn value(&self, name: &str) -> Option<f64> {
         let mut all = self.board.layout.properties.iter().zip(&self.board.layout.slots);
         all.find(|own| own.0.name.as_str() == name).map(|own| self.board.values[*own.1])
+    }
+
+    /// The built-in properties of `sim` that are not shown, because the scenario has declared their names.
+    pub fn shadowed_properties(&self) -> &[PropertyName] {
+        &self.shadowed
     }
 
     /// Frames a second.
@@ -309,6 +343,7 @@ impl Simulation {
         let mut properties =
             Properties::from_parts((*self.board.layout).clone(), self.board.values.to_vec());
         let added = add(&mut properties);
+        self.shadowed.append(&mut properties.shadowed);
         self.catalogue
             .extend_sim(&properties.layout.properties[self.board.layout.properties.len()..]);
         self.scratch.resize(self.scratch.len().max(properties.values.len()), 0.0);

@@ -15,6 +15,8 @@ struct Letter {
     to: Option<ClientId>,
     bytes: Range<usize>,
     eaten: bool,
+    /// The rank of the scenario's event that has sent it.
+    event: Option<usize>,
 }
 
 /// Its size is fixed, which also bounds components that answer one another without end.
@@ -28,13 +30,20 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub(super) fn new(entities: usize) -> Self {
-        let size = BASE_BYTES + entities * BYTES_PER_ENTITY;
-        Self {
-            bytes: vec![0; size],
-            letters: Vec::with_capacity(size / LEAST_BYTES),
-            dispatched: 0,
-            dropped: 0,
-        }
+        let mut outbox = Self { bytes: Vec::new(), letters: Vec::new(), dispatched: 0, dropped: 0 };
+        outbox.make_room(entities);
+        outbox
+    }
+
+    /// Empties it, and makes room for the news of this many entities. Call it before the run.
+    pub(super) fn make_room(&mut self, entities: usize) {
+        self.drain(|_, _| {});
+        self.bytes.resize(BASE_BYTES + entities * BYTES_PER_ENTITY, 0);
+        self.letters.reserve(self.most_letters());
+    }
+
+    fn most_letters(&self) -> usize {
+        self.bytes.len() / LEAST_BYTES
     }
 
     pub(super) fn send(&mut self, message: &impl Message) -> bool {
@@ -42,11 +51,11 @@ impl Outbox {
     }
 
     pub(super) fn send_to(&mut self, to: Option<ClientId>, message: &impl Message) -> bool {
-        self.add(to, |room| message.encode(room).ok().map(<[u8]>::len))
+        self.add(to, None, |room| message.encode(room).ok().map(<[u8]>::len))
     }
 
-    pub(super) fn send_encoded(&mut self, message: &[u8]) -> bool {
-        self.add(None, |room| {
+    pub(super) fn send_for_event(&mut self, event: usize, message: &[u8]) -> bool {
+        self.add(None, Some(event), |room| {
             room.get_mut(..message.len())
                 .map(|room| room.copy_from_slice(message))
                 .map(|()| message.len())
@@ -57,15 +66,16 @@ impl Outbox {
     fn add(
         &mut self,
         to: Option<ClientId>,
+        event: Option<usize>,
         write: impl FnOnce(&mut [u8]) -> Option<usize>,
     ) -> bool {
         let start = self.letters.last().map_or(0, |letter| letter.bytes.end);
         let end = self.bytes.len().min(start + MAX_MESSAGE_BYTES);
-        let room = self.letters.len() < self.letters.capacity();
+        let room = self.letters.len() < self.most_letters();
         let length = write(&mut self.bytes[start..end]).filter(|_| room);
         match length {
             Some(length) => {
-                self.letters.push(Letter { to, bytes: start..start + length, eaten: false })
+                self.letters.push(Letter { to, bytes: start..start + length, eaten: false, event })
             }
             None => self.dropped += 1,
         }
@@ -87,6 +97,11 @@ impl Outbox {
         let bytes = &self.bytes[self.letters[found?].bytes.clone()];
         buffer[..bytes.len()].copy_from_slice(bytes);
         Some((found?, &buffer[..bytes.len()]))
+    }
+
+    /// The rank of the event that has sent a letter, if one has.
+    pub(super) fn event_of(&self, number: usize) -> Option<usize> {
+        self.letters[number].event
     }
 
     /// Keeps a letter from the clients.

@@ -1,14 +1,34 @@
 //! Where a message asks for an entity to be, and the moving of one that is already there.
 
-use ironbird_flight::{Signals, Start, StartError, VehicleType, World};
+use glam::DVec2;
+use ironbird_flight::{FlightPath, Signals, Speed, Start, StartError, VehicleType, World, slot};
 use ironbird_world::attitude::Euler;
-use ironbird_world::entity::Damage;
-use ironbird_world::message::{CreateEntity, Outcome, SetLocation};
-use ironbird_world::wgs84::Geodetic;
+use ironbird_world::entity::{Damage, EntityKind};
+use ironbird_world::message::{CreateEntity, Outcome, SetApproach, SetLocation};
+use ironbird_world::wgs84::{Geodetic, Vertical};
 
 use super::Simulation;
 use super::config::{FASTEST_MPS, can_trim, speed_of};
 use super::entity::record;
+
+/// The tangent of 3°.
+const APPROACH_GRADIENT: f64 = 0.052_407_779_283_041_2;
+/// Three nautical miles.
+const FINAL_M: f64 = 5556.0;
+/// The approach speed of a type that does not say where it stalls, as a share of its cruise.
+const APPROACH_SHARE: f64 = 0.6;
+/// The controls that a trim sets. A reposition leaves all others as they are.
+const TRIMMED: [usize; 5] =
+    [slot!(stick_roll), slot!(stick_pitch), slot!(pedals), slot!(throttle), slot!(pitch_trim)];
+
+/// Why a vehicle is put elsewhere.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// Before the run. Its gear and its autopilot's targets then suit its new place.
+    Start,
+    /// During the run. Its failures, its levers and those targets stay.
+    Reposition,
+}
 
 pub(super) struct Placement {
     pub(super) place: Geodetic,
@@ -93,7 +113,11 @@ impl Placement {
 
 impl Simulation {
     /// A vehicle in flight is carried over as it is. In any other case it is placed afresh.
-    pub(super) fn relocate(&mut self, request: &SetLocation) -> Result<(), Outcome> {
+    pub(super) fn relocate(
+        &mut self,
+        request: &SetLocation,
+        occasion: Occasion,
+    ) -> Result<(), Outcome> {
         let index = self.target(request.entity)?;
         let (entity, world) = (&mut self.entities[index], &self.world);
         let (was, lay) = entity.state.pose();
@@ -128,21 +152,114 @@ impl Simulation {
             entity.relocate(world, &mut self.shared, &placement.place, placement.attitude(lay));
             return Ok(());
         };
-        let (before, wrecked) =
-            (&mut self.scratch[..entity.board.values.len()], entity.is_halted());
+        let is_gear_down = on_ground || Signals::of(&entity.board.values).gear_down != 0.0;
+        let levers: &[_] = match occasion {
+            Occasion::Start => &[],
+            Occasion::Reposition => &[(slot!(gear_down), is_gear_down.into())],
+        };
+        self.start_again(index, &start, FlightPath::Level, levers, occasion)?;
+        self.meet_levers(index);
+        Ok(())
+    }
+
+    /// Puts an aeroplane on the centreline, at the height from which its descent meets the aiming point.
+    pub(super) fn put_on_approach(&mut self, request: &SetApproach) -> Result<(), Outcome> {
+        let index = self.vehicle(request.entity)?;
+        let distance_m = request.distance_m.unwrap_or(FINAL_M);
+        let entity = &self.entities[index];
+        let kind = entity.vehicle.as_ref().ok_or(Outcome::NoSuchTarget)?.kind();
+        if kind.kind != EntityKind::FixedWing {
+            return Err(Outcome::NotAnAeroplane);
+        } else if !(100.0..=50_000.0).contains(&distance_m) {
+            return Err(Outcome::OutOfRange);
+        }
+
+        let runway = self.world.terrain.site().runway;
+        let along_m = runway.aiming_point_m() - runway.length_m / 2.0 - distance_m;
+        let up_ecef = self.world.terrain.by_runway(DVec2::X * along_m);
+        let floor_m = self.world.terrain.floor_m();
+        let speed = Speed::Air(APPROACH_SHARE * kind.cruise_mps);
+        let start_at = |gradient: f64| Start {
+            place: Geodetic::from_ecef(
+                Vertical { up_ecef, altitude_m: floor_m + distance_m * gradient }.to_ecef(),
+            ),
+            on_ground: false,
+            heading_rad: Some(runway.heading_deg.to_radians()),
+            pitch_rad: None,
+            roll_rad: None,
+            speed,
+            rates_radps: None,
+            trim: true,
+        };
+        let on_slope = start_at(APPROACH_GRADIENT);
+        if self.world.terrain.struck_at_m(up_ecef, on_slope.place.altitude_m).is_some() {
+            return Err(Outcome::Underground);
+        }
+
+        // A pilot with no engine keeps the flaps for when the field is made.
+        let signals = Signals::of(&entity.board.values);
+        let flaps = if signals.engine_failed == 0.0 { 1.0 } else { signals.flap_lever };
+        let levers = [(slot!(gear_down), 1.0), (slot!(flap_lever), flaps)];
+        let path = FlightPath::Approach(APPROACH_GRADIENT);
+        self.start_again(index, &on_slope, path, &levers, Occasion::Reposition)?;
+
+        let signals = Signals::of(&self.entities[index].board.values);
+        let flown_gradient = -signals.vertical_speed_mps / signals.ground_speed_mps.max(1.0);
+        if flown_gradient > 1.05 * APPROACH_GRADIENT {
+            self.start_again(
+                index,
+                &start_at(flown_gradient),
+                path,
+                &levers,
+                Occasion::Reposition,
+            )?;
+        }
+        self.meet_levers(index);
+        Ok(())
+    }
+
+    /// Places a vehicle afresh, with `levers` set. If that is refused, it is as it was.
+    fn start_again(
+        &mut self,
+        index: usize,
+        start: &Start,
+        flight_path: FlightPath,
+        levers: &[(usize, f64)],
+        occasion: Occasion,
+    ) -> Result<(), Outcome> {
+        let entity = &mut self.entities[index];
+        let was_wrecked = entity.is_halted();
+        let before = &mut self.scratch[..entity.board.values.len()];
         before.copy_from_slice(&entity.board.values);
         let signals = Signals::of_mut(&mut entity.board.values);
         (signals.stick_roll, signals.stick_pitch, signals.pedals) = (0.0, 0.0, 0.0);
-        if on_ground {
+        if start.on_ground {
             signals.throttle = 0.0;
         }
-        if let Err(why) = entity.start(world, &mut self.shared, &start, &[]) {
+
+        self.shared.is_repositioning = occasion == Occasion::Reposition;
+        let started = entity.start(&self.world, &mut self.shared, start, flight_path, levers);
+        self.shared.is_repositioning = false;
+        if let Err(why) = started {
             entity.board.values.copy_from_slice(before);
-            record(&mut entity.state, before, world);
+            record(&mut entity.state, before, &self.world);
             return Err(refusal(why));
         }
-        entity.board.follow_levers();
-        if wrecked {
+
+        if occasion == Occasion::Reposition {
+            let is_set =
+                |slot: usize| TRIMMED.contains(&slot) || levers.iter().any(|lever| lever.0 == slot);
+            for slot in entity
+                .board
+                .controls
+                .iter()
+                .map(|control| control.slot)
+                .filter(|&slot| !is_set(slot))
+            {
+                entity.board.values[slot] = before[slot];
+            }
+        }
+        if was_wrecked {
             self.set_damage(index, Damage::None);
         }
         Ok(())

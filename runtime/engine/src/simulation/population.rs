@@ -6,16 +6,18 @@
 use std::sync::Arc;
 
 use ironbird_bus::ClientId;
+use ironbird_flight::FlightPath;
 use ironbird_world::config::{KeyError, within};
 use ironbird_world::entity::{EntityId, EntityName, EntityState, NAME_RULE, valid_name};
 use ironbird_world::message::{
     AddWaypoint, CreateEntity, EntityChanged, EntityDiscovered, EntityRemoved, Handling, Message,
     Outcome, Packet,
 };
+use ironbird_world::property::{Kind, PropertyInfo};
 use ironbird_world::remote::address_in;
 
 use super::entity::Entity;
-use super::outbox::Outbox;
+
 use super::placement::Placement;
 use super::properties::Layout;
 use super::{Declarations, EntityConfig, EntityType, Simulation};
@@ -56,7 +58,9 @@ impl Simulation {
         let schema = self.catalogue.add_schema(layout.properties.iter().copied());
         let spare = |_| {
             let mut entity = kind.assemble(registry)?.finish(Some(&layout))?;
-            (entity.state.schema, entity.stock) = (schema, Some(self.stocks.len()));
+            entity.state.schema = schema;
+            entity.stock = Some(self.stocks.len());
+            entity.of_type = entity.stock;
             let alike = Arc::ptr_eq(&entity.board.layout, &layout);
             let differs = || KeyError::at("components", "these declare other properties each time");
             alike.then_some(entity).ok_or_else(differs)
@@ -75,6 +79,12 @@ impl Simulation {
             count,
         });
         Ok(Stocked(self.stocks.len() - 1))
+    }
+
+    /// Passes over a type that a recording names and does not hold. The types after it then have the
+    /// lists of properties that they had in the recorded run.
+    pub fn skip_type(&mut self) {
+        self.catalogue.add_schema([PropertyInfo::new("withheld", Kind::Bool, "", "")]);
     }
 
     /// The lists of properties that a type's entities have. No other type shares them.
@@ -112,6 +122,7 @@ impl Simulation {
         assembly.mount(&config.components, registry).map_err(within(&section))?;
         let mut entity = assembly.finish(Some(layout)).map_err(within(&section))?;
         entity.state.schema = schemas[0];
+        entity.of_type = Some(stock);
         if !Arc::ptr_eq(&entity.board.layout, layout) {
             let own = entity.board.layout.properties.iter().copied();
             entity.state.schema = self.catalogue.add_schema(own);
@@ -123,7 +134,7 @@ impl Simulation {
         self.entities.reserve(self.most_entities - self.entities.len());
         self.retired.reserve(self.entities.len() + 1);
         self.scratch.resize(self.scratch.len().max(entity.board.values.len()), 0.0);
-        self.shared.outbox = Outbox::new(self.most_entities);
+        self.shared.outbox.make_room(self.most_entities);
         Ok(self.admit(entity).id)
     }
 
@@ -141,9 +152,10 @@ impl Simulation {
         let display_name = display_name.map_err(|why| KeyError::at("display_name", why))?;
         entity.state = EntityState { name, display_name, id: self.next_id(), ..entity.state };
         let kind = entity.vehicle.as_ref().expect("a type has dynamics").kind();
-        let start = config.start(kind, &self.world.terrain)?;
+        let start = config.start(kind, &self.world.terrain, self.tolerates_starts_underground)?;
         let settings = entity.board.assignments(&config.set).map_err(within(&["set"]))?;
-        let started = entity.start(&self.world, &mut self.shared, &start, &settings);
+        let started =
+            entity.start(&self.world, &mut self.shared, &start, FlightPath::Level, &settings);
         started.map_err(|why| config.refusal(&start, why))?;
         for (index, waypoint) in config.route.iter().enumerate() {
             let added = self.add_waypoint(entity, &waypoint.to_message(entity.state.id));
@@ -181,6 +193,7 @@ impl Simulation {
         let name = valid_name(request.name.as_str()).ok_or(Outcome::OutOfRange)?;
         let placement = Placement::of_new(request, &self.world)?;
         if address_in(name.as_str()).is_some()
+            || self.is_name_of_a_group_or_drone(name.as_str())
             || self.entities.iter().any(|entity| entity.state.name == name)
         {
             return Err(Outcome::NameTaken);
@@ -188,6 +201,8 @@ impl Simulation {
             || self.last_id >= EntityId::FIRST_DRONE.0 - 1
         {
             return Err(Outcome::NoRoom);
+        } else if self.revive(request, &placement)? {
+            return Ok(());
         }
         let state =
             EntityState { name, display_name: name, id: self.next_id(), ..Default::default() };
@@ -218,13 +233,13 @@ impl Simulation {
         let stock = self.stocks.iter_mut().find(|stock| stock.name == kind);
         let Stock { kind, blank, spares, .. } = stock.ok_or(Outcome::NoSuchType)?;
         let start = placement.start(&kind.vehicle, &self.world)?;
-        let entity = spares.last_mut().ok_or(Outcome::NoRoom)?;
+        let entity = spares.last_mut().ok_or(Outcome::NoSpare)?;
         entity.renew(state, blank, &mut self.shared);
         entity
-            .start(&self.world, &mut self.shared, &start, &[])
+            .start(&self.world, &mut self.shared, &start, FlightPath::Level, &[])
             .map_err(super::placement::refusal)?;
         entity.keep_start();
-        spares.pop().ok_or(Outcome::NoRoom)
+        spares.pop().ok_or(Outcome::NoSpare)
     }
 
     pub(super) fn remove(&mut self, entity: EntityId) -> Result<(), Outcome> {

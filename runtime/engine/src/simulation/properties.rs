@@ -1,11 +1,12 @@
 //! The values of one entity, or of the simulation, while they are being put together.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ironbird_flight::{Access, Signals, VehicleType};
 use ironbird_world::Text;
-use ironbird_world::config::{KeyError, number, parse_keys, unknown, within};
-use ironbird_world::property::{Kind, PropertyInfo, UNBOUNDED, is_pose};
+use ironbird_world::config::{KeyError, number, number_text, parse_keys, unknown, within};
+use ironbird_world::property::{Kind, PropertyInfo, PropertyName, UNBOUNDED, is_pose};
 use ironbird_world::store::is_valid_key;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -43,6 +44,10 @@ pub(crate) struct Properties {
     pub(crate) values: Vec<f64>,
     /// The properties that the dynamics write, and components therefore cannot.
     readings: Vec<usize>,
+    /// Those of the layout's properties.
+    names: BTreeSet<PropertyName>,
+    /// The built-in properties that are not shown, because a declared one has the name.
+    pub(super) shadowed: Vec<PropertyName>,
 }
 
 /// One property that a scenario or a type declares.
@@ -119,7 +124,8 @@ impl Declarations {
 
 impl Properties {
     pub(super) fn from_parts(layout: Layout, values: Vec<f64>) -> Self {
-        Self { layout, values, readings: Vec::new() }
+        let names = layout.properties.iter().map(|info| info.name).collect();
+        Self { layout, values, names, ..Self::default() }
     }
 
     /// The signals that this kind of vehicle shows, and its resources.
@@ -155,7 +161,19 @@ impl Properties {
         slots
     }
 
+    /// Adds a built-in property that starts at 0. If the scenario has declared one of that name, the
+    /// name stays the scenario's, and this one gets only its slot.
+    pub(super) fn push_unless_declared(&mut self, info: PropertyInfo) {
+        if self.names.contains(&info.name) {
+            self.shadowed.push(info.name);
+            self.reserve(info.name.as_str(), 1);
+        } else {
+            self.push(info, 0.0);
+        }
+    }
+
     pub(crate) fn push(&mut self, info: PropertyInfo, initial: f64) -> usize {
+        self.names.insert(info.name);
         self.layout.properties.push(info);
         self.layout.slots.push(self.values.len());
         self.values.push(initial);
@@ -185,12 +203,13 @@ impl Properties {
             return Err(KeyError::here(
                 "a property's name is dotted levels without `*`, and not under `data`",
             ));
-        } else if is_pose(name)
-            || self.layout.properties.iter().any(|known| known.name == info.name)
-        {
+        } else if is_pose(name) || self.names.contains(&info.name) {
             return Err(KeyError::here(format!("there is already a property `{name}`")));
         } else if !info.admits(initial) {
-            return Err(KeyError::at("value", format!("`{name}` cannot start at {initial}")));
+            return Err(KeyError::at(
+                "value",
+                format!("`{name}` cannot start at {}", number_text(initial)),
+            ));
         }
         Ok(self.push(info, initial))
     }

@@ -10,16 +10,17 @@ use crate::RecordConfig;
 
 impl Simulation {
     /// What a bus must hold to carry this simulation, to describe `types` to its clients, and for
-    /// a recording if there is one. It takes the memory that snapshots need, so call it last.
+    /// a recording: one that `is_recorded` from the start, or one that is asked for later. It takes the memory that snapshots need, so call it last.
     pub fn plan<'a>(
         &'a mut self,
         types: &'a [MessageType],
-        record: Option<&RecordConfig>,
+        record: &RecordConfig,
+        is_recorded: bool,
     ) -> Plan<'a> {
         let snapshot_bytes = self.make_room_for_snapshots() as u64;
         let sample_bytes =
             (self.entities.len() * size_of::<EntityState>() + self.shown_values() * 8) as u64;
-        let remote_bytes = self.remotes.journal_bytes(record.is_some());
+        let remote_bytes = self.remotes.journal_bytes(is_recorded);
         Plan {
             rate_hz: self.rate_hz,
             seats: self.bus.seats,
@@ -30,11 +31,8 @@ impl Simulation {
             types,
             visuals: "",
             swarms: self.swarms.as_ref().map(Swarms::plan).unwrap_or_default(),
-            // A recording may yet be asked for.
             journal_bytes: remote_bytes
-                + record.map_or(2 * (sample_bytes + snapshot_bytes), |record| {
-                    record.journal_bytes(self.rate_hz, sample_bytes, snapshot_bytes)
-                }),
+                + record.journal_bytes(self.rate_hz, sample_bytes, snapshot_bytes, is_recorded),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ironbird_bus::{ClientId, FrameWriter};
 use ironbird_world::entity::EntityState;
-use ironbird_world::message::Outcome;
+use ironbird_world::message::SnapshotMismatch;
 
 use super::{Digest, Restoring, Simulation};
 
@@ -33,7 +33,7 @@ impl Rerun {
     }
 
     /// Becomes the frame of which `snapshot` was taken.
-    pub fn resume(&mut self, snapshot: &[u8]) -> Result<Digest, Outcome> {
+    pub fn resume(&mut self, snapshot: &[u8]) -> Result<Digest, SnapshotMismatch> {
         self.simulation.restore(snapshot, Restoring::Exactly)?;
         Ok(self.publish())
     }
@@ -65,6 +65,7 @@ impl Simulation {
     fn discard_output(&mut self) {
         self.shared.outbox.drain(|_, _| {});
         self.snapshots.wanted = false;
+        self.recording_requests.clear();
     }
 
     fn forget_clients(&mut self) {
@@ -73,6 +74,10 @@ impl Simulation {
         self.streams.clear();
         self.entities.iter_mut().for_each(|entity| entity.external = None);
         self.agreement.awaited = 0;
+        self.reporting_seats = 0;
+        self.forget_nodes();
+        // What was refused before this moment was refused in the recorded run.
+        self.events.iter_mut().for_each(|event| event.record.refusal = None);
         self.snapshots.abandon(|_| true);
     }
 }

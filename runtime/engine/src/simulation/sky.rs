@@ -8,6 +8,8 @@ use serde::Deserialize;
 
 use super::{SKY, Simulation};
 
+const DAYS_IN_A_YEAR: f64 = 365.0;
+
 /// Name, unit, description, range and default.
 const SETTINGS: [(&str, &str, &str, [f64; 2], f64); 5] = [
     ("time_h", "h", "Solar time at the origin; it runs with the simulation", [0.0, 24.0], 15.0),
@@ -56,6 +58,7 @@ impl Simulation {
             (SKY..).zip(given.into_iter().zip(SETTINGS))
         {
             self.board.values[slot] = given.unwrap_or(default);
+            self.board.initial[slot] = self.board.values[slot];
             require(name, self.board.values[slot], least..=most)?;
         }
         Ok(())
@@ -63,6 +66,11 @@ impl Simulation {
 
     pub(super) fn advance_day(&mut self, step_s: f64) {
         let time_h = self.board.values[SKY] + step_s / 3600.0;
-        self.board.values[SKY] = if time_h < 24.0 { time_h } else { time_h - 24.0 };
+        self.board.values[SKY] = time_h;
+        if time_h >= 24.0 {
+            self.board.values[SKY] -= 24.0;
+            let day = &mut self.board.values[SKY + 1];
+            *day = if *day >= DAYS_IN_A_YEAR { 1.0 } else { *day + 1.0 };
+        }
     }
 }

@@ -13,11 +13,13 @@ use crate::stopwatch::FramePart;
 
 impl Simulation {
     /// If `sim.reset` is set, puts the vehicles and the declared properties back as they were at
-    /// the start, and starts the events again.
+    /// the start, undoes what events have done, and starts them again.
     pub(super) fn reset_if_asked(&mut self) {
         if std::mem::take(&mut self.board.values[RESET]) == 0.0 {
             return;
         }
+        self.close_findings();
+        self.undo_events();
         self.board.reset(DECLARED);
         (self.next_event, self.elapsed) = (0, 0);
         self.swarms.iter_mut().for_each(Swarms::restart);
@@ -72,8 +74,12 @@ impl Simulation {
         self.count_entities();
         self.read_ahead();
         self.serve_streams();
+        self.snapshots.age_upload(step_s);
         self.dispatch_own();
-        self.swarms.iter_mut().for_each(|swarms| swarms.tick(&mut self.board.values));
+        if let Some(swarms) = &mut self.swarms {
+            swarms.tick(&mut self.board.values, &mut self.shared.outbox);
+            self.dispatch_own();
+        }
     }
 
     pub(super) fn set_frame(&mut self, frame: u64) {

@@ -135,7 +135,7 @@ fn mistake_names_its_line_and_cause() {
         (curve("", "-1 0,5, 7", "1 2 3 4"), "`0,5` may be one number"),
         (curve("", "0 1", "0,1 2,5e-1"), "need 2: `0,1` may be one number"),
         (curve("", "0 2 1", "0 1 2"), "each above the one before"),
-        (curve("extrapolate='none'", "0", "0"), "`none`; did you mean"),
+        (curve("extrapolate='niether'", "0", "0"), "`niether`; did you mean `neither`?"),
         (curve("", "0", "0").repeat(2), "`y` is already computed"),
         (scattered(2, [vec![0.0, 0.0, 1.0], vec![1.0, 1.0]]), "has 2 numbers"),
         (scattered(2, (0..3).map(|n| vec![f64::from(n); 3])), "do not span"),

@@ -116,6 +116,11 @@ impl Law {
         self.has_failed
     }
 
+    /// Makes it as it was at the start, or when a snapshot was taken.
+    pub fn set_failed(&mut self, has_failed: bool) {
+        self.has_failed = has_failed;
+    }
+
     /// As [`Guidance::aim`].
     pub fn aim(&mut self, index: usize, situation: &Situation<'_>) -> Aim {
         let call = AssertUnwindSafe(|| self.guidance.aim(index, situation));

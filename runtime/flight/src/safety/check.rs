@@ -3,36 +3,11 @@
 use glam::Vec3;
 use ironbird_world::show::{Knot, Show};
 
-use super::sweep::approach;
-use super::{Limits, Survey, Sweep};
-
-/// A corner between two legs is flown in at most twice this.
-const LONGEST_HALF_CORNER_S: f64 = 0.5;
-
-pub(crate) fn forward_right_down(knot: &Knot) -> Vec3 {
-    Vec3::from(knot.position_m) * Vec3::new(1.0, -1.0, -1.0)
-}
-
-/// On the leg that ends at the knot `end`. It is at rest before the first and after the last.
-pub(crate) fn velocity_mps(knots: &[Knot], end: usize) -> Vec3 {
-    match knots.get(end.wrapping_sub(1)).zip(knots.get(end)) {
-        Some((from, to)) => {
-            (forward_right_down(to) - forward_right_down(from))
-                * (1000.0 / (to.time_ms - from.time_ms) as f32)
-        }
-        None => Vec3::ZERO,
-    }
-}
-
-/// The velocity changes from this long before a knot until as long after. With close samples that is
-/// from the middle of one leg to the middle of the next.
-pub(crate) fn half_corner_s(knots: &[Knot], at: usize) -> f64 {
-    let around = &knots[at.saturating_sub(1)..knots.len().min(at + 2)];
-    around
-        .windows(2)
-        .map(|leg| (leg[1].time_s() - leg[0].time_s()) / 2.0)
-        .fold(LONGEST_HALF_CORNER_S, f64::min)
-}
+use super::track::{
+    forward_right_down, half_corner_s, is_dense, measured, position_m, position_rounding_m,
+    velocity_mps,
+};
+use super::{Limits, Survey, Sweeps};
 
 /// One drone during one span of the show.
 #[derive(Clone, Copy, Default)]
@@ -42,17 +17,8 @@ struct Stretch {
     inner: [usize; 2],
     /// The first knot after the span.
     next: usize,
-}
-
-/// `next` is the first knot after `time_ms`.
-fn position_m(knots: &[Knot], next: usize, time_ms: u32) -> Vec3 {
-    let last = &knots[next.saturating_sub(1)];
-    match time_ms.saturating_sub(last.time_ms) {
-        0 => forward_right_down(last),
-        since_ms => {
-            forward_right_down(last) + velocity_mps(knots, next) * (since_ms as f32 / 1000.0)
-        }
-    }
+    /// Its greatest height.
+    peak_m: f32,
 }
 
 impl Stretch {
@@ -66,12 +32,19 @@ impl Stretch {
             passed(&|time_ms| time_ms <= end_ms),
         );
         self.ends = [self.ends[1], position_m(knots, self.next, end_ms)];
+        let inner = &knots[self.inner[0]..self.inner[1]];
+        let higher_end_m = -self.ends[0].z.min(self.ends[1].z);
+        self.peak_m = inner.iter().map(|knot| knot.position_m[2]).fold(higher_end_m, f32::max);
         let off_m = |knot: &Knot| {
             let share = (knot.time_ms - start_ms) as f32 / (end_ms - start_ms) as f32;
             forward_right_down(knot).distance(self.ends[0].lerp(self.ends[1], share))
         };
-        knots[self.inner[0]..self.inner[1]].iter().map(off_m).fold(0.0, f32::max)
+        inner.iter().map(off_m).fold(0.0, f32::max)
     }
+}
+
+fn seconds(span_ms: [u32; 2]) -> [f64; 2] {
+    span_ms.map(|time_ms| f64::from(time_ms) / 1000.0)
 }
 
 /// For two drones of which one has knots within the span: their nearest on each piece between.
@@ -84,20 +57,13 @@ fn piece_by_piece(
     let inner = own.iter().flat_map(|(knots, stretch)| &knots[stretch.inner[0]..stretch.inner[1]]);
     let mut times_ms: Vec<_> = inner.map(|knot| knot.time_ms).chain(span_ms).collect();
     times_ms.sort_unstable();
-    let apart = |time_ms| {
-        let [a, b] = own.map(|(knots, _)| {
-            position_m(knots, knots.partition_point(|knot| knot.time_ms <= time_ms), time_ms)
-        });
-        b - a
+    let at = |knots: &[Knot], time_ms| {
+        position_m(knots, knots.partition_point(|knot| knot.time_ms <= time_ms), time_ms)
     };
-    for piece in times_ms.windows(2) {
-        let (square, share) = approach(apart(piece[0]), apart(piece[1]) - apart(piece[0]));
-        survey.encounter(pair, seconds([piece[0], piece[1]], share), square.sqrt());
+    for &piece_ms in times_ms.array_windows() {
+        let legs = own.map(|(knots, _)| piece_ms.map(|time_ms| at(knots, time_ms)));
+        survey.meet(pair, seconds(piece_ms), legs);
     }
-}
-
-fn seconds([start_ms, end_ms]: [u32; 2], share: f32) -> f64 {
-    (f64::from(start_ms) + f64::from(end_ms - start_ms) * f64::from(share)) / 1000.0
 }
 
 fn check_separation(show: &Show, survey: &mut Survey, progress: &mut dyn FnMut(f64)) {
@@ -106,12 +72,13 @@ fn check_separation(show: &Show, survey: &mut Survey, progress: &mut dyn FnMut(f
     let end_ms = (show.duration_s() * 1000.0).round() as u32;
     let mut times_ms: Vec<_> = finest.into_iter().flatten().map(|knot| knot.time_ms).collect();
     times_ms.extend((times_ms.last() != Some(&end_ms)).then_some(end_ms));
-    let (mut stretches, mut sweep, mut start_ms) =
-        (vec![Stretch::default(); show.tracks.len()], Sweep::default(), 0);
-    stretches
-        .iter_mut()
-        .zip(&show.tracks)
-        .for_each(|(own, track)| _ = own.advance(&track.knots, [0, 0]));
+
+    let mut stretches = vec![Stretch::default(); show.tracks.len()];
+    for (stretch, track) in stretches.iter_mut().zip(&show.tracks) {
+        stretch.advance(&track.knots, [0, 0]);
+    }
+    let mut sweeps = Sweeps::default();
+    let mut start_ms = 0;
     for time_ms in times_ms {
         let span_ms = [std::mem::replace(&mut start_ms, time_ms), time_ms];
         let each = stretches
@@ -119,37 +86,41 @@ fn check_separation(show: &Show, survey: &mut Survey, progress: &mut dyn FnMut(f
             .zip(&show.tracks)
             .map(|(own, track)| own.advance(&track.knots, span_ms));
         let slack_m = 2.0 * each.fold(0.0, f32::max);
-        sweep.load(stretches.len(), |index| stretches[index].ends, |_| true);
-        sweep.search(survey.reach_m() + slack_m, |met| {
-            let own = met.pair.map(|index| (&show.tracks[index].knots[..], stretches[index]));
+        let meet = |survey: &mut Survey, pair: [usize; 2]| {
+            let own = pair.map(|index| (&show.tracks[index].knots[..], stretches[index]));
             if own.iter().all(|(_, stretch)| stretch.inner[0] == stretch.inner[1]) {
-                survey.encounter(met.pair, seconds(span_ms, met.share), met.distance_m);
+                survey.meet(pair, seconds(span_ms), own.map(|(_, stretch)| stretch.ends));
             } else {
-                piece_by_piece(survey, met.pair, own, span_ms);
+                piece_by_piece(survey, pair, own, span_ms);
             }
-            survey.reach_m() + slack_m
-        });
+        };
+        let ends = |index: usize| stretches[index].ends;
+        survey.search(&mut sweeps, ends, |index| stretches[index].peak_m, slack_m, meet);
         progress(f64::from(time_ms) / 1000.0);
+    }
+}
+
+fn check_motion(member: usize, knots: &[Knot], survey: &mut Survey) {
+    let mut velocity = Vec3::ZERO;
+    let mut rounding_m = None;
+    for at in 0..knots.len() {
+        let next = velocity_mps(knots, at + 1);
+        let motion = if is_dense(knots, at) {
+            measured(knots, at, *rounding_m.get_or_insert_with(|| position_rounding_m(knots)))
+        } else {
+            [velocity, (next - velocity) / (2.0 * half_corner_s(knots, at)) as f32]
+        };
+        let leg = [&knots[at.saturating_sub(1)], &knots[at]];
+        survey.leg(member, leg.map(Knot::time_s), leg.map(forward_right_down), motion);
+        velocity = next;
     }
 }
 
 /// Drones fly straight lines between their knots. `progress` is told the time that has been reached.
 pub fn check(show: &Show, limits: &Limits, progress: &mut dyn FnMut(f64)) -> Survey {
     let mut survey = Survey::new(limits.turned(0.0), show.tracks.len());
-    for (member, knots) in show.tracks.iter().map(|track| &track.knots).enumerate() {
-        let mut velocity = Vec3::ZERO;
-        for at in 0..knots.len() {
-            let (leg, next) =
-                ([&knots[at.saturating_sub(1)], &knots[at]], velocity_mps(knots, at + 1));
-            let acceleration = (next - velocity) / (2.0 * half_corner_s(knots, at)) as f32;
-            survey.leg(
-                member,
-                leg.map(Knot::time_s),
-                leg.map(forward_right_down),
-                [velocity, acceleration],
-            );
-            velocity = next;
-        }
+    for (member, track) in show.tracks.iter().enumerate() {
+        check_motion(member, &track.knots, &mut survey);
     }
     check_separation(show, &mut survey, progress);
     survey

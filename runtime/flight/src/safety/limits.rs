@@ -43,7 +43,11 @@ impl Measure {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Between any two.
-    separation_m: f64,
+    pub separation_m: f64,
+    /// In place of that while either is below `flight_height_m`, as on pads that stand close.
+    ground_separation_m: Option<f64>,
+    /// Flight begins this far above the origin.
+    flight_height_m: f64,
     /// Level.
     speed_mps: f64,
     /// Up or down.
@@ -55,7 +59,7 @@ pub struct Limits {
     /// The corners of a polygon: x and y in the show's axes, until it is turned to north and east.
     fence_m: Vec<[f32; 2]>,
     /// How far a drone may be from where it should be. Only a flight can break it.
-    pub tracking_m: Option<f64>,
+    pub tracking_m: f64,
 }
 
 impl Default for Limits {
@@ -63,27 +67,31 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             separation_m: 1.5,
+            ground_separation_m: None,
+            flight_height_m: 2.5,
             speed_mps: 10.0,
             climb_mps: 4.0,
             acceleration_mps2: 6.0,
             height_m: 120.0,
             fence_m: Vec::new(),
-            tracking_m: None,
+            tracking_m: 3.0,
         }
     }
 }
 
 impl Limits {
-    /// For a formation, which has no other.
-    pub fn of_separation(separation_m: f64) -> Self {
+    /// For a formation or a swarm, which has no others.
+    pub fn of_formation(separation_m: f64, tracking_m: f64) -> Self {
         Self {
             separation_m,
+            ground_separation_m: None,
+            flight_height_m: OPEN,
             speed_mps: OPEN,
             climb_mps: OPEN,
             acceleration_mps2: OPEN,
             height_m: OPEN,
             fence_m: Vec::new(),
-            tracking_m: None,
+            tracking_m,
         }
     }
 
@@ -99,7 +107,9 @@ impl Limits {
                 format!("a fence has 3 to {MOST_CORNERS} corners, each [x, y]"),
             ));
         }
-        require("tracking_m", self.tracking_m.unwrap_or(0.0), 0.0..=OPEN)?;
+        require("tracking_m", self.tracking_m, 0.0..=OPEN)?;
+        require("ground_separation_m", self.least_separation_m(), 0.0..=self.separation_m)?;
+        require("flight_height_m", self.flight_height_m, 0.0..=OPEN)?;
         self.fence_m
             .as_flattened()
             .iter()
@@ -138,6 +148,16 @@ impl Limits {
             self.height_m,
             0.0,
         ][measure as usize]
+    }
+
+    /// What two must keep at any height.
+    pub fn least_separation_m(&self) -> f64 {
+        self.ground_separation_m.unwrap_or(self.separation_m)
+    }
+
+    /// Where flight begins, if that is told apart from standing on the ground.
+    pub fn flight_height_m(&self) -> Option<f64> {
+        (self.flight_height_m < OPEN).then_some(self.flight_height_m)
     }
 
     /// The limit, if there is one.

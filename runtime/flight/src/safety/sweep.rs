@@ -15,8 +15,6 @@ pub(crate) struct Encounter {
     /// The lesser first.
     pub(crate) pair: [usize; 2],
     pub(crate) distance_m: f32,
-    /// How far along their lines.
-    pub(crate) share: f32,
 }
 
 /// By axis: where its points start, and how they move. One that is missing is NaN.
@@ -44,7 +42,7 @@ struct Branch {
 
 /// The index, with its memory.
 #[derive(Default)]
-pub struct Sweep {
+pub(crate) struct Sweep {
     /// The points, leaf by leaf.
     order: Vec<u32>,
     leaves: Vec<Leaf>,
@@ -255,12 +253,9 @@ impl Sweep {
             {
                 let [a, b] =
                     [one * LEAF + own, two * LEAF + other].map(|rank| self.order[rank] as usize);
-                let (square, share) = with(other);
-                *reach_m = meet(Encounter {
-                    pair: [a.min(b), a.max(b)],
-                    distance_m: square.sqrt(),
-                    share,
-                });
+                let (square, _) = with(other);
+                *reach_m =
+                    meet(Encounter { pair: [a.min(b), a.max(b)], distance_m: square.sqrt() });
             }
         }
     }

@@ -67,6 +67,8 @@ pub(super) struct Block {
 pub(super) struct Aims {
     pub(super) motion: [[Row; 3]; 3],
     pub(super) light: [Row; 3],
+    /// Under each, down from the origin.
+    pub(super) ground_m: Row,
 }
 
 /// What is the same for every drone in one step.
@@ -77,8 +79,6 @@ pub(super) struct Conditions {
     /// Where the noses should point, and the quaternion's z and w for standing so.
     pub(super) heading: Vec2,
     pub(super) standing: Vec2,
-    /// Down from the origin.
-    pub(super) ground_m: f32,
 }
 
 /// What came of one drone's step.
@@ -227,10 +227,13 @@ impl Block {
         let (position_m, velocity_mps) =
             (get(&self.position_m, lane), get(&self.velocity_mps, lane));
         let (aim_m, mut aim_mps) = (get(&aims.motion[0], lane), get(&aims.motion[1], lane));
+        let ground_m = aims.ground_m[lane];
         let bit = |bit: u8, is_set: bool| u32::from(is_set) * (u32::from(bit) << STATUS_SHIFT);
         let (marks, is_landing) =
-            (self.marks[lane], (aim_m.z > now.ground_m - LANDED_M) & (aim_mps.z >= 0.0));
+            (self.marks[lane], (aim_m.z > ground_m - LANDED_M) & (aim_mps.z >= 0.0));
         let is_wreck = marks & bit(Drone::CRASHED, true) != 0;
+        // A wreck stays where it fell.
+        let rest_m = if is_wreck { position_m.z } else { ground_m };
         let is_parked = is_landing & (marks & bit(Drone::ON_GROUND, true) != 0);
         let is_running = !(is_wreck | is_parked) & (self.used[lane] < 1.0);
         aim_mps.z += if is_landing { SETTLING_MPS } else { 0.0 };
@@ -238,7 +241,7 @@ impl Block {
         let axes = Axes::of(get(&self.axis, lane), self.scalar[lane]);
         let error_m = aim_m - position_m;
         // It is not flown into the ground, wherever its place is.
-        let reachable_m = error_m.with_z(lesser(aim_m.z, now.ground_m) - position_m.z);
+        let reachable_m = error_m.with_z(lesser(aim_m.z, ground_m) - position_m.z);
         let (force_mps2, is_saturated) =
             self.guide(lane, [reachable_m, aim_mps, get(&aims.motion[2], lane)], is_running, now);
         let (thrust, turning_radps2) = self.spin(lane, &axes, force_mps2, is_running, now);
@@ -252,8 +255,8 @@ impl Block {
         // An airframe that the controller cannot hold ends as a wreck, and never as NaN.
         let is_sound = next_mps.length_squared() < 1e6;
         let is_wreck = is_wreck | !is_sound;
-        let is_down = (next_m.z >= now.ground_m) & (next_mps.z >= 0.0) | is_wreck;
-        put(&mut self.position_m, lane, choose(is_down, position_m.with_z(now.ground_m), next_m));
+        let is_down = (next_m.z >= ground_m) & (next_mps.z >= 0.0) | is_wreck;
+        put(&mut self.position_m, lane, choose(is_down, position_m.with_z(rest_m), next_m));
         put(&mut self.velocity_mps, lane, choose(is_down, Vec3::ZERO, next_mps));
         self.turn(lane, turning_radps2, is_down, now);
 

@@ -1,11 +1,12 @@
 //! Many multirotors of one type, as a structure of arrays that is stepped with vector instructions.
 //!
-//! Positions are `f32`, north, east and down from an origin that the caller keeps near. The ground
-//! there is level, and gravity is the standard one.
+//! Positions are `f32`, north, east and down from an origin that the caller keeps near. The caller
+//! also says where the ground is under each. Gravity is the standard one.
 
 mod airframe;
 pub mod design;
 mod dynamics;
+mod ground;
 mod lanes;
 mod pass;
 mod script;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 pub use airframe::{Airframe, Breeze};
 use dynamics::{Aims, Block, Conditions, GRAVITY_MPS2, STATUS_SHIFT};
 use glam::{DAffine3, DQuat, DVec2, Vec3};
+pub use ground::LocalGround;
 use ironbird_world::show::Show;
 use ironbird_world::swarm::Drone;
 pub use lanes::Width;
 pub(crate) use lanes::clamp;
-use lanes::{LANES, get, put};
+use lanes::{LANES, Row, get, put};
 use pass::{Pass, Source, Step};
 use script::{Arrangement, Places, Script};
 pub use tally::{Census, Keeping};
@@ -72,8 +74,8 @@ pub struct Swarm {
     pub law: Option<Law>,
     airframe: Airframe,
     count: usize,
-    /// Down from the origin.
-    ground_m: f32,
+    /// Under each, down from the origin.
+    grounds_m: Vec<Row>,
     blocks: Vec<Block>,
     /// Empty for a show.
     places: Vec<Places>,
@@ -94,7 +96,7 @@ impl Swarm {
             law: None,
             airframe,
             count,
-            ground_m: 0.0,
+            grounds_m: vec![[0.0; LANES]; count.div_ceil(LANES)],
             blocks: vec![Block::new_zeroed(); count.div_ceil(LANES)],
             places: vec![Places::new_zeroed(); count.div_ceil(LANES)],
             script: None,
@@ -103,21 +105,33 @@ impl Swarm {
         }
     }
 
-    /// A show's drones, with the corners of the box that it is in. A show that goes below its origin
-    /// has the ground at its lowest point.
+    /// A show's drones, with the corners of the box that it is in.
     pub fn of_show(airframe: Airframe, show: Arc<Show>, bearing_deg: f64) -> (Self, [Vec3; 2]) {
         let (swarm, script) =
             (Self::new(airframe, show.tracks.len()), Script::new(show, bearing_deg));
         let bounds_m = script.bounds_m();
-        (
-            Self {
-                ground_m: bounds_m[1].z.max(0.0),
-                places: Vec::new(),
-                script: Some(script),
-                ..swarm
-            },
-            bounds_m,
-        )
+        (Self { places: Vec::new(), script: Some(script), ..swarm }, bounds_m)
+    }
+
+    /// Says how far down from the origin the ground is under each.
+    pub fn set_grounds(&mut self, grounds_m: impl IntoIterator<Item = f32>) {
+        for (own_m, ground_m) in self.grounds_m.as_flattened_mut().iter_mut().zip(grounds_m) {
+            *own_m = ground_m;
+        }
+    }
+
+    /// Each drone that has crashed, with where it lies.
+    pub fn wrecks(&self) -> impl Iterator<Item = (usize, Vec3)> {
+        each(self.count).enumerate().filter_map(|(index, (number, lane))| {
+            let block = &self.blocks[number];
+            let is_wreck = block.marks[lane] >> STATUS_SHIFT & u32::from(Drone::CRASHED) != 0;
+            is_wreck.then(|| (index, get(&block.position_m, lane)))
+        })
+    }
+
+    /// Where each is.
+    pub fn positions_m(&self) -> impl Iterator<Item = Vec3> {
+        each(self.count).map(|(number, lane)| get(&self.blocks[number].position_m, lane))
     }
 
     /// What each is.
@@ -157,11 +171,12 @@ impl Swarm {
             *block = Block::new_zeroed();
             for lane in 0..LANES {
                 let place_m = get(&aims.motion[0], lane);
-                let is_down = place_m.z > self.ground_m - 0.01;
+                let ground_m = self.grounds_m[number][lane];
+                let is_down = place_m.z > ground_m - 0.01;
                 put(
                     &mut block.position_m,
                     lane,
-                    if is_down { place_m.with_z(self.ground_m) } else { place_m },
+                    if is_down { place_m.with_z(ground_m) } else { place_m },
                 );
                 put(
                     &mut block.velocity_mps,
@@ -220,12 +235,12 @@ impl Swarm {
         let step = Step {
             source: Self::source(&mut self.script, (&arrangement, &self.places), moment.time_s),
             instead: &self.instead,
+            grounds_m: &self.grounds_m,
             conditions: Conditions {
                 airframe: self.airframe,
                 breeze: moment.breeze,
                 heading: DVec2::from_angle(moment.heading_rad).as_vec2(),
                 standing: DVec2::new(sin, cos).as_vec2(),
-                ground_m: self.ground_m,
             },
         };
         self.width.run(Pass {
@@ -248,7 +263,7 @@ impl Swarm {
             .1
     }
 
-    /// Where each is.
+    /// Where each is, and how it moves.
     pub fn fixes(&self, into: &mut [Fix]) {
         for (block, fixes) in self.blocks.iter().zip(into.chunks_mut(LANES)) {
             for (lane, fix) in fixes.iter_mut().enumerate() {

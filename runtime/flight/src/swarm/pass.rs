@@ -4,7 +4,7 @@ use ironbird_world::swarm::Drone;
 use zerocopy::{FromZeros, IntoBytes};
 
 use super::dynamics::{Aims, Block, Conditions};
-use super::lanes::{Kernel, LANES, each_lane, prefetch, put};
+use super::lanes::{Kernel, LANES, Row, each_lane, prefetch, put};
 use super::script::{Arrangement, Places, Script};
 use super::tally::{Census, Counts, Efforts, Keeping};
 use crate::formation::Aim;
@@ -22,6 +22,7 @@ pub(super) struct Step<'a> {
     pub(super) source: Source<'a>,
     /// What some drones are to fly instead, in rising order of index. The last for each counts.
     pub(super) instead: &'a [(usize, Aim)],
+    pub(super) grounds_m: &'a [Row],
     pub(super) conditions: Conditions,
 }
 
@@ -73,8 +74,9 @@ impl Kernel for Pass<'_> {
             let (early, late) = coming.split_at(coming.len() / 2);
             prefetch(early);
             let own = number * LANES..self.count.min((number + 1) * LANES);
-            if let Some(Step { source, instead, conditions }) = &mut self.step {
+            if let Some(Step { source, instead, grounds_m, conditions }) = &mut self.step {
                 source.aim::<VECTOR>(number, &mut aims);
+                aims.ground_m = grounds_m[number];
                 while let [(index, aim), rest @ ..] = *instead
                     && own.contains(index)
                 {

@@ -9,7 +9,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 use super::dynamics::Aims;
 use super::lanes::{LANES, Row, each_lane, get, put};
 use crate::formation::{Palette, Placing};
-use crate::safety::{forward_right_down, half_corner_s, velocity_mps};
+use crate::safety::{forward_right_down, half_corner_s, is_dense, smoothed, velocity_mps};
 
 /// Some members' offsets from the leader: before the last change, and how that moves them.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
@@ -107,7 +107,10 @@ impl Pieces {
             () if time_s < meets_s => (before, false, meets_s),
             () => (after, true, knots[after].time_s()),
         };
-        let motion = if is_corner {
+        let motion = if is_corner && is_dense(knots, at) {
+            let [velocity, acceleration] = smoothed(knots, at);
+            [forward_right_down(&knots[at]), velocity, acceleration]
+        } else if is_corner {
             let (inward, outward, half_s) = (
                 velocity_mps(knots, at),
                 velocity_mps(knots, at + 1),

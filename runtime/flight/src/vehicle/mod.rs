@@ -2,6 +2,7 @@
 
 mod loads;
 mod outside_air;
+mod plausibility;
 mod readings;
 mod start;
 
@@ -14,7 +15,7 @@ use ironbird_world::reckoning::Kinematics;
 use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 pub use outside_air::OutsideAirData;
-pub use start::{Speed, Start, StartError};
+pub use start::{FlightPath, Speed, Start, StartError};
 
 use crate::daveml::{BoundModel, Find, Role};
 use crate::turbulence::{DRAWS, Dryden};
@@ -89,6 +90,22 @@ impl Vehicle {
             return Err(refusal.within(&["daveml", "inertia"]));
         }
         Ok(vehicle)
+    }
+
+    /// Whether its dry mass is its type's own, and no model's.
+    pub fn has_fixed_mass(&self) -> bool {
+        self.inertia.is_none()
+    }
+
+    /// For values from a snapshot: gives them this type's mass and inertia.
+    pub fn adopt_mass(&self, values: &mut [f64]) {
+        let signals = Signals::of_mut(values);
+        if self.has_fixed_mass() {
+            signals.mass_kg += self.kind.mass_kg - signals.dry_mass_kg;
+            signals.dry_mass_kg = self.kind.mass_kg;
+            signals.inertia_kgm2 = self.kind.inertia_kgm2;
+            signals.products_kgm2 = self.kind.products_kgm2;
+        }
     }
 
     /// Its type.

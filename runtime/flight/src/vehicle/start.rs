@@ -17,6 +17,9 @@ const NUDGE: f64 = 1e-5;
 /// A DAVE-ML model does not say where it stalls.
 const MODELLED_ALPHA_RAD: (f64, f64) = (-0.2, 0.5);
 
+/// The usual speed of a final approach, as a multiple of the stalling speed.
+const APPROACH_MARGIN: f64 = 1.3;
+
 /// How fast a vehicle starts.
 #[derive(Clone, Copy, Debug)]
 pub enum Speed {
@@ -45,6 +48,16 @@ pub struct Start {
     pub rates_radps: Option<DVec3>,
     /// It holds its height and speed.
     pub trim: bool,
+}
+
+/// The path that an aeroplane is trimmed on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FlightPath {
+    /// At the speed of its start.
+    Level,
+    /// At its approach speed, down this gradient over the ground. One that cannot hold that with
+    /// its engine glides.
+    Approach(f64),
 }
 
 /// Why a vehicle cannot start as it was asked to.
@@ -168,17 +181,67 @@ impl Trial<'_> {
         (body, excess, slope.angular_body_radps2)
     }
 
-    /// Finds pitch, pitch trim and throttle.
-    fn trim_wing(&mut self, velocity: DVec3) -> Result<RigidBody, StartError> {
+    /// The angles of attack that a trim may have.
+    fn alpha_range_rad(&self) -> (f64, f64) {
         let wing = self.vehicle.kind.aerodynamics.as_ref();
-        let (least_rad, most_rad) =
-            wing.map_or(MODELLED_ALPHA_RAD, |wing| wing.attached_alpha_rad());
+        wing.map_or(MODELLED_ALPHA_RAD, |wing| wing.attached_alpha_rad())
+    }
+
+    /// `speed_mps` stands for the approach speed of a wing that does not say where it stalls.
+    fn trim_approach(
+        &mut self,
+        speed_mps: f64,
+        wind: DVec3,
+        gradient: f64,
+    ) -> Result<RigidBody, StartError> {
+        let level = self.attitude(0.0, 0.0);
+        let ahead = level * DVec3::X;
+        let down = level * DVec3::Z;
+        // The flaps must have run out before the stalling speed is known.
+        self.level(ahead * speed_mps + wind, level);
+        let speed_mps = self.vehicle.kind.aerodynamics.as_ref().map_or(speed_mps, |wing| {
+            APPROACH_MARGIN * wing.stalling_speed_mps(Signals::of(self.values))
+        });
+        let velocity = |descent_rad: f64| {
+            let (sin, cos) = libm::sincos(descent_rad);
+            (ahead * cos + down * sin) * speed_mps + wind
+        };
+
+        let descent_rad = libm::atan2((speed_mps + wind.dot(ahead)) * gradient, speed_mps);
+        match self.trim_wing(velocity(descent_rad), descent_rad) {
+            Err(StartError::NoThrust | StartError::TooMuchPower) => self.trim_glide(velocity),
+            powered => powered,
+        }
+    }
+
+    /// Finds the angle of attack, pitch trim and the angle of descent, with the throttle closed.
+    fn trim_glide(&mut self, velocity: impl Fn(f64) -> DVec3) -> Result<RigidBody, StartError> {
+        let (least_rad, most_rad) = self.alpha_range_rad();
+        let level = self.attitude(0.0, 0.0);
+        let bounds = [DVec3::new(least_rad, -1.0, 0.0), DVec3::new(most_rad, 1.0, 0.7)];
+        Signals::of_mut(self.values).throttle = 0.0;
+        let solved = solve(DVec3::new(0.05, 0.0, 0.1), bounds, |guess| {
+            let [alpha_rad, pitch_trim, descent_rad] = guess.into();
+            Signals::of_mut(self.values).pitch_trim = pitch_trim;
+            let attitude = self.attitude(alpha_rad - descent_rad, 0.0);
+            let (_, excess, angular) = self.level(velocity(descent_rad), attitude);
+            let excess = level.inverse() * excess;
+            DVec3::new(excess.z, angular.y, excess.x)
+        });
+        solved.map(|_| Signals::of(self.values).body).map_err(|_| StartError::NoBalance)
+    }
+
+    /// Finds the angle of attack, pitch trim and throttle. `velocity` goes down through the air at
+    /// `descent_rad`.
+    fn trim_wing(&mut self, velocity: DVec3, descent_rad: f64) -> Result<RigidBody, StartError> {
+        let (least_rad, most_rad) = self.alpha_range_rad();
         let (up, ahead) = (self.start.place.vertical().up_ecef, self.attitude(0.0, 0.0) * DVec3::X);
         let bounds = [DVec3::new(least_rad, -1.0, 0.0), DVec3::new(most_rad, 1.0, 1.0)];
         let solved = solve(DVec3::new(0.05, 0.0, 0.25), bounds, |guess| {
             let signals = Signals::of_mut(self.values);
             (signals.pitch_trim, signals.throttle) = (guess.y, guess.z);
-            let (_, excess, angular) = self.level(velocity, self.attitude(guess.x, 0.0));
+            let (_, excess, angular) =
+                self.level(velocity, self.attitude(guess.x - descent_rad, 0.0));
             DVec3::new(excess.dot(up), angular.y, excess.dot(ahead))
         });
         let signals = Signals::of(self.values);
@@ -246,6 +309,7 @@ impl Vehicle {
         values: &mut [f64],
         world: &World,
         start: &Start,
+        flight_path: FlightPath,
         settle: &mut dyn FnMut(&mut [f64]),
     ) -> Result<(), StartError> {
         let signals = Signals::of_mut(values);
@@ -285,9 +349,11 @@ impl Vehicle {
             let velocity = velocity(trial.attitude(0.0, 0.0));
             let level = if kind == EntityKind::Multirotor {
                 trial.trim_rotors(velocity)?
+            } else if let FlightPath::Approach(gradient) = flight_path {
+                trial.trim_approach((velocity - wind).length(), wind, gradient)?
             } else {
                 trial.yaw_rad = path.unwrap_or(yaw_rad);
-                trial.trim_wing(velocity)?
+                trial.trim_wing(velocity, 0.0)?
             };
             // Angles that are given displace it from its trim.
             trial.yaw_rad = yaw_rad;

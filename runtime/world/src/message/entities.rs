@@ -82,6 +82,14 @@ builtin! {
         on_ground: Option<bool>,
     }
 
+    /// Puts an aeroplane on final approach to the runway: trimmed on a 3° slope at 1.3 times its stalling speed, with gear and flaps down. With no engine it glides.
+    pub struct SetApproach = "entity.set.approach" {
+        /// Which.
+        entity: EntityId,
+        /// From the aiming point; by default 5,556, which is three nautical miles.
+        distance_m: Option<f64>,
+    }
+
     /// Asks an entity's owner to change its line in the directory. What is left out stays.
     pub struct SetDetails = "entity.set.details" {
         /// Which.

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{Message, MessageType};
 use crate::Text;
-use crate::entity::EntityId;
+use crate::entity::{EntityId, EntityName};
 use crate::swarm::GroupName;
 
 crate::message_enum! {
@@ -57,6 +57,18 @@ builtin! {
         formation: GroupName,
         /// Whether it is lost.
         lost: bool,
+    }
+
+    /// A drone of a swarm or of the show has hit the ground, and stays there until a reset.
+    pub struct DroneCrashed = "drone.crashed" {
+        /// Its name, such as `show-5`.
+        drone: EntityName,
+        /// Since the start or the last reset.
+        time_s: f64,
+        /// Geodetic.
+        latitude_deg: f64,
+        /// East is positive.
+        longitude_deg: f64,
     }
 
     /// All that a node must know to keep one of its UAVs in place. The hub repeats it.
@@ -115,6 +127,8 @@ builtin! {
         restarts: u64,
         /// The median, the 99th percentile and the most, above the least seen.
         latency_ms: DVec3,
+        /// It sends states, and takes no commands.
+        is_flight_computer: Option<bool>,
     }
 
     /// The swarms' result was not ready in its frame, or now has been adopted.

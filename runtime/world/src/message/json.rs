@@ -90,6 +90,15 @@ impl FieldType {
             (Self::Vector, Value::Array(parts)) => {
                 parts.len() == 3 && parts.iter().all(Value::is_number)
             }
+            (Self::Integer, Value::Number(number)) if number.is_f64() => {
+                // A property's value is a float, and may be sent back as it was read.
+                let float = number.as_f64().unwrap_or(f64::NAN);
+                let is_whole = float.fract() == 0.0 && float.abs() < (1_u64 << 53) as f64;
+                if is_whole {
+                    *number = (float as i64).into();
+                }
+                is_whole
+            }
             (Self::Entity | Self::Integer, Value::Number(number)) => !number.is_f64(),
             (Self::Datum, Value::Object(counts)) => counts.values().all(Value::is_u64),
             (Self::Datum | Self::Bool, Value::Bool(_))

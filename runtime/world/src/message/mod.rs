@@ -35,6 +35,7 @@ macro_rules! builtin {
     };
 }
 
+mod answer;
 mod clients;
 mod display;
 mod entities;
@@ -46,6 +47,9 @@ mod json;
 mod outcome;
 mod recording;
 
+pub use answer::EventRefused;
+#[doc(hidden)]
+pub use answer::{Answer, SnapshotMismatch};
 pub use clients::{AttributeChanged, AttributeConflict, ClientLeft, ComponentFailed, SetAttribute};
 #[doc(hidden)]
 pub use display::DisplayAddress;
@@ -55,16 +59,16 @@ pub use display::{
 };
 pub use entities::{
     AddWaypoint, ClearRoute, CreateEntity, DetailedState, EntityChanged, EntityCrashed,
-    EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetData,
-    SetDetails, SetLocation,
+    EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetApproach,
+    SetData, SetDetails, SetLocation,
 };
 pub use exercise::{Comment, Detonation, Fire, SetAirData, SetExternal, SetState, Start, Stop};
 #[doc(hidden)]
 pub use exercise::{RemoteArticulatedReports, RemoteReports};
 pub use field::{Field, FieldType, Reader, Writer};
+pub use formation::{DroneCrashed, LeaderChanged, Lights, SetFormation, Steer, SwarmsLate};
 #[doc(hidden)]
 pub use formation::{FormationOrder, NodeCounts};
-pub use formation::{LeaderChanged, Lights, SetFormation, Steer, SwarmsLate};
 pub use input::{DeviceAwaited, DeviceLost, Disagreement, Joystick, Motion, SetProperty};
 #[doc(hidden)]
 pub use json::encode_json;
@@ -72,6 +76,10 @@ pub use outcome::{Handling, Outcome};
 #[doc(hidden)]
 pub use recording::{RestoreSnapshot, SnapshotPart, TakeSnapshot};
 pub use recording::{StartRecording, StopRecording};
+
+use std::ops::Range;
+
+use crate::entity::EntityId;
 
 /// The most bytes that one encoded message may take.
 pub const MAX_MESSAGE_BYTES: usize = 2048;
@@ -87,6 +95,7 @@ pub fn builtin_types() -> Vec<MessageType> {
         display::types(),
         exercise::types(),
         formation::types(),
+        answer::types(),
     ]
     .concat()
 }
@@ -107,6 +116,9 @@ pub fn is_announcement(name: &str) -> bool {
         ComponentFailed::NAME,
         DetailedState::NAME,
         Disagreement::NAME,
+        DroneCrashed::NAME,
+        EventRefused::NAME,
+        SnapshotMismatch::NAME,
         LeaderChanged::NAME,
         SwarmsLate::NAME,
     ];
@@ -217,6 +229,43 @@ impl<'a> Packet<'a> {
     /// The hierarchical name.
     pub fn name(&self) -> &'a str {
         self.name
+    }
+
+    /// Its field `entity`, if it has one.
+    #[doc(hidden)]
+    pub fn entity(&self) -> Option<EntityId> {
+        self.find_entity().map(|(entity, _)| entity)
+    }
+
+    /// The same message for another `entity`, at the start of `buffer`.
+    #[doc(hidden)]
+    pub fn readdressed<'b>(&self, entity: EntityId, buffer: &'b mut [u8]) -> Option<Packet<'b>> {
+        let (_, place) = self.find_entity()?;
+        let mut id_buffer = [0; 8];
+        let mut writer = Writer::new(&mut id_buffer);
+        entity.write(&mut writer).ok()?;
+
+        let mut length = 0;
+        for part in [&self.whole[..place.start], writer.finish(), &self.whole[place.end..]] {
+            buffer.get_mut(length..length + part.len())?.copy_from_slice(part);
+            length += part.len();
+        }
+        Packet::parse(&buffer[..length]).ok()
+    }
+
+    /// The value of its field `entity`, and where that is among its bytes.
+    fn find_entity(&self) -> Option<(EntityId, Range<usize>)> {
+        let mut reader = Reader::new(self.fields);
+        let offset = |reader: &Reader<'_>| self.whole.len() - reader.rest().len();
+        for _ in 0..reader.fields().ok()? {
+            if reader.field_name().ok()? == "entity" {
+                let start = offset(&reader);
+                let entity = EntityId::read(&mut reader).ok()?;
+                return Some((entity, start..offset(&reader)));
+            }
+            reader.skip().ok()?;
+        }
+        None
     }
 
     /// The message as an `M`.
@@ -349,7 +398,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::entity::EntityId;
 
     message_enum! {
         enum Colour { Red = "red", Green = "green" }

@@ -75,6 +75,37 @@ crate::message_enum! {
         CutOff = "cut_off",
         /// It was sent on a mirror, and the backend's bus has no seat left for its sender.
         NoSeat = "no_seat",
+        /// The loop has passed it to whoever carries it out, who then answers it. A request waits
+        /// for that answer.
+        Forwarded = "forwarded",
+        /// It is a command to displays that is kept, and no display obeys it yet.
+        Kept = "kept",
+        /// The file that it names exists.
+        FileExists = "file_exists",
+        /// The folder of the file that it names does not exist.
+        NoSuchFolder = "no_such_folder",
+        /// The name of a recording does not end in `.mcap`.
+        NotMcap = "not_mcap",
+        /// The recording could not be written, or lacks frames.
+        CannotWrite = "cannot_write",
+        /// A recording is in progress.
+        AlreadyRecording = "already_recording",
+        /// No recording is in progress.
+        NotRecording = "not_recording",
+        /// The node that would carry it out is not heard.
+        NodeSilent = "node_silent",
+        /// The node that would carry it out only sends states.
+        NodeCannotObey = "node_cannot_obey",
+        /// It is a snapshot, and nodes fly some of the run's vehicles.
+        NodesAreFlying = "nodes_are_flying",
+        /// The entity has no autopilot, and so no route.
+        NoAutopilot = "no_autopilot",
+        /// As many entities of that type have been created as there can be.
+        NoSpare = "no_spare",
+        /// The entity is not an aeroplane.
+        NotAnAeroplane = "not_an_aeroplane",
+/// A node flies the entity, so only that node can remove it.
+OnANode = "on_a_node",
     }
 }
 
@@ -82,13 +113,25 @@ impl Outcome {
     /// Whether other clients' handlers get the message.
     #[doc(hidden)]
     pub fn is_passed_on(self) -> bool {
-        matches!(self, Self::Applied | Self::Relayed)
+        matches!(self, Self::Applied | Self::Relayed | Self::Forwarded | Self::Kept)
+    }
+
+    /// The outcome that [`Self::name`] gives this word for.
+    #[doc(hidden)]
+    pub fn named(word: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|outcome| outcome.name() == word)
     }
 
     /// Why the message was refused, if it was.
     pub fn refusal(self) -> Option<&'static str> {
         Some(match self {
-            Self::Applied | Self::Relayed | Self::Eaten | Self::Outranked | Self::Tracked => {
+            Self::Applied
+            | Self::Relayed
+            | Self::Eaten
+            | Self::Outranked
+            | Self::Tracked
+            | Self::Forwarded
+            | Self::Kept => {
                 return None;
             }
             Self::NoSuchTarget => "there is no such entity or property",
@@ -97,12 +140,35 @@ impl Outcome {
             Self::Malformed => "a field is missing, too long or of the wrong type",
             Self::WrongRole => "that function group belongs to another role",
             Self::NotOwner => "another client owns that until it leaves",
-            Self::NameTaken => "an entity already has that name",
+            Self::NameTaken => "an entity, a drone, a swarm or the show already has that name",
+            Self::FileExists => "that file exists; give another name",
+            Self::NoSuchFolder => "there is no such folder on the backend's host",
+            Self::NotMcap => "a recording's name must end in .mcap",
+            Self::CannotWrite => {
+                "the recording could not be written whole; `ironbird get sim.recording.status` says why"
+            }
+            Self::AlreadyRecording => "a recording is in progress; send `recording.stop` first",
+            Self::NotRecording => "nothing is being recorded",
+            Self::NodeSilent => "the node that must carry it out does not answer",
+            Self::NodeCannotObey => {
+                "a flight computer would have to carry it out, and it only sends states"
+            }
+            Self::NodesAreFlying => {
+                "nodes fly some of the vehicles, and a snapshot cannot restore a node; reset instead"
+            }
+            Self::NoAutopilot => "only an entity with the component `autopilot` has a route",
+            Self::NoSpare => {
+                "no more entities of that type can be created: the limit is `bus.spare_entities`, and at most 256 of one type; remove one, or use a second type that inherits from it"
+            }
+            Self::NotAnAeroplane => "only a fixed wing flies an approach",
+            Self::OnANode => "a node flies that entity; remove it on the node's own bus",
             Self::NoRoom => {
                 "there is no room: see `bus.entries`, `bus.spare_entities`, or the limits on state requests, routes and steered members"
             }
             Self::LoopOnly => "only the loop announces that; `ironbird send` lists the requests",
-            Self::NoSuchType => "that is neither a built-in type nor one of the scenario's",
+            Self::NoSuchType => {
+                "that is neither a built-in type nor one of the scenario's; a recording holds only those that its run used"
+            }
             Self::Underground => "that place is underground; leave out the altitude to stand there",
             Self::TooSlow => "it cannot be trimmed so slow, as it would stall",
             Self::TooLittlePower => {
@@ -113,7 +179,7 @@ impl Outcome {
                 "it cannot stand there: it has no gear, or no ground, or too steep a slope"
             }
             Self::Mismatch => {
-                "its entities, types, properties or rate are not those of this run, or it is damaged"
+                "the snapshot is of a scenario that differs in this, or it has been edited or damaged"
             }
             Self::Replaying => {
                 "this is a replay; `ironbird set sim.replay.take_over true` flies on from here"

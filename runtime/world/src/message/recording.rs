@@ -18,13 +18,12 @@ builtin! {
     /// Restores the snapshot whose pieces the sender has sent: all of it, or none.
     pub struct RestoreSnapshot = "snapshot.restore" {}
 
-    /// Asks the backend to record from now on. It overwrites no file, and says on its terminal and
-    /// in the station what came of it.
+    /// Asks the backend to record from this frame on. It overwrites no file.
     pub struct StartRecording = "recording.start" {
         /// Its name ends in `.mcap`. A relative one is from the backend's working folder.
         file: Text<1024>,
     }
 
-    /// Asks the backend to close its recording, and to fly on.
+    /// Asks the backend to close its recording with this frame, and to fly on.
     pub struct StopRecording = "recording.stop" {}
 }

@@ -46,6 +46,8 @@ pub struct FormationConfig {
     pub(super) change_mps: Option<f64>,
     /// Two that come nearer are a breach; by default 1, or 15 for fixed wings.
     pub(super) separation_m: Option<f64>,
+    /// One that is further from its place is a breach; by default 25, or 1,000 for fixed wings.
+    pub(super) tracking_m: Option<f64>,
     /// `solid`, `wave`, `rainbow` or `off`.
     lights: Option<String>,
     /// Red, green and blue, from 0 to 1.

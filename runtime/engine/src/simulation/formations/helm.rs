@@ -42,7 +42,7 @@ macro_rules! helm {
                     let name = format!("{path}.{}", stringify!($gauge));
                     let info = PropertyInfo::new(&name, Kind::$kind, $unit, $doc.trim());
                     $(let info = info.writable(*$range.start(), *$range.end());)?
-                    if sort & $sorts != 0 { properties.push(info, 0.0); } else { properties.reserve(&name, 1); }
+                    if sort & $sorts != 0 { properties.push_unless_declared(info); } else { properties.reserve(&name, 1); }
                 )+
                 $(properties.reserve(&format!("{path}.{}", stringify!($inner)), size_of::<$type>() / 8);)+
                 *Self::of_mut(&mut properties.values, first) = *self;

@@ -4,6 +4,7 @@
 mod config;
 mod findings;
 mod helm;
+mod leeway;
 mod orders;
 mod setup;
 mod wing;
@@ -11,12 +12,15 @@ mod wing;
 pub(super) use config::group_name;
 use config::{Axes, SPACINGS_M};
 pub use config::{FormationConfig, ShowConfig};
-pub use findings::{Findings, Tracking};
+pub use findings::{Crash, Findings, ShowFindings, Tracking};
+pub(super) use findings::{FlightLog, place_formations};
 use glam::DVec3;
 pub(super) use helm::Helm;
 use ironbird_flight::formation::{
     Agility, Course, FARTHEST_M, Local, Pattern, Patterns, Steering, level,
 };
+use ironbird_flight::safety::Worst;
+use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{LeaderChanged, Outcome, SetFormation, Steer};
 use ironbird_world::reckoning::Kinematics;
@@ -25,6 +29,7 @@ use ironbird_world::terrain::Terrain;
 use ironbird_world::wgs84::Vertical;
 pub use setup::Part;
 use wing::Wing;
+use zerocopy::IntoBytes;
 
 use super::Simulation;
 
@@ -51,6 +56,10 @@ pub(super) struct Group {
     axes: Axes,
     agility: Agility,
     can_hover: bool,
+    /// What its members must keep from those of other groups.
+    separation_m: f64,
+    /// Of the show: the furthest that this run has come in it.
+    flown_s: f64,
     /// A swarm has none.
     wing: Option<Wing>,
 }
@@ -134,10 +143,14 @@ impl Simulation {
     /// Before the components run, while every entity is still at the start of the frame.
     pub(super) fn lead_groups(&mut self, step_s: f64) {
         let time_s = self.time_s();
+        let clock = wing::Clock { time_s, frame: self.elapsed, rate_hz: self.rate_hz };
+        if clock.beat_s(wing::WATCH_HZ).is_some() {
+            self.look_at_airspace(time_s);
+        }
         for number in 0..self.groups.len() {
             let leader = self.groups[number]
                 .leader
-                .and_then(|id| self.place_of(id))
+                .and_then(|id| self.place_of(self.bearer_of(id)))
                 .map(|index| &self.entities[index]);
             let leader = leader
                 .filter(|own| !own.is_halted() && !own.is_stale())
@@ -146,13 +159,13 @@ impl Simulation {
             let helm = Helm::of_mut(&mut self.board.values, group.slot);
             if group.patterns.is_none() {
                 helm.time_s = (time_s + step_s).min(helm.duration_s);
+                group.flown_s = group.flown_s.max(helm.time_s);
                 continue;
             } else if group.lead(helm, leader, [time_s, step_s]) {
                 self.shared
                     .outbox
                     .send(&LeaderChanged { formation: group.name, lost: helm.leader_lost != 0.0 });
             }
-            let clock = wing::Clock { time_s, frame: self.elapsed, rate_hz: self.rate_hz };
             group.keep_wing(
                 &mut self.board.values,
                 &mut self.entities,
@@ -240,14 +253,65 @@ impl Simulation {
         Ok(Outcome::Applied)
     }
 
-    /// Whether these values of a snapshot are such as the groups can fly on from.
-    pub(super) fn admits_helms(&self, values: &[f64]) -> bool {
-        let is_sound = |helm: &Helm| {
-            helm.anchor().is_credible()
-                && (6e6..1e8).contains(&helm.origin_ecef_m.length())
-                && SPACINGS_M.contains(&helm.spacing_m)
-        };
-        self.groups.iter().all(|group| is_sound(Helm::of(values, group.slot)))
+    /// The entity that a request is for, if its formation is of entities.
+    pub(super) fn steered_entity(&self, request: &Steer) -> Option<EntityId> {
+        let wing = self.group(request.formation).ok()?.wing.as_ref()?;
+        Some(wing.flyers.get((request.member as usize).checked_sub(1)?)?.id)
+    }
+
+    /// Whether a swarm, the show or one of their drones has this name.
+    pub(super) fn is_name_of_a_group_or_drone(&self, name: &str) -> bool {
+        let numbered = name
+            .rsplit_once('-')
+            .and_then(|(own, number)| Some((own, number.parse::<u32>().ok()?)));
+        self.groups.iter().filter(|group| group.wing.is_none()).any(|group| {
+            let count = Helm::of(&self.board.values, group.slot).count;
+            let is_drone = |(own, number): (&str, u32)| {
+                own == group.name.as_str() && (1.0..=count).contains(&number.into())
+            };
+            name == group.name.as_str() || numbered.is_some_and(is_drone)
+        })
+    }
+
+    /// The path of the first of these values of a snapshot that its group cannot fly on from.
+    pub(super) fn implausible_helm(&self, values: &[f64]) -> Option<Text<64>> {
+        self.groups.iter().find_map(|group| {
+            let helm = Helm::of(values, group.slot);
+            let present = Helm::of(&self.board.values, group.slot);
+            let patterns = group.patterns.as_ref().map_or(1, |patterns| patterns.names().count());
+            let is_pattern = |number: f64| (0.0..patterns as f64).contains(&number);
+            let is_member = |number: f64| (0.0..=helm.count).contains(&number);
+            let is_worst = |worst: &Worst| {
+                worst.value >= 0.0 && worst.breaches >= 0.0 && worst.who.into_iter().all(is_member)
+            };
+            let checks = [
+                ("count", helm.count == present.count),
+                ("duration_s", helm.duration_s == present.duration_s),
+                ("time_s", (0.0..=helm.duration_s).contains(&helm.time_s)),
+                ("anchor", helm.anchor().is_credible()),
+                ("origin_ecef_m", (6e6..1e8).contains(&helm.origin_ecef_m.length())),
+                ("pattern", is_pattern(helm.pattern)),
+                ("spacing_m", SPACINGS_M.contains(&helm.spacing_m)),
+                ("flown", is_pattern(helm.flown[0]) && helm.flown[1] >= 0.0),
+                ("radius_m", helm.radius_m >= 0.0),
+                ("error_m", helm.error_m >= 0.0),
+                ("most_error_m", helm.most_error_m >= 0.0),
+                ("closest_m", helm.closest_m >= -1.0),
+                ("battery", (0.0..=1.0).contains(&helm.battery)),
+                ("worst", helm.worst.iter().all(is_worst)),
+                (
+                    "tracking",
+                    helm.tracking
+                        .as_bytes()
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .all(|&word| f64::from_ne_bytes(word) >= 0.0),
+                ),
+            ];
+            let (field, _) = checks.into_iter().find(|(_, holds)| !holds)?;
+            Some(Text::formatted(format_args!("{}.{field}", group.section)))
+        })
     }
 
     /// The name and the section of each formation and swarm, with the names of its patterns.
@@ -259,25 +323,5 @@ impl Simulation {
                 group.patterns.iter().flat_map(Patterns::names).collect(),
             )
         })
-    }
-
-    /// What has been flown since the start or the last reset. It waits for the swarms' thread.
-    pub fn findings(&self) -> Vec<Findings> {
-        let mut flocks = self.swarms.iter().flat_map(|swarms| swarms.surveys());
-        let of_group = |group: &Group| {
-            let helm = Helm::of(&self.board.values, group.slot);
-            let (names, survey) = match &group.wing {
-                Some(wing) => wing.findings(&self.board.values),
-                None => flocks.next()?,
-            };
-            let survey = ironbird_flight::safety::Survey { worst: helm.worst, ..survey };
-            Some(Findings {
-                section: group.section.clone(),
-                names,
-                survey,
-                tracking: helm.tracking,
-            })
-        };
-        self.groups.iter().filter_map(of_group).collect()
     }
 }

@@ -5,17 +5,20 @@ use ironbird_flight::Signals;
 use ironbird_flight::formation::{
     Aim, Change, Law, Local, Member, Pattern, Situation, assign_few, radius_m,
 };
-use ironbird_flight::safety::{Fix, Limits, Survey};
-use ironbird_world::entity::EntityId;
+use ironbird_flight::safety::{Fix, Limits, Measure, Survey};
+use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::reckoning::Kinematics;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use super::Group;
+use super::findings::{Crash, FlightLog};
 use super::helm::{Helm, rows};
 use crate::simulation::entity::Entity;
 use crate::simulation::outbox::Outbox;
 
-const WATCH_HZ: u32 = 20;
+pub(super) const WATCH_HZ: u32 = 20;
+/// The report counts the crashes after this many, and does not list them.
+const MOST_CRASHES: usize = 256;
 const ORDER_HZ: u32 = 20;
 
 #[derive(Clone, Copy)]
@@ -59,6 +62,7 @@ pub(super) struct Wing {
     pub(super) berths: usize,
     /// It plans nothing, and does as the hub orders.
     pub(super) is_on_node: bool,
+    pub(super) log: FlightLog,
     law: Option<Law>,
     /// The rest is room to work in.
     survey: Survey,
@@ -74,7 +78,7 @@ fn find(entities: &mut [Entity], id: EntityId) -> Option<&mut Entity> {
 
 impl Clock {
     /// The time since the last such moment, if this is one of about `rate_hz` in a second.
-    fn beat_s(self, rate_hz: u32) -> Option<f64> {
+    pub(super) fn beat_s(self, rate_hz: u32) -> Option<f64> {
         let frames = (self.rate_hz / rate_hz).max(1);
         self.frame
             .is_multiple_of(frames.into())
@@ -90,7 +94,10 @@ impl Wing {
         law: Option<Law>,
         is_on_node: bool,
     ) -> Self {
+        let mut log = FlightLog::new(limits.clone(), flyers.len());
+        log.crashes.reserve(MOST_CRASHES);
         Self {
+            log,
             berths: 0,
             is_on_node,
             law,
@@ -106,15 +113,33 @@ impl Wing {
         &self.survey
     }
 
-    pub(super) fn findings(&self, values: &[f64]) -> (Vec<String>, Survey) {
-        let broken = rows::<Berth>(&mut values.to_vec(), self.berths, self.flyers.len())
-            .iter()
-            .map(|berth| berth.broken as u8)
-            .collect();
-        (
-            self.flyers.iter().map(|flyer| flyer.name.clone()).collect(),
-            Survey { broken, ..self.survey.clone() },
-        )
+    /// How near its own closest pair has been.
+    pub(super) fn closest_m(&self) -> f64 {
+        self.log.survey.worst[Measure::Separation as usize].value
+    }
+
+    /// Where each of its entities will be in `ahead_s`. One that is gone or silent is nowhere.
+    pub(super) fn positions_ecef_m(
+        &self,
+        entities: &[Entity],
+        ahead_s: f64,
+    ) -> impl Iterator<Item = DVec3> {
+        self.flyers.iter().map(move |flyer| {
+            let found = entities.binary_search_by_key(&flyer.id, |entity| entity.state.id);
+            let entity =
+                found.ok().map(|index| &entities[index]).filter(|entity| !entity.is_stale());
+            entity.map_or(DVec3::NAN, |entity| {
+                entity.state.position() + DVec3::from(entity.state.velocity_ecef_mps) * ahead_s
+            })
+        })
+    }
+
+    /// Logs it, if `wreck` is one of its entities.
+    pub(super) fn note_crash(&mut self, wreck: &EntityState, time_s: f64) {
+        if let Some(member) = self.flyers.iter().position(|flyer| flyer.id == wreck.id) {
+            self.log
+                .add_crash(Crash::new(member, wreck.name, time_s, wreck.position()), MOST_CRASHES);
+        }
     }
 
     /// Writes each follower's aim, and the lights.
@@ -126,6 +151,9 @@ impl Wing {
         entities: &mut [Entity],
         time_s: f64,
     ) {
+        if let Some(law) = &mut self.law {
+            law.set_failed(helm.guidance_failed != 0.0);
+        }
         let (anchor, palette) = (helm.anchor(), helm.palette(time_s));
         let local = Local::at(anchor.position_ecef_m);
         let (placing, share) =
@@ -195,7 +223,10 @@ impl Wing {
                 saturated |= u64::from(signals.is_saturated != 0.0) << index;
             }
         }
-        helm.tracking.add(time_s, worst, squares_m2, [count, saturated.count_ones() as usize]);
+        let counts = [count, saturated.count_ones() as usize];
+        helm.tracking.add(time_s, worst, squares_m2, counts);
+        let excess_m = self.log.leeway.excess_m(worst.1, steerings, time_s);
+        self.log.tracking.add(time_s, (worst.0, excess_m), squares_m2, counts);
         let berths = rows::<Berth>(values, self.berths, self.members.len());
         berths
             .iter_mut()
@@ -251,7 +282,9 @@ impl Wing {
                 helm.tracking.crashed += Signals::of(&board.values).crashed;
             }
         }
-        self.survey.watch(span_s, [&self.fixes[0], &self.fixes[1]], None);
+        self.survey.watch(span_s, span_s[1] - span_s[0], [&self.fixes[0], &self.fixes[1]], None);
+        self.log.survey.absorb(&self.survey);
+        self.log.tracking.note_condition(helm.tracking.battery, helm.tracking.strained);
         berths
             .iter_mut()
             .zip(&self.survey.broken)
@@ -284,6 +317,18 @@ impl Group {
         (helm.change, helm.flown) =
             (Change { began_s: time_s, ..change }, [helm.pattern, helm.spacing_m]);
         helm.radius_m = radius_m(from_m).max(radius_m(to_m));
+    }
+
+    /// If it is of entities, watches what they have flown since the last look. That was at the start
+    /// of an earlier frame.
+    pub(super) fn close_wing(&mut self, values: &mut [f64], entities: &mut [Entity], clock: Clock) {
+        let (Some(wing), Some(last_frame)) = (&mut self.wing, clock.frame.checked_sub(1)) else {
+            return;
+        };
+        let beat_frames = u64::from((clock.rate_hz / WATCH_HZ).max(1));
+        let looked_s = (last_frame - last_frame % beat_frames) as f64 / f64::from(clock.rate_hz);
+        let mut helm = *Helm::of(values, self.slot);
+        wing.watch(&mut helm, values, entities, [looked_s, clock.time_s]);
     }
 
     /// One frame, if it is of entities.

@@ -10,7 +10,10 @@ use super::read::{Read, entities, items, section};
 fn location_in(entity: &Reader<'_>, key: &str) -> Read<Location> {
     let inner = section(&section(entity, key)?, "inner")?;
     // A zero is written as an empty list.
-    let degrees = |name| items(&inner, name)?.next().map_or(Ok(0.0), |item| f64::read(&mut item?));
+    let degrees = |name| -> Read<f64> {
+        let Some(item) = items(&inner, name)?.next() else { return Ok(0.0) };
+        Ok(f64::read(&mut item?)?)
+    };
     Ok(Location {
         latitude_deg: degrees("latitude_deg")?,
         longitude_deg: degrees("longitude_deg")?,

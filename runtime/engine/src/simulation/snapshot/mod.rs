@@ -23,13 +23,21 @@ use super::elements::MAX_STREAMS;
 use super::properties::Layout;
 
 /// More than any one of the records below takes, stored values apart.
-const RECORD_BYTES: usize = 400;
+const RECORD_BYTES: usize = 480;
+/// A client that has sent no piece for this long no longer keeps others from sending theirs.
+const UPLOAD_TIMEOUT_S: f64 = 2.0;
 /// How many devices' holds on controls there is room for.
 const MOST_HOLDS: usize = 1024;
 
 ironbird_world::message! {
     struct Clock = "" {
         rate_hz: u32,
+        /// As `world.earth` names it.
+        earth: Option<Text<16>>,
+/// Of the world's origin.
+latitude_deg: Option<f64>,
+longitude_deg: Option<f64>,
+show_checksum: Option<u32>,
         frame: u64,
         elapsed_frames: u64,
         next_event: u32,
@@ -47,6 +55,8 @@ ironbird_world::message! {
         damage: Damage,
         /// Only for a vehicle that was created during the run.
         r#type: Option<Text<48>>,
+        /// Only for a vehicle of the scenario.
+        scenario_type: Option<Text<48>>,
         /// Only for an object, with the vector and the scalar of its attitude.
         position_ecef_m: Option<DVec3>,
         attitude_xyz: Option<DVec3>,
@@ -123,21 +133,36 @@ pub(super) struct Snapshots {
     /// The pieces that have come, and from whom.
     incoming: Vec<u8>,
     received: Option<(ClientId, usize)>,
+    /// Since the last of those pieces.
+    upload_age_s: f64,
+    /// Tells this run's show from another of the same size.
+    pub(super) show_checksum: Option<u32>,
+    /// Whose part of a snapshot is being checked.
+    owner: EntityName,
     /// For each stock, how many of it a snapshot has.
     pub(super) needed: Vec<usize>,
 }
 
 impl Snapshots {
-    /// A first piece takes over from any other client's.
+    /// Call it once a frame.
+    pub(super) fn age_upload(&mut self, step_s: f64) {
+        self.upload_age_s += step_s;
+    }
+
+    /// One client sends a snapshot at a time.
     pub(super) fn receive(
         &mut self,
         sender: ClientId,
         part: &SnapshotPart,
     ) -> Result<Outcome, Outcome> {
         let (offset, hex) = (part.offset as usize, part.hex.as_str());
-        if offset != 0 && self.received != Some((sender, offset)) {
+        let is_anothers = self.received.is_some_and(|(uploader, _)| uploader != sender);
+        if is_anothers && self.upload_age_s < UPLOAD_TIMEOUT_S {
+            return Err(Outcome::NotOwner);
+        } else if offset != 0 && self.received != Some((sender, offset)) {
             return Err(Outcome::OutOfRange);
         }
+        self.upload_age_s = 0.0;
         self.received = None;
         let room = self.incoming.get_mut(offset..offset + hex.len() / 2).ok_or(Outcome::NoRoom)?;
         hex::decode_to_slice(hex, room).map_err(|_| Outcome::Malformed)?;
@@ -216,6 +241,9 @@ impl Simulation {
         self.snapshots.incoming = buffer;
         // A replay takes its extended data from snapshots.
         self.snapshots.due |= restored.is_ok();
-        restored
+        restored.map_err(|mismatch| {
+            self.shared.outbox.send_to(Some(sender), &mismatch);
+            Outcome::Mismatch
+        })
     }
 }

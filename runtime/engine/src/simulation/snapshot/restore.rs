@@ -3,7 +3,10 @@
 use ironbird_bus::ClientId;
 use ironbird_flight::OutsideAirData;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{EntityChanged, EntityDiscovered, Outcome, Reader, WireError};
+use ironbird_world::message::{
+    EntityChanged, EntityDiscovered, Reader, SnapshotMismatch, WireError,
+};
+use ironbird_world::snapshot::DRONES;
 
 use super::super::board::Board;
 use super::super::control::{Control, Grip, Lever, Source, is_sound};
@@ -12,12 +15,13 @@ use super::super::entity::{Entity, record};
 use super::super::external::External;
 use super::super::stepping::Stepping;
 use super::super::{FROZEN, LAMP_TEST, RESET, STEP, WAITING};
-use super::read::{Read, entities, items, read_values, records, section};
+use super::check::failed_components;
+use super::read::{Read, Unfit, entities, items, read_values, records, section};
 use super::{Clock, Driven, Hold, Identity, Restoring, Simulation, Stored, Streamed, is_of_world};
 
 fn read_board(map: &Reader<'_>, board: &mut Board, how: Restoring) -> Read {
     board.values.copy_from_slice(&board.initial);
-    read_values(map, "now", &board.layout, &mut board.values)?;
+    read_values(map, "now", &board.layout, &mut board.values, how)?;
     for control in &mut board.controls {
         control.automatic = false;
         if how == Restoring::Exactly {
@@ -110,9 +114,18 @@ impl Simulation {
             entity.note_placement();
             let (state, board) = (&mut entity.state, &mut entity.board);
             if entity.stock.is_some() {
-                read_values(&map, "start", &board.layout, &mut board.initial)?;
+                read_values(&map, "start", &board.layout, &mut board.initial, how)?;
             }
             read_board(&map, board, how)?;
+            if let Some(vehicle) = &entity.vehicle {
+                vehicle.adopt_mass(&mut board.initial);
+                vehicle.adopt_mass(&mut board.values);
+            }
+            for rank in failed_components(&map) {
+                if let Some(mounted) = entity.components.get_mut(rank?) {
+                    mounted.failed = true;
+                }
+            }
             match identity.position_ecef_m.zip(identity.attitude()) {
                 Some((position, attitude)) => {
                     (state.position_ecef_m, state.ecef_from_body) =
@@ -156,18 +169,22 @@ impl Simulation {
         let exactly = how == Restoring::Exactly;
         let running =
             [FROZEN, STEP, WAITING, LAMP_TEST].map(|slot| (slot, self.board.values[slot]));
+        self.close_findings();
         self.restore_entities(snapshot, how)?;
         read_board(&section(snapshot, "sim")?, &mut self.board, how)?;
         if exactly {
             self.restore_guests(snapshot)?;
         }
+        self.adopt_findings();
         self.count_entities();
         self.board.values[RESET] = 0.0;
         self.resume_events(clock.elapsed_frames, clock.next_event as usize);
         self.set_frame(if exactly { clock.frame } else { self.frame });
         self.last_id = if exactly { clock.last_id } else { clock.last_id.max(self.last_id) };
         self.update_weather();
-        self.swarms.iter_mut().for_each(|swarms| swarms.restore());
+        if let Some(swarms) = &mut self.swarms {
+            swarms.restore(section(snapshot, DRONES)?.text()?);
+        }
 
         self.shared.store.remove_of(|entity| exactly || is_of_world(entity));
         for stored in records(snapshot, "stored")? {
@@ -200,9 +217,11 @@ impl Simulation {
     }
 
     /// Restores a snapshot in the loop's form, or refuses it whole.
-    pub fn restore(&mut self, snapshot: &[u8], how: Restoring) -> Result<(), Outcome> {
+    pub fn restore(&mut self, snapshot: &[u8], how: Restoring) -> Result<(), SnapshotMismatch> {
         let snapshot = Reader::new(snapshot);
-        let clock = self.check_snapshot(&snapshot, how).map_err(|_| Outcome::Mismatch)?;
-        self.apply_snapshot(&snapshot, &clock, how).map_err(|_| Outcome::Mismatch)
+        let checked = self.check_snapshot(&snapshot, how);
+        checked
+            .and_then(|clock| self.apply_snapshot(&snapshot, &clock, how))
+            .map_err(|Unfit(field)| SnapshotMismatch { owner: self.snapshots.owner, field })
     }
 }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use ironbird_bus::ClientId;
 use ironbird_world::Text;
-use ironbird_world::message::{Message, WireError, Writer};
+use ironbird_world::message::{Field, Message, WireError, Writer};
 use ironbird_world::snapshot::{FORMAT, VERSION};
 
 use super::super::board::Board;
@@ -99,14 +99,27 @@ impl Simulation {
             parent: state.parent,
             damage: state.damage(),
             r#type: stock.map(|stock| Text::clipped(&self.stocks[stock].name)),
+            scenario_type: entity
+                .of_type
+                .filter(|_| stock.is_none())
+                .map(|stock| Text::clipped(&self.stocks[stock].name)),
             position_ecef_m: object.map(|state| state.position()),
             attitude_xyz: object.map(|state| DVec3::from_slice(&state.ecef_from_body)),
             attitude_w: object.map(|state| state.ecef_from_body[3]),
         };
-        writer.fields(4 + usize::from(stock.is_some()))?;
+        let failed = (0_u16..).zip(&entity.components).filter(|(_, mounted)| mounted.failed);
+        let failed_count = failed.clone().count();
+        writer.fields(4 + usize::from(stock.is_some()) + usize::from(failed_count > 0))?;
         writer.text("identity")?;
         identity.write_fields(writer)?;
         write_board(writer, board)?;
+        if failed_count > 0 {
+            writer.text("failed_components")?;
+            writer.items(failed_count)?;
+            for (rank, _) in failed {
+                rank.write(writer)?;
+            }
+        }
         stock.map_or(Ok(()), |_| write_values(writer, "start", &board.layout, &board.initial))
     }
 
@@ -119,8 +132,22 @@ impl Simulation {
         writer.text("clock")?;
         let (next_event, awaited_seats) = (self.next_event as u32, Some(self.agreement.awaited));
         let stays_frozen = self.is_waiting().then_some(self.agreement.was_frozen);
-        Clock { rate_hz, frame, elapsed_frames, next_event, last_id, awaited_seats, stays_frozen }
-            .write_fields(&mut writer)?;
+        let earth = Some(Text::clipped(self.world.earth.name()));
+        let site = self.world.terrain.site();
+        Clock {
+            rate_hz,
+            earth,
+            latitude_deg: Some(site.latitude_deg),
+            longitude_deg: Some(site.longitude_deg),
+            show_checksum: self.snapshots.show_checksum,
+            frame,
+            elapsed_frames,
+            next_event,
+            last_id,
+            awaited_seats,
+            stays_frozen,
+        }
+        .write_fields(&mut writer)?;
         writer.text("sim")?;
         writer.fields(3)?;
         write_board(&mut writer, &self.board)?;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, MutexGuard};
 
 use ironbird_bus::{Annexed, Staged, SwarmPublisher, monotonic_ns};
+use ironbird_flight::safety::Airspace;
 use ironbird_flight::swarm::STEP_S;
 use ironbird_flight::{Weather, WindSettings};
 use ironbird_world::swarm::{Drone, SwarmInfo};
@@ -62,6 +63,11 @@ pub(super) struct Hangar {
     /// As a snapshot holds it: the step, each flock, and a checksum of those.
     pub(super) state: Vec<u8>,
     pub(super) publisher: Option<SwarmPublisher>,
+    /// If the run has several groups. Its formations come first, and the loop places those.
+    pub(super) airspace: Option<Airspace>,
+    pub(super) formations: usize,
+    /// The step of the last look at that.
+    looked_step: u64,
     weather: Weather,
     /// For a run with no bus.
     records: (Vec<SwarmInfo>, Vec<Drone>),
@@ -75,14 +81,59 @@ pub(crate) struct Desk {
 }
 
 /// A checksum of some bytes, however they are cut up.
-pub(super) fn seal<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+fn seal<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     let mut hasher = crc32fast::Hasher::new();
     parts.into_iter().for_each(|part| hasher.update(part));
     hasher.finalize().into()
 }
 
+/// Whether hexadecimal `digits` are a state of `length` bytes that has its seal. It needs no room for them.
+pub(super) fn is_sealed(digits: &str, length: usize) -> bool {
+    const SEAL_DIGITS: usize = 16;
+    if digits.len() != 2 * length {
+        return false;
+    }
+    let (body, seal_digits) = digits.as_bytes().split_at(digits.len() - SEAL_DIGITS);
+    let mut hasher = crc32fast::Hasher::new();
+    let mut buffer = [0; 1024];
+    for piece in body.chunks(2 * buffer.len()) {
+        let bytes = &mut buffer[..piece.len() / 2];
+        if hex::decode_to_slice(piece, bytes).is_err() {
+            return false;
+        }
+        hasher.update(bytes);
+    }
+    let mut seal = [0; SEAL_DIGITS / 2];
+    hex::decode_to_slice(seal_digits, &mut seal).is_ok()
+        && u64::from_le_bytes(seal) == u64::from(hasher.finalize())
+}
+
 impl Hangar {
+    /// Puts all that has been flown in the flocks' logs.
+    pub(super) fn close_flights(&mut self) {
+        for (flock, _) in &mut self.flocks {
+            flock.close_flight(self.step);
+        }
+    }
+
+    pub(super) fn look_at_airspace(&mut self) {
+        let Some(airspace) = &mut self.airspace else { return };
+        for (group, (flock, _)) in (self.formations..).zip(&self.flocks) {
+            airspace.place(group, flock.closest_m(), flock.positions_ecef_m());
+        }
+        airspace.look(self.step as f64 * STEP_S, true);
+        self.looked_step = self.step;
+    }
+
+    fn is_look_due(&self) -> bool {
+        let span = self.flocks.iter().map(|(flock, _)| flock.span_steps()).max().unwrap_or(1);
+        self.step > 0 && self.step.abs_diff(self.looked_step) >= span
+    }
+
     fn begin(&mut self) {
+        if self.job.prelude != Prelude::Nothing {
+            self.close_flights();
+        }
         self.weather.update(self.job.wind, 0.0);
         match self.job.prelude {
             Prelude::Nothing => {}
@@ -96,7 +147,9 @@ impl Hangar {
                 let (step, mut rest) =
                     self.state.split_first_chunk().expect("its length has been checked");
                 self.step = u64::from_le_bytes(*step).min(1 << 53);
-                self.flocks.iter_mut().for_each(|(flock, _)| flock.restore(&mut rest, self.step));
+                self.flocks
+                    .iter_mut()
+                    .for_each(|(flock, brief)| flock.restore(&mut rest, &brief.helm, self.step));
             }
         }
     }
@@ -137,6 +190,14 @@ impl Hangar {
             self.fly(&mut infos, &mut drones);
             self.records = (infos, drones);
         }
+        if self.job.prelude != Prelude::Nothing
+            && let Some(airspace) = &mut self.airspace
+        {
+            airspace.start_again();
+        }
+        if self.job.prelude != Prelude::Nothing || self.is_look_due() {
+            self.look_at_airspace();
+        }
         let hash = self
             .flocks
             .iter()
@@ -172,8 +233,19 @@ impl Hangar {
 impl Desk {
     pub(super) fn new(weather: Weather) -> Self {
         let (flocks, job, result, state, records) = Default::default();
-        let hangar =
-            Hangar { flocks, job, result, step: 0, state, publisher: None, weather, records };
+        let hangar = Hangar {
+            flocks,
+            job,
+            result,
+            step: 0,
+            state,
+            publisher: None,
+            airspace: None,
+            formations: 0,
+            looked_step: 0,
+            weather,
+            records,
+        };
         Self { is_posted: AtomicBool::new(false), hangar: Mutex::new(hangar) }
     }
 

@@ -1,5 +1,6 @@
 //! Work that takes longer than a step, and whose result is taken at a fixed later one.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use crate::os;
@@ -22,19 +23,26 @@ pub(super) enum Errand<T> {
 }
 
 impl<T: Send + 'static> Errand<T> {
-    pub(super) fn start(
+    pub(super) fn start<W: FnOnce() -> T + Send + 'static>(
         drones: usize,
         haste: Haste,
-        work: impl FnOnce() -> T + Send + 'static,
+        work: W,
     ) -> Self {
         if drones <= FEW {
             return Self::Done(work());
         }
+        // The work is shared, so that it is not lost with a thread that cannot start.
+        let shared = Arc::new(Mutex::new(Some(work)));
+        let take_and_do = |shared: &Mutex<Option<_>>| {
+            let work: Option<W> = shared.lock().unwrap_or_else(PoisonError::into_inner).take();
+            work.expect("only one takes it")()
+        };
+        let theirs = shared.clone();
         let spawned = thread::Builder::new().name("swarm-errand".into()).spawn(move || {
             os::lower_priority(matches!(haste, Haste::Soon));
-            work()
+            take_and_do(&theirs)
         });
-        Self::Running(spawned.expect("a thread can be started"))
+        spawned.map_or_else(|_| Self::Done(take_and_do(&shared)), Self::Running)
     }
 
     /// If that has to wait, the swarms' result is late, and is counted so.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DVec3, Vec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3};
 use ironbird_flight::Weather;
 use ironbird_flight::formation::{
     Agility, Change, Law, Local, Pattern, Patterns, Steering, assign_many, radius_m,
 };
-use ironbird_flight::safety::{Limits, Measure, Survey, Worst};
-use ironbird_flight::swarm::{Census, Moment, Orders, STEP_S, Swarm};
+use ironbird_flight::safety::{Clearance, Limits, Measure, Worst};
+use ironbird_flight::swarm::{Census, LocalGround, Moment, Orders, STEP_S, Swarm};
+use ironbird_world::Text;
 use ironbird_world::show::Show;
 use ironbird_world::swarm::{Drone, GroupName, SwarmInfo};
 use ironbird_world::wgs84::Vertical;
@@ -16,18 +17,25 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::errand::{Errand, Haste};
 use super::watch::Watch;
-use crate::simulation::formations::{Helm, Tracking};
+use crate::simulation::formations::{Crash, FlightLog, Helm, Tracking};
 
 /// A change of pattern begins this many steps after it is asked for, and one more for each so many
 /// drones. That is some five times what planning it takes.
 const PLANNING_STEPS: usize = 20;
 const DRONES_PER_PLANNING_STEP: usize = 400;
 
+/// The report counts the crashes after this many, and does not list them.
+const MOST_CRASHES: usize = 500_000;
+
 /// What it flies.
 pub(in crate::simulation) enum Repertoire {
     Patterns(Arc<(Patterns, Agility)>),
-    /// With the corners of the box that it is in.
-    Show(Arc<Show>, [Vec3; 2]),
+    Show {
+        show: Arc<Show>,
+        bearing_deg: f64,
+        /// The corners of the box that it is in.
+        bounds_m: [Vec3; 2],
+    },
 }
 
 /// The loop's side of it, as that was when a job was posted.
@@ -68,6 +76,9 @@ pub(in crate::simulation) struct Flock {
     plan: Option<Errand<Option<Plan>>>,
     watch: Watch,
     census: Census,
+    pub(super) log: FlightLog,
+    /// For each drone, whether its crash is known.
+    is_wreck: Vec<bool>,
 }
 
 fn pattern([number, spacing_m]: [f64; 2]) -> Pattern {
@@ -80,23 +91,24 @@ impl Flock {
         swarm: Swarm,
         repertoire: Repertoire,
         limits: Limits,
+        ground: LocalGround,
         geoid_height_m: f64,
     ) -> Self {
         let (count, places) = match &repertoire {
             Repertoire::Patterns(own) => (own.0.count(), own.0.count()),
-            Repertoire::Show(show, _) => (show.tracks.len(), 0),
+            Repertoire::Show { show, .. } => (show.tracks.len(), 0),
         };
-        let (offsets_m, watch) =
-            ([(); 2].map(|()| vec![Vec3::ZERO; places]), Watch::new(limits, count));
         Self {
+            log: FlightLog::new(limits.clone(), count),
+            is_wreck: vec![false; count],
             name,
             swarm,
             repertoire,
             geoid_height_m,
             books: Books::default(),
-            offsets_m,
+            offsets_m: [(); 2].map(|()| vec![Vec3::ZERO; places]),
             plan: None,
-            watch,
+            watch: Watch::new(limits, count, ground),
             census: Census::default(),
         }
     }
@@ -120,7 +132,7 @@ impl Flock {
         let top_m = match &self.repertoire {
             // So that a wide, flat swarm is not taken for a tall one.
             Repertoire::Patterns(_) => radius_m.min(-leader.position_m.z) - leader.position_m.z,
-            Repertoire::Show(_, [low_m, _]) => -f64::from(low_m.z),
+            Repertoire::Show { bounds_m: [low_m, _], .. } => -f64::from(low_m.z),
         };
         let ground_msl_m = Vertical::through(origin_ecef_m).altitude_m - self.geoid_height_m;
         let (placing, share) =
@@ -149,8 +161,69 @@ impl Flock {
             ..Books::default()
         };
         self.plan = None;
-        self.swarm.start(&self.moment(brief, weather, 0, now_s));
-        self.watch.restart(&self.swarm);
+        self.watch.ground = self.watch.ground.around(self.books.origin_ecef_m);
+        let moment = self.moment(brief, weather, 0, now_s);
+        // The ground under each can be found only once they are in their places.
+        self.swarm.set_grounds(std::iter::repeat_n(f32::MAX, self.count()));
+        for _ in 0..2 {
+            self.swarm.start(&moment);
+            self.watch.restart(&mut self.swarm);
+        }
+        self.begin_flight(&brief.helm);
+    }
+
+    /// After a restart or a restore.
+    fn begin_flight(&mut self, helm: &Helm) {
+        if let Some(law) = &mut self.swarm.law {
+            law.set_failed(helm.guidance_failed != 0.0);
+        }
+        self.is_wreck.fill(false);
+        self.census.crashed = 0;
+        for (index, _) in self.swarm.wrecks() {
+            self.is_wreck[index] = true;
+        }
+    }
+
+    /// Puts all that it has flown by `step` in its log.
+    pub(super) fn close_flight(&mut self, step: u64) {
+        let survey = self.watch.whole_survey(&self.swarm, step);
+        self.log.survey.absorb(&survey);
+    }
+
+    fn log_crashes(&mut self, time_s: f64) {
+        let ecef_from_ned = Local::at(self.books.origin_ecef_m).ned_from_ecef.inverse();
+        for (member, position_m) in self.swarm.wrecks() {
+            if !std::mem::replace(&mut self.is_wreck[member], true) {
+                let name = Text::formatted(format_args!("{}-{}", self.name, member + 1));
+                let position_ecef_m =
+                    self.books.origin_ecef_m + ecef_from_ned * position_m.as_dvec3();
+                self.log.add_crash(Crash::new(member, name, time_s, position_ecef_m), MOST_CRASHES);
+            }
+        }
+    }
+
+    /// Where each drone is, in Earth-centred axes.
+    pub(super) fn positions_ecef_m(&self) -> impl Iterator<Item = DVec3> {
+        let origin_ecef_m = self.books.origin_ecef_m;
+        let ecef_from_ned = DMat3::from_quat(Local::at(origin_ecef_m).ned_from_ecef.inverse());
+        self.swarm
+            .positions_m()
+            .map(move |position_m| origin_ecef_m + ecef_from_ned * position_m.as_dvec3())
+    }
+
+    /// How near its own closest pair has been.
+    pub(super) fn closest_m(&self) -> f64 {
+        self.watch.survey.worst[Measure::Separation as usize].value
+    }
+
+    pub(super) fn span_steps(&self) -> u64 {
+        self.watch.span_steps()
+    }
+
+    /// How its show lies to the ground up to `until_s`, if it flies one.
+    pub(super) fn clearance(&self, until_s: f64) -> Option<Clearance> {
+        let Repertoire::Show { show, bearing_deg, .. } = &self.repertoire else { return None };
+        Some(Clearance::of(show, *bearing_deg, &self.watch.ground, until_s))
     }
 
     fn start_planning(&mut self) {
@@ -207,24 +280,33 @@ impl Flock {
         let (moment, is_shown) = (self.moment(brief, weather, step, now_s), records.is_some());
         let (keeping, census) = self.swarm.step(&moment, records.as_deref_mut());
         let (counts, books) = ([self.count(), keeping.saturated as usize], &mut self.books);
-        books.tracking.add(
-            moment.time_s,
-            (keeping.worst as usize, keeping.error_m),
-            keeping.squared_error_m2,
-            counts,
-        );
+        let (time_s, worst) = (moment.time_s, keeping.worst as usize);
+        books.tracking.add(time_s, (worst, keeping.error_m), keeping.squared_error_m2, counts);
+        let excess_m = self.log.leeway.excess_m(keeping.error_m, &brief.steerings, time_s);
+        self.log.tracking.add(time_s, (worst, excess_m), keeping.squared_error_m2, counts);
+        let has_new_wrecks = is_shown && census.crashed != self.census.crashed;
         (books.error_m, books.saturated) = (keeping.error_m, keeping.saturated.into());
         self.census = if is_shown { census } else { self.census };
 
         let (old_m, new_m) = (books.origin_ecef_m, brief.helm.origin_ecef_m);
         self.watch.follow(&mut self.swarm, step + 1, || {
             books.origin_ecef_m = new_m;
-            let [old, new] = Some([old_m, new_m]).filter(|_| old_m != new_m)?.map(Local::at);
-            Some(DAffine3::from_rotation_translation(
+            if old_m == new_m {
+                return None;
+            }
+            let [old, new] = [old_m, new_m].map(Local::at);
+            let new_from_old = DAffine3::from_rotation_translation(
                 new.ned_from_ecef * old.ned_from_ecef.inverse(),
                 new.ned_from_ecef * (old_m - new_m),
-            ))
+            );
+            Some((new_m, new_from_old))
         });
+        if has_new_wrecks {
+            self.log_crashes((step + 1) as f64 * STEP_S);
+        }
+        if is_shown {
+            self.log.tracking.note_condition(self.census.battery, self.census.strained.into());
+        }
         if let Some(records) = records.filter(|_| self.books.origin_ecef_m != old_m) {
             self.publish(records);
         }
@@ -242,7 +324,7 @@ impl Flock {
     pub(super) fn info(&self, first: usize, time_s: f64) -> SwarmInfo {
         let [low_m, high_m] = match &self.repertoire {
             Repertoire::Patterns(_) => self.census.bounds_m,
-            Repertoire::Show(_, bounds_m) => *bounds_m,
+            Repertoire::Show { bounds_m, .. } => *bounds_m,
         };
         SwarmInfo {
             name: self.name,
@@ -275,13 +357,13 @@ impl Flock {
         helm.show_findings();
     }
 
-    /// With its drones' names.
-    pub(super) fn survey(&self) -> (Vec<String>, Survey) {
+    /// What a report calls each drone: a show's by its file.
+    pub(super) fn names(&self) -> Vec<String> {
         let name = |index: usize| match &self.repertoire {
             Repertoire::Patterns(_) => format!("{}-{}", self.name, index + 1),
-            Repertoire::Show(show, _) => show.tracks[index].name.clone(),
+            Repertoire::Show { show, .. } => show.tracks[index].name.clone(),
         };
-        ((0..self.count()).map(name).collect(), self.watch.survey.clone())
+        (0..self.count()).map(name).collect()
     }
 
     /// All that a snapshot holds of it. What is being planned or watched is worked out again from this.
@@ -301,7 +383,7 @@ impl Flock {
     }
 
     /// Takes such bytes from the start of `state`, as of `step`.
-    pub(super) fn restore(&mut self, state: &mut &[u8], step: u64) {
+    pub(super) fn restore(&mut self, state: &mut &[u8], helm: &Helm, step: u64) {
         let ([from_m, to_m], Watch { survey, fixes: [before, now], .. }) =
             (&mut self.offsets_m, &mut self.watch);
         let [before, now] = [before, now].map(|fixes| Arc::make_mut(fixes).as_mut_bytes());
@@ -319,9 +401,13 @@ impl Flock {
             );
         }
         survey.worst = self.books.worst;
+        self.log.tracking.keep_worst(&self.books.tracking);
         self.swarm.set_places(from_m, to_m);
         self.swarm.rewind();
+        self.watch.ground = self.watch.ground.around(self.books.origin_ecef_m);
+        self.watch.find_grounds(&mut self.swarm);
         self.watch.resume(step, Default::default());
+        self.begin_flight(helm);
         self.plan = None;
         if self.books.plan_due != 0 {
             self.start_planning();

@@ -17,20 +17,26 @@ use flock::Brief;
 pub(super) use flock::{Flock, Repertoire};
 use ironbird_bus::{Annexed, SwarmPlan, SwarmPublisher};
 use ironbird_flight::Weather;
-use ironbird_flight::safety::Survey;
-use ironbird_flight::swarm::{RATE_HZ, Width};
+use ironbird_flight::safety::{Airspace, Clearance};
+use ironbird_flight::swarm::{RATE_HZ, STEP_S, Width};
+use ironbird_world::message::DroneCrashed;
 use ironbird_world::swarm::{Drone, SwarmInfo};
 
 use super::Simulation;
-use super::formations::Helm;
+use super::formations::{FlightLog, Helm, place_formations};
+use super::outbox::Outbox;
 
 /// After a late result, a job flies at most this many times its usual steps.
 const CATCH_UP: u64 = 3;
+/// With each result. More crashes than this wait for the next, so that they cannot fill the outbox.
+const MOST_ANNOUNCED: usize = 100;
 
 pub(crate) struct Swarms {
     pub(crate) desk: Arc<Desk>,
     /// Of each flock: the slot of its helm, and how many steerings follow that.
     helms: Vec<[usize; 2]>,
+    /// Of each flock: how many of its crashes have been announced.
+    announced: Vec<usize>,
     drones: usize,
     /// Frames from posting a job to adopting it.
     period: u32,
@@ -52,6 +58,7 @@ impl Swarms {
         Self {
             desk: Arc::new(Desk::new(weather)),
             helms: Vec::new(),
+            announced: Vec::new(),
             drones: 0,
             period: (rate_hz / RATE_HZ).max(1),
             left: None,
@@ -68,6 +75,7 @@ impl Swarms {
         let mut hangar = self.desk.lock();
         (self.drones, self.prelude) = (self.drones + flock.count(), Prelude::Restart);
         self.helms.push([slot, steerings]);
+        self.announced.push(0);
         hangar.flocks.push((
             flock,
             Brief { helm: Helm::default(), steerings: Vec::with_capacity(steerings) },
@@ -101,26 +109,48 @@ impl Swarms {
         self.adopted.hash
     }
 
-    pub(super) fn surveys(&self) -> Vec<(Vec<String>, Survey)> {
-        self.desk.lock().flocks.iter().map(|own| own.0.survey()).collect()
+    /// Each flock's names, and all that it has flown. It waits for the swarms' thread.
+    pub(super) fn logs(&self) -> Vec<(Vec<String>, FlightLog)> {
+        let mut hangar = self.desk.lock();
+        hangar.close_flights();
+        hangar.flocks.iter().map(|(flock, _)| (flock.names(), flock.log.clone())).collect()
+    }
+
+    /// How the show lies to the ground, up to `until_s`.
+    pub(super) fn clearance(&self, until_s: f64) -> Option<Clearance> {
+        self.desk.lock().flocks.iter().find_map(|(flock, _)| flock.clearance(until_s))
+    }
+
+    /// The first `formations` of its groups are of entities.
+    pub(super) fn watch_airspace(&mut self, airspace: Option<Airspace>, formations: usize) {
+        let mut hangar = self.desk.lock();
+        hangar.airspace = airspace;
+        hangar.formations = formations;
+    }
+
+    /// Gives the airspace back, after a last look. `place` is for the formations.
+    pub(super) fn take_airspace(&self, place: impl FnOnce(&mut Airspace, f64)) -> Option<Airspace> {
+        let mut hangar = self.desk.lock();
+        let time_s = hangar.step as f64 * STEP_S;
+        place(hangar.airspace.as_mut()?, time_s);
+        hangar.look_at_airspace();
+        hangar.airspace.take()
     }
 
     pub(super) fn restart(&mut self) {
         self.prelude = Prelude::Restart;
     }
 
-    /// Decodes a snapshot's drones. False if they are not of these swarms, or are damaged.
-    pub(super) fn take_state(&mut self, digits: &str) -> bool {
-        hex::decode_to_slice(digits, &mut self.state).is_ok()
-            && self
-                .state
-                .split_last_chunk()
-                .is_some_and(|(rest, seal)| desk::seal([rest]) == u64::from_le_bytes(*seal))
+    /// Whether a snapshot's drones are of these swarms, and are not damaged.
+    pub(super) fn admits(&self, digits: &str) -> bool {
+        desk::is_sealed(digits, self.state.len())
     }
 
-    /// The next job starts from what [`Self::take_state`] took.
-    pub(super) fn restore(&mut self) {
-        self.prelude = Prelude::Restore;
+    /// The next job starts from drones that it [`Self::admits`].
+    pub(super) fn restore(&mut self, digits: &str) {
+        if hex::decode_to_slice(digits, &mut self.state).is_ok() {
+            self.prelude = Prelude::Restore;
+        }
     }
 
     /// Whether a snapshot of this frame would be whole.
@@ -152,9 +182,23 @@ impl Swarms {
         self.desk.lock().publisher.as_mut().map(|publisher| publisher.annex_block(staged))
     }
 
-    fn adopt(&mut self, values: &mut [f64]) {
+    fn adopt(&mut self, values: &mut [f64], outbox: &mut Outbox) {
         self.desk.work();
         let hangar = self.desk.lock();
+        let mut room = MOST_ANNOUNCED;
+        for ((flock, _), announced) in hangar.flocks.iter().zip(&mut self.announced) {
+            for crash in flock.log.crashes[*announced..].iter().take(room) {
+                let (drone, time_s) = (crash.name, crash.time_s);
+                outbox.send(&DroneCrashed {
+                    drone,
+                    time_s,
+                    latitude_deg: crash.latitude_deg,
+                    longitude_deg: crash.longitude_deg,
+                });
+                *announced += 1;
+                room -= 1;
+            }
+        }
         for ((flock, _), &[slot, _]) in
             hangar.flocks.iter().zip(&self.helms).filter(|_| self.prelude == Prelude::Nothing)
         {
@@ -164,10 +208,10 @@ impl Swarms {
     }
 
     /// The end of a frame.
-    pub(super) fn tick(&mut self, values: &mut [f64]) {
+    pub(super) fn tick(&mut self, values: &mut [f64], outbox: &mut Outbox) {
         (self.left, self.is_news) = (self.left.map(|left| left.saturating_sub(1)), false);
         if self.left == Some(0) && !self.is_late {
-            self.adopt(values);
+            self.adopt(values, outbox);
         }
     }
 }
@@ -216,6 +260,10 @@ impl Simulation {
                     .filter(|own| own.until_s > now_s - 1.0 && own.until_s > 0.0),
             );
         }
+        if let Some(airspace) = &mut hangar.airspace {
+            let ahead_s = until_step as f64 * STEP_S - now_s;
+            place_formations(airspace, &self.groups, &self.entities, ahead_s);
+        }
         drop(hangar);
         (swarms.left, swarms.is_news) = (Some(swarms.period), false);
         swarms.desk.post();
@@ -234,7 +282,7 @@ impl Simulation {
             own.swarms
                 .iter_mut()
                 .filter(|own| own.left.is_some())
-                .for_each(|swarms| swarms.adopt(&mut own.board.values))
+                .for_each(|swarms| swarms.adopt(&mut own.board.values, &mut own.shared.outbox))
         };
         adopt(self);
         self.post(false, |_| wishes);

@@ -92,3 +92,19 @@ fn pause_switch_does_not_end_the_wait_and_counts_after_it() {
     rig.fly(3);
     assert_eq!([rig.get("sim.cockpit.waiting"), rig.get("sim.frozen")], [0.0, 1.0]);
 }
+
+#[test]
+fn reposition_that_trims_waits_for_the_throttle_lever() {
+    let mut rig = cockpit("freeze");
+    rig.lever(0, "throttle", 0.0);
+    rig.fly(1);
+    let fields = serde_json::json!({ "entity": 1, "altitude_m": 2000, "airspeed_mps": 50 });
+    let message = encode_json(SetLocation::NAME, fields.as_object().unwrap()).unwrap();
+    assert_eq!(rig.simulation.handle(ClientId::first_in(1), &message), Outcome::Applied);
+    rig.fly(1);
+    let trimmed = rig.own("controls.throttle");
+    assert!(trimmed > 0.3 && rig.get("sim.frozen") == 1.0);
+    rig.lever(0, "throttle", trimmed);
+    rig.fly(1);
+    assert_eq!(rig.get("sim.frozen"), 0.0);
+}

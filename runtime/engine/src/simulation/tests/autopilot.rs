@@ -114,7 +114,7 @@ fn waypoint_is_refused_by_cause() {
     (0..64).for_each(|_| assert_eq!(rig.send(0, &at(1, 1.0)), Outcome::Applied));
     let outcomes =
         [at(1, 1.0), at(1, 91.0), at(2, 1.0)].map(|waypoint| rig.send(0, &waypoint).name());
-    assert_eq!(outcomes, ["no_room", "out_of_range", "no_such_target"]);
+    assert_eq!(outcomes, ["no_room", "out_of_range", "no_autopilot"]);
     rig.send(0, &ClearRoute { entity: OWNSHIP });
     assert_eq!(rig.send(0, &at(1, 1.0)), Outcome::Applied);
 }

@@ -110,6 +110,43 @@ fn panicking_component_is_reported_once_and_the_flight_goes_on() {
 }
 
 #[test]
+fn component_that_has_panicked_runs_again_after_a_reset_and_a_snapshot_holds_its_state() {
+    let mut rig = rig_of("", |_, _| panic!("a plug-in's bug"));
+    let sound = super::snapshots::save(&mut rig);
+    let failures_in_a_frame = |rig: &mut Rig| {
+        rig.fly(1);
+        rig.names().iter().filter(|name| *name == "system.component.failed").count()
+    };
+    assert_eq!(failures_in_a_frame(&mut rig), 1);
+    let failed = super::snapshots::save(&mut rig);
+    rig.set(EntityId::SIM, "reset", 1.0);
+    assert_eq!(failures_in_a_frame(&mut rig), 1);
+    for (snapshot, failures) in [(failed, 0), (sound, 1)] {
+        rig.simulation.restore(&snapshot, Restoring::World).unwrap();
+        assert_eq!(failures_in_a_frame(&mut rig), failures);
+    }
+}
+
+struct Damper(Output);
+
+impl Component for Damper {
+    fn control(&mut self, context: &mut Context<'_>) {
+        context.set(self.0, context.get(self.0) + 1.0);
+    }
+}
+
+#[test]
+fn component_after_an_actuator_adds_to_its_surface() {
+    let mut registry = Registry::default();
+    registry.add("a", |_: toml::Table, setup| Ok(Damper(setup.output("surfaces.rudder_deg")?)));
+    let mut rig = rig_with(&registry, 1);
+    rig.put("controls.yaw", 0.5);
+    rig.fly(100);
+    // A gain of -20, with a fifth of the input cubed.
+    rig.expect("surfaces.rudder_deg", -20.0 * (0.8 * 0.5 + 0.2 * 0.125) + 1.0, 1e-9);
+}
+
+#[test]
 fn component_can_remove_its_own_entity() {
     let mut rig = rig_of("", |_, context| {
         context.send(&RemoveEntity { entity: context.entity.id });

@@ -176,3 +176,21 @@ fn quadcopter_lifts_off_holds_its_place_in_wind_and_lands() {
         [0.0, 0.0, 1.0]
     );
 }
+
+#[test]
+fn parked_aircraft_stands_still_and_silent_in_a_crosswind() {
+    for (kind, from_deg, speed_mps) in
+        [("trainer", 170, 10), ("trainer", 165, 18), ("trainer", 170, 19), ("jet", 170, 13)]
+    {
+        let parked =
+            format!("type = '{kind}'\non_ground = true\nset.controls.parking_brake = true");
+        let mut rig =
+            Rig::within("", &format!("from_deg = {from_deg}\nspeed_mps = {speed_mps}"), &parked);
+        assert_eq!(rig.range(10, "stall_warning"), [0.0; 2], "{kind} in {speed_mps}");
+        for name in ["pitch_deg", "heading_deg"] {
+            let [least, most] = rig.range(3, name);
+            assert!(most - least < 0.01, "{}", rig.describe());
+        }
+        assert_eq!(rig.own("crashed"), 0.0);
+    }
+}

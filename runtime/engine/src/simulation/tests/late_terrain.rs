@@ -55,7 +55,9 @@ fn engine_over(disk: &Arc<SlowDisk>, bus: &BusName) -> (Engine, Steward) {
                heading_deg = 90\nairspeed_mps = 250\ntrim = true";
     let mut simulation = Rig::within("terrain = 'flat'", "", jet).simulation;
     simulation.world.terrain = simulation.world.terrain.clone().with_elevation(disk.clone());
-    let (backend, steward) = Backend::create(bus, simulation.plan(&builtin_types(), None)).unwrap();
+    let (backend, steward) =
+        Backend::create(bus, simulation.plan(&builtin_types(), &Default::default(), false))
+            .unwrap();
     let mut engine = Engine::new(backend, simulation, &Default::default());
     engine.begin();
     (engine, steward)

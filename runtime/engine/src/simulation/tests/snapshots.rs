@@ -11,13 +11,13 @@ fn windy() -> Rig {
     let mut rig = Rig::with(100, ["", wind], &entities, &Registry::default()).unwrap();
     rig.simulation.configure_cockpit(parse_text("agreement = 'freeze'").unwrap());
     rig.simulation
-        .add_event(&parse_text("at_s = 3\nset.ownship.controls.flaps = 1").unwrap(), &[])
+        .add_event("lesson", &parse_text("at_s = 3\nset.ownship.controls.flaps = 1").unwrap(), &[])
         .unwrap();
     rig
 }
 
 /// By way of JSON, as a file has it.
-fn save(rig: &mut Rig) -> Vec<u8> {
+pub(super) fn save(rig: &mut Rig) -> Vec<u8> {
     let text = to_json(rig.simulation.snapshot_if_wanted(true).unwrap()).unwrap().to_string();
     from_json(&serde_json::from_str(&text).unwrap()).unwrap()
 }
@@ -145,10 +145,7 @@ fn restoring_in_flight_repeats_the_flight_while_time_and_the_levers_go_on() {
     rig.set(EntityId::SIM, "frozen", 1.0);
     rig.simulation.restore(&snapshot, Restoring::World).unwrap();
     assert_eq!([rig.own("controls.throttle"), rig.get("sim.frozen")], [0.2, 1.0]);
-    assert_eq!(
-        Rig::trimmed().simulation.restore(&snapshot, Restoring::World),
-        Err(Outcome::Mismatch)
-    );
+    assert!(Rig::trimmed().simulation.restore(&snapshot, Restoring::World).is_err());
 }
 
 #[test]

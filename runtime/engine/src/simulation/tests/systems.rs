@@ -136,7 +136,7 @@ fn events_come_at_their_frames_and_again_after_a_reset() {
     for keys in
         ["at_s = 0.5\nset.ownship.failures.engine = true", "at_s = 0\nset.'sim.wind.speed_mps' = 3"]
     {
-        rig.simulation.add_event(&parse_text(keys).unwrap(), &[]).unwrap();
+        rig.simulation.add_event("lesson", &parse_text(keys).unwrap(), &[]).unwrap();
     }
     for _ in 0..2 {
         assert_eq!(rig.until(1, |rig| rig.own("engine.running") == 0.0), 0.5);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{DQuat, Vec3};
 use ironbird_flight::formation::{Pattern, Patterns, radius_m};
-use ironbird_flight::swarm::{Airframe, Swarm};
+use ironbird_flight::swarm::{Airframe, LocalGround, Swarm};
 use ironbird_world::config::{KeyError, require, unknown, within};
 use ironbird_world::entity::EntityKind;
 use ironbird_world::reckoning::Kinematics;
@@ -19,6 +19,17 @@ use crate::{FormationConfig, Registry, ShowConfig, Simulation};
 
 /// With no altitude given, a swarm is this far up when it has room for its sphere.
 const CLEARANCE_M: f64 = 20.0;
+
+/// Of where each drone is sent, and when.
+fn checksum(show: &Show, bearing_deg: f64) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&bearing_deg.to_le_bytes());
+    for knot in show.tracks.iter().flat_map(|track| &track.knots) {
+        let [x, y, z] = knot.position_m.map(f32::to_bits);
+        hasher.update([knot.time_ms, x, y, z].map(u32::to_le_bytes).as_flattened());
+    }
+    hasher.finalize()
+}
 
 impl Simulation {
     fn airframe(&self, type_name: Option<&str>) -> Result<Airframe, KeyError> {
@@ -52,6 +63,15 @@ impl Simulation {
             return Err(KeyError::here(format!(
                 "the entity `{name}` has the name of one of these drones"
             )));
+        } else if let Some(other) =
+            self.groups.iter().find(|other| other.wing.is_none() && is_drone(&other.name.as_str()))
+        {
+            return Err(KeyError::here(format!(
+                "the swarm `{}` has the name of one of these drones",
+                other.name
+            )));
+        } else if self.is_name_of_a_group_or_drone(group.name.as_str()) {
+            return Err(KeyError::here("a drone of another swarm has that name"));
         }
         self.enrol(&mut group, helm, sort, 0);
         let (weather, rate_hz) = (&self.world.weather, self.rate_hz);
@@ -61,6 +81,7 @@ impl Simulation {
             group.steerings,
         );
         self.groups.push(group);
+        self.lay_out_airspace();
         self.count_entities();
         self.settle_swarms(Default::default());
         self.board.initial.copy_from_slice(&self.board.values);
@@ -110,6 +131,7 @@ impl Simulation {
         let (helm, limits) = self.pattern(&mut group, config, count, &usual)?;
         if Vertical::through(helm.anchor().position_ecef_m).altitude_m
             < Vertical::through(helm.origin_ecef_m).altitude_m - 1.0
+            && !self.tolerates_starts_underground
         {
             return Err(KeyError::at(
                 "altitude_m",
@@ -123,7 +145,9 @@ impl Simulation {
             group.patterns.clone().expect("it has just been given them"),
             group.agility,
         )));
-        let flock = Flock::new(group.name, swarm, repertoire, limits, self.world.geoid_height_m);
+        let ground = LocalGround::new(&self.world.terrain, helm.origin_ecef_m);
+        let flock =
+            Flock::new(group.name, swarm, repertoire, limits, ground, self.world.geoid_height_m);
         self.add_flock(group, &helm, PATTERNED, flock)
     }
 
@@ -131,10 +155,10 @@ impl Simulation {
     pub fn add_show(&mut self, config: &ShowConfig, show: Arc<Show>) -> Result<(), KeyError> {
         require("bearing_deg", config.bearing_deg, -360.0..=360.0)?;
         config.limits.check().map_err(within(&["limits"]))?;
-        let (group, site) = (
-            self.new_group("show".into(), "show", EntityKind::Multirotor)?,
-            self.world.terrain.site(),
-        );
+        let mut group = self.new_group("show".into(), "show", EntityKind::Multirotor)?;
+        group.separation_m = config.limits.separation_m;
+        self.snapshots.show_checksum = Some(checksum(&show, config.bearing_deg));
+        let site = self.world.terrain.site();
         let origin = Geodetic::from_degrees(
             site.latitude_deg,
             site.longitude_deg,
@@ -164,8 +188,9 @@ impl Simulation {
         let flock = Flock::new(
             name,
             swarm,
-            Repertoire::Show(show, bounds_m),
+            Repertoire::Show { show, bearing_deg: config.bearing_deg, bounds_m },
             limits,
+            LocalGround::new(&self.world.terrain, helm.origin_ecef_m),
             self.world.geoid_height_m,
         );
         self.add_flock(group, &helm, SHOW, flock)

@@ -13,6 +13,7 @@ use ironbird_world::wgs84::Geodetic;
 use super::super::Group;
 use super::super::helm::{Helm, PATTERNED, rows};
 use super::super::wing::{Berth, Flyer, Wing};
+use crate::simulation::placement::Occasion;
 use crate::{FormationConfig, Registry, Simulation};
 
 const MOST_FOLLOWERS: usize = 64;
@@ -116,7 +117,7 @@ impl Simulation {
         let refusal = |name, why: &str| {
             KeyError::at("followers", format!("`{name}` cannot start in its place: {why}"))
         };
-        self.relocate(&request).map_err(|outcome| {
+        self.relocate(&request, Occasion::Start).map_err(|outcome| {
             refusal(self.entities[index].state.name, outcome.refusal().unwrap_or_default())
         })?;
         self.entities[index].keep_start();
@@ -183,6 +184,7 @@ impl Simulation {
         *Helm::of_mut(values, group.slot) = helm;
         self.board.initial.copy_from_slice(values);
         self.groups.push(group);
+        self.lay_out_airspace();
         Ok(())
     }
 }

@@ -52,6 +52,8 @@ impl Simulation {
             axes: Default::default(),
             agility,
             can_hover,
+            separation_m: 0.0,
+            flown_s: 0.0,
             wing: None,
         })
     }
@@ -71,14 +73,17 @@ impl Simulation {
             .transpose()
             .map_err(within(&["leader"]))?;
         let patterns = Patterns::new(count, leader.is_some(), &config.points)?;
-        let [spacing_m, separation_m] = if group.can_hover { [4.0, 1.0] } else { [60.0, 15.0] };
+        let [spacing_m, separation_m, tracking_m] =
+            if group.can_hover { [4.0, 1.0, 25.0] } else { [60.0, 15.0, 1000.0] };
         let name = config.pattern.as_deref().unwrap_or(if config.count.is_some() {
             "grid"
         } else {
             "wedge"
         });
         let pattern = patterns.find(name, config.spacing_m.unwrap_or(spacing_m))?;
-        let limits = Limits::of_separation(config.separation_m.unwrap_or(separation_m));
+        group.separation_m = config.separation_m.unwrap_or(separation_m);
+        let limits =
+            Limits::of_formation(group.separation_m, config.tracking_m.unwrap_or(tracking_m));
         limits.check()?;
         (group.patterns, group.axes, group.steerings) =
             (Some(patterns), config.axes, count.min(MOST_STEERED));

@@ -1,0 +1,49 @@
+//! The built-in messages that say what came of a command.
+
+use super::{Message, MessageType, Outcome};
+use crate::Text;
+use crate::entity::EntityName;
+
+builtin! {
+    /// What came of a command that the loop has forwarded or kept. Whoever carried it out sends this.
+    pub struct Answer = "system.answer" {
+        /// The 64-bit FNV-1a hash of the command's bytes.
+        command: u64,
+        /// What came of it.
+        outcome: Outcome,
+    }
+
+    /// The loop has refused something that one of the scenario's events asked for.
+    pub struct EventRefused = "event.refused" {
+        /// The event's name.
+        event: Text<64>,
+        /// The type of its message, or the path of its property.
+        command: Text<96>,
+        /// Why.
+        outcome: Outcome,
+    }
+
+    /// Why the snapshot that the receiver has sent does not fit the run.
+    pub struct SnapshotMismatch = "snapshot.mismatch" {
+        /// Whose field it is: an entity's, or `sim`.
+        owner: EntityName,
+        /// The first field that does not fit.
+        field: Text<64>,
+    }
+}
+
+impl Answer {
+    /// To the command with this wire form.
+    pub fn to(command: &[u8], outcome: Outcome) -> Self {
+        Self { command: Self::hash_of(command), outcome }
+    }
+
+    /// What names a command in its answer.
+    pub fn hash_of(command: &[u8]) -> u64 {
+        const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+        const PRIME: u64 = 0x0100_0000_01b3;
+        command
+            .iter()
+            .fold(OFFSET_BASIS, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
+    }
+}
