@@ -47,6 +47,7 @@ mod saved_files;
 mod scenario;
 mod scenery;
 mod screen_saver;
+mod seams;
 mod serial;
 mod show_verdicts;
 mod shows;
