@@ -8,6 +8,8 @@ mod display;
 mod flight;
 mod frame_loop;
 mod honesty;
+mod killed;
+mod loading;
 mod process;
 mod recording;
 mod rig;
@@ -26,7 +28,7 @@ use ironbird_bus::Client;
 use serde_json::Value;
 
 type Benchmark = (&'static str, fn() -> Result<bool>);
-const ALL: [Benchmark; 13] = [
+const ALL: [Benchmark; 15] = [
     ("loop", frame_loop::run),
     ("fast", frame_loop::run_fast),
     ("rig", rig::run),
@@ -34,6 +36,8 @@ const ALL: [Benchmark; 13] = [
     ("bus", transport::run),
     ("flight", flight::run),
     ("recording", recording::run),
+    ("killed", killed::run),
+    ("loading", loading::run),
     ("serial", serial::run),
     ("display", display::run),
     ("dis", dis::run),
