@@ -16,7 +16,7 @@ struct Letter {
     bytes: Range<usize>,
     eaten: bool,
     /// The rank of the scenario's event that has sent it.
-    event: Option<usize>,
+    event: Option<u32>,
 }
 
 /// Its size is fixed, which also bounds components that answer one another without end.
@@ -55,7 +55,7 @@ impl Outbox {
     }
 
     pub(super) fn send_for_event(&mut self, event: usize, message: &[u8]) -> bool {
-        self.add(None, Some(event), |room| {
+        self.add(None, Some(event as u32), |room| {
             room.get_mut(..message.len())
                 .map(|room| room.copy_from_slice(message))
                 .map(|()| message.len())
@@ -66,7 +66,7 @@ impl Outbox {
     fn add(
         &mut self,
         to: Option<ClientId>,
-        event: Option<usize>,
+        event: Option<u32>,
         write: impl FnOnce(&mut [u8]) -> Option<usize>,
     ) -> bool {
         let start = self.letters.last().map_or(0, |letter| letter.bytes.end);
@@ -101,7 +101,7 @@ impl Outbox {
 
     /// The rank of the event that has sent a letter, if one has.
     pub(super) fn event_of(&self, number: usize) -> Option<usize> {
-        self.letters[number].event
+        self.letters[number].event.map(|rank| rank as usize)
     }
 
     /// Keeps a letter from the clients.
