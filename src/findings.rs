@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::verdict::Verdict;
 
 /// The text names this many of those that break a limit; the JSON has them all.
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 pub(crate) struct Assessment<'a> {
     pub(crate) names: &'a [String],
@@ -24,8 +24,7 @@ pub(crate) struct Assessment<'a> {
 
 /// "a, b, c", of which there are `count` in all.
 fn list<'a>(names: impl Iterator<Item = &'a str>, count: usize) -> String {
-    let named: Vec<_> =
-        names.take(MOST_NAMED).map(|name| name.escape_debug().to_string()).collect();
+    let named: Vec<_> = names.take(MAX_NAMED).map(|name| name.escape_debug().to_string()).collect();
     named.join(", ") + if count > named.len() { ", …" } else { "" }
 }
 
@@ -178,7 +177,7 @@ impl Assessment<'_> {
             writeln!(f, "CRASHED: {crashed}")?;
         }
         for Crash { member, name, time_s, latitude_deg, longitude_deg, .. } in
-            self.crashes.iter().take(MOST_NAMED)
+            self.crashes.iter().take(MAX_NAMED)
         {
             let file = self.clearance.map_or(String::new(), |_| {
                 format!(", of the file {},", self.names[*member].escape_debug())

@@ -19,7 +19,7 @@ use crate::terminal::escaped;
 
 const LINE_TIMEOUT: Duration = Duration::from_millis(200);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-const MOST_WAITING_BYTES: usize = 1 << 20;
+const MAX_WAITING_BYTES: usize = 1 << 20;
 const STACK_BYTES: usize = 64 << 10;
 
 struct Queue {
@@ -85,7 +85,7 @@ impl Write for Lines {
         let mut queue = queue();
         if !queue.has_thread {
             io::stderr().write_all(line.as_bytes())?;
-        } else if queue.waiting.len() > MOST_WAITING_BYTES {
+        } else if queue.waiting.len() > MAX_WAITING_BYTES {
             queue.dropped_lines += 1;
         } else {
             queue.waiting.extend(line.bytes());

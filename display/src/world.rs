@@ -28,7 +28,7 @@ pub(crate) struct World {
 fn open_tiles(folder: &TileFolder, site: &Site) -> Result<Arc<Surroundings>, String> {
     let catalogue = Catalogue::open(&folder.path, site)?;
     // A recording may state any radius.
-    let radius_m = folder.radius_m.min(TileFolder::MOST_RADIUS_M);
+    let radius_m = folder.radius_m.min(TileFolder::MAX_RADIUS_M);
     Surroundings::new(catalogue, radius_m).map(Arc::new).map_err(|why| why.to_string())
 }
 

@@ -7,7 +7,7 @@ use tracing::warn;
 
 pub(super) const LOOP_THREAD: &str = "loop";
 /// Each is counted in the report, whether its message is kept or not.
-const MOST_KEPT: usize = 16;
+const MAX_KEPT: usize = 16;
 
 static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -19,7 +19,7 @@ pub(super) fn defer_those_of_the_loop() {
             if std::thread::current().name() != Some(LOOP_THREAD) {
                 usual(panic);
             } else if let Ok(mut messages) = MESSAGES.try_lock()
-                && messages.len() < MOST_KEPT
+                && messages.len() < MAX_KEPT
             {
                 messages.push(panic.to_string());
             }

@@ -21,7 +21,7 @@ use crate::output_file::has_extension;
 /// How long the disk has, after the last frame, to take the rest of a recording.
 const DISK_TIMEOUT: Duration = Duration::from_secs(30);
 /// A recording holds a show of up to this many rows, which pack to some 50 MB. It names a larger one's file.
-const MOST_SHOW_ROWS: usize = 3_000_000;
+const MAX_SHOW_ROWS: usize = 3_000_000;
 
 struct Open {
     recorder: Recorder,
@@ -67,7 +67,7 @@ impl Recordings {
         Self {
             bus: bus.clone(),
             header,
-            show: show.filter(|show| show.rows() <= MOST_SHOW_ROWS),
+            show: show.filter(|show| show.rows() <= MAX_SHOW_ROWS),
             most_backlog_bytes: (backlog_mib * f64::from(1 << 20)) as usize,
             open: None,
             closing: Vec::new(),

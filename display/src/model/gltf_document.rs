@@ -8,7 +8,7 @@ use serde_json::Value;
 
 pub(super) type Fault = Box<dyn std::error::Error + Send + Sync>;
 
-const MOST_FILE_MIB: u64 = 128;
+const MAX_FILE_MIB: u64 = 128;
 /// A file may require these, and any of the `KHR_materials_` family. Each is either obeyed, or only
 /// refines lighting that is not drawn.
 const EXTENSIONS: [&str; 6] = [
@@ -84,8 +84,8 @@ fn read_buffer(
 
 pub(super) fn open(path: &Path) -> Result<(Document, Vec<buffer::Data>), Fault> {
     let file = path.metadata()?;
-    if !file.is_file() || file.len() > MOST_FILE_MIB << 20 {
-        return Err(format!("it must be a file of up to {MOST_FILE_MIB} MiB").into());
+    if !file.is_file() || file.len() > MAX_FILE_MIB << 20 {
+        return Err(format!("it must be a file of up to {MAX_FILE_MIB} MiB").into());
     }
     let bytes = std::fs::read(path)?;
     let Gltf { document, mut blob } =

@@ -8,7 +8,7 @@ use ironbird_bus::{BusName, Client, Health};
 use serde_json::Value;
 
 const PATIENCE: Duration = Duration::from_secs(2);
-const MOST_WAITING: usize = 32;
+const MAX_WAITING: usize = 32;
 
 /// Saves the state of a bus to a file or restores it, or says why not.
 type FileErrand = fn(&BusName, &Path) -> Result<(), String>;
@@ -36,7 +36,7 @@ pub(super) struct Errands {
 impl Errands {
     pub(super) fn new(bus: &BusName, files: SnapshotFiles) -> Self {
         let ((queue, errands), (answer, answers)) =
-            (mpsc::sync_channel::<Errand>(MOST_WAITING), mpsc::channel());
+            (mpsc::sync_channel::<Errand>(MAX_WAITING), mpsc::channel());
         let name = bus.clone();
         std::thread::spawn(move || {
             let mut kept = None::<Client>;

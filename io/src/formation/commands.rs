@@ -11,7 +11,7 @@ use super::notes::{COMMAND_DIGITS, NodeAnswer, NodeCommand};
 const REPEAT_NS: u64 = 50_000_000;
 /// Less than a client waits for its answer.
 const TIMEOUT_NS: u64 = 1_500_000_000;
-const MOST_WAITING: usize = 256;
+const MAX_WAITING: usize = 256;
 
 /// Why the hub sends a command.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +53,7 @@ pub(super) struct Commands {
 impl Commands {
     pub(super) fn add(&mut self, wire: &[u8], purpose: Purpose, peers: Vec<usize>, now_ns: u64) {
         self.last_number = now_ns.max(self.last_number + 1);
-        let fits = self.pending.len() < MOST_WAITING && 2 * wire.len() <= COMMAND_DIGITS;
+        let fits = self.pending.len() < MAX_WAITING && 2 * wire.len() <= COMMAND_DIGITS;
         self.pending.push_back(Pending {
             number: self.last_number,
             wire: wire.into(),

@@ -18,7 +18,7 @@ const LONGEST_RECORD: u64 = 256 << 20;
 /// An opcode and a length.
 const PREFIX: u64 = 9;
 /// Several times what the provisional ending of a file can hold.
-const MOST_KEPT_BYTES: u64 = 8 << 20;
+const MAX_KEPT_BYTES: u64 = 8 << 20;
 
 /// A record that holds messages.
 pub(super) struct Block {
@@ -115,7 +115,7 @@ impl Survey {
                 break;
             }
             let wanted = match opcode {
-                op::MESSAGE if self.kept_bytes + length <= MOST_KEPT_BYTES => length,
+                op::MESSAGE if self.kept_bytes + length <= MAX_KEPT_BYTES => length,
                 op::CHUNK | op::MESSAGE => length.min(16),
                 op::HEADER | op::METADATA => length,
                 op::CHANNEL | op::CHUNK_INDEX | op::FOOTER => length,

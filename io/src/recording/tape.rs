@@ -25,7 +25,7 @@ const CHUNK_BYTES: u64 = 1 << 20;
 /// Messages of `/frames` in a second.
 const BATCH_HZ: u32 = 10;
 /// MCAP has 65,535 channels. Entities with further names share the one that has none.
-const MOST_NAMES: usize = 20_000;
+const MAX_NAMES: usize = 20_000;
 
 /// What has come of the frame in hand.
 #[derive(Default)]
@@ -197,8 +197,7 @@ impl Tape {
         self.write(Topic::Sim, sample.frame, &sample.sim_message(&catalogue))?;
         for entity in &sample.entities {
             let mut key = (entity.name, entity.schema);
-            if self.entity_channels.len() >= MOST_NAMES && !self.entity_channels.contains_key(&key)
-            {
+            if self.entity_channels.len() >= MAX_NAMES && !self.entity_channels.contains_key(&key) {
                 key.0 = EntityName::default();
             }
             if !self.entity_channels.contains_key(&key) {

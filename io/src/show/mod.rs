@@ -15,15 +15,15 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 const MOST_DRONES: usize = 100_000;
-const MOST_FILE_MIB: u64 = 64;
+const MAX_FILE_MIB: u64 = 64;
 const MOST_UNPACKED_MIB: u64 = 2048;
 /// A gigabyte of memory.
 const MOST_ROWS: usize = 50_000_000;
 
 /// Of a file that is not a `.csv`, this much is read to see whether it is a drone's.
 const PROBED_BYTES: u64 = 16 << 10;
-const MOST_OTHER_FILES: usize = 1000;
-const MOST_NAMED: usize = 8;
+const MAX_OTHER_FILES: usize = 1000;
+const MAX_NAMED: usize = 8;
 const COMPILED: &str = "it is a compiled Skybrush show, which Ironbird does not read; \
                         export the show from Skybrush Studio as \"Skybrush CSV\"";
 
@@ -49,9 +49,9 @@ fn has_ending(path: &str, ending: &str) -> bool {
 
 /// Refuses a drone that would be left out for its file's name, and tells of the other files.
 fn pass_over(others: &[Entry], open: &mut Open<'_>) -> Result<(), String> {
-    if others.len() > MOST_OTHER_FILES {
+    if others.len() > MAX_OTHER_FILES {
         return Err(format!(
-            "it has over {MOST_OTHER_FILES} files that are not .csv; give a show a folder of its own"
+            "it has over {MAX_OTHER_FILES} files that are not .csv; give a show a folder of its own"
         ));
     }
     for entry in others {
@@ -66,7 +66,7 @@ fn pass_over(others: &[Entry], open: &mut Open<'_>) -> Result<(), String> {
         }
     }
     if !others.is_empty() {
-        let names: Vec<_> = others.iter().take(MOST_NAMED).map(|entry| &*entry.path).collect();
+        let names: Vec<_> = others.iter().take(MAX_NAMED).map(|entry| &*entry.path).collect();
         let more = others.len() - names.len();
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         info!("passed over, as no drone's: {}{more}", names.join(", "));
@@ -105,9 +105,9 @@ fn gather(
             "unpacked it is {} MiB, and the limit is {MOST_UNPACKED_MIB} MiB",
             total >> 20
         ));
-    } else if let Some(large) = entries.iter().find(|entry| entry.bytes > MOST_FILE_MIB << 20) {
+    } else if let Some(large) = entries.iter().find(|entry| entry.bytes > MAX_FILE_MIB << 20) {
         return Err(format!(
-            "{}: it is larger than the limit of {MOST_FILE_MIB} MiB for one drone",
+            "{}: it is larger than the limit of {MAX_FILE_MIB} MiB for one drone",
             large.path.escape_debug()
         ));
     } else if let Some(other) =
@@ -148,7 +148,7 @@ fn unzip(file: impl Read + Seek, progress: &mut dyn FnMut(f64)) -> Result<Show, 
         if !file.is_dir() && !is_litter(&path) {
             entries.push(Entry { path, bytes: file.size(), index });
         }
-        if entries.len() > MOST_DRONES + MOST_OTHER_FILES {
+        if entries.len() > MOST_DRONES + MAX_OTHER_FILES {
             break;
         }
     }
@@ -169,7 +169,7 @@ fn list(folder: &Path) -> io::Result<Vec<Entry>> {
             let path = found.path().strip_prefix(folder).unwrap_or(found.path());
             entries.push(entry_in(folder, path.to_string_lossy().into_owned())?);
         }
-        if entries.len() > MOST_DRONES + MOST_OTHER_FILES {
+        if entries.len() > MOST_DRONES + MAX_OTHER_FILES {
             break;
         }
     }

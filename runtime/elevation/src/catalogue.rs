@@ -18,18 +18,18 @@ use crate::sea;
 use crate::source::{Contents, Layout, ReadError, Source};
 
 /// DTED and Copernicus keep their tiles up to two folders down.
-const MOST_DEPTH: usize = 3;
-const MOST_ENTRIES: usize = 500_000;
+const MAX_DEPTH: usize = 3;
+const MAX_ENTRIES: usize = 500_000;
 /// One arc-second. Finer files are sampled at this.
-const MOST_STEPS: usize = 3600;
+const MAX_STEPS: usize = 3600;
 /// Nearer to a pole, columns are thinned until they are about as far apart as rows.
 const POLAR_DEG: i32 = 85;
 /// Tiles overlap their neighbours by up to this much, and do not thereby cover them.
 const OVERLAP_DEG: f64 = 0.002;
 /// Each takes up to 58 kB.
-const MOST_RIMS: usize = 64;
+const MAX_RIMS: usize = 64;
 /// How many files or cells a warning names.
-const MOST_NAMED: usize = 4;
+const MAX_NAMED: usize = 4;
 
 /// The ground of a cell, or of a block of one.
 pub(crate) enum Ground {
@@ -96,8 +96,8 @@ fn list_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
         };
         for entry in entries.flatten() {
             seen += 1;
-            if seen > MOST_ENTRIES {
-                return Err(unreadable(folder, format!("it has over {MOST_ENTRIES} files")));
+            if seen > MAX_ENTRIES {
+                return Err(unreadable(folder, format!("it has over {MAX_ENTRIES} files")));
             }
             if entry.file_name().as_encoded_bytes().starts_with(b".") {
                 continue;
@@ -105,7 +105,7 @@ fn list_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
             let path = entry.path();
             if path.is_file() {
                 files.push(path);
-            } else if path.is_dir() && depth < MOST_DEPTH {
+            } else if path.is_dir() && depth < MAX_DEPTH {
                 folders.push((path, depth + 1));
             }
         }
@@ -125,7 +125,7 @@ fn spanned([from, to]: [f64; 2], step_deg: f64) -> impl Iterator<Item = (i32, f6
 }
 
 fn steps(step_deg: f64) -> usize {
-    ((1.0 / step_deg).round() as usize).clamp(1, MOST_STEPS)
+    ((1.0 / step_deg).round() as usize).clamp(1, MAX_STEPS)
 }
 
 fn lattice(cell: Cell, layout: &Layout) -> Lattice {
@@ -140,8 +140,8 @@ fn lattice(cell: Cell, layout: &Layout) -> Lattice {
 }
 
 fn some_of(names: &[String], separator: &str) -> String {
-    let named = names[..names.len().min(MOST_NAMED)].join(separator);
-    match names.len().saturating_sub(MOST_NAMED) {
+    let named = names[..names.len().min(MAX_NAMED)].join(separator);
+    match names.len().saturating_sub(MAX_NAMED) {
         0 => named,
         more => format!("{named} and {more} more"),
     }
@@ -278,7 +278,7 @@ impl Catalogue {
         let grid = self.assemble(cell, self.placements.get(&cell)?);
         let grid = grid.map_err(|why| self.note_error(why)).ok()?;
         let mut rims = lock(&self.rims);
-        if rims.len() >= MOST_RIMS {
+        if rims.len() >= MAX_RIMS {
             rims.clear();
         }
         rims.insert(cell, Arc::new(Rim::of(&grid)));

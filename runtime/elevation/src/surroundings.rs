@@ -22,8 +22,8 @@ const FAR_ROWS: usize = 400;
 /// What is kept is chosen again when the eye has moved this far.
 const RECENTRE_M: f64 = 4000.0;
 /// Near a pole hundreds of cells are in sight. The nearest are kept, up to these limits.
-const MOST_CELLS: usize = 400;
-const MOST_BYTES: usize = 160 << 20;
+const MAX_CELLS: usize = 400;
+const MAX_BYTES: usize = 160 << 20;
 
 /// How much of a cell is kept.
 #[derive(Clone, Copy, PartialEq)]
@@ -140,7 +140,7 @@ impl Shared {
             }
         };
         let cells = Cell::within(centre, self.radius_m.max(EXACT_M)).into_iter();
-        let cells = cells.filter(|&cell| self.catalogue.is_near_tile(cell)).take(MOST_CELLS);
+        let cells = cells.filter(|&cell| self.catalogue.is_near_tile(cell)).take(MAX_CELLS);
         cells.map(|cell| (cell, detail(cell))).collect()
     }
 
@@ -174,7 +174,7 @@ impl Shared {
         self.drop_all_but(&wanted);
         let mut bytes = 0;
         for (count, &(cell, detail)) in wanted.iter().enumerate() {
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 self.drop_all_but(&wanted[..count]);
                 break;
             }

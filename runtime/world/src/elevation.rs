@@ -16,7 +16,7 @@ pub struct TileFolder {
 
 impl TileFolder {
     /// The greatest `radius_m`.
-    pub const MOST_RADIUS_M: f64 = 500_000.0;
+    pub const MAX_RADIUS_M: f64 = 500_000.0;
 }
 
 /// A point on a map.

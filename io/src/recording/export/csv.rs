@@ -19,7 +19,7 @@ use super::spreadsheet::as_text;
 use super::{Moment, each_moment};
 
 /// Each is a cell in every row, so there must be an end to them.
-const MOST_STORED_COLUMNS: usize = 1000;
+const MAX_STORED_COLUMNS: usize = 1000;
 
 /// What a recording has that needs a column.
 #[derive(Default)]
@@ -64,7 +64,7 @@ impl Contents {
         }
         if contents.has_too_many {
             warn!(
-                "the recording has over {MOST_STORED_COLUMNS} names of stored values; the later ones get no column"
+                "the recording has over {MAX_STORED_COLUMNS} names of stored values; the later ones get no column"
             );
         }
         contents
@@ -74,7 +74,7 @@ impl Contents {
         if entity == EntityId::SIM && key.as_str().starts_with(DISPLAY_COMMANDS) {
             return;
         }
-        let is_full = self.attributes.len() + self.data.len() == MOST_STORED_COLUMNS;
+        let is_full = self.attributes.len() + self.data.len() == MAX_STORED_COLUMNS;
         let keys = if entity == EntityId::SIM { &mut self.attributes } else { &mut self.data };
         if is_full {
             self.has_too_many |= !keys.contains(&key);

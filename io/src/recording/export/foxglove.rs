@@ -18,7 +18,7 @@ use super::{Moment, each_moment};
 /// East, north and up from the ground at the world's origin.
 const WORLD: &str = "world";
 /// MCAP has 65,535 channels. Entities with further names have transforms alone.
-const MOST_NAMES: usize = 20_000;
+const MAX_NAMES: usize = 20_000;
 
 fn object(fields: Value) -> Value {
     json!({ "type": "object", "properties": fields })
@@ -113,7 +113,7 @@ impl<'a> Export<'a> {
         time_ns: u64,
         timestamp: &Value,
     ) -> McapResult<()> {
-        if !self.locations.contains_key(&entity.name) && self.locations.len() < MOST_NAMES {
+        if !self.locations.contains_key(&entity.name) && self.locations.len() < MAX_NAMES {
             let topic = format!("/location/{}", entity.name);
             let channel =
                 self.writer.add_channel(self.location_schema, &topic, "json", &BTreeMap::new())?;

@@ -14,7 +14,7 @@ const HEADER_BYTES: u64 = 3428;
 /// A sentinel, and the record's number and position.
 const PREFIX_BYTES: usize = 8;
 const CHECKSUM_BYTES: usize = 4;
-const MOST_POSTS: usize = 3601;
+const MAX_POSTS: usize = 3601;
 
 fn number(digits: &[u8]) -> Option<usize> {
     str::from_utf8(digits).ok()?.parse().ok()
@@ -33,7 +33,7 @@ fn degrees(field: &[u8]) -> Option<f64> {
 fn layout_in(label: &[u8; LABEL_BYTES]) -> Option<Layout> {
     // Steps are in tenths of an arc-second.
     let step_deg = |field: &[u8]| Some(number(field)? as f64 / 36_000.0);
-    let posts = |field: &[u8]| number(field).filter(|posts| (2..=MOST_POSTS).contains(posts));
+    let posts = |field: &[u8]| number(field).filter(|posts| (2..=MAX_POSTS).contains(posts));
     let row_step_deg = step_deg(&label[24..28])?;
     let rows = posts(&label[51..55])?;
     label.starts_with(b"UHL").then_some(Layout {

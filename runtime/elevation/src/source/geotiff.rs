@@ -19,7 +19,7 @@ const OTHER_LAYERS: [&str; 10] =
 /// None, LZW, Deflate under both of its numbers, and PackBits.
 const COMPRESSIONS: [u16; 5] = [1, 5, 8, 32_946, 32_773];
 /// The most heights that are decoded at once: 256 MiB of them.
-const MOST_IN_BAND: usize = 1 << 26;
+const MAX_IN_BAND: usize = 1 << 26;
 const GDAL_METADATA: Tag = Tag::Unknown(42_112);
 
 /// Keys of the GeoKey directory, and their values.
@@ -181,7 +181,7 @@ pub(super) fn read(
     let chunk_height = (chunk_height as usize).clamp(1, file_rows);
     let rows = into.rows();
     let columns = into.columns();
-    if chunk_height * columns.len() > MOST_IN_BAND {
+    if chunk_height * columns.len() > MAX_IN_BAND {
         return Err(
             "its strips are too large; convert it with `gdal_translate -co TILED=YES`".into()
         );

@@ -103,7 +103,7 @@ impl WorldConfig {
     ) -> Result<Terrain, KeyError> {
         let mut site = self.site(first)?;
         let Some(tile_folder) = self.tile_folder(folder) else { return Ok(Terrain::new(&site)) };
-        require("terrain_radius_m", tile_folder.radius_m, 0.0..=TileFolder::MOST_RADIUS_M)?;
+        require("terrain_radius_m", tile_folder.radius_m, 0.0..=TileFolder::MAX_RADIUS_M)?;
         let catalogue = Catalogue::open(&tile_folder.path, &site).map_err(|why| {
             let typed = self.terrain.as_deref().and_then(Path::to_str).unwrap_or_default();
             let meant = slip_for(typed, GROUNDS.map(|known| known.0))

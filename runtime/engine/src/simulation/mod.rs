@@ -79,7 +79,7 @@ use crate::record::RecordingRequest;
 use crate::stopwatch::Stopwatch;
 
 /// More than a frame's messages and events have any reason to ask.
-const MOST_RECORDING_REQUESTS: usize = 16;
+const MAX_RECORDING_REQUESTS: usize = 16;
 
 /// Where the `sim.*` values are, in the order of [`sim_properties`].
 const FRAME: usize = 0;
@@ -233,7 +233,7 @@ impl Simulation {
             shadowed: Vec::new(),
             tolerates_starts_underground: false,
             reporting_seats: 0,
-            recording_requests: VecDeque::with_capacity(MOST_RECORDING_REQUESTS),
+            recording_requests: VecDeque::with_capacity(MAX_RECORDING_REQUESTS),
             answered: None,
             stocks: Vec::new(),
             retired: Vec::new(),

@@ -11,7 +11,7 @@ use crate::swarm::LocalGround;
 const TOLERANCE_M: f32 = 0.1;
 /// The ground is looked at this often along a leg, and at most ten times in a second of flight.
 const STRIDE_M: f32 = 5.0;
-const LEAST_STRIDE_MS: u32 = 100;
+const MIN_STRIDE_MS: u32 = 100;
 
 /// How a show lies to the ground.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +45,7 @@ impl Clearance {
             for knot in &track.knots {
                 let [start, end] = [before, knot].map(forward_right_down);
                 let strides = (start.truncate().distance(end.truncate()) / STRIDE_M) as u32;
-                let strides = strides.min((knot.time_ms - before.time_ms) / LEAST_STRIDE_MS) + 1;
+                let strides = strides.min((knot.time_ms - before.time_ms) / MIN_STRIDE_MS) + 1;
                 for stride in 1..=strides {
                     let share = stride as f32 / strides as f32;
                     let time_s =

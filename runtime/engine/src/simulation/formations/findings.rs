@@ -6,7 +6,7 @@ use ironbird_world::entity::{EntityId, EntityName};
 use ironbird_world::wgs84::Geodetic;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::leeway::Leeway;
+use super::steering_allowance::SteeringAllowance;
 use super::wing::Clock;
 use super::{Group, Helm};
 use crate::Simulation;
@@ -89,7 +89,7 @@ pub(in crate::simulation) struct FlightLog {
     pub(in crate::simulation) survey: Survey,
     pub(in crate::simulation) tracking: Tracking,
     pub(in crate::simulation) crashes: Vec<Crash>,
-    pub(in crate::simulation) leeway: Leeway,
+    pub(in crate::simulation) steering_allowance: SteeringAllowance,
 }
 
 impl Crash {
@@ -117,7 +117,7 @@ impl FlightLog {
             survey: Survey::new(limits, count),
             tracking,
             crashes: Vec::new(),
-            leeway: Leeway::default(),
+            steering_allowance: SteeringAllowance::default(),
         }
     }
 

@@ -4,9 +4,9 @@
 mod config;
 mod findings;
 mod helm;
-mod leeway;
 mod orders;
 mod setup;
+mod steering_allowance;
 mod wing;
 
 pub(super) use config::group_name;

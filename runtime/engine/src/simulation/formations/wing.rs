@@ -18,7 +18,7 @@ use crate::simulation::outbox::Outbox;
 
 pub(super) const WATCH_HZ: u32 = 20;
 /// The report counts the crashes after this many, and does not list them.
-const MOST_CRASHES: usize = 256;
+const MAX_CRASHES: usize = 256;
 const ORDER_HZ: u32 = 20;
 
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl Wing {
         is_on_node: bool,
     ) -> Self {
         let mut log = FlightLog::new(limits.clone(), flyers.len());
-        log.crashes.reserve(MOST_CRASHES);
+        log.crashes.reserve(MAX_CRASHES);
         Self {
             log,
             berths: 0,
@@ -138,7 +138,7 @@ impl Wing {
     pub(super) fn note_crash(&mut self, wreck: &EntityState, time_s: f64) {
         if let Some(member) = self.flyers.iter().position(|flyer| flyer.id == wreck.id) {
             self.log
-                .add_crash(Crash::new(member, wreck.name, time_s, wreck.position()), MOST_CRASHES);
+                .add_crash(Crash::new(member, wreck.name, time_s, wreck.position()), MAX_CRASHES);
         }
     }
 
@@ -225,7 +225,7 @@ impl Wing {
         }
         let counts = [count, saturated.count_ones() as usize];
         helm.tracking.add(time_s, worst, squares_m2, counts);
-        let excess_m = self.log.leeway.excess_m(worst.1, steerings, time_s);
+        let excess_m = self.log.steering_allowance.excess_m(worst.1, steerings, time_s);
         self.log.tracking.add(time_s, (worst.0, excess_m), squares_m2, counts);
         let berths = rows::<Berth>(values, self.berths, self.members.len());
         berths

@@ -25,7 +25,7 @@ const PLANNING_STEPS: usize = 20;
 const DRONES_PER_PLANNING_STEP: usize = 400;
 
 /// The report counts the crashes after this many, and does not list them.
-const MOST_CRASHES: usize = 500_000;
+const MAX_CRASHES: usize = 500_000;
 
 /// What it flies.
 pub(in crate::simulation) enum Repertoire {
@@ -197,7 +197,7 @@ impl Flock {
                 let name = Text::formatted(format_args!("{}-{}", self.name, member + 1));
                 let position_ecef_m =
                     self.books.origin_ecef_m + ecef_from_ned * position_m.as_dvec3();
-                self.log.add_crash(Crash::new(member, name, time_s, position_ecef_m), MOST_CRASHES);
+                self.log.add_crash(Crash::new(member, name, time_s, position_ecef_m), MAX_CRASHES);
             }
         }
     }
@@ -282,7 +282,8 @@ impl Flock {
         let (counts, books) = ([self.count(), keeping.saturated as usize], &mut self.books);
         let (time_s, worst) = (moment.time_s, keeping.worst as usize);
         books.tracking.add(time_s, (worst, keeping.error_m), keeping.squared_error_m2, counts);
-        let excess_m = self.log.leeway.excess_m(keeping.error_m, &brief.steerings, time_s);
+        let excess_m =
+            self.log.steering_allowance.excess_m(keeping.error_m, &brief.steerings, time_s);
         self.log.tracking.add(time_s, (worst, excess_m), keeping.squared_error_m2, counts);
         let has_new_wrecks = is_shown && census.crashed != self.census.crashed;
         (books.error_m, books.saturated) = (keeping.error_m, keeping.saturated.into());

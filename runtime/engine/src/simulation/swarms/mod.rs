@@ -29,7 +29,7 @@ use super::outbox::Outbox;
 /// After a late result, a job flies at most this many times its usual steps.
 const CATCH_UP: u64 = 3;
 /// With each result. More crashes than this wait for the next, so that they cannot fill the outbox.
-const MOST_ANNOUNCED: usize = 100;
+const MAX_ANNOUNCED: usize = 100;
 
 pub(crate) struct Swarms {
     pub(crate) desk: Arc<Desk>,
@@ -185,7 +185,7 @@ impl Swarms {
     fn adopt(&mut self, values: &mut [f64], outbox: &mut Outbox) {
         self.desk.work();
         let hangar = self.desk.lock();
-        let mut room = MOST_ANNOUNCED;
+        let mut room = MAX_ANNOUNCED;
         for ((flock, _), announced) in hangar.flocks.iter().zip(&mut self.announced) {
             for crash in flock.log.crashes[*announced..].iter().take(room) {
                 let (drone, time_s) = (crash.name, crash.time_s);
