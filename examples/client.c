@@ -13,7 +13,7 @@ static void check(int status) {
 }
 
 static int found(void *user, const char *name, const char *json, int seat) {
-    fprintf(user, "found %s from seat %d: %s\n", name, seat, json);
+    fprintf((FILE *)user, "found %s from seat %d: %s\n", name, seat, json);
     return IRONBIRD_HANDLED;
 }
 

@@ -11,19 +11,19 @@ ironbird::message! {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let patience = Duration::from_secs(10);
+    let timeout = Duration::from_secs(10);
     let name = std::env::var("IRONBIRD_BUS").unwrap_or("default".into());
-    let mut bus = Client::attach_within(&name.parse()?, patience)?;
+    let mut bus = Client::attach_within(&name.parse()?, timeout)?;
     bus.set_rate(50.0);
     bus.on(|_, entity: EntityDiscovered| {
         println!("found {}", entity.name);
         Handling::Handled
     })?;
-    bus.set("ownship.controls.roll", 0.3, patience)?;
-    while bus.wait(patience) && bus.number("ownship.roll_deg")? < 15.0 {
+    bus.set("ownship.controls.roll", 0.3, timeout)?;
+    while bus.wait(timeout) && bus.number("ownship.roll_deg")? < 15.0 {
         bus.dispatch()?;
     }
-    bus.set("ownship.controls.roll", 0.0, patience)?;
+    bus.set("ownship.controls.roll", 0.0, timeout)?;
 
     let [x, y, z] = bus.frame()?.entities[0].velocity_ecef_mps;
     println!("banked at {:.0} m/s", x.hypot(y).hypot(z));

@@ -57,7 +57,8 @@ impl BankHolder {
 
 impl Component for BankHolder {
     fn step(&mut self, context: &mut Context<'_>) {
-        let error_deg = context.get(self.target) - context.entity.pose().1.roll_rad.to_degrees();
+        let (_position, attitude) = context.entity.pose();
+        let error_deg = context.get(self.target) - attitude.roll_rad.to_degrees();
         context.set(self.roll, (self.gain * error_deg).clamp(-1.0, 1.0));
     }
 

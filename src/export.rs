@@ -1,49 +1,66 @@
-//! `ironbird export`.
+//! The command `ironbird export`, which converts a recording for other programs.
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use ironbird_io::recording::{FOXGLOVE_LIBRARY, Recording, to_acmi, to_csv, to_foxglove};
+use ironbird_world::text_file::has_extension;
 
 use crate::failure::Failure;
-use crate::output_file::{self, FileKind, Replace, has_extension};
+use crate::output_file::{self, FileKind, Replace};
 use crate::progress::Progress;
-use crate::replay;
+use crate::recording;
 
-type Writer = fn(&Recording, &mut dyn Write, &mut dyn FnMut(u64)) -> io::Result<()>;
+/// Writes a recording to a stream, and calls its last argument with each frame that it reaches.
+type WriteExport = fn(&Recording, &mut dyn Write, &mut dyn FnMut(u64)) -> io::Result<()>;
 
-/// Each with its extension, and with what marks a file as such an export.
-const FORMATS: [(&str, &[&str], Writer); 3] = [
-    ("csv", &["time_s,entity,latitude_deg,"], to_csv),
-    ("acmi", &["DataSource=Ironbird"], to_acmi),
-    ("mcap", &[FOXGLOVE_LIBRARY], to_foxglove),
+struct Format {
+    extension: &'static str,
+    /// Texts that mark a file as such an export, which a new one may replace.
+    signatures: &'static [&'static str],
+    write: WriteExport,
+}
+
+const FORMATS: [Format; 3] = [
+    Format { extension: "csv", signatures: &["time_s,entity,latitude_deg,"], write: to_csv },
+    Format { extension: "acmi", signatures: &["DataSource=Ironbird"], write: to_acmi },
+    Format { extension: "mcap", signatures: &[FOXGLOVE_LIBRARY], write: to_foxglove },
 ];
 
-pub(crate) fn export(file: &Path, out: &Path, force: bool) -> Result<(), Failure> {
-    let unknown = || {
-        Failure::BadInput(format!("{}: its name must end in .csv, .acmi or .mcap", out.display()))
+pub(crate) fn export(source: &Path, target: &Path, force: bool) -> Result<(), Failure> {
+    let Some(format) = FORMATS.iter().find(|format| has_extension(target, format.extension)) else {
+        let message = format!("{}: its name must end in .csv, .acmi or .mcap", target.display());
+        return Err(Failure::BadInput(message));
     };
-    let (_, marks, write) =
-        FORMATS.into_iter().find(|format| has_extension(out, format.0)).ok_or_else(unknown)?;
-    if out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out)) {
+    if is_same_file(source, target) {
         return Err(Failure::BadInput(format!(
             "{} is the recording itself; give the export a new file",
-            out.display()
+            target.display()
         )));
     }
-    let recording = replay::open(file)?;
+
+    let recording = recording::open(source)?;
+    let kind = FileKind { name: "an export", signatures: format.signatures };
     let mut progress = Progress::new("exporting", recording.last_frame);
-    let replace = Replace::SameKind(FileKind { name: "an export", marks }).unless_forced(force);
-    output_file::write(out, replace, |to| {
-        write(&recording, to, &mut |frame| progress.reach(frame))
+    output_file::write(target, Replace::SameKind(kind).unless_forced(force), |out| {
+        (format.write)(&recording, out, &mut |frame| progress.update(frame))
     })?;
     drop(progress);
-    replay::ensure_all_was_read(&recording, file)?;
-    match recording.lost_frames() {
-        0 => Ok(()),
-        frames => Err(Failure::failed(format!(
-            "{} has gaps of {frames} frames in all, which the export lacks too",
-            file.display()
-        ))),
+
+    recording::check_all_was_read(&recording, source)?;
+    let lost_frames = recording.lost_frames();
+    if lost_frames > 0 {
+        return Err(Failure::failed(format!(
+            "{} has gaps of {lost_frames} frames in all, which the export lacks too",
+            source.display()
+        )));
+    }
+    Ok(())
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    match (one.canonicalize(), other.canonicalize()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => false,
     }
 }

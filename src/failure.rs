@@ -1,29 +1,34 @@
-//! The ways in which a command can end badly, and their exit statuses.
+//! The ways in which a command can end badly, and the exit status of each.
 
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use ironbird_bus::{AttachError, CreateError, FrameError, RequestError, SendError};
+use ironbird_scenario::LoadError;
 use ironbird_world::message::Outcome;
-
-use crate::terminal::escaped;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
+    /// The command could not do its work.
     Failed(String),
+    /// The user's arguments or files are wrong.
     BadInput(String),
     /// A budget or a limit was missed, or something that was asked for was not done.
     Missed(String),
-    /// Whoever read a stream that has no end, such as `head`, has had enough.
+    /// The reader of an endless stream, such as `head`, has closed the pipe. That is no error.
     OutputClosed,
 }
 
 impl Failure {
-    pub(crate) fn failed(why: impl Display) -> Self {
-        Self::Failed(why.to_string())
+    pub(crate) fn failed(reason: impl Display) -> Self {
+        Self::Failed(reason.to_string())
     }
 
+    pub(crate) fn bad_input(reason: impl Display) -> Self {
+        Self::BadInput(reason.to_string())
+    }
+
+    /// Logs the failure, and returns the status with which the process is to exit.
     pub(crate) fn report(self) -> ExitCode {
         let status = match self {
             Self::OutputClosed => return ExitCode::SUCCESS,
@@ -37,9 +42,9 @@ impl Failure {
 }
 
 impl Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Failed(why) | Self::BadInput(why) | Self::Missed(why) => why,
+            Self::Failed(reason) | Self::BadInput(reason) | Self::Missed(reason) => reason,
             Self::OutputClosed => "the output was closed",
         })
     }
@@ -57,44 +62,37 @@ macro_rules! failed_from {
 
 failed_from!(AttachError, CreateError, FrameError, SendError);
 
+impl From<LoadError> for Failure {
+    fn from(error: LoadError) -> Self {
+        Self::bad_input(error)
+    }
+}
+
 impl From<RequestError> for Failure {
     fn from(error: RequestError) -> Self {
         match error {
-            RequestError::Refused {
-                outcome:
-                    Outcome::NotOwner
-                    | Outcome::NoRoom
-                    | Outcome::NoSpare
-                    | Outcome::CannotWrite
-                    | Outcome::NodeSilent
-                    | Outcome::WatchOnly
-                    | Outcome::CutOff
-                    | Outcome::NoSeat,
-                ..
-            } => Self::failed(error),
+            RequestError::Refused { outcome, .. } if is_beyond_the_sender(outcome) => {
+                Self::failed(error)
+            }
             RequestError::Invalid(_)
             | RequestError::Refused { .. }
-            | RequestError::Send(SendError::Wire(_)) => Self::BadInput(error.to_string()),
+            | RequestError::Send(SendError::Wire(_)) => Self::bad_input(error),
             _ => Self::failed(error),
         }
     }
 }
 
-/// Writes a line of results to standard output. If nobody reads it the command goes on, so that a
-/// closed pipe never changes a verdict.
-pub(crate) fn print(line: impl Display) -> Result<(), Failure> {
-    match print_in_stream(line) {
-        Err(Failure::OutputClosed) => Ok(()),
-        other => other,
-    }
-}
-
-/// The same, for a command that would otherwise go on for ever.
-pub(crate) fn print_in_stream(line: impl Display) -> Result<(), Failure> {
-    writeln!(io::stdout().lock(), "{}", escaped(&line.to_string())).map_err(|error| {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::OutputClosed,
-            _ => Failure::failed(format!("cannot write the results: {error}")),
-        }
-    })
+/// Returns whether a refusal comes from the state of the run, and not from a mistake in the request.
+fn is_beyond_the_sender(outcome: Outcome) -> bool {
+    matches!(
+        outcome,
+        Outcome::NotOwner
+            | Outcome::NoRoom
+            | Outcome::NoSpare
+            | Outcome::CannotWrite
+            | Outcome::NodeSilent
+            | Outcome::WatchOnly
+            | Outcome::CutOff
+            | Outcome::NoSeat
+    )
 }

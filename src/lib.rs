@@ -1,62 +1,77 @@
-//! The `ironbird` command: arguments, scenario loading and wiring.
+//! The `ironbird` command: its arguments, the loading of a rig, and the wiring of the other crates.
 //!
-//! It is also the one crate that a user's program needs. A client uses [`bus::Client`]. A command
-//! with [`Plugins`] of its own calls [`main_with`]. `examples/` has one of each.
+//! This is also the one crate that a user's program needs. A client uses [`bus::Client`]. A command
+//! with [`Plugins`] of its own calls [`main_with`]. The folder `examples` has both kinds.
 
 mod arguments;
-mod attachment;
+mod attach;
 mod bind;
-mod bulletin;
 mod check;
 mod cluster;
-mod corrections;
 mod devices;
 mod dis;
 mod display;
 mod doctor;
 mod export;
 mod failure;
-mod findings;
+mod limit_check;
 mod logging;
 mod messages;
-mod model_file;
 mod output_file;
 mod plugins;
+mod process;
 mod progress;
 mod properties;
 mod qualify;
+mod recording;
 mod replay;
 mod report;
+mod rig;
 mod run;
 mod scenario;
 mod self_description;
 mod snapshots;
+mod status_block;
 mod terminal;
+mod timing_text;
 mod top;
+mod typed_value;
 mod verdict;
 
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command, SnapshotCommand};
 use clap::Parser;
+use failure::Failure;
 pub use ironbird_bus as bus;
-pub use ironbird_display::Staging;
-pub use ironbird_engine::{Component, Context, Memory, Output, Reading, Setup};
+pub use ironbird_display::{Staging, instrument};
+pub use ironbird_engine::{AirState, Component, Context, Memory, Output, Reading, Setup};
 pub use ironbird_flight::formation::{Aim, Guidance, Member, Situation};
+pub use ironbird_flight::{LoadContext, LoadModel, LoadSetup, Loads};
+pub use ironbird_io::descriptor::ConnectionSetup;
 pub use ironbird_world as world;
 pub use ironbird_world::{message, message_enum};
-pub use plugins::{ConnectionSetup, Plugins};
+pub use plugins::Plugins;
 
 /// Does what the process's arguments say.
 pub fn main() -> ExitCode {
     main_with(&Plugins::default())
 }
 
-/// As [`main`], with more plug-ins for scenarios to name.
+/// Does what the process's arguments say, with more plug-ins for scenarios to name.
 pub fn main_with(plugins: &Plugins) -> ExitCode {
-    let Arguments { bus, command } = Arguments::parse();
+    let arguments = Arguments::parse();
     logging::start();
-    let result = match command {
+    let status = match dispatch(arguments, plugins) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    };
+    logging::finish();
+    status
+}
+
+fn dispatch(Arguments { bus, command }: Arguments, plugins: &Plugins) -> Result<(), Failure> {
+    match command {
         Command::Run(arguments) => run::run(&bus, &arguments, plugins),
         Command::Node(arguments) => run::node(&bus, arguments, plugins),
         Command::Qualify(arguments) => qualify::qualify(&bus, arguments, plugins),
@@ -76,17 +91,16 @@ pub fn main_with(plugins: &Plugins) -> ExitCode {
         Command::Display(arguments) => display::display(bus, arguments, plugins),
         Command::Station(arguments) => display::station(bus, arguments, plugins),
         Command::Mirror(arguments) => cluster::mirror(&bus, arguments, plugins),
-        Command::Get { selection, describe } => properties::get(&bus, &selection, describe),
+        Command::Get { selection, describe: false } => properties::get(&bus, &selection),
+        Command::Get { selection, describe: true } => properties::describe(&bus, &selection),
+        Command::Watch { selection, hz } => properties::watch(&bus, &selection, hz),
+        Command::Set { path, value } => properties::set(&bus, &path, &value),
         Command::Send { name: None, .. } => messages::list(&bus),
         Command::Send { name: Some(name), fields } => messages::send(&bus, &name, &fields),
         Command::Trace { pattern, json } => messages::trace(&bus, &pattern, json),
-        Command::Watch { selection, hz } => properties::watch(&bus, &selection, hz),
-        Command::Set { path, value } => properties::set(&bus, &path, &value),
-        Command::Schema { types } => self_description::schema(types),
+        Command::Schema { types: false } => self_description::scenario_schema(),
+        Command::Schema { types: true } => self_description::type_schema(),
         Command::Completions { shell } => self_description::completions(shell),
         Command::ManualPages { folder } => self_description::manual_pages(&folder),
-    };
-    let status = result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS);
-    logging::finish();
-    status
+    }
 }

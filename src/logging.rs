@@ -1,7 +1,7 @@
-//! Everything that is not a result goes to standard error, one line each.
+//! Writes everything that is not a result to standard error, one line for each event.
 //!
-//! A thread of its own writes them. Whoever logs a line waits for it only briefly, so a full pipe
-//! holds up nothing: not a device, and not the end of a run.
+//! A thread of its own does the writing. Whoever logs a line waits for that thread only briefly, so a
+//! full pipe holds up neither a device nor the end of a run.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -15,83 +15,111 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::terminal::escaped;
+use crate::terminal::escape_controls;
 
 const LINE_TIMEOUT: Duration = Duration::from_millis(200);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-const MAX_WAITING_BYTES: usize = 1 << 20;
+const MAX_PENDING_BYTES: usize = 1 << 20;
 const STACK_BYTES: usize = 64 << 10;
 
+/// These libraries log things that Ironbird handles, such as a stick with no gamepad mapping.
+const SILENCED_LIBRARIES: [&str; 3] = ["gilrs", "winit", "zenoh"];
+
 struct Queue {
-    waiting: Vec<u8>,
+    pending: Vec<u8>,
     is_writing: bool,
     /// Standard error has not taken a line in time, so nobody waits for it until it has caught up.
     is_stalled: bool,
     dropped_lines: u64,
-    has_thread: bool,
+    has_writer_thread: bool,
 }
 
 static QUEUE: Mutex<Queue> = Mutex::new(Queue {
-    waiting: Vec::new(),
+    pending: Vec::new(),
     is_writing: false,
     is_stalled: false,
     dropped_lines: 0,
-    has_thread: false,
+    has_writer_thread: false,
 });
-static CHANGED: Condvar = Condvar::new();
+static QUEUE_CHANGED: Condvar = Condvar::new();
 
-fn queue() -> MutexGuard<'static, Queue> {
+/// Starts the writer's thread, and sends `tracing`'s events to it.
+pub(crate) fn start() {
+    let builder = std::thread::Builder::new().name("log".into()).stack_size(STACK_BYTES);
+    lock_queue().has_writer_thread = builder.spawn(run_writer).is_ok();
+
+    let layer = tracing_subscriber::fmt::layer()
+        .log_internal_errors(false)
+        .event_format(PlainFormat)
+        .with_writer(|| QueueWriter);
+    let silenced = SILENCED_LIBRARIES.map(|library| (library, LevelFilter::OFF));
+    let filter = Targets::new().with_default(Level::INFO).with_targets(silenced);
+    // A program that embeds the command may have installed a subscriber of its own.
+    let _ = tracing_subscriber::registry().with(layer).with(filter).try_init();
+}
+
+/// Gives the last lines a moment to be written before the process exits.
+pub(crate) fn finish() {
+    wait_until_written(lock_queue(), EXIT_TIMEOUT);
+}
+
+fn lock_queue() -> MutexGuard<'static, Queue> {
     QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn await_written(queue: MutexGuard<'static, Queue>, timeout: Duration) {
-    let is_busy = |queue: &mut Queue| queue.is_writing || !queue.waiting.is_empty();
-    let (mut queue, waited) =
-        CHANGED.wait_timeout_while(queue, timeout, is_busy).unwrap_or_else(PoisonError::into_inner);
-    queue.is_stalled = waited.timed_out();
+fn wait_until_written(queue: MutexGuard<'static, Queue>, timeout: Duration) {
+    let is_busy = |queue: &mut Queue| queue.is_writing || !queue.pending.is_empty();
+    let waited = QUEUE_CHANGED.wait_timeout_while(queue, timeout, is_busy);
+    let (mut queue, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+    queue.is_stalled = wait.timed_out();
 }
 
-fn write_for_ever() {
+fn run_writer() {
     loop {
-        let mut state = CHANGED
-            .wait_while(queue(), |queue| queue.waiting.is_empty())
-            .unwrap_or_else(PoisonError::into_inner);
-        let mut lines = std::mem::take(&mut state.waiting);
-        match std::mem::take(&mut state.dropped_lines) {
-            0 => {}
-            count => lines.extend(
-                format!("warning: {count} lines were dropped, as nobody was reading them\n")
-                    .bytes(),
-            ),
-        }
-        state.is_writing = true;
-        drop(state);
-
-        // There is nowhere to tell of a failure.
+        let lines = take_pending_lines();
+        // There is nowhere to report a failure.
         let _ = io::stderr().write_all(&lines);
-        let mut state = queue();
-        state.is_writing = false;
-        state.is_stalled &= !state.waiting.is_empty();
-        CHANGED.notify_all();
+
+        let mut queue = lock_queue();
+        queue.is_writing = false;
+        if queue.pending.is_empty() {
+            queue.is_stalled = false;
+        }
+        QUEUE_CHANGED.notify_all();
     }
 }
 
-/// It is given one whole line at a time.
-struct Lines;
+/// Waits until there is something to write, and takes it.
+fn take_pending_lines() -> Vec<u8> {
+    let waited = QUEUE_CHANGED.wait_while(lock_queue(), |queue| queue.pending.is_empty());
+    let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
+    let mut lines = std::mem::take(&mut queue.pending);
+    let dropped = std::mem::take(&mut queue.dropped_lines);
+    if dropped > 0 {
+        let warning =
+            format!("warning: {dropped} lines were dropped, as nobody was reading them\n");
+        lines.extend(warning.bytes());
+    }
+    queue.is_writing = true;
+    lines
+}
 
-impl Write for Lines {
+/// Adds lines to the queue. `tracing` gives it one whole line in each call.
+struct QueueWriter;
+
+impl Write for QueueWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let line = escaped(&String::from_utf8_lossy(bytes)).into_owned();
-        let mut queue = queue();
-        if !queue.has_thread {
+        let line = escape_controls(&String::from_utf8_lossy(bytes)).into_owned();
+        let mut queue = lock_queue();
+        if !queue.has_writer_thread {
             io::stderr().write_all(line.as_bytes())?;
-        } else if queue.waiting.len() > MAX_WAITING_BYTES {
+        } else if queue.pending.len() > MAX_PENDING_BYTES {
             queue.dropped_lines += 1;
         } else {
-            queue.waiting.extend(line.bytes());
-            CHANGED.notify_all();
+            queue.pending.extend(line.bytes());
+            QUEUE_CHANGED.notify_all();
             if !queue.is_stalled {
-                await_written(queue, LINE_TIMEOUT);
+                wait_until_written(queue, LINE_TIMEOUT);
             }
         }
         Ok(bytes.len())
@@ -102,25 +130,10 @@ impl Write for Lines {
     }
 }
 
-/// Gives the last lines a moment to be read.
-pub(crate) fn finish() {
-    await_written(queue(), EXIT_TIMEOUT);
-}
+/// Formats an event as its message alone, after `error: ` or `warning: ` if it is one of those.
+struct PlainFormat;
 
-pub(crate) fn start() {
-    let writer = std::thread::Builder::new().name("log".into()).stack_size(STACK_BYTES);
-    queue().has_thread = writer.spawn(write_for_ever).is_ok();
-    let lines = tracing_subscriber::fmt::layer().log_internal_errors(false).event_format(Plain);
-    // These libraries remark on things that are handled, such as a stick with no gamepad mapping.
-    let quiet = ["gilrs", "winit", "zenoh"].map(|library| (library, LevelFilter::OFF));
-    let ours = Targets::new().with_default(Level::INFO).with_targets(quiet);
-    // A program that embeds the command may have set up its own.
-    let _ = tracing_subscriber::registry().with(lines.with_writer(|| Lines)).with(ours).try_init();
-}
-
-struct Plain;
-
-impl<S, N> FormatEvent<S, N> for Plain
+impl<S, N> FormatEvent<S, N> for PlainFormat
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,

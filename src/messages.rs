@@ -1,70 +1,45 @@
-//! `ironbird send` and `trace`.
+//! The commands `ironbird send` and `ironbird trace`.
 
 use std::time::Duration;
 
-use ironbird_bus::{BusName, Client, Entry, Event};
-use ironbird_world::config::slip_for;
-use ironbird_world::message::{FieldType, Outcome, Packet};
+use ironbird_bus::{BusName, Client, JournalEntry, JournalEvent};
+use ironbird_world::config::probable_typo_of;
+use ironbird_world::message::{FieldType, MessageType, Outcome, Packet};
 use ironbird_world::pattern::matches;
+use ironbird_world::property::Directory;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tracing::{info, warn};
 
-use crate::attachment::{Follower, attach, json_value};
-use crate::failure::{Failure, print, print_in_stream};
+use crate::attach::{ReconnectingClient, attach};
+use crate::failure::Failure;
+use crate::terminal::{print, print_or_end};
+use crate::typed_value;
 
 const TRACE_HZ: f64 = 100.0;
-/// The answer may be the recorder's, which waits for the disk.
+
+/// This is long because the answer may come from the recorder, which waits for the disk.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Prints every type of message that the backend knows, with its fields.
 pub(crate) fn list(bus: &BusName) -> Result<(), Failure> {
-    for known in attach(bus)?.message_types() {
-        print(format!("{}\n    {}", known.name, known.doc))?;
-        known.fields.iter().try_for_each(|field| {
-            print(format!("    {} ({}): {}", field.name, field.kind, field.doc))
-        })?;
+    for message_type in attach(bus)?.message_types() {
+        print(format!("{}\n    {}", message_type.name, message_type.doc))?;
+        for field in &message_type.fields {
+            print(format!("    {} ({}): {}", field.name, field.kind, field.doc))?;
+        }
     }
     Ok(())
 }
 
-fn takes_text(kind: &FieldType) -> bool {
-    match kind {
-        FieldType::Optional(kind) => takes_text(kind),
-        other => matches!(other, FieldType::String | FieldType::Enum(_)),
-    }
-}
-
+/// Sends the message `name`, and prints its outcome. Each of `arguments` is a `FIELD=VALUE`.
 pub(crate) fn send(bus: &BusName, name: &str, arguments: &[String]) -> Result<(), Failure> {
     let client = attach(bus)?;
-    let types = client.message_types();
-    let known = types.iter().find(|known| known.name == name);
-    if known.is_none() {
-        if let Some(meant) = slip_for(name, types.iter().map(|known| known.name.as_str())) {
-            return Err(Failure::BadInput(format!(
-                "unknown message `{}`; did you mean `{meant}`?",
-                name.escape_debug()
-            )));
-        }
-        info!(
-            "the backend does not know `{}`, so its fields are sent unchecked",
-            name.escape_debug()
-        );
+    let message_type = find_type(&client, name);
+    if message_type.is_none() {
+        check_unknown_name(&client, name)?;
     }
-    let mut fields = Map::new();
-    for argument in arguments {
-        let unfit =
-            || Failure::BadInput(format!("`{}`: write it as FIELD=VALUE", argument.escape_debug()));
-        let (field, text) = argument.split_once('=').ok_or_else(unfit)?;
-        // Where only text will do, `007` and `true` are text.
-        let textual = known.is_some_and(|known| {
-            known.fields.iter().any(|its| its.name == field && takes_text(&its.kind))
-        });
-        let value = match json_value(text) {
-            Ok(Value::String(quoted)) => quoted.into(),
-            _ if textual => text.into(),
-            other => other?,
-        };
-        fields.insert(field.into(), value);
-    }
+    let fields = parse_fields(arguments, message_type)?;
     let outcome = client.request_json(name, fields, ANSWER_TIMEOUT)?;
     if outcome == Outcome::Kept {
         info!("no display obeys it yet; it is kept for any that starts later");
@@ -72,64 +47,142 @@ pub(crate) fn send(bus: &BusName, name: &str, arguments: &[String]) -> Result<()
     print(outcome.name())
 }
 
+fn find_type<'a>(client: &'a Client, name: &str) -> Option<&'a MessageType> {
+    client.message_types().iter().find(|message_type| message_type.name == name)
+}
+
+/// Returns the type of a field, whether or not the field is optional.
+fn field_type<'a>(message_type: Option<&'a MessageType>, name: &str) -> Option<&'a FieldType> {
+    let field = message_type?.fields.iter().find(|field| field.name == name)?;
+    let mut kind = &field.kind;
+    while let FieldType::Optional(inner) = kind {
+        kind = inner;
+    }
+    Some(kind)
+}
+
+/// Clients may use messages that the backend does not know, so only a near miss is refused.
+fn check_unknown_name(client: &Client, name: &str) -> Result<(), Failure> {
+    let known_names = client.message_types().iter().map(|message_type| message_type.name.as_str());
+    let shown = name.escape_debug();
+    if let Some(intended) = probable_typo_of(name, known_names) {
+        return Err(Failure::BadInput(format!(
+            "unknown message `{shown}`; did you mean `{intended}`?"
+        )));
+    }
+    info!("the backend does not know `{shown}`, so its fields are sent unchecked");
+    Ok(())
+}
+
+fn parse_fields(
+    arguments: &[String],
+    message_type: Option<&MessageType>,
+) -> Result<Map<String, Value>, Failure> {
+    let mut fields = Map::new();
+    for argument in arguments {
+        let Some((name, text)) = argument.split_once('=') else {
+            let argument = argument.escape_debug();
+            return Err(Failure::BadInput(format!("`{argument}`: write it as FIELD=VALUE")));
+        };
+        let takes_only_text =
+            matches!(field_type(message_type, name), Some(FieldType::String | FieldType::Enum(_)));
+        let value = match typed_value::to_json(text) {
+            Ok(Value::String(unquoted)) => unquoted.into(),
+            // In such a field, `007` and `true` are text.
+            _ if takes_only_text => text.into(),
+            parsed => parsed?,
+        };
+        fields.insert(name.into(), value);
+    }
+    Ok(fields)
+}
+
+/// Prints each message whose name fits `pattern`, from this backend and from any that follows it.
 pub(crate) fn trace(bus: &BusName, pattern: &str, json: bool) -> Result<(), Failure> {
-    let mut follower = Follower::new(bus, TRACE_HZ)?;
+    let mut connection = ReconnectingClient::new(bus, TRACE_HZ)?;
     loop {
-        let (instance, mut journal) = (follower.client.instance(), follower.client.journal()?);
+        let instance = connection.client.instance();
+        let mut journal = connection.client.journal()?;
         info!("tracing `{pattern}` on bus `{bus}`");
-        while follower.client.instance() == instance {
-            follower.wait()?;
+        while connection.client.instance() == instance {
+            connection.wait()?;
             while let Some(entry) = journal.read() {
                 if entry.lost > 0 {
                     warn!("{} journal entries were overwritten before they were read", entry.lost);
                 }
-                match describe(&entry, pattern) {
-                    Some(message) if json => print_in_stream(message)?,
-                    Some(message) => print_in_stream(line(&follower.client, &message))?,
-                    None => {}
+                let Some(message) = TracedMessage::of(&entry, pattern) else { continue };
+                if json {
+                    print_or_end(json!(message))?;
+                } else {
+                    print_or_end(message.to_line(&connection.client))?;
                 }
             }
         }
     }
 }
 
-fn describe(entry: &Entry<'_>, pattern: &str) -> Option<Value> {
-    let (seat, outcome, message) = match entry.event {
-        Event::Consumed { sender, outcome, message, .. } => {
-            (Some(sender.seat()), Some(outcome.name()), message)
-        }
-        Event::Raised { message, .. } => (None, None, message),
-        _ => return None,
-    };
-    let packet = Packet::parse(message).ok();
-    let name =
-        Some(packet.map_or("?", |packet| packet.name())).filter(|name| matches(pattern, name))?;
-    let fields = packet.and_then(|packet| packet.to_json().ok()).unwrap_or_default();
-    Some(
-        json!({ "frame": entry.frame.saturating_sub(1), "seat": seat, "type": name, "fields": fields, "outcome": outcome }),
-    )
+/// A message that the loop has consumed or raised. It serialises as `trace --json` prints it.
+#[derive(Serialize)]
+struct TracedMessage {
+    frame: u64,
+    /// The client slot of the sender. A message that the loop has raised has none.
+    #[serde(rename = "seat")]
+    sender_slot: Option<u64>,
+    #[serde(rename = "type")]
+    name: String,
+    fields: Map<String, Value>,
+    outcome: Option<&'static str>,
 }
 
-/// For people: entities by name, where the type says which fields they are.
-fn line(client: &Client, message: &Value) -> String {
-    let name = message["type"].as_str().unwrap_or_default();
-    let sender = message["seat"].as_u64().map_or("loop".into(), |seat| format!("seat {seat}"));
-    let mut line =
-        format!("{:>8}  {sender:<7}  {}", message["frame"].to_string(), name.escape_debug());
-    let known = client.message_types().iter().find(|known| known.name == name);
-    let directory = client.directory().unwrap_or_default();
-    for (field, value) in message["fields"].as_object().into_iter().flatten() {
-        let entity = [FieldType::Entity, FieldType::Optional(Box::new(FieldType::Entity))];
-        let is_entity = known.is_some_and(|known| {
-            known.fields.iter().any(|its| its.name == *field && entity.contains(&its.kind))
-        });
-        let owner = is_entity
-            .then(|| directory.iter().find(|property| *value == property.entity.0))
-            .flatten();
-        let shown = owner
-            .and_then(|property| property.path.split('.').next())
-            .map_or(value.to_string(), String::from);
-        line += &format!(" {}={shown}", field.escape_debug());
+impl TracedMessage {
+    /// Returns the message in a journal entry, if it has one whose name fits `pattern`.
+    fn of(entry: &JournalEntry<'_>, pattern: &str) -> Option<Self> {
+        let (JournalEvent::Consumed { message, .. } | JournalEvent::Raised { message, .. }) =
+            entry.event
+        else {
+            return None;
+        };
+        let packet = Packet::parse(message).ok();
+        let name = packet.map_or("?", |packet| packet.name());
+        if !matches(pattern, name) {
+            return None;
+        }
+        let mut traced = Self {
+            frame: entry.frame.saturating_sub(1),
+            sender_slot: None,
+            name: name.into(),
+            fields: packet.and_then(|packet| packet.to_json().ok()).unwrap_or_default(),
+            outcome: None,
+        };
+        if let JournalEvent::Consumed { sender, outcome, .. } = entry.event {
+            traced.sender_slot = Some(sender.seat() as u64);
+            traced.outcome = Some(outcome.name());
+        }
+        Some(traced)
     }
-    message["outcome"].as_str().map_or(line.clone(), |outcome| format!("{line}  [{outcome}]"))
+
+    /// Formats the message for people, with entities by their names.
+    fn to_line(&self, client: &Client) -> String {
+        let sender = self.sender_slot.map_or("loop".into(), |slot| format!("seat {slot}"));
+        let mut line = format!("{:>8}  {sender:<7}  {}", self.frame, self.name.escape_debug());
+        let message_type = find_type(client, &self.name);
+        let directory = client.directory().unwrap_or_default();
+        for (field, value) in &self.fields {
+            let entity_name = match field_type(message_type, field) {
+                Some(FieldType::Entity) => entity_name(&directory, value),
+                _ => None,
+            };
+            let shown = entity_name.map_or(value.to_string(), String::from);
+            line += &format!(" {}={shown}", field.escape_debug());
+        }
+        if let Some(outcome) = self.outcome {
+            line += &format!("  [{outcome}]");
+        }
+        line
+    }
+}
+
+fn entity_name<'a>(directory: &'a Directory, id: &Value) -> Option<&'a str> {
+    let property = directory.iter().find(|property| *id == property.entity.0)?;
+    property.path.split('.').next()
 }

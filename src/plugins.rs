@@ -1,96 +1,78 @@
-//! The registry of what a scenario can name.
+//! The registry of everything that a scenario can name.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ironbird_bus::{Accessory, Connection};
-use ironbird_display::{Commands, Staging};
+use ironbird_display::instrument::{Instrument, InstrumentSetup};
+use ironbird_display::{DisplayPlugins, Staging};
 use ironbird_engine::{Component, Registry, Setup};
 use ironbird_flight::formation::Guidance;
-use ironbird_io::flightgear::NativeFdm;
-use ironbird_io::head_tracker::HeadTracker;
-use ironbird_io::{Wiring, dis, jsbsim};
+use ironbird_flight::{LoadModel, LoadSetup};
+use ironbird_io::CONNECTION_KINDS;
+use ironbird_io::descriptor::ConnectionSetup;
 use ironbird_world::config::{KeyError, parse_keys};
 use ironbird_world::message::{DISPLAY_COMMANDS, Message, MessageType, builtin_types};
 use ironbird_world::pattern::matches;
-use ironbird_world::property::Directory;
 use serde::de::DeserializeOwned;
 use toml::Table;
 
-use crate::scenario::{joysticks, panel};
-
 type MakeConnection =
     dyn Fn(Table, &ConnectionSetup) -> Result<Box<dyn Connection>, KeyError> + Send + Sync;
-type MakeAccessory = dyn Fn() -> Box<dyn Accessory>;
 
-/// Components, guidance laws, connections, commands to displays and types of message, by name. The
-/// default has the built-in ones, and a later one of the same name takes an earlier one's place.
-/// Accessories have no names, and add up.
+/// The load models, components, guidance laws, connections, instruments, commands to displays and types
+/// of message that a scenario can name.
+///
+/// The default has the built-in ones. One that is added under the name of an earlier one replaces it.
+/// Accessories have no names, so they add up.
 pub struct Plugins {
-    pub(crate) components: Registry,
+    /// What runs inside the frame.
+    pub(crate) registry: Registry,
+    /// What runs in a display's process.
+    pub(crate) display: DisplayPlugins,
     pub(crate) connections: BTreeMap<String, Arc<MakeConnection>>,
-    accessories: Vec<(String, Box<MakeAccessory>)>,
-    pub(crate) types: Vec<MessageType>,
-    pub(crate) commands: Commands,
+    accessories: Vec<AccessoryRule>,
+    pub(crate) message_types: Vec<MessageType>,
 }
 
-/// What a connection may want to know when it is made.
-pub struct ConnectionSetup {
-    pub(crate) label: String,
-    pub(crate) wiring: Arc<Wiring>,
-    /// For each of its keys, the folder of the file that has it.
-    pub(crate) folders: BTreeMap<String, PathBuf>,
-}
-
-impl ConnectionSetup {
-    /// The last level of the name of its section: `motion` for `[connection.motion]`.
-    pub fn label(&self) -> &str {
-        &self.label
-    }
-
-    /// Every property of the scenario.
-    pub fn directory(&self) -> &Directory {
-        &self.wiring.directory
-    }
-
-    /// `path`, the value of its key `key`, as seen from the file that names it. `key` is at the top
-    /// level of its section; for any other, `path` is given back as it is.
-    pub fn path(&self, key: &str, path: &Path) -> PathBuf {
-        self.folders.get(key).map_or(path.into(), |folder| folder.join(path))
-    }
-}
-
-fn bridge(mut config: jsbsim::Config, setup: &ConnectionSetup) -> Result<jsbsim::Bridge, KeyError> {
-    config.root = config.root.map(|root| setup.path("root", &root));
-    // A bare name is looked for as a shell would.
-    let placed =
-        |path: PathBuf| if path.iter().count() > 1 { setup.path("python", &path) } else { path };
-    config.python = config.python.map(placed);
-    jsbsim::Bridge::new(config, &setup.wiring)
+struct AccessoryRule {
+    /// The accessory goes on each connection whose section fits this.
+    pattern: String,
+    make: Box<dyn Fn() -> Box<dyn Accessory>>,
 }
 
 impl Default for Plugins {
     fn default() -> Self {
-        let none = Self {
-            components: Registry::default(),
-            connections: BTreeMap::new(),
+        let mut connections = BTreeMap::<_, Arc<MakeConnection>>::new();
+        for kind in CONNECTION_KINDS {
+            if let Some(connect) = kind.connect {
+                connections.insert(kind.section.into(), Arc::new(connect));
+            }
+        }
+        Self {
+            registry: Registry::default(),
+            display: DisplayPlugins::default(),
+            connections,
             accessories: Vec::new(),
-            types: builtin_types(),
-            commands: Commands::default(),
-        };
-        none.connection("joystick", |sections, setup| joysticks(&sections, setup))
-            .connection("dis", |config, setup| dis::Exercise::new(config, &setup.wiring))
-            .connection("flightgear", |config, setup| {
-                NativeFdm::new(setup.label(), config, &setup.wiring)
-            })
-            .connection("jsbsim", bridge)
-            .connection("head_tracker", |config, _| HeadTracker::new(config))
-            .connection("serial", panel)
+            message_types: builtin_types(),
+        }
     }
 }
 
 impl Plugins {
+    /// Adds a load model, which is a source of force and moment on a vehicle. `make` gets the keys that
+    /// stand beside its `type` in the `[[loads]]` of an entity type. It is called before the run, for
+    /// each entity of that type and for each spare.
+    #[must_use]
+    pub fn load_model<Keys: DeserializeOwned, M: LoadModel + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(Keys, &mut LoadSetup<'_>) -> Result<M, KeyError> + 'static,
+    ) -> Self {
+        self.registry.add_load_model(name, make);
+        self
+    }
+
     /// Adds a type of component. `make` gets the keys that stand beside its `type` in the `components`
     /// of a type or an entity. For a type it is also called for each spare, before the run.
     #[must_use]
@@ -99,7 +81,7 @@ impl Plugins {
         name: &str,
         make: impl Fn(Keys, &mut Setup<'_>) -> Result<C, KeyError> + 'static,
     ) -> Self {
-        self.components.add(name, make);
+        self.registry.add_component(name, make);
         self
     }
 
@@ -111,7 +93,7 @@ impl Plugins {
         name: &str,
         make: impl Fn(Keys) -> Result<G, KeyError> + 'static,
     ) -> Self {
-        self.components.add_law(name, make);
+        self.registry.add_guidance_law(name, make);
         self
     }
 
@@ -123,37 +105,53 @@ impl Plugins {
         name: &str,
         make: impl Fn(Keys, &ConnectionSetup) -> Result<C, KeyError> + Send + Sync + 'static,
     ) -> Self {
-        let shared: Arc<MakeConnection> =
-            Arc::new(move |keys, setup| Ok(Box::new(make(parse_keys(keys, &[])?, setup)?)));
-        self.connections.insert(name.into(), shared);
+        let make_from_table: Arc<MakeConnection> = Arc::new(move |table, setup| {
+            let keys = parse_keys(table, &[])?;
+            Ok(Box::new(make(keys, setup)?))
+        });
+        self.connections.insert(name.into(), make_from_table);
         self
     }
 
-    /// Hangs an accessory on each connection whose section fits `pattern`, such as `dis`,
-    /// `serial.*` or `connection.motion`.
+    /// Adds an accessory to each connection whose section fits `pattern`, such as `dis`, `serial.*` or
+    /// `connection.motion`.
     #[must_use]
     pub fn accessory<A: Accessory + 'static>(
         mut self,
         pattern: &str,
         make: impl Fn() -> A + 'static,
     ) -> Self {
-        self.accessories.push((pattern.into(), Box::new(move || Box::new(make()))));
+        let make = Box::new(move || Box::new(make()) as Box<dyn Accessory>);
+        self.accessories.push(AccessoryRule { pattern: pattern.into(), make });
+        self
+    }
+
+    /// Adds a type of instrument. `make` gets the keys that stand beside its `type` in a channel's
+    /// `instrument.NAME`. It is called when the scenario is loaded, to check those keys, and in each
+    /// display whenever the run's entities change.
+    #[must_use]
+    pub fn instrument<Keys: DeserializeOwned, I: Instrument + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(Keys, &InstrumentSetup<'_>) -> Result<I, KeyError> + Send + Sync + 'static,
+    ) -> Self {
+        self.display.instruments.add(name, make);
         self
     }
 
     /// Describes a type of message to clients, so that `ironbird send` lists and checks it.
     #[must_use]
     pub fn message<M: Message>(mut self) -> Self {
-        self.types.retain(|known| known.name != M::NAME);
-        self.types.push(M::describe());
+        self.message_types.retain(|known| known.name != M::NAME);
+        self.message_types.push(M::describe());
         self
     }
 
-    /// Adds a command to displays. The loop keeps it, and `obey` is called for each picture of each
-    /// channel that it is for.
+    /// Adds a command to displays. The loop keeps the command, and `obey` is called for each rendered
+    /// frame of each channel that the command is for.
     ///
     /// # Panics
-    /// If its name does not start with `display.`.
+    /// If the message's name does not start with `display.`.
     #[must_use]
     pub fn display_command<M: Message>(
         mut self,
@@ -163,15 +161,12 @@ impl Plugins {
             M::NAME.starts_with(DISPLAY_COMMANDS),
             "the name of a command to displays starts with `{DISPLAY_COMMANDS}`"
         );
-        self.commands.add(obey);
+        self.display.commands.add(obey);
         self.message::<M>()
     }
 
-    pub(crate) fn accessories_for(&self, section: &str) -> Vec<Box<dyn Accessory>> {
-        self.accessories
-            .iter()
-            .filter(|(pattern, _)| matches(pattern, section))
-            .map(|(_, make)| make())
-            .collect()
+    pub(crate) fn make_accessories(&self, section: &str) -> Vec<Box<dyn Accessory>> {
+        let rules = self.accessories.iter().filter(|rule| matches(&rule.pattern, section));
+        rules.map(|rule| (rule.make)()).collect()
     }
 }

@@ -1,42 +1,42 @@
-//! Shows how far long work has come: a bar on a terminal, and otherwise a line now and then.
+//! Shows how far long work has come: as a bar on a terminal, and otherwise as a line now and then.
 
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-const LINE_PERIOD: Duration = Duration::from_secs(1);
+const FIRST_LINE_PERIOD: Duration = Duration::from_secs(1);
 const BAR_PERIOD: Duration = Duration::from_millis(100);
 
+/// Dropping this clears the bar.
 pub(crate) struct Progress {
     bar: ProgressBar,
-    shown: Instant,
+    last_shown: Instant,
     period: Duration,
 }
 
 impl Progress {
-    pub(crate) fn new(doing: &'static str, total: u64) -> Self {
+    /// `activity` is what the user is told, such as "exporting".
+    pub(crate) fn new(activity: &'static str, total: u64) -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent} %, {eta} left");
         let bar = ProgressBar::new(total.max(1))
-            .with_message(doing)
-            .with_finish(ProgressFinish::AndClear);
-        let bar = bar.with_style(style.expect("the template is sound"));
-        Self {
-            period: if bar.is_hidden() { LINE_PERIOD } else { BAR_PERIOD },
-            bar,
-            shown: Instant::now(),
-        }
+            .with_message(activity)
+            .with_finish(ProgressFinish::AndClear)
+            .with_style(style.expect("the template is valid"));
+        let period = if bar.is_hidden() { FIRST_LINE_PERIOD } else { BAR_PERIOD };
+        Self { bar, last_shown: Instant::now(), period }
     }
 
-    pub(crate) fn reach(&mut self, done: u64) {
-        if self.shown.elapsed() < self.period {
+    /// Notes that `done` of the total is done. This is cheap enough to call for every item.
+    pub(crate) fn update(&mut self, done: u64) {
+        if self.last_shown.elapsed() < self.period {
             return;
         }
-        self.shown = Instant::now();
+        self.last_shown = Instant::now();
         self.bar.set_position(done);
         if self.bar.is_hidden() {
             let percent = 100.0 * done as f64 / self.bar.length().unwrap_or(1) as f64;
             tracing::info!("{}: {percent:.0} %", self.bar.message());
-            // A log should not fill up with these.
+            // The lines come ever more rarely, so that they do not fill a log.
             self.period += self.period / 4;
         }
     }

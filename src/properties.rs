@@ -1,87 +1,94 @@
-//! `ironbird get`, `watch` and `set`.
+//! The commands `ironbird get`, `ironbird watch` and `ironbird set`.
 
 use ironbird_bus::BusName;
 use ironbird_world::property::parse_number;
 use serde_json::{Map, Value};
 
 use crate::arguments::Selection;
-use crate::attachment::{Follower, PATIENCE, attach, json_value};
-use crate::failure::{Failure, print, print_in_stream};
+use crate::attach::{BACKEND_TIMEOUT, ReconnectingClient, attach};
+use crate::failure::Failure;
+use crate::terminal::{print, print_or_end};
+use crate::typed_value;
 
-fn line_of(values: Map<String, Value>, json: bool, between: &str) -> String {
-    if json {
-        return Value::Object(values).to_string();
-    }
-    values.iter().map(|(path, value)| format!("{path} = {value}")).collect::<Vec<_>>().join(between)
-}
-
-fn print_description(path: &str, about: &Value) -> Result<(), Failure> {
-    let text = |key| {
-        about[key].as_str().unwrap_or_default().escape_debug().to_string().replace("\\'", "'")
-    };
-    let access = match (about["min"].as_f64().zip(about["max"].as_f64()), about["writable"] == true)
-    {
-        (Some((min, max)), _) => format!("{min} to {max}"),
-        (None, true) => "writable".into(),
-        (None, false) => "read-only".into(),
-    };
-    print(
-        format!(
-            "{path:<32} {:<7} {:<4} {access:<10} {}",
-            text("type"),
-            text("unit"),
-            text("description")
-        )
-        .trim_end(),
-    )
-}
-
-pub(crate) fn get(
-    bus: &BusName,
-    Selection { patterns, json }: &Selection,
-    describe: bool,
-) -> Result<(), Failure> {
+pub(crate) fn get(bus: &BusName, selection: &Selection) -> Result<(), Failure> {
     let client = attach(bus)?;
-    if !describe {
-        patterns.iter().try_for_each(|pattern| client.get(pattern).map(drop))?;
-        return print(line_of(client.values(patterns)?, *json, "\n"));
+    // `values` skips a pattern that matches nothing, and `get` explains it.
+    for pattern in &selection.patterns {
+        client.get(pattern)?;
     }
-    let mut described = Map::new();
-    for pattern in patterns {
-        described.extend(client.describe(pattern)?);
-    }
-    if *json {
-        print(Value::Object(described))
-    } else {
-        described.iter().try_for_each(|(path, about)| print_description(path, about))
-    }
+    let values = client.values(&selection.patterns)?;
+    print(format_values(values, selection, "\n"))
 }
 
-pub(crate) fn watch(
-    bus: &BusName,
-    Selection { patterns, json }: &Selection,
-    hz: f64,
-) -> Result<(), Failure> {
-    let mut follower = Follower::new(bus, hz)?;
-    // Attributes and extended data may be still to come; a property that is not there is a slip.
-    let may_come = |pattern: &&String| {
-        pattern.starts_with("attribute.") || pattern.split('.').nth(1) == Some("data")
-    };
-    patterns
-        .iter()
-        .filter(|pattern| !may_come(pattern))
-        .try_for_each(|pattern| follower.client.get(pattern).map(drop))?;
+/// Prints the type, unit, range and description of each selected property.
+pub(crate) fn describe(bus: &BusName, selection: &Selection) -> Result<(), Failure> {
+    let client = attach(bus)?;
+    let mut descriptions = Map::new();
+    for pattern in &selection.patterns {
+        descriptions.extend(client.describe(pattern)?);
+    }
+    if selection.json {
+        return print(Value::Object(descriptions));
+    }
+    for (path, description) in &descriptions {
+        print(format_description(path, description).trim_end())?;
+    }
+    Ok(())
+}
+
+pub(crate) fn watch(bus: &BusName, selection: &Selection, rate_hz: f64) -> Result<(), Failure> {
+    let mut connection = ReconnectingClient::new(bus, rate_hz)?;
+    for pattern in &selection.patterns {
+        if !may_appear_later(pattern) {
+            connection.client.get(pattern)?;
+        }
+    }
     loop {
-        follower.wait()?;
-        print_in_stream(line_of(follower.client.values(patterns)?, *json, "  "))?;
+        connection.wait()?;
+        let values = connection.client.values(&selection.patterns)?;
+        print_or_end(format_values(values, selection, "  "))?;
     }
 }
 
 pub(crate) fn set(bus: &BusName, path: &str, text: &str) -> Result<(), Failure> {
     let client = attach(bus)?;
-    // Properties also take `on`, `off` and `.5`, which TOML does not.
-    let number = parse_number(text)
-        .filter(|_| client.directory().is_ok_and(|all| all.iter().any(|known| known.path == path)));
-    let value = number.map_or_else(|| json_value(text), |number| Ok(number.into()))?;
-    Ok(client.set(path, value, PATIENCE)?)
+    let is_property = || {
+        let directory = client.directory();
+        directory.is_ok_and(|directory| directory.iter().any(|property| property.path == path))
+    };
+    let value = match parse_number(text) {
+        // A property also takes `on`, `off` and `.5`, which TOML does not.
+        Some(number) if is_property() => number.into(),
+        _ => typed_value::to_json(text)?,
+    };
+    Ok(client.set(path, value, BACKEND_TIMEOUT)?)
+}
+
+/// Attributes and extended data come into being during a run. A property that is missing now is a
+/// typing mistake.
+fn may_appear_later(pattern: &str) -> bool {
+    pattern.starts_with("attribute.") || pattern.split('.').nth(1) == Some("data")
+}
+
+fn format_values(values: Map<String, Value>, selection: &Selection, separator: &str) -> String {
+    if selection.json {
+        return Value::Object(values).to_string();
+    }
+    let pairs: Vec<_> = values.iter().map(|(path, value)| format!("{path} = {value}")).collect();
+    pairs.join(separator)
+}
+
+fn format_description(path: &str, description: &Value) -> String {
+    let text_of = |key: &str| {
+        let text = description[key].as_str().unwrap_or_default();
+        text.escape_debug().to_string().replace("\\'", "'")
+    };
+    let access = match (description["min"].as_f64(), description["max"].as_f64()) {
+        (Some(min), Some(max)) => format!("{min} to {max}"),
+        _ if description["writable"] == true => "writable".into(),
+        _ => "read-only".into(),
+    };
+    let kind = text_of("type");
+    let unit = text_of("unit");
+    format!("{path:<32} {kind:<7} {unit:<4} {access:<10} {}", text_of("description"))
 }

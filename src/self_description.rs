@@ -1,4 +1,4 @@
-//! What the command says of itself to editors, shells and `man`.
+//! The commands by which Ironbird describes itself to editors, shells and `man`.
 
 use std::path::Path;
 
@@ -6,15 +6,20 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::arguments::Arguments;
-use crate::failure::{Failure, print};
+use crate::failure::Failure;
 use crate::scenario::schema;
+use crate::terminal::print;
 
-pub(crate) fn schema(types: bool) -> Result<(), Failure> {
-    print(format!("{:#}", if types { schema::of_type() } else { schema::of_scenario() }))
+pub(crate) fn scenario_schema() -> Result<(), Failure> {
+    print(format!("{:#}", schema::of_scenario()))
+}
+
+pub(crate) fn type_schema() -> Result<(), Failure> {
+    print(format!("{:#}", schema::of_type()))
 }
 
 pub(crate) fn completions(shell: Shell) -> Result<(), Failure> {
-    // Into memory, since it panics if it cannot write.
+    // The script goes to memory first, because `generate` panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "ironbird", &mut script);
     print(String::from_utf8_lossy(&script).trim_end())
@@ -22,5 +27,5 @@ pub(crate) fn completions(shell: Shell) -> Result<(), Failure> {
 
 pub(crate) fn manual_pages(folder: &Path) -> Result<(), Failure> {
     clap_mangen::generate_to(Arguments::command(), folder)
-        .map_err(|why| Failure::failed(format!("cannot write in {}: {why}", folder.display())))
+        .map_err(|error| Failure::failed(format!("cannot write in {}: {error}", folder.display())))
 }

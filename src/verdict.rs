@@ -1,22 +1,22 @@
-//! The one verdict of a run, a check or a verification. Its word and its exit status come from what
-//! is collected here, and from nothing else.
-
-use std::fmt;
+//! The one verdict of a run, a check or a verification.
+//!
+//! The word PASSED or FAILED and the exit status come from what is collected here, and from nothing else.
 
 #[derive(Default)]
 pub(crate) struct Verdict {
-    /// Each kind of failure, in words that follow "FAILED:".
+    /// Each kind of failure, in words that can follow "FAILED:".
     reasons: Vec<&'static str>,
-    /// What was measured and is beyond its limit, by name.
+    /// The name of each limit that a measurement has exceeded.
     breaches: Vec<String>,
-    /// What was asked for, and was skipped, refused or never heard from.
+    /// A sentence for each thing that was asked for and then skipped, refused or never heard from.
     not_done: Vec<String>,
-    /// What the user left out, or had no cause to happen. It is named, and fails nothing.
-    remarks: Vec<String>,
+    /// A sentence for each thing that the user left out, or that had no cause to happen. These are
+    /// shown, and fail nothing.
+    warnings: Vec<String>,
 }
 
 impl Verdict {
-    /// Something has failed for `reason`. `breaches` name the limits, if it has any.
+    /// Records a failure. `breaches` are the limits that were exceeded, if the failure has any.
     pub(crate) fn fail(
         &mut self,
         reason: &'static str,
@@ -28,22 +28,26 @@ impl Verdict {
         self.breaches.extend(breaches);
     }
 
-    pub(crate) fn fall_short(&mut self, sentence: String) {
+    /// Records something that was asked for and not done, which is a failure too.
+    pub(crate) fn add_not_done(&mut self, sentence: String) {
         self.fail("not all that was asked for was done", []);
         self.not_done.push(sentence);
     }
 
-    pub(crate) fn remark(&mut self, sentence: String) {
-        self.remarks.push(sentence);
+    pub(crate) fn add_warning(&mut self, sentence: String) {
+        self.warnings.push(sentence);
     }
 
     pub(crate) fn passed(&self) -> bool {
         self.reasons.is_empty()
     }
 
-    /// Why it has not passed.
+    /// Returns why the verdict is a failure, if it is one.
     pub(crate) fn failure(&self) -> Option<String> {
-        (!self.passed()).then(|| self.reasons.join(", and "))
+        if self.passed() {
+            return None;
+        }
+        Some(self.reasons.join(", and "))
     }
 
     pub(crate) fn breaches(&self) -> &[String] {
@@ -54,27 +58,24 @@ impl Verdict {
         &self.not_done
     }
 
-    pub(crate) fn remarks(&self) -> &[String] {
-        &self.remarks
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
-    /// The remarks, and then what was not done.
-    pub(crate) fn lines(&self) -> impl Iterator<Item = String> {
-        let not_done = self.not_done.iter().map(|sentence| format!("NOT DONE: {sentence}"));
-        self.remarks.iter().cloned().chain(not_done)
-    }
-
-    /// The last line, which is `if_passed` if it has.
-    pub(crate) fn conclusion(&self, if_passed: &str) -> String {
+    /// Returns the last line that the user reads. For a pass, that is `pass_line`.
+    pub(crate) fn conclusion(&self, pass_line: &str) -> String {
         match self.failure() {
-            None => if_passed.into(),
-            Some(why) if self.breaches.is_empty() => format!("FAILED: {why}"),
-            Some(why) => format!("FAILED: {why}: {}", self.breaches.join(", ")),
+            None => pass_line.into(),
+            Some(reasons) if self.breaches.is_empty() => format!("FAILED: {reasons}"),
+            Some(reasons) => format!("FAILED: {reasons}: {}", self.breaches.join(", ")),
         }
     }
 
-    /// Its lines and its conclusion.
-    pub(crate) fn display(&self, if_passed: &str) -> impl fmt::Display {
-        self.lines().chain([self.conclusion(if_passed)]).collect::<Vec<_>>().join("\n")
+    /// Returns the warnings, what was not done and the conclusion, each on a line of its own.
+    pub(crate) fn to_text(&self, pass_line: &str) -> String {
+        let mut lines = self.warnings.clone();
+        lines.extend(self.not_done.iter().map(|sentence| format!("NOT DONE: {sentence}")));
+        lines.push(self.conclusion(pass_line));
+        lines.join("\n")
     }
 }

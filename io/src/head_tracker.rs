@@ -1,22 +1,42 @@
-//! A head tracker that speaks opentrack's "UDP over network": six little-endian doubles, which are
-//! x, y and z in centimetres and yaw, pitch and roll in degrees.
+//! A head tracker that speaks opentrack's "UDP over network".
+//!
+//! A packet is six little-endian doubles: x, y and z in centimetres, and then yaw, pitch and roll
+//! in degrees.
 
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
 use ironbird_bus::{Connection, Link};
-use ironbird_world::config::{KeyError, require};
+use ironbird_world::config::{KeyError, parse_keys, require};
 use ironbird_world::settings::Head;
+use schemars::SchemaGenerator;
 use tracing::{info, warn};
 
-/// After this long with no packet the eye goes back to its seat.
-const SILENCE: Duration = Duration::from_secs(1);
-const TURN: Duration = Duration::from_millis(100);
+use crate::descriptor::{Descriptor, ReplayPolicy, SectionLayout};
+
+/// Describes the `[head_tracker]` section to the command.
+pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
+    section: "head_tracker",
+    layout: SectionLayout::Single,
+    summary: "opentrack moves the eye.",
+    schema: SchemaGenerator::subschema_for::<Config>,
+    in_replay: ReplayPolicy::KeepIfAddressed { address_keys: &["listen"] },
+    connect: Some(|keys, _| Ok(Box::new(HeadTracker::new(parse_keys(keys, &[])?)?))),
+    ..Descriptor::DEFAULT
+};
+
+/// After this long with no packet, the eye returns to its normal position.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
+/// The longest that one turn of the connection waits for a packet.
+const POLL_PERIOD: Duration = Duration::from_millis(100);
+/// The buffer is larger than a packet, so that an oversized packet is seen to be malformed.
+const RECEIVE_BUFFER_BYTES: usize = 64;
+const CENTIMETRES_PER_METRE: f64 = 100.0;
 
 /// The scenario's `[head_tracker]` section.
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+struct Config {
     /// Where opentrack's "UDP over network" sends to.
     listen: String,
     /// For x, y, z, yaw, pitch and roll; -1 reverses one.
@@ -29,90 +49,107 @@ impl Default for Config {
     }
 }
 
-/// Moves the eye of every channel.
-pub struct HeadTracker {
+/// The connection that moves the eye of every display channel with the pilot's head.
+struct HeadTracker {
     config: Config,
     socket: Option<UdpSocket>,
-    heard: Option<Instant>,
+    /// When the last valid packet arrived. It is `None` while the tracker is silent.
+    received_at: Option<Instant>,
 }
 
+/// Decodes a packet, unless it is malformed or its pose is out of a head's reach.
+///
 /// In opentrack's packet x is to the left, y is up and z is back. Its yaw is positive to the right,
 /// its pitch upward, and its roll to the left. These signs follow from its output for FlightGear.
 fn decode(packet: &[u8], gain: [f64; 6]) -> Option<Head> {
     let (words, []) = packet.as_chunks::<8>() else { return None };
     let words: &[_; 6] = words.try_into().ok()?;
-    let [x, y, z, yaw, pitch, roll] =
-        std::array::from_fn(|at| f64::from_le_bytes(words[at]) * gain[at]);
-    let offset_m = [-z, -x, -y].map(|offset_cm| offset_cm / 100.0);
-    let head = Head { offset_m, angles_deg: [yaw, pitch, -roll] };
+    let axis = |index: usize| f64::from_le_bytes(words[index]) * gain[index];
+    let left_cm = axis(0);
+    let up_cm = axis(1);
+    let back_cm = axis(2);
+    let yaw_deg = axis(3);
+    let pitch_deg = axis(4);
+    let roll_left_deg = axis(5);
+    let head = Head {
+        offset_m: [-back_cm, -left_cm, -up_cm].map(|offset_cm| offset_cm / CENTIMETRES_PER_METRE),
+        angles_deg: [yaw_deg, pitch_deg, -roll_left_deg],
+    };
     head.is_sound().then_some(head)
 }
 
-fn open(address: &str) -> std::io::Result<UdpSocket> {
+fn open_socket(address: &str) -> std::io::Result<UdpSocket> {
     let socket = UdpSocket::bind(address)?;
-    socket.set_read_timeout(Some(TURN)).map(|()| socket)
+    socket.set_read_timeout(Some(POLL_PERIOD))?;
+    Ok(socket)
+}
+
+fn publish(head: &Head, link: &mut Link) {
+    if link.client.write_setting(head).is_err() {
+        link.count("unsent");
+    }
 }
 
 impl HeadTracker {
-    /// Checks the section. The port is opened when the run starts.
-    pub fn new(config: Config) -> Result<Self, KeyError> {
-        config.gain.iter().try_for_each(|&gain| require("gain", gain, -10.0..=10.0))?;
-        let unfit = |_| KeyError::at("listen", "write it as \"127.0.0.1:4242\"");
-        config.listen.parse::<std::net::SocketAddr>().map_err(unfit)?;
-        Ok(Self { config, socket: None, heard: None })
+    /// Checks the section. The socket is not opened until the run starts.
+    fn new(config: Config) -> Result<Self, KeyError> {
+        for gain in config.gain {
+            require("gain", gain, -10.0..=10.0)?;
+        }
+        if config.listen.parse::<SocketAddr>().is_err() {
+            return Err(KeyError::at("listen", "write it as \"127.0.0.1:4242\""));
+        }
+        Ok(Self { config, socket: None, received_at: None })
+    }
+
+    fn retry_listening(&mut self, link: &mut Link) {
+        if let Ok(socket) = open_socket(&self.config.listen) {
+            self.socket = Some(socket);
+            link.make_good(&self.config.listen);
+        }
+    }
+
+    /// Waits briefly for a packet, and returns its pose if it is valid.
+    fn receive(&self, link: &mut Link) -> Option<Head> {
+        let mut packet = [0; RECEIVE_BUFFER_BYTES];
+        let length = self.socket.as_ref()?.recv(&mut packet).ok()?;
+        let head = decode(&packet[..length], self.config.gain);
+        if head.is_none() && link.count("malformed") == 1 {
+            warn!("the head tracker's packet is not six doubles within reach; such are counted");
+        }
+        head
     }
 }
 
 impl Connection for HeadTracker {
     fn start(&mut self, link: &mut Link) {
         let listen = &self.config.listen;
-        match open(listen) {
+        match open_socket(listen) {
             Ok(socket) => self.socket = Some(socket),
-            Err(why) => {
-                warn!("the head tracker cannot listen on {listen} yet: {why}");
-                link.fall_short(
-                    listen,
-                    &format!("the head tracker could not listen on {listen}: {why}"),
-                );
+            Err(error) => {
+                warn!("the head tracker cannot listen on {listen} yet: {error}");
+                let reason = format!("the head tracker could not listen on {listen}: {error}");
+                link.fall_short(listen, &reason);
             }
         }
     }
 
     fn turn(&mut self, link: &mut Link) {
-        let Some(socket) = &self.socket else {
-            self.socket = open(&self.config.listen).ok();
-            if self.socket.is_some() {
-                link.make_good(&self.config.listen);
+        if self.socket.is_none() {
+            self.retry_listening(link);
+            std::thread::sleep(POLL_PERIOD);
+            return;
+        }
+        if let Some(head) = self.receive(link) {
+            if self.received_at.is_none() {
+                info!("the head tracker is heard");
             }
-            return std::thread::sleep(TURN);
-        };
-        let mut packet = [0; 64];
-        let head = match socket
-            .recv(&mut packet)
-            .map(|size| decode(&packet[..size], self.config.gain))
-        {
-            Ok(Some(head)) => {
-                if self.heard.replace(Instant::now()).is_none() {
-                    info!("the head tracker is heard");
-                }
-                Some(head)
-            }
-            Ok(None) => {
-                if link.count("malformed") == 1 {
-                    warn!(
-                        "the head tracker's packet is not six doubles within reach; such are counted"
-                    );
-                }
-                None
-            }
-            Err(_) => None,
-        };
-        let lost = self.heard.take_if(|heard| heard.elapsed() > SILENCE).map(|_| {
+            self.received_at = Some(Instant::now());
+            publish(&head, link);
+        } else if self.received_at.is_some_and(|time| time.elapsed() > SILENCE_TIMEOUT) {
+            self.received_at = None;
             warn!("the head tracker is silent; the eye is back in its seat");
-            Head::default()
-        });
-        if head.or(lost).is_some_and(|head| link.client.write_setting(&head).is_err()) {
-            link.count("unsent");
+            publish(&Head::default(), link);
         }
     }
 }
@@ -137,7 +174,7 @@ mod tests {
     }
 
     #[test]
-    fn each_gain_scales_its_own_axis_of_the_packet() {
+    fn each_gain_scales_the_matching_axis_of_the_packet() {
         let pose = packet([10.0; 6]);
         let head = decode(&pose, [-1.0, 2.0, 3.0, 4.0, 5.0, -6.0]).unwrap();
         assert_eq!(head.offset_m, [-0.3, 0.1, -0.2]);

@@ -1,3 +1,5 @@
+"""The package's client, against a real backend."""
+
 import gc
 import math
 import os
@@ -9,28 +11,40 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT, TIMEOUT_S
 
 import ironbird
 from ironbird import Client, Handling, Health
 
 
-def until(bus, condition):
-    limit = time.monotonic() + 60
+def dispatch_until(bus, condition):
+    """Runs a client's handlers until `condition` is true."""
+    limit = time.monotonic() + TIMEOUT_S
     while not condition():
         assert time.monotonic() < limit
         bus.wait(0.05)
         bus.dispatch()
 
 
+def is_in_shared_memory(address):
+    """Returns whether an address lies where this process has mapped a bus."""
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        span, *_, path = line.split()
+        low, high = (int(end, 16) for end in span.split("-"))
+        if path.startswith("/dev/shm/ironbird") and low <= address < high:
+            return True
+    return False
+
+
 def test_example_banks_the_aircraft(bus):
-    heard = []
-    bus.subscribe("example.*", heard.append)
-    example = Path(__file__).parents[2] / "examples/client.py"
-    printed = subprocess.check_output([sys.executable, example], text=True, timeout=60)
+    received = []
+    bus.subscribe("example.*", received.append)
+    example = ROOT / "examples/client.py"
+    printed = subprocess.check_output([sys.executable, example], text=True, timeout=TIMEOUT_S)
     assert printed.startswith("found ownship\nbanked at 5")
-    until(bus, lambda: heard)
-    assert heard[0].fields["language"] == "Python"
-    assert heard[0].fields["roll_deg"] >= 15
+    dispatch_until(bus, lambda: received)
+    assert received[0].fields["language"] == "Python"
+    assert received[0].fields["roll_deg"] >= 15
 
 
 def test_entities_are_read_in_place_and_hold_still_while_the_loop_goes_on(bus):
@@ -38,24 +52,21 @@ def test_entities_are_read_in_place_and_hold_still_while_the_loop_goes_on(bus):
     bus.request("entity.set.details", entity="böje", parent="ownship", damage="slight")
     with bus.frame() as frame, Client() as other:
         ownship, buoy = frame.entities
-        before, frame_number = frame.entities.copy(), bus.get("sim.frame")
-        until(other, lambda: other.number("sim.frame") > frame_number + 200)
+        before = frame.entities.copy()
+        frame_number = bus.get("sim.frame")
+        dispatch_until(other, lambda: other.number("sim.frame") > frame_number + 200)
         assert (frame.entities == before).all()
         assert bus.get("sim.frame") == frame_number
         speed_mps = np.linalg.norm(ownship["velocity_ecef_mps"])
         assert speed_mps == pytest.approx(bus.get("ownship.airspeed_mps"))
         assert np.linalg.norm(ownship["ecef_from_body"]) == pytest.approx(1)
         assert buoy["position_ecef_m"] == pytest.approx([0, 6378142, 0], abs=1e-6)
-        assert (buoy["name"].decode(), buoy["parent"]) == ("böje", ownship["id"])
-        assert (ownship["kind"], buoy["damage"]) == (
-            ironbird.Kind.FIXED_WING,
-            ironbird.Damage.SLIGHT,
-        )
+        assert buoy["name"].decode() == "böje"
+        assert buoy["parent"] == ownship["id"]
+        assert ownship["kind"] == ironbird.Kind.FIXED_WING
+        assert buoy["damage"] == ironbird.Damage.SLIGHT
 
-        address = frame.entities.ctypes.data
-        maps = [line.split() for line in Path("/proc/self/maps").read_text().splitlines()]
-        spans = [line[0].split("-") for line in maps if line[-1].startswith("/dev/shm/ironbird")]
-        assert any(int(low, 16) <= address < int(high, 16) for low, high in spans)
+        assert is_in_shared_memory(frame.entities.ctypes.data)
         with pytest.raises(ValueError, match="read-only"):
             frame.entities["id"] = 0
     assert bus.get("sim.frame") > frame_number
@@ -129,8 +140,13 @@ def test_late_front_end_sees_the_attributes_and_a_second_writer_is_refused(bus):
 
 def test_handlers_run_in_order_and_their_exceptions_reach_the_caller(bus):
     order = []
+
+    def eat(_message):
+        order.append("eater")
+        return Handling.EATEN
+
     bus.subscribe("my.*", lambda _: order.append("first"))
-    eater = bus.subscribe("my.own", lambda _: order.append("eater") or Handling.EATEN)
+    eater = bus.subscribe("my.own", eat)
     bus.subscribe("*", lambda _: 1 / 0)
     bus.send("my.own", vector=np.ones(3))
     assert order == ["first", "eater"]
@@ -141,34 +157,35 @@ def test_handlers_run_in_order_and_their_exceptions_reach_the_caller(bus):
 
 def test_detailed_state_goes_to_the_asker_alone(bus):
     with Client() as other:
-        mine, theirs = [], []
+        mine = []
+        theirs = []
         bus.subscribe("entity.state", mine.append)
         other.subscribe("entity.state", theirs.append)
         bus.request("entity.state.request", entity="ownship", rate_hz=100)
-        until(bus, lambda: len(mine) > 3)
+        dispatch_until(bus, lambda: len(mine) > 3)
         other.dispatch()
         assert mine[3].fields["time_s"] - mine[2].fields["time_s"] == pytest.approx(0.01)
         assert theirs == []
 
 
-def test_client_tells_stale_from_gone_and_finds_the_next_backend(start):
+def test_client_distinguishes_stale_from_gone_and_finds_the_next_backend(start):
     backend = start()
-    with Client(timeout_s=60) as bus:
+    with Client(timeout_s=TIMEOUT_S) as bus:
         names = []
         bus.subscribe("entity.discovered", lambda message: names.append(message.fields["name"]))
         bus.subscribe("entity.removed", lambda message: names.append("-" + message.fields["name"]))
-        until(bus, lambda: names and bus.health is Health.LIVE)
+        dispatch_until(bus, lambda: names and bus.health is Health.LIVE)
         backend.send_signal(signal.SIGSTOP)
-        until(bus, lambda: bus.health is Health.STALE)
+        dispatch_until(bus, lambda: bus.health is Health.STALE)
         with pytest.raises(ironbird.BusFull, match="ring is full"):
             for _ in range(10_000):
                 bus.send("my.own")
         backend.kill()
-        until(bus, lambda: bus.health is Health.GONE)
+        dispatch_until(bus, lambda: bus.health is Health.GONE)
         with pytest.raises(ironbird.NoBackend):
             bus.set("sim.frozen", True)
         start("entity.second.type=trainer")
-        until(bus, lambda: "second" in names)
+        dispatch_until(bus, lambda: "second" in names)
         assert names == ["ownship", "-ownship", "ownship", "second"]
         assert bus.get("sim.entity_count") == 2
 
@@ -178,10 +195,10 @@ def test_full_bus_says_how_to_make_room(start):
     clients = []
     with pytest.raises(ironbird.BusFull, match="raise `bus.seats`"):
         for _ in range(4):
-            clients.append(Client(timeout_s=60))
+            clients.append(Client(timeout_s=TIMEOUT_S))
 
 
-def test_dropped_client_gives_up_its_seat_but_a_forked_copy_does_not(bus):
+def test_dropped_client_gives_up_its_slot_but_a_forked_copy_does_not(bus):
     left = []
     bus.subscribe("system.client.left", lambda message: left.append(message.seat))
     child = os.fork()
@@ -190,13 +207,14 @@ def test_dropped_client_gives_up_its_seat_but_a_forked_copy_does_not(bus):
         os._exit(0)
     os.waitpid(child, 0)
     bus.set("attribute.mine", 1)
+    # With no collector, only reference counting can close these clients.
     gc.disable()
     for _ in range(40):
         Client().get("sim.frame")
     gc.enable()
     with Client() as other, pytest.raises(ironbird.Refused):
         other.set("attribute.mine", 2)
-    until(bus, lambda: len(left) == 41)
+    dispatch_until(bus, lambda: len(left) == 41)
     assert len(set(left)) == 1
 
 
@@ -213,12 +231,13 @@ def test_rewritten_attribute_still_reaches_a_late_subscriber(bus):
 
 def test_burst_of_changes_all_call_back_even_if_the_handler_dispatches(start):
     start("rate_hz=10")
-    with Client(timeout_s=60) as bus:
-        seen, writers = [], [Client() for _ in range(8)]
+    with Client(timeout_s=TIMEOUT_S) as bus:
+        seen = []
+        writers = [Client() for _ in range(8)]
         bus.subscribe("attribute.changed", lambda message: seen.append(bus.dispatch()))
         for number in range(240):
             writers[number % 8].send("attribute.set", key=f"k{number}", value="x" * 400)
-        until(bus, lambda: len(seen) == 240)
+        dispatch_until(bus, lambda: len(seen) == 240)
 
 
 def test_what_was_removed_during_a_gap_is_still_announced(bus):
@@ -230,6 +249,7 @@ def test_what_was_removed_during_a_gap_is_still_announced(bus):
         slow.subscribe("attribute.*", lambda message: seen.append(message.fields.get("value")))
         bus.request("entity.remove", entity="buoy")
         bus.set("attribute.page", None)
+        # This is more than the journal holds, so the slow client loses both announcements.
         for _ in range(2500):
             bus.request("my.filler", text="x" * 2000)
         assert slow.dispatch() > 0

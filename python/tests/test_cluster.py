@@ -5,22 +5,25 @@ import os
 import signal
 import socket
 import subprocess
+from typing import NamedTuple
 
 import pytest
 import zenoh
-from conftest import COMMAND, until
+from conftest import COMMAND, TIMEOUT_S, address_of, until
 
 import ironbird
 
 
 @pytest.fixture
 def endpoint():
-    with socket.socket() as own:
-        own.bind(("127.0.0.1", 0))
-        return f"tcp/127.0.0.1:{own.getsockname()[1]}"
+    """A cluster's endpoint on loopback, on which nothing listens."""
+    with socket.socket() as opened:
+        opened.bind(("127.0.0.1", 0))
+        return f"tcp/{address_of(opened)}"
 
 
-def session(mode, side, endpoint):
+def open_session(mode, side, endpoint):
+    """Opens a Zenoh session that does not scout. `side` is `connect` or `listen`."""
     quiet = {"multicast": {"enabled": False}, "gossip": {"enabled": False}}
     keys = {"mode": mode, "scouting": quiet, "listen": {"endpoints": []}}
     keys[side] = {"endpoints": [endpoint], "timeout_ms": 60_000, "exit_on_failure": False}
@@ -28,6 +31,8 @@ def session(mode, side, endpoint):
 
 
 def ask(peer, key, payload=""):
+    """Queries one of the cluster's keys until it answers, and returns the first answer."""
+
     def answer():
         replies = peer.get(f"ironbird/default/{key}", payload=payload)
         return [json.loads(reply.ok.payload.to_bytes()) for reply in replies if reply.ok]
@@ -35,32 +40,40 @@ def ask(peer, key, payload=""):
     return until(answer)[0]
 
 
-@pytest.fixture
-def mirror(start):
-    """Starts a real mirror, and gives it with the name of its bus."""
-    started = []
+class Mirror(NamedTuple):
+    process: subprocess.Popen
+    bus: str
 
-    def mirror(endpoint):
+
+@pytest.fixture
+def start_mirror(start):
+    """A function that starts a real mirror, whose bus is named after the test's."""
+    processes = []
+
+    def start_one(endpoint):
         bus = f"{os.environ['IRONBIRD_BUS']}-mirror"
         run = [COMMAND, "mirror", endpoint, "--headless", "--host", "wall", "--bus", bus]
-        started.append(
-            subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        )
-        return started[-1], bus
+        process = subprocess.Popen(run, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        processes.append(process)
+        return Mirror(process, bus)
 
-    yield mirror
-    for process in started:
+    yield start_one
+    for process in processes:
         process.terminate()
-        process.communicate(timeout=60)
+        process.communicate(timeout=TIMEOUT_S)
 
 
 def test_state_and_values_are_read_from_the_documented_keys(start, endpoint):
     start(f"cluster.listen={endpoint}")
-    with ironbird.Client(timeout_s=60) as bus, session("client", "connect", endpoint) as peer:
+    with (
+        ironbird.Client(timeout_s=TIMEOUT_S) as bus,
+        open_session("client", "connect", endpoint) as peer,
+    ):
         bus.set("sim.frozen", True)
         subscriber = peer.declare_subscriber("ironbird/default/state")
         state = json.loads(until(subscriber.try_recv).payload.to_bytes())
-        assert state["frozen"] and state["frame"] == bus.get("sim.frame")
+        assert state["frozen"]
+        assert state["frame"] == bus.get("sim.frame")
         for name in ["latitude_deg", "altitude_m", "heading_deg"]:
             assert state["entities"]["ownship"][name] == bus.get(f"ownship.{name}")
         values = ask(peer, "values", "ownship.controls.* sim.time_s")
@@ -68,21 +81,22 @@ def test_state_and_values_are_read_from_the_documented_keys(start, endpoint):
         assert values["sim.time_s"] == state["time_s"]
 
 
-def test_stranger_cannot_publish_answer_or_read_a_mirrors_streams(
-    start, mirror, endpoint, tmp_path
+def test_stranger_cannot_publish_answer_or_read_the_streams_of_a_mirror(
+    start, start_mirror, endpoint, tmp_path
 ):
     report = tmp_path / "r.json"
     keys = [f"cluster.listen={endpoint}", "cluster.control=true", "cluster.timeout_s=30"]
-    backend = start(*keys, more=["--report", report])
-    seen, asked = [], []
+    backend = start(*keys, arguments=["--report", report])
+    seen = []
+    asked = []
     with (
-        session("client", "connect", endpoint) as reader,
-        session("client", "connect", endpoint) as writer,
+        open_session("client", "connect", endpoint) as reader,
+        open_session("client", "connect", endpoint) as writer,
         reader.declare_subscriber("**", seen.append),
-        reader.declare_queryable("ironbird/default/*", lambda own: asked.append(own.key_expr)),
+        reader.declare_queryable("ironbird/default/*", lambda query: asked.append(query.key_expr)),
     ):
         until(lambda: seen)
-        with ironbird.Client(mirror(endpoint)[1], timeout_s=60) as bus:
+        with ironbird.Client(start_mirror(endpoint).bus, timeout_s=TIMEOUT_S) as bus:
             for key in ["ironbird/default/state", "ironbird/default/up/1", "ironbird/**", "a"]:
                 for payload in [b"", b"\xff" * 100_000, b'{"frame": -1}']:
                     writer.put(key, payload, congestion_control=zenoh.CongestionControl.BLOCK)
@@ -96,40 +110,44 @@ def test_stranger_cannot_publish_answer_or_read_a_mirrors_streams(
     assert all(json.loads(sample.payload.to_bytes())["frame"] >= 0 for sample in seen)
     assert not asked
     backend.send_signal(signal.SIGINT)
-    assert backend.wait(60) == 0
+    assert backend.wait(TIMEOUT_S) == 0
     found = json.loads(report.read_text())
     assert found["counts"]["cluster.rubbish"] == 4
-    assert (found["cluster"]["wall"]["joins"], found["cluster"]["wall"]["losses"]) == (1, 0)
+    assert found["cluster"]["wall"]["joins"] == 1
+    assert found["cluster"]["wall"]["losses"] == 0
 
 
-def test_backend_and_mirror_meet_at_a_router(start, mirror, endpoint):
-    with session("router", "listen", endpoint):
+def test_backend_and_mirror_meet_at_a_router(start, start_mirror, endpoint):
+    with open_session("router", "listen", endpoint):
         start(
             f"cluster.connect={endpoint}",
             "cluster.control=true",
             "cluster.trusted_network=true",
             "cluster.timeout_s=30",
         )
-        with ironbird.Client(mirror(endpoint)[1], timeout_s=60) as away, ironbird.Client() as home:
+        with (
+            ironbird.Client(start_mirror(endpoint).bus, timeout_s=TIMEOUT_S) as away,
+            ironbird.Client() as home,
+        ):
             away.set("ownship.controls.flaps", 0.25)
             assert home.get("ownship.controls.flaps") == 0.25
 
 
 def test_mirror_of_another_version_is_refused_by_name(start, endpoint):
     start(f"cluster.listen={endpoint}")
-    with session("client", "connect", endpoint) as peer:
+    with open_session("client", "connect", endpoint) as peer:
         answer = ask(peer, "hello", json.dumps({"version": "9.9.9", "protocol": 1, "host": "old"}))
-        assert (
-            "it is Ironbird 9.9.9" in answer["refused"] and answer["version"] in answer["refused"]
-        )
+        assert "it is Ironbird 9.9.9" in answer["refused"]
+        assert answer["version"] in answer["refused"]
 
 
-def test_backend_of_another_version_is_refused_by_name(mirror, endpoint):
-    key, greeting = "ironbird/default/hello", json.dumps({"version": "9.9.9", "protocol": 7})
+def test_backend_of_another_version_is_refused_by_name(start_mirror, endpoint):
+    key = "ironbird/default/hello"
+    greeting = json.dumps({"version": "9.9.9", "protocol": 7})
     with (
-        session("router", "listen", endpoint) as peer,
+        open_session("router", "listen", endpoint) as peer,
         peer.declare_queryable(key, lambda query: query.reply(key, greeting)),
     ):
-        process = mirror(endpoint)[0]
-        assert process.wait(60) == 1
+        process = start_mirror(endpoint).process
+        assert process.wait(TIMEOUT_S) == 1
         assert "the backend is Ironbird 9.9.9 (protocol 7)" in process.stderr.read()

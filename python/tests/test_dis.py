@@ -7,17 +7,35 @@ import struct
 import time
 
 import pytest
-from conftest import text, until
+from conftest import TIMEOUT_S, address_of, until, until_value
 from opendis import dis7
 from opendis.DataOutputStream import DataOutputStream
 from opendis.PduFactory import createPdu
 
 import ironbird
 
+#: The site, application and number of the peer's entity, and of the ownship.
 THEIRS = (5, 6, 7)
+OURS = (1, 1, 1)
+
+# These are IEEE 1278.1's numbers for the types of PDU.
+ENTITY_STATE = 1
+FIRE = 2
+DETONATION = 3
+START_RESUME = 13
+STOP_FREEZE = 14
+ACKNOWLEDGE = 15
+SET_DATA = 19
+DATA = 20
+COMMENT = 22
+ENTITY_STATE_UPDATE = 67
+
+PDU_TYPE_OFFSET = 2
+MAX_DATAGRAM_BYTES = 9000
 
 
 def numbers(record):
+    """Returns the fields of one of opendis's records, in order."""
     return tuple(vars(record).values())
 
 
@@ -26,51 +44,65 @@ def datum(number, value):
 
 
 def text_of(pdu):
+    """Returns the first variable datum of a PDU, as text."""
     return bytes(pdu._datums.variableDatumRecords[0].variableData).decode()
 
 
-class Peer:
-    """Another simulator, and a client of the bus that notes the exercise's messages."""
+def serialise(pdu):
+    stream = io.BytesIO()
+    pdu.serialize(DataOutputStream(stream))
+    return stream.getvalue()
 
-    def __init__(self, tap, address, bus):
-        self.tap, self.address, self.bus, self.messages = tap, address, bus, []
+
+class Peer:
+    """Another simulator, together with a client of the bus that notes the exercise's messages."""
+
+    def __init__(self, udp_socket, backend_address, bus):
+        self.socket = udp_socket
+        self.backend_address = backend_address
+        self.bus = bus
+        self.messages = []
         bus.subscribe("simulation.*", self.messages.append)
 
-    def say(self, pdu, kind, variable=(), **fields):
-        vars(pdu).update(
-            fields,
-            pduStatus=0,
-            exerciseID=1,
-            pduType=kind,
-            timestamp=time.monotonic_ns() // 1676 * 2 % 2**32,
-        )
-        if variable:
-            pdu._datums.variableDatumRecords = list(variable)
-        stream = io.BytesIO()
-        pdu.serialize(DataOutputStream(stream))
-        whole = stream.getvalue()
-        self.tap.sendto(whole[:8] + struct.pack(">H", len(whole)) + whole[10:], self.address)
+    def send(self, pdu, pdu_type, variable_datums=(), **fields):
+        """Sends a PDU with these fields, and with the header that opendis leaves to its caller."""
+        # A timestamp counts units of 1,676 ns, above a lowest bit that says whether it is UTC.
+        timestamp = time.monotonic_ns() // 1676 * 2 % 2**32
+        vars(pdu).update(fields, pduStatus=0, exerciseID=1, pduType=pdu_type, timestamp=timestamp)
+        if variable_datums:
+            pdu._datums.variableDatumRecords = list(variable_datums)
+        datagram = bytearray(serialise(pdu))
+        struct.pack_into(">H", datagram, 8, len(datagram))
+        self.socket.sendto(datagram, self.backend_address)
 
-    def join(self):
-        place = dis7.Vector3Double(6379137, 0, 0)
-        pdu = dis7.EntityStatePdu()
-        self.say(
-            pdu,
-            1,
+    def send_entity(self):
+        """Reports the peer's entity, 1,000 m above 0°, 0°, and returns that location."""
+        location = dis7.Vector3Double(6379137, 0, 0)
+        self.send(
+            dis7.EntityStatePdu(),
+            ENTITY_STATE,
             entityID=dis7.EntityID(*THEIRS),
-            entityLocation=place,
+            entityLocation=location,
             entityAppearance=0,
             capabilities=0,
         )
-        return place
+        return location
 
-    def hears(self, kind):
-        return createPdu(until(lambda: (own := self.tap.recv(9000))[2] == kind and own))
+    def receive(self, pdu_type):
+        """Waits for the next PDU of one type, and discards those that come before it."""
+        datagram = until_value(
+            lambda: self.socket.recv(MAX_DATAGRAM_BYTES),
+            lambda received: received[PDU_TYPE_OFFSET] == pdu_type,
+        )
+        return createPdu(datagram)
 
     def message(self, name):
+        """Waits for `simulation.NAME` on the bus, and returns the fields of the newest one."""
+
         def find():
             self.bus.dispatch()
-            return [own.fields for own in self.messages if own.name == f"simulation.{name}"]
+            wanted = f"simulation.{name}"
+            return [message.fields for message in self.messages if message.name == wanted]
 
         found = until(find)[-1]
         self.messages.clear()
@@ -78,60 +110,73 @@ class Peer:
 
 
 @pytest.fixture
-def join(start, tap, spare):
-    def join(*more):
+def start_exercise(start, udp_socket, spare_address):
+    """A function that starts a backend with more overrides, and returns its peer."""
+
+    def start_with(*overrides):
         start(
-            f"dis.send={text(tap.getsockname())}",
-            f"dis.listen={text(spare)}",
+            f"dis.send={address_of(udp_socket)}",
+            f"dis.listen={spare_address}",
             "bus.remote_entities=8",
-            *more,
+            *overrides,
         )
-        return Peer(tap, spare, ironbird.Client(timeout_s=60))
+        return Peer(udp_socket, spare_address, ironbird.Client(timeout_s=TIMEOUT_S))
 
-    return join
+    return start_with
 
 
-def test_opendis_decodes_type_marking_parts_and_utc(join):
-    peer = join(
+def test_opendis_decodes_type_marking_parts_and_utc(start_exercise):
+    peer = start_exercise(
         "dis.absolute_time=true", "dis.force=neutral", "entity.ownship.display_name=Überführung 12"
     )
-    pdu = peer.hears(1)
-    assert (numbers(pdu.entityID), pdu.forceId, numbers(pdu.entityType)[:5]) == (
-        (1, 1, 1),
-        3,
-        (1, 2, 0, 85, 11),
-    )
+    pdu = peer.receive(ENTITY_STATE)
+    assert numbers(pdu.entityID) == OURS
+    assert pdu.forceId == 3
+    assert numbers(pdu.entityType)[:5] == (1, 2, 0, 85, 11)
     assert bytes(pdu.marking.characters) == b"?berf?hrung"
     assert pdu.deadReckoningParameters.deadReckoningAlgorithm == 4
     assert math.hypot(*numbers(pdu.entityLinearVelocity)) == pytest.approx(55, abs=10)
     behind_s = (time.time() - (pdu.timestamp >> 1) * 3600 / 2**31 + 1) % 3600
-    assert pdu.timestamp & 1 and behind_s < 61
+    assert pdu.timestamp & 1
+    assert behind_s < 61
 
     peer.bus.set("ownship.controls.flaps", 1)
 
-    def left_flap():
-        whole = peer.tap.recv(9000)
-        parts = dict(struct.unpack_from(">If", whole, at + 4) for at in range(144, len(whole), 16))
-        return parts[1056 + 13] > 0.2 and parts[3072 + 1] == 1
+    def has_flap_and_gear_down():
+        # Each articulated part takes 16 bytes, and its type is its class plus its metric.
+        datagram = peer.socket.recv(MAX_DATAGRAM_BYTES)
+        starts = range(144, len(datagram), 16)
+        parts = dict(struct.unpack_from(">If", datagram, start + 4) for start in starts)
+        left_flap_elevation = parts[1056 + 13]
+        landing_gear_position = parts[3072 + 1]
+        return left_flap_elevation > 0.2 and landing_gear_position == 1
 
-    until(left_flap)
+    until(has_flap_and_gear_down)
 
 
-def test_shots_and_comments_go_both_ways(join):
-    peer = join("dis.munitions.flare=[8, 2, 225, 2, 1, 0, 0]")
-    place = peer.join()
-    kind = dis7.MunitionDescriptor(dis7.EntityType(2, 9, 225, 1, 2, 3, 4), quantity=20)
-    ends = {"firingEntityID": dis7.EntityID(*THEIRS), "targetEntityID": dis7.EntityID(1, 1, 1)}
-    peer.say(dis7.FirePdu(), 2, **ends, location=place, descriptor=kind)
+def test_shots_and_comments_go_both_ways(start_exercise):
+    peer = start_exercise("dis.munitions.flare=[8, 2, 225, 2, 1, 0, 0]")
+    location = peer.send_entity()
+    munition = dis7.MunitionDescriptor(dis7.EntityType(2, 9, 225, 1, 2, 3, 4), quantity=20)
+    parties = {"firingEntityID": dis7.EntityID(*THEIRS), "targetEntityID": dis7.EntityID(*OURS)}
+    peer.send(dis7.FirePdu(), FIRE, **parties, location=location, descriptor=munition)
     fire = peer.message("fire")
     with peer.bus.frame() as frame:
         assert [fire["target"], fire["entity"]] == frame.entities["id"].tolist()
-    assert (fire["munition"], fire["quantity"]) == ("2:9:225:1:2:3:4", 20)
-    peer.say(dis7.DetonationPdu(), 3, **ends, location=place, descriptor=kind, detonationResult=3)
+    assert fire["munition"] == "2:9:225:1:2:3:4"
+    assert fire["quantity"] == 20
+    peer.send(
+        dis7.DetonationPdu(),
+        DETONATION,
+        **parties,
+        location=location,
+        descriptor=munition,
+        detonationResult=3,
+    )
     assert peer.message("detonation")["result"] == 3
-    peer.say(
+    peer.send(
         dis7.CommentPdu(),
-        22,
+        COMMENT,
         [datum(0, "grüß\0".encode())],
         originatingEntityID=dis7.EntityID(*THEIRS),
     )
@@ -141,78 +186,85 @@ def test_shots_and_comments_go_both_ways(join):
     peer.bus.request("simulation.fire", **shot)
     peer.bus.request("simulation.detonation", **shot, position_ecef_m=[6378137, 1, 2])
     peer.bus.request("simulation.comment", text="knock it off")
-    fire, detonation = peer.hears(2), peer.hears(3)
+    fire = peer.receive(FIRE)
+    detonation = peer.receive(DETONATION)
     for pdu in (fire, detonation):
-        assert [numbers(pdu.firingEntityID), numbers(pdu.targetEntityID)] == [(1, 1, 1), THEIRS]
-        assert (numbers(pdu.descriptor.munitionType), pdu.eventID.eventNumber) == (
-            (8, 2, 225, 2, 1, 0, 0),
-            44,
-        )
-    assert (numbers(detonation.location), detonation.detonationResult) == ((6378137, 1, 2), 5)
-    assert text_of(peer.hears(22)) == "knock it off"
+        assert numbers(pdu.firingEntityID) == OURS
+        assert numbers(pdu.targetEntityID) == THEIRS
+        assert numbers(pdu.descriptor.munitionType) == (8, 2, 225, 2, 1, 0, 0)
+        assert pdu.eventID.eventNumber == 44
+    assert numbers(detonation.location) == (6378137, 1, 2)
+    assert detonation.detonationResult == 5
+    assert text_of(peer.receive(COMMENT)) == "knock it off"
 
 
 @pytest.mark.parametrize("obey", [False, True])
-def test_remote_stop_is_obeyed_only_if_asked_for(join, obey):
-    peer = join(f"dis.obey={json.dumps(obey)}")
-    ends = {
+def test_remote_stop_is_obeyed_only_if_asked_for(start_exercise, obey):
+    peer = start_exercise(f"dis.obey={json.dumps(obey)}")
+    parties = {
         "originatingEntityID": dis7.EntityID(*THEIRS),
         "receivingEntityID": dis7.EntityID(*[65535] * 3),
     }
-    peer.say(dis7.StopFreezePdu(), 14, **ends, reason=2, requestID=9)
+    peer.send(dis7.StopFreezePdu(), STOP_FREEZE, **parties, reason=2, requestID=9)
     assert peer.message("stop") == {"from": "5:6", "reason": 2}
     if obey:
-        assert peer.hears(15).requestID == 9
+        assert peer.receive(ACKNOWLEDGE).requestID == 9
         until(lambda: peer.bus.get("sim.frozen"))
-        peer.say(dis7.StartResumePdu(), 13, **ends)
+        peer.send(dis7.StartResumePdu(), START_RESUME, **parties)
         until(lambda: not peer.bus.get("sim.frozen"))
     frame = peer.bus.number("sim.frame")
     until(lambda: peer.bus.number("sim.frame") > frame + 200)
 
     peer.bus.request("simulation.stop")
-    assert peer.hears(14).reason == 1
+    assert peer.receive(STOP_FREEZE).reason == 1
     until(lambda: peer.bus.get("sim.frozen"))
     peer.bus.request("simulation.start")
-    assert peer.hears(13).realWorldTime.hour == pytest.approx(time.time() / 3600, abs=1.1)
+    assert peer.receive(START_RESUME).realWorldTime.hour == pytest.approx(
+        time.time() / 3600, abs=1.1
+    )
 
 
-def test_pdu_with_the_header_that_opendis_leaves_is_taken(join):
-    peer = join()
+def test_pdu_with_the_header_that_opendis_leaves_is_taken(start_exercise):
+    peer = start_exercise()
     pdu = dis7.EntityStatePdu(entityID=dis7.EntityID(17, 23, 42))
     vars(pdu).update(pduStatus=0, entityAppearance=0, capabilities=0)
     pdu.entityLocation = dis7.Vector3Double(6379137, 0, 0)
-    stream = io.BytesIO()
-    pdu.serialize(DataOutputStream(stream))
-    peer.tap.sendto(stream.getvalue(), peer.address)
+    peer.socket.sendto(serialise(pdu), peer.backend_address)
     until(lambda: peer.bus.get("sim.entity_count") == 2)
     assert peer.bus.number("dis-17-23-42.altitude_m") == pytest.approx(1000)
 
 
-def test_extended_data_and_updates_travel(join):
-    peer = join("dis.obey=true")
-    peer.join()
-    theirs, ours = dis7.EntityID(*THEIRS), dis7.EntityID(1, 1, 1)
-    peer.say(dis7.DataPdu(), 20, [datum(77, b"armed")], originatingEntityID=theirs)
+def test_extended_data_and_updates_travel(start_exercise):
+    peer = start_exercise("dis.obey=true")
+    peer.send_entity()
+    theirs = dis7.EntityID(*THEIRS)
+    ours = dis7.EntityID(*OURS)
+    peer.send(dis7.DataPdu(), DATA, [datum(77, b"armed")], originatingEntityID=theirs)
     until(lambda: peer.bus.values("dis-5-6-7.data.*") == {"dis-5-6-7.data.datum.77": "armed"})
-    place = dis7.Vector3Double(6380137, 0, 0)
-    peer.say(
-        dis7.EntityStateUpdatePdu(), 67, entityID=theirs, entityLocation=place, entityAppearance=0
+    location = dis7.Vector3Double(6380137, 0, 0)
+    peer.send(
+        dis7.EntityStateUpdatePdu(),
+        ENTITY_STATE_UPDATE,
+        entityID=theirs,
+        entityLocation=location,
+        entityAppearance=0,
     )
     until(lambda: abs(peer.bus.number("dis-5-6-7.altitude_m") - 2000) < 1e-6)
 
-    stores = datum(0x49524F4E, b'{"stores": {"flares": 3}}')
-    peer.say(
+    stores = datum(int.from_bytes(b"IRON", "big"), b'{"stores": {"flares": 3}}')
+    peer.send(
         dis7.SetDataPdu(),
-        19,
+        SET_DATA,
         [stores],
         originatingEntityID=theirs,
         receivingEntityID=ours,
         requestID=8,
     )
-    assert peer.hears(20).requestID == 8
+    assert peer.receive(DATA).requestID == 8
     until(lambda: peer.bus.values("ownship.data.*") == {"ownship.data.stores": {"flares": 3}})
     peer.bus.set("ownship.data.fuel", 0.5)
-    until(lambda: json.loads(text_of(peer.hears(20))) == {"fuel": 0.5})
+    until(lambda: json.loads(text_of(peer.receive(DATA))) == {"fuel": 0.5})
     peer.bus.set("dis-5-6-7.data.datum.77", "safe")
-    pdu = peer.hears(19)
-    assert (numbers(pdu.receivingEntityID), text_of(pdu)) == (THEIRS, "safe")
+    pdu = peer.receive(SET_DATA)
+    assert numbers(pdu.receivingEntityID) == THEIRS
+    assert text_of(pdu) == "safe"

@@ -11,10 +11,11 @@ from ironbird._jsbsim_files import Refusal
 from ironbird._jsbsim_model import Model
 
 ROOT = Path(jsbsim.get_default_root_dir())
-#: `blank` is a template, which JSBSim does not load.
+#: The aircraft that come with JSBSim. `blank` is a template, which JSBSim does not load.
 SHIPPED = sorted(
     path.stem for path in ROOT.glob("aircraft/*/*.xml") if path.stem == path.parent.name != "blank"
 )
+#: The aircraft that cannot start on a runway, each with words of its refusal.
 REFUSED_ON_THE_RUNWAY = {
     "C130": "<turbine_engine> drives its propeller",
     "J246": "no wheels",
@@ -37,6 +38,7 @@ REFUSED_ON_THE_RUNWAY = {
 UNPOWERED = ["Shuttle", "sgs233"]
 POWERED = [name for name in SHIPPED if name not in [*REFUSED_ON_THE_RUNWAY, *UNPOWERED]]
 
+#: The properties of an entity that stands on a runway, as the bridge would read them from the bus.
 RUNWAY = {
     "latitude_deg": 47.26,
     "longitude_deg": 11.34,
@@ -77,8 +79,8 @@ class Flight:
 
     def __init__(self, aircraft, values, root=ROOT, rate_hz=250):
         self.values = dict(values)
-        self.said = []
-        self.model = Model(root, aircraft, 1 / rate_hz, self.values, self.said.append)
+        self.warnings = []
+        self.model = Model(root, aircraft, 1 / rate_hz, self.values, self.warnings.append)
         if self.model.throttle is not None:
             self.values["controls.throttle"] = self.model.throttle
         self.state = self.model.state()
@@ -100,6 +102,7 @@ class Flight:
         return any(fdm[f"propulsion/engine[{engine}]/set-running"] for engine in engines)
 
     def advance(self):
+        """Flies for one of the pilot's periods, in which the aircraft must not crash."""
         if self.state["on_ground"]:
             error_deg = self.values["heading_deg"] - self.state["heading_deg"]
             pedals = 0.15 * error_deg - 0.08 * self.state["body_rates_dps"][2]
@@ -128,13 +131,15 @@ def test_aircraft_stands_on_the_runway_taxis_and_obeys_an_engine_failure(aircraf
     assert flight.state["engine_running"]
     flight.fly(1)
     # The Camel has no brakes, and creeps at idle.
-    assert flight.state["on_ground"] and flight.speed_mps < (3 if aircraft == "Camel" else 0.5)
+    assert flight.state["on_ground"]
+    assert flight.speed_mps < (3 if aircraft == "Camel" else 0.5)
     assert abs(flight.state["roll_deg"]) < 3
     flight.values |= TAKE_OFF
     flight.fly_until(lambda: flight.speed_mps > 4)
     flight.values["failures.engine"] = True
     flight.fly(0.1)
-    assert not flight.state["engine_running"] and not flight.running_in_jsbsim
+    assert not flight.state["engine_running"]
+    assert not flight.running_in_jsbsim
     flight.values["failures.engine"] = False
     flight.fly(0.5)
     assert flight.state["engine_running"]
@@ -144,7 +149,8 @@ def test_aircraft_stands_on_the_runway_taxis_and_obeys_an_engine_failure(aircraf
 def test_glider_stands_on_the_runway_with_no_engine_running(aircraft):
     flight = Flight(aircraft, RUNWAY)
     flight.fly(5)
-    assert flight.state["on_ground"] and flight.speed_mps < 0.1
+    assert flight.state["on_ground"]
+    assert flight.speed_mps < 0.1
     assert not flight.state["engine_running"]
 
 
@@ -182,31 +188,34 @@ def test_each_propeller_of_a_twin_is_governed_to_its_highest_speed():
 
 
 @pytest.mark.parametrize("aircraft", ["c172x", "c182", "c310", "pa28", "p51d", "DHC6", "pc7"])
-def test_propeller_aircraft_starts_trimmed_at_the_entitys_speed(aircraft):
+def test_propeller_aircraft_starts_trimmed_at_the_speed_of_its_entity(aircraft):
     flight = Flight(aircraft, CRUISE)
     flight.fly(5)
-    assert flight.said == []
+    assert flight.warnings == []
     assert flight.speed_mps == pytest.approx(55, abs=1.5)
-    assert abs(flight.state["velocity_ned_mps"][2]) < 1.5 and abs(flight.state["roll_deg"]) < 5
+    assert abs(flight.state["velocity_ned_mps"][2]) < 1.5
+    assert abs(flight.state["roll_deg"]) < 5
 
 
 @pytest.mark.parametrize("aircraft", ["c172x", "c310", "DHC6", "pc7", "f16", "737"])
-def test_failed_engine_gives_no_thrust_until_it_is_mended(aircraft):
+def test_failed_engine_gives_no_thrust_until_it_is_repaired(aircraft):
     flight = Flight(aircraft, CRUISE)
     cruise_lbs = flight.thrust_lbs
     flight.values["failures.engine"] = True
     flight.fly(8)
-    assert flight.thrust_lbs <= 0 and not flight.state["engine_running"]
+    assert flight.thrust_lbs <= 0
+    assert not flight.state["engine_running"]
     assert not flight.running_in_jsbsim
     flight.values["failures.engine"] = False
     flight.fly(6)
-    assert flight.thrust_lbs > cruise_lbs / 3 and flight.state["engine_running"]
+    assert flight.thrust_lbs > cruise_lbs / 3
+    assert flight.state["engine_running"]
 
 
 @pytest.mark.parametrize("aircraft", ["c182", "DHC6", "f16"])
-@pytest.mark.parametrize("place", [RUNWAY, CRUISE], ids=["runway", "cruise"])
-def test_engine_that_has_failed_before_the_start_does_not_run(aircraft, place):
-    flight = Flight(aircraft, place | {"failures.engine": True})
+@pytest.mark.parametrize("start_values", [RUNWAY, CRUISE], ids=["runway", "cruise"])
+def test_engine_that_has_failed_before_the_start_does_not_run(aircraft, start_values):
+    flight = Flight(aircraft, start_values | {"failures.engine": True})
     assert not flight.state["engine_running"]
     flight.fly(1)
     assert not flight.running_in_jsbsim

@@ -6,18 +6,20 @@ import time
 
 import jsonschema
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, set_options
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
 
-def read(path):
-    """Each channel's messages, once they have been checked against its schema."""
+def read_topics(path):
+    """Returns each topic's messages. The first of each is checked against its schema."""
     topics = {}
     with path.open("rb") as file:
         for schema, channel, message in make_reader(file).iter_messages():
-            assert (schema.encoding, channel.message_encoding) == ("jsonschema", "json")
-            fields, described = json.loads(message.data), json.loads(schema.data)
+            assert schema.encoding == "jsonschema"
+            assert channel.message_encoding == "json"
+            fields = json.loads(message.data)
+            described = json.loads(schema.data)
             if channel.topic not in topics:
                 jsonschema.validate(fields, described)
                 assert fields.keys() <= described["properties"].keys()
@@ -25,18 +27,34 @@ def read(path):
     return topics
 
 
-def test_closed_recording_has_its_header_its_schemas_and_an_index(tmp_path, start):
-    path = tmp_path / "flight.mcap"
-    run = [COMMAND, "run", "--unpaced", "--duration", "2", "--record", path]
+def record(folder, *overrides):
+    """Records two seconds of the default scenario, and returns the recording's path."""
+    path = folder / "flight.mcap"
+    run = [
+        COMMAND,
+        "run",
+        "--unpaced",
+        "--duration",
+        "2",
+        "--record",
+        path,
+        *set_options(overrides),
+    ]
     subprocess.run(run, check=True, capture_output=True)
-    topics = read(path)
+    return path
+
+
+def test_closed_recording_has_its_header_its_schemas_and_an_index(tmp_path, start):
+    path = record(tmp_path)
+    topics = read_topics(path)
     assert [sample["frame"] for sample in topics["/entity/ownship"]] == list(range(0, 2001, 20))
     assert abs(topics["/entity/ownship"][-1]["properties"]["airspeed_mps"] - 55) < 0.01
     assert sum(len(batch["work_ns"]) for batch in topics["/frames"]) == 2001
     with path.open("rb") as file:
         reader = make_reader(file)
-        (header,) = (record.metadata for record in reader.iter_metadata())
-        assert (header["format_version"], header["entities"]) == ("1", '["ownship"]')
+        (header,) = (entry.metadata for entry in reader.iter_metadata())
+        assert header["format_version"] == "1"
+        assert header["entities"] == '["ownship"]'
         assert "scenario.toml" in [attachment.name for attachment in reader.iter_attachments()]
         assert len(list(reader.iter_messages(topics=["/sim"]))) == 101
 
@@ -45,25 +63,23 @@ def test_recording_of_a_killed_run_opens(tmp_path, start):
     path = tmp_path / "killed.mcap"
     backend = subprocess.Popen([COMMAND, "run", "--headless", "--record", path])
     export = [COMMAND, "export", path, tmp_path / "some.csv"]
-    while (
-        backend.poll() is None
-        and subprocess.run(export, check=False, capture_output=True).returncode
-    ):
+
+    def can_be_exported():
+        return subprocess.run(export, check=False, capture_output=True).returncode == 0
+
+    while backend.poll() is None and not can_be_exported():
         time.sleep(0.05)
     backend.kill()
     backend.wait()
-    topics = read(path)
+    topics = read_topics(path)
     assert topics["/gap"][0]["first_frame"] >= topics["/entity/ownship"][-1]["frame"]
     # The next run clears away the bus that the killed one has left.
     subprocess.run([COMMAND, "run", "--unpaced", "--duration", "0.01"], check=True)
 
 
-def record(tmp_path, *overrides):
-    path = tmp_path / "flight.mcap"
-    options = [word for override in overrides for word in ("--set", override)]
-    run = [COMMAND, "run", "--unpaced", "--duration", "2", "--record", path, *options]
-    subprocess.run(run, check=True, capture_output=True)
-    return path
+def topic_of(message_with_context):
+    _schema, channel, _message = message_with_context
+    return channel.topic
 
 
 @pytest.mark.parametrize("chunk_size", [None, 4096, 1 << 20])
@@ -77,7 +93,7 @@ def test_recording_that_another_writer_wrote_again_verifies(tmp_path, start, ord
         writer.start()
         messages = list(reader.iter_messages())
         if order == "by topic":
-            messages.sort(key=lambda parts: parts[1].topic)
+            messages.sort(key=topic_of)
         channels = {}
         for schema, channel, message in messages:
             if channel.id not in channels:
@@ -88,10 +104,16 @@ def test_recording_that_another_writer_wrote_again_verifies(tmp_path, start, ord
             writer.add_message(
                 channels[channel.id], message.log_time, message.data, message.publish_time
             )
-        for own in reader.iter_attachments():
-            writer.add_attachment(own.create_time, own.log_time, own.name, own.media_type, own.data)
-        for own in reader.iter_metadata():
-            writer.add_metadata(own.name, own.metadata)
+        for attachment in reader.iter_attachments():
+            writer.add_attachment(
+                attachment.create_time,
+                attachment.log_time,
+                attachment.name,
+                attachment.media_type,
+                attachment.data,
+            )
+        for entry in reader.iter_metadata():
+            writer.add_metadata(entry.name, entry.metadata)
         writer.finish()
     verify = [COMMAND, "replay", again, "--verify"]
     verdict = subprocess.run(verify, check=False, capture_output=True, text=True)
@@ -99,25 +121,26 @@ def test_recording_that_another_writer_wrote_again_verifies(tmp_path, start, ord
 
 
 def has_list_of_lists(schema):
-    """Foxglove and Lichtblick take no such schema."""
+    """Returns whether a schema has a list of lists, which Foxglove and Lichtblick do not accept."""
     if schema.get("type") == "array":
         return schema["items"].get("type") == "array" or has_list_of_lists(schema["items"])
     return any(map(has_list_of_lists, schema.get("properties", {}).values()))
 
 
 def test_export_for_foxglove_has_its_types_and_no_schema_has_a_list_of_lists(tmp_path, start):
-    path, view = record(tmp_path, "swarm.s.count=3"), tmp_path / "view.mcap"
+    path = record(tmp_path, "swarm.s.count=3")
+    view = tmp_path / "view.mcap"
     subprocess.run([COMMAND, "export", path, view], check=True)
     names = set()
-    for own in (path, view):
-        with own.open("rb") as file:
+    for recording in (path, view):
+        with recording.open("rb") as file:
             for schema in make_reader(file).get_summary().schemas.values():
                 assert not has_list_of_lists(json.loads(schema.data)), schema.name
                 names.add(schema.name)
     assert {"foxglove.LocationFix", "foxglove.FrameTransforms", "foxglove.PosesInFrame"} <= names
-    topics = read(view)
+    topics = read_topics(view)
     assert topics["/location/ownship"][0]["latitude"] == pytest.approx(47.26)
-    # It flies at 55 m/s on a heading of 80°, and the frame is east, north and up.
+    # The ownship flies at 55 m/s on a heading of 80°, and the frame is east, north and up.
     end = topics["/tf"][-1]["transforms"][0]["translation"]
     assert [end["x"], end["y"], end["z"]] == pytest.approx([108.3, 19.1, 1500], abs=0.2)
     assert len(topics["/drones"][0]["poses"]) == 3

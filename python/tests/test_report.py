@@ -13,8 +13,11 @@ def test_log_has_the_histograms_that_the_report_sums_up(tmp_path, start):
     run = [COMMAND, "run", "--headless", "--duration", "0.5", *reports]
     subprocess.run(run, check=True, capture_output=True, cwd=tmp_path)
     report = json.loads((tmp_path / "r.json").read_text())
-    rows = [line.split(",") for line in (tmp_path / "r.hlog").read_text().splitlines()]
-    logged = {row[0]: HdrHistogram.decode(row[4]) for row in rows if row[0].startswith("Tag=")}
+    logged = {}
+    for line in (tmp_path / "r.hlog").read_text().splitlines():
+        if line.startswith("Tag="):
+            tag, _start_s, _length_s, _max, encoded = line.split(",")
+            logged[tag] = HdrHistogram.decode(encoded)
     for name, figures in [*report["latency_us"].items(), *report["parts_us"].items()]:
         assert (f"Tag={name}" in logged) == (figures["count"] > 0)
         if histogram := logged.get(f"Tag={name}"):

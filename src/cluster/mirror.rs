@@ -1,72 +1,49 @@
-//! `ironbird mirror`.
+//! The command `ironbird mirror`, which rebuilds a backend's bus on another host.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{BusName, Client, CreateError, Worker};
-use ironbird_cluster::{Ending, JoinError, Line, Mirror};
+use ironbird_bus::{BusName, Client, CreateError};
+use ironbird_cluster::{Disconnection, JoinError, JoinedBackend, Mirror};
 use ironbird_display::{Channels, Inhibitor};
-use ironbird_engine::hurry;
+use ironbird_engine::set_thread_priority;
+use ironbird_io::CONNECTION_KINDS;
 use ironbird_io::cluster::{Destination, Tls, check_name};
+use ironbird_scenario::Document;
 use tracing::{info, warn};
 
-use crate::Plugins;
-use crate::arguments::MirrorArguments;
-use crate::failure::{Failure, print};
-use crate::run::{self, Displays, MONITOR_PERIOD};
-use crate::scenario::Plot;
+use crate::arguments::{MirrorArguments, SCOUT};
+use crate::failure::Failure;
+use crate::plugins::Plugins;
+use crate::process::stop_on_signals;
+use crate::rig::{Displays, Workers, make_connections};
+use crate::scenario::ParsedScenario;
+use crate::terminal::print;
 
-/// Between attempts to join.
-const PAUSE: Duration = Duration::from_millis(250);
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-/// All that this host runs.
-struct Outpost<'a> {
+/// All that runs on a mirror's host.
+struct MirrorHost<'a> {
     bus: &'a BusName,
-    stop: &'a AtomicBool,
-    /// Of Zenoh's threads and the mirror's. Displays must not inherit it, so the main one has none.
-    priority: u8,
-    displays: Displays,
-    /// The names of those, once a backend has said.
-    channels: Option<Vec<String>>,
-    workers: Vec<(String, Worker)>,
+    arguments: &'a MirrorArguments,
+    plugins: &'a Plugins,
+    destination: Destination,
+    /// The devices of this host, from `--rig`.
+    rig: Option<ParsedScenario>,
+    stop: Arc<AtomicBool>,
+    /// This is `None` until a backend has been joined.
     mirror: Option<Mirror>,
+    workers: Workers,
+    displays: Displays,
+    /// The channels that `displays` draw. They stay open across a restart of the backend.
+    channels: Option<Vec<String>>,
+    /// The totals of all the backends that have been joined.
     counts: BTreeMap<String, u64>,
-}
-
-fn destination(arguments: &MirrorArguments) -> Result<Destination, Failure> {
-    let MirrorArguments { endpoint, host, name, authority, certificate, key, .. } = arguments;
-    let own = || {
-        rustix::system::uname()
-            .nodename()
-            .to_string_lossy()
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .into()
-    };
-    let host = host.clone().unwrap_or_else(own);
-    check_name(&host).map_err(|why| {
-        Failure::BadInput(format!("this host's name {why}; give another with --host"))
-    })?;
-    let tls = authority.clone().map(|authority| Tls {
-        authority,
-        certificate: certificate.clone(),
-        key: key.clone(),
-    });
-    tls.iter()
-        .try_for_each(Tls::check)
-        .map_err(|why| Failure::BadInput(format!("--{}: {why}", why.key.concat())))?;
-    if endpoint != "scout" && endpoint.starts_with("tls/") != tls.is_some() {
-        return Err(Failure::BadInput("a tls/ endpoint needs --authority, --certificate and --key, and a tcp/ one has no use for them".into()));
-    }
-    Ok(Destination {
-        endpoint: Some(endpoint.clone()).filter(|own| own != "scout"),
-        name: name.clone(),
-        host,
-        tls,
-    })
 }
 
 pub(crate) fn mirror(
@@ -74,129 +51,212 @@ pub(crate) fn mirror(
     arguments: MirrorArguments,
     plugins: &Plugins,
 ) -> Result<(), Failure> {
-    let (to, stop) = (destination(&arguments)?, run::stop_on_signals()?);
-    // Before a backend is asked for a name that could not be used.
+    let destination = destination(&arguments)?;
+    let stop = stop_on_signals()?;
+    // A bus that is taken is refused now, before a backend has been troubled.
     if Client::attach(bus).is_ok() {
         return Err(Failure::failed(CreateError::Taken(bus.clone())));
     }
-    let rig = arguments.rig.as_deref().map(Plot::of_devices).transpose()?;
-    let priority = arguments.priority;
-    if let Ok(Err(why)) = thread::spawn(move || hurry(priority)).join() {
-        warn!("--priority was refused ({why}); `ironbird doctor` says how to allow it");
-    }
-    let (displays, channels, workers, mirror, counts) = Default::default();
-    let mut outpost =
-        Outpost { bus, stop: &stop, priority, displays, channels, workers, mirror, counts };
-    let mut inhibitor = Inhibitor::of_sleep();
-    while let Some(line) = outpost.dial(&to)? {
-        outpost.join(line, &to, (rig.as_ref(), plugins), arguments.headless)?;
-        inhibitor.set_live(true);
-        let ending = outpost.until(|own| own.mirror.as_ref()?.ending());
-        inhibitor.set_live(false);
-        match ending {
-            Some(Ending::Over) => {
-                info!("the run has ended; waiting for another");
-                outpost.leave();
-            }
-            Some(Ending::Lost(why)) => warn!("the backend is lost: {why}"),
-            None => {}
+    let rig = arguments.rig.as_deref().map(open_rig).transpose()?;
+    warn_if_priority_is_refused(arguments.priority);
+
+    let mut host = MirrorHost {
+        bus,
+        arguments: &arguments,
+        plugins,
+        destination,
+        rig,
+        stop,
+        mirror: None,
+        workers: Workers::default(),
+        displays: Displays::default(),
+        channels: None,
+        counts: BTreeMap::new(),
+    };
+    host.run()?;
+    for (name, &count) in &host.counts {
+        if count > 0 {
+            print(format!("{}: {count}", name.escape_debug()))?;
         }
     }
-    outpost.leave();
-    outpost
-        .counts
-        .iter()
-        .filter(|own| *own.1 > 0)
-        .try_for_each(|(what, count)| print(format!("{}: {count}", what.escape_debug())))
+    Ok(())
 }
 
-impl Outpost<'_> {
-    /// Keeps the displays going until `look` finds something, or the user ends the mirror.
-    fn until<T>(&mut self, mut look: impl FnMut(&Self) -> Option<T>) -> Option<T> {
-        while !self.stop.load(Relaxed) {
-            if let found @ Some(_) = look(self) {
-                return found;
+impl MirrorHost<'_> {
+    /// Mirrors one backend after another, until the user ends the command.
+    fn run(&mut self) -> Result<(), Failure> {
+        let mut sleep_inhibitor = Inhibitor::of_sleep();
+        while let Some(backend) = self.find_backend()? {
+            self.start_mirroring(backend)?;
+            sleep_inhibitor.set_live(true);
+            let disconnection = self.wait_for(|host| host.mirror.as_ref()?.disconnection());
+            sleep_inhibitor.set_live(false);
+            match disconnection {
+                Some(Disconnection::RunEnded) => {
+                    info!("the run has ended; waiting for another");
+                    self.stop_mirroring();
+                }
+                // The bus stays, so that the displays flag its last frame as stale.
+                Some(Disconnection::Lost(reason)) => warn!("the backend is lost: {reason}"),
+                None => {}
             }
-            thread::sleep(MONITOR_PERIOD);
-            self.displays.tend();
+        }
+        self.stop_mirroring();
+        Ok(())
+    }
+
+    /// Keeps the displays going until `check` returns something, or the user ends the command.
+    fn wait_for<T>(&mut self, check: impl Fn(&Self) -> Option<T>) -> Option<T> {
+        while !self.stop.load(Relaxed) {
+            if let Some(found) = check(self) {
+                return Some(found);
+            }
+            thread::sleep(POLL_PERIOD);
+            self.displays.supervise();
         }
         None
     }
 
-    /// Tries until a backend answers.
-    fn dial(&mut self, to: &Destination) -> Result<Option<Line>, Failure> {
-        let mut said = None;
+    /// Tries until a backend answers. Returns `None` if the user ends the command first.
+    fn find_backend(&mut self) -> Result<Option<JoinedBackend>, Failure> {
+        let mut logged_error = None;
         while !self.stop.load(Relaxed) {
-            let (to, priority) = (to.clone(), self.priority);
-            let dialling = thread::spawn(move || {
-                let _ = hurry(priority);
-                Line::dial(&to)
+            let destination = self.destination.clone();
+            let priority = self.arguments.priority;
+            // Zenoh's threads inherit this thread's priority. The main thread has none, or the displays
+            // would inherit it too.
+            let attempt = thread::spawn(move || {
+                raise_priority(priority);
+                JoinedBackend::join(&destination)
             });
-            if self.until(|_| dialling.is_finished().then_some(())).is_none() {
+            if self.wait_for(|_| attempt.is_finished().then_some(())).is_none() {
                 break;
             }
-            match dialling.join().map_err(|_| Failure::failed("joining the cluster panicked"))? {
-                Ok(line) => return Ok(Some(line)),
-                Err(JoinError::Refused(why)) => return Err(Failure::Failed(why)),
-                Err(why) if said.as_ref() != Some(&why) => {
-                    info!("{}; trying again until Ctrl-C", said.insert(why))
+            match attempt.join().map_err(|_| Failure::failed("joining the cluster panicked"))? {
+                Ok(backend) => return Ok(Some(backend)),
+                Err(JoinError::Refused(reason)) => return Err(Failure::Failed(reason)),
+                Err(error) if logged_error.as_ref() == Some(&error) => {}
+                Err(error) => {
+                    info!("{error}; trying again until Ctrl-C");
+                    logged_error = Some(error);
                 }
-                Err(_) => {}
             }
-            let began = Instant::now();
-            self.until(|_| (began.elapsed() > PAUSE).then_some(()));
+            let failed = Instant::now();
+            self.wait_for(|_| (failed.elapsed() > RETRY_PAUSE).then_some(()));
         }
         Ok(None)
     }
 
-    /// Each time with a new bus, so that its clients start afresh as after a restart.
-    fn join(
-        &mut self,
-        line: Line,
-        to: &Destination,
-        (rig, plugins): (Option<&Plot>, &Plugins),
-        headless: bool,
-    ) -> Result<(), Failure> {
-        self.leave();
-        let priority = self.priority;
-        let mirror = Mirror::new(self.bus, line, move || _ = hurry(priority));
+    /// Each backend gets a new bus, so that this host's clients start afresh, as after a restart.
+    fn start_mirroring(&mut self, backend: JoinedBackend) -> Result<(), Failure> {
+        self.stop_mirroring();
+        let priority = self.arguments.priority;
+        let mirror = Mirror::new(self.bus, backend, move || raise_priority(priority));
         let mirror = self.mirror.insert(mirror.map_err(Failure::failed)?);
+        let has_control = mirror.has_control();
         let client = Client::attach(self.bus)?;
-        let connections =
-            rig.map(|rig| rig.devices(mirror.wiring(&client)?, plugins)).transpose()?;
-        if rig.is_some() && !mirror.has_control() {
-            warn!(
-                "the scenario's `cluster.control` does not name `{}`, so its devices show but move nothing",
-                to.host
-            );
+        let host_name = &self.destination.host;
+
+        if let Some(rig) = &self.rig {
+            let wiring = Arc::new(mirror.wiring(&client)?);
+            let connections = make_connections(&rig.rig, &wiring, self.plugins);
+            let connections = connections.map_err(|error| rig.locate(&error))?;
+            if !has_control {
+                warn!(
+                    "the scenario's `cluster.control` does not name `{host_name}`, so its devices show but move nothing"
+                );
+            }
+            self.workers = Workers::start(self.bus, connections, None, self.plugins)?;
         }
-        self.workers = run::start_workers(self.bus, connections.unwrap_or_default(), plugins)?;
-        let mut hosts = Channels::by_host(&client);
-        let channels = hosts.remove(&to.host).unwrap_or_default();
-        let (part, drawn) =
-            (if mirror.has_control() { "with control" } else { "to watch" }, channels.join(", "));
+
+        let mut channels_by_host = Channels::by_host(&client);
+        let channels = channels_by_host.remove(host_name).unwrap_or_default();
+        let other_hosts: Vec<_> = channels_by_host.into_keys().collect();
+        let drawn = describe_channels(&channels, &other_hosts);
         if self.channels.as_ref() != Some(&channels) {
-            self.displays = Displays::start(self.bus, self.channels.insert(channels), headless);
+            self.displays = Displays::start(self.bus, &channels, self.arguments.headless);
+            self.channels = Some(channels);
         }
         *self.counts.entry("joins".into()).or_default() += 1;
-        let drawn = match Vec::from_iter(hosts.into_keys()).join(", ") {
-            _ if !drawn.is_empty() => drawn,
-            others if others.is_empty() => "no channel".into(),
-            others => format!("no channel, since they are for --host {others}"),
-        };
         info!(
-            "mirroring on bus `{}` as `{}`, {part}; it is to draw {}; Ctrl-C ends the mirror",
+            "mirroring on bus `{}` as `{host_name}`, {}; it is to draw {}; Ctrl-C ends the mirror",
             self.bus,
-            to.host,
+            if has_control { "with control" } else { "to watch" },
             drawn.escape_debug()
         );
         Ok(())
     }
 
-    fn leave(&mut self) {
-        let own = run::finish_workers(std::mem::take(&mut self.workers)).into_iter();
-        let taken = self.mirror.take().into_iter().flat_map(|mirror| mirror.take_counts());
-        own.chain(taken.map(|(what, count)| (what.into(), count)))
-            .for_each(|(what, more)| *self.counts.entry(what).or_default() += more);
+    fn stop_mirroring(&mut self) {
+        for (name, count) in std::mem::take(&mut self.workers).finish() {
+            *self.counts.entry(name).or_default() += count;
+        }
+        if let Some(mirror) = self.mirror.take() {
+            for (name, count) in mirror.take_counts() {
+                *self.counts.entry(name.into()).or_default() += count;
+            }
+        }
+    }
+}
+
+fn destination(arguments: &MirrorArguments) -> Result<Destination, Failure> {
+    let host = arguments.host.clone().unwrap_or_else(short_host_name);
+    check_name(&host).map_err(|reason| {
+        Failure::BadInput(format!("this host's name {reason}; give another with --host"))
+    })?;
+    let tls = arguments.authority.clone().map(|authority| Tls {
+        authority,
+        certificate: arguments.certificate.clone(),
+        key: arguments.key.clone(),
+    });
+    if let Some(tls) = &tls {
+        // The keys of `[cluster.tls]` have the same names as the flags.
+        tls.check()
+            .map_err(|error| Failure::BadInput(format!("--{}: {error}", error.key.concat())))?;
+    }
+    let endpoint = Some(arguments.endpoint.clone()).filter(|endpoint| endpoint != SCOUT);
+    if endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("tls/") != tls.is_some()) {
+        return Err(Failure::bad_input(
+            "a tls/ endpoint needs --authority, --certificate and --key, and a tcp/ one has no use for them",
+        ));
+    }
+    Ok(Destination { endpoint, name: arguments.name.clone(), host, tls })
+}
+
+fn short_host_name() -> String {
+    let system = rustix::system::uname();
+    let full_name = system.nodename().to_string_lossy();
+    full_name.split('.').next().unwrap_or_default().into()
+}
+
+/// Opens a rig file or a scenario, and keeps only the connections that can run on a mirror.
+fn open_rig(path: &Path) -> Result<ParsedScenario, Failure> {
+    let mut parsed = ParsedScenario::new(Document::open(path, &[])?)?;
+    parsed.rig.connections.retain(|connection| {
+        let mut kinds = CONNECTION_KINDS.iter();
+        kinds.any(|kind| kind.section == connection.section.header[0] && kind.runs_on_mirror)
+    });
+    Ok(parsed)
+}
+
+/// The request is tried on a thread of its own, so that the main thread keeps its ordinary priority.
+fn warn_if_priority_is_refused(priority: u8) {
+    if let Ok(Err(error)) = thread::spawn(move || set_thread_priority(priority)).join() {
+        warn!("--priority was refused ({error}); `ironbird doctor` says how to allow it");
+    }
+}
+
+fn raise_priority(priority: u8) {
+    // The user has been warned of a refusal once, at the start.
+    let _ = set_thread_priority(priority);
+}
+
+fn describe_channels(channels: &[String], other_hosts: &[String]) -> String {
+    if !channels.is_empty() {
+        channels.join(", ")
+    } else if other_hosts.is_empty() {
+        "no channel".into()
+    } else {
+        format!("no channel, since they are for --host {}", other_hosts.join(", "))
     }
 }

@@ -15,17 +15,17 @@ use std::process::{Command, Stdio};
 use ironbird_bus::{BusName, Factory};
 use tracing::info;
 
-use crate::Plugins;
 use crate::arguments::MirrorArguments;
 use crate::failure::Failure;
-use crate::scenario::Cluster;
+use crate::plugins::Plugins;
+use crate::rig::Cluster;
 
 /// `scripts/build` sets these two. A plug-in crate that has turned the feature off has neither, and
 /// must not continue as a command that lacks its plug-ins.
 const BUILD_SCRIPT: Option<&str> = option_env!("IRONBIRD_BUILD_SCRIPT");
 const TARGET_FOLDER: Option<&str> = option_env!("IRONBIRD_TARGET_FOLDER");
 
-pub(crate) fn server(_: &BusName, _: &Cluster) -> Result<Factory, Failure> {
+pub(super) fn server_factory(_: &BusName, _: &Cluster) -> Result<Factory, Failure> {
     match restart_with_cluster()? {}
 }
 
@@ -55,7 +55,7 @@ fn restart_with_cluster() -> Result<Infallible, Failure> {
     Err(Failure::Failed(format!("cannot start {}: {error}", command.display())))
 }
 
-/// Gives the path of the whole command. Cargo's lock makes a second caller wait for the first.
+/// Builds the whole command, and returns its path. Cargo's lock makes a second caller wait for the first.
 fn build(script: &str, target_folder: &str) -> Result<PathBuf, String> {
     let output = Command::new(script)
         .arg("--cluster")

@@ -1,107 +1,125 @@
-//! The serial boards that a command is looking at, each on a thread of its own.
+//! Reads serial boards with no simulation running, each on a thread of its own.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ironbird_io::serial::{Panel, Probe, Sample, Status};
+use indexmap::IndexMap;
+use ironbird_io::serial::{BoardStatus, InputSample, LampTest, Probe, SerialBoard};
 use tracing::info;
 
-/// For a board to start and to say something.
+/// How long a board has to boot and to send something.
 const START_TIMEOUT: Duration = Duration::from_secs(5);
-/// A board that does not say when it has said all says it within this.
-const ONE_ROUND: Duration = Duration::from_millis(1200);
-/// Newer samples are dropped while so many have not been taken.
+
+/// A board whose protocol does not mark the end of its inputs is taken to send them all in this time.
+const FULL_REPORT_TIME: Duration = Duration::from_millis(1200);
+
+/// Newer samples are dropped while this many are waiting.
 const MAX_QUEUED_SAMPLES: usize = 4096;
 
-/// What a board's thread shares.
-#[derive(Default)]
-struct Watched {
-    label: String,
-    status: Mutex<Status>,
-    is_done: AtomicBool,
-    is_stopped: AtomicBool,
-}
-
-/// Dropping it darkens the boards and closes their ports.
+/// Dropping this turns the boards' outputs off, and closes their ports.
 pub(crate) struct Boards {
-    watched: Vec<Arc<Watched>>,
+    readers: Vec<Arc<BoardReader>>,
     threads: Vec<JoinHandle<()>>,
-    /// Each with the place of its board.
-    samples: Receiver<(usize, Sample)>,
+    samples: Receiver<BoardSample>,
 }
 
-impl Watched {
-    fn follow(&self, panel: Panel, lamp_test: bool, mut pass_on: impl FnMut(Sample)) {
-        let mut probe = Probe::from(panel);
-        let began = Instant::now();
-        let mut first_heard = None;
-        while !self.is_stopped.load(Relaxed) {
-            let tested = probe.status.tested;
-            probe.turn(lamp_test).into_iter().for_each(&mut pass_on);
-            let status = &probe.status;
-            let is_round = status.tested > status.outputs.len();
-            if let Some(name) = status.testing.as_ref()
-                && status.tested > tested
-                && !is_round
-            {
-                let label = self.label.escape_debug();
-                info!("serial `{label}`: lamp test: `{}`", name.escape_debug());
-            }
-            let has_spoken = !status.inputs.is_empty()
-                && first_heard.get_or_insert_with(Instant::now).elapsed() > ONE_ROUND;
-            let is_read = status.is_settled || has_spoken || began.elapsed() > START_TIMEOUT;
-            let is_tested = !lamp_test || is_round || status.outputs.is_empty();
-            *self.status.lock().unwrap_or_else(PoisonError::into_inner) = status.clone();
-            self.is_done.store(is_read && is_tested, Relaxed);
-        }
-    }
+/// A value from the board of the section `[serial.LABEL]`.
+pub(crate) struct BoardSample {
+    pub(crate) label: String,
+    pub(crate) input: InputSample,
+}
+
+/// What one board's thread shares with the command.
+#[derive(Default)]
+struct BoardReader {
+    label: String,
+    status: Mutex<BoardStatus>,
+    is_ready: AtomicBool,
+    should_stop: AtomicBool,
 }
 
 impl Boards {
-    /// Each panel comes with the label of its section.
-    pub(crate) fn open(panels: Vec<(String, Panel)>, lamp_test: bool) -> Self {
+    /// Starts reading `boards`, which are keyed by the labels of their sections.
+    pub(crate) fn open(boards: IndexMap<String, SerialBoard>, lamp_test: LampTest) -> Self {
         let (sender, samples) = mpsc::sync_channel(MAX_QUEUED_SAMPLES);
-        let mut boards = Self { watched: Vec::new(), threads: Vec::new(), samples };
-        for (place, (label, panel)) in panels.into_iter().enumerate() {
-            let watched = Arc::new(Watched { label, ..Watched::default() });
-            let sender: SyncSender<_> = sender.clone();
-            boards.watched.push(watched.clone());
-            boards.threads.push(thread::spawn(move || {
-                watched.follow(panel, lamp_test, |sample| _ = sender.try_send((place, sample)));
-            }));
+        let mut readers = Vec::new();
+        let mut threads = Vec::new();
+        for (label, board) in boards {
+            let reader = Arc::new(BoardReader { label, ..BoardReader::default() });
+            readers.push(reader.clone());
+            let sender = sender.clone();
+            threads.push(thread::spawn(move || reader.run(board, lamp_test, &sender)));
         }
-        boards
+        Self { readers, threads, samples }
     }
 
-    /// Whether each has been read and tested, or has had its time.
-    pub(crate) fn are_done(&self) -> bool {
-        self.watched.iter().all(|board| board.is_done.load(Relaxed))
+    /// Returns whether every board has been read and has finished its lamp test, or has had its time.
+    pub(crate) fn are_ready(&self) -> bool {
+        self.readers.iter().all(|reader| reader.is_ready.load(Relaxed))
     }
 
-    /// Each with the label of its section.
-    pub(crate) fn statuses(&self) -> Vec<(&str, Status)> {
-        let status =
-            |board: &Watched| board.status.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        self.watched.iter().map(|board| (board.label.as_str(), status(board))).collect()
+    /// Returns the status of each board, by the label of its section.
+    pub(crate) fn statuses(&self) -> IndexMap<&str, BoardStatus> {
+        self.readers.iter().map(|reader| (&*reader.label, reader.lock_status().clone())).collect()
     }
 
-    /// What has been heard since the last call, each with the label of its section.
-    pub(crate) fn samples(&self) -> impl Iterator<Item = (&str, Sample)> {
-        let waiting = self.samples.try_iter().take(MAX_QUEUED_SAMPLES);
-        waiting.map(|(place, sample)| (self.watched[place].label.as_str(), sample))
+    /// Takes the samples that have arrived since the last call.
+    pub(crate) fn take_samples(&self) -> Vec<BoardSample> {
+        self.samples.try_iter().take(MAX_QUEUED_SAMPLES).collect()
     }
 }
 
 impl Drop for Boards {
     fn drop(&mut self) {
-        for board in &self.watched {
-            board.is_stopped.store(true, Relaxed);
+        for reader in &self.readers {
+            reader.should_stop.store(true, Relaxed);
         }
         for thread in self.threads.drain(..) {
+            // A thread that has panicked has already printed why.
             let _ = thread.join();
         }
+    }
+}
+
+impl BoardReader {
+    fn run(&self, board: SerialBoard, lamp_test: LampTest, samples: &SyncSender<BoardSample>) {
+        let mut probe = Probe::from(board);
+        let started = Instant::now();
+        let mut first_input = None;
+        while !self.should_stop.load(Relaxed) {
+            let tested_before = probe.status.outputs_tested;
+            for input in probe.poll(lamp_test) {
+                // `ironbird devices` never takes the samples, so a full queue is normal.
+                let _ = samples.try_send(BoardSample { label: self.label.clone(), input });
+            }
+            let status = &probe.status;
+
+            let has_tested_all = status.outputs_tested > status.outputs.len();
+            if let Some(output) = &status.output_under_test
+                && status.outputs_tested > tested_before
+                && !has_tested_all
+            {
+                let label = self.label.escape_debug();
+                info!("serial `{label}`: lamp test: `{}`", output.escape_debug());
+            }
+
+            if first_input.is_none() && !status.inputs.is_empty() {
+                first_input = Some(Instant::now());
+            }
+            let has_reported = !status.inputs.is_empty()
+                && first_input.is_some_and(|time| time.elapsed() > FULL_REPORT_TIME);
+            let is_read = status.is_settled || has_reported || started.elapsed() > START_TIMEOUT;
+            let is_tested =
+                matches!(lamp_test, LampTest::Off) || has_tested_all || status.outputs.is_empty();
+            *self.lock_status() = status.clone();
+            self.is_ready.store(is_read && is_tested, Relaxed);
+        }
+    }
+
+    fn lock_status(&self) -> MutexGuard<'_, BoardStatus> {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,209 +1,131 @@
-//! What `ironbird devices` prints. Identities are written as a rig file takes them.
+//! Gathers what `ironbird devices` shows, and writes it as JSON.
 
-use std::fmt::{self, Display, Formatter};
+use std::path::Path;
 
-use ironbird_io::UsbId;
-use ironbird_io::joystick::{Code, Joysticks, Refusal, Survey};
-use ironbird_io::serial::{Status, UsbPort};
+use indexmap::IndexMap;
+use ironbird_io::joystick::{AxisRange, ControlCode, DeviceInfo, OpenFailure};
+use ironbird_io::serial::{BoardStatus, UsbPort};
 use serde_json::{Map, Value, json};
-use toml_writer::ToTomlKey;
 
-use super::Sticks;
-
-const COLUMNS: usize = 96;
+use super::sticks::Sticks;
+use crate::scenario::Hardware;
 
 pub(super) struct Listing<'a> {
-    /// Each with the name of its section.
-    sticks: Vec<(&'a Survey, Option<&'a str>)>,
-    refused: &'a [Refusal],
-    ports: Vec<UsbPort>,
-    boards: Vec<(&'a str, Status)>,
+    pub(super) sticks: Vec<ListedStick<'a>>,
+    pub(super) refused_sticks: &'a [OpenFailure],
+    pub(super) ports: Vec<UsbPort>,
+    /// The boards that this command has opened, by the labels of their sections.
+    pub(super) boards: IndexMap<&'a str, BoardStatus>,
 }
 
-/// Each axis's name, value and ends.
-fn axes(stick: &Survey) -> impl Iterator<Item = (String, i32, [i32; 2])> {
-    stick.axes.iter().map(|(&axis, &ends)| {
-        let code = Code::Axis(axis);
-        (stick.key_of(code).1, stick.positions.get(&code).copied().unwrap_or(0), ends)
-    })
+pub(super) struct ListedStick<'a> {
+    pub(super) info: &'a DeviceInfo,
+    /// The label of the `[joystick]` section that claims this device.
+    pub(super) section: Option<&'a str>,
 }
 
-fn pressed(stick: &Survey) -> impl Iterator<Item = usize> {
-    let numbered = (1..).zip(&stick.buttons);
-    numbered
-        .filter(|(_, code)| stick.positions.get(&Code::Button(**code)) == Some(&1))
-        .map(|button| button.0)
-}
-
-fn problem(stick: &Survey) -> Option<String> {
-    let unread = "it has not yet reported, so these values mean nothing; move any control";
-    (!stick.has_reported()).then(|| unread.into()).or(stick.button_limit())
-}
-
-/// A line that may hold text from a device.
-fn line(f: &mut Formatter<'_>, indent: usize, text: impl Display) -> fmt::Result {
-    write!(f, "\n{:indent$}{}", "", text.to_string().replace(char::is_control, "?"))
-}
-
-/// A heading, and as many items to a line as fit.
-fn row(
-    f: &mut Formatter<'_>,
-    heading: &str,
-    items: impl IntoIterator<Item = String>,
-) -> fmt::Result {
-    let mut lines: Vec<String> = Vec::new();
-    for item in items {
-        match lines.last_mut().filter(|last| last.len() + item.len() + 15 <= COLUMNS) {
-            Some(last) => *last += &format!("   {item}"),
-            None => lines.push(item),
-        }
-    }
-    let headings = [heading].into_iter().chain(std::iter::repeat(""));
-    lines
-        .iter()
-        .zip(headings)
-        .try_for_each(|(text, heading)| line(f, 4, format!("{heading:8}{text}")))
-}
-
-fn keys(usb_id: UsbId, others: &[(&str, &str)]) -> Vec<String> {
-    let usb_id = usb_id.to_string();
-    let all = [("usb_id", usb_id.as_str())].into_iter().chain(others.iter().copied());
-    all.filter(|key| !key.1.is_empty())
-        .map(|(key, value)| format!("{key} = {}", toml::Value::from(value)))
-        .collect()
+pub(super) struct ListedAxis {
+    /// The name by which a rig file maps it.
+    pub(super) name: String,
+    pub(super) value: i32,
+    pub(super) range: AxisRange,
 }
 
 impl<'a> Listing<'a> {
     pub(super) fn new(
         sticks: &'a Sticks,
-        (joysticks, labels): (&Joysticks, &'a [String]),
-        boards: Vec<(&'a str, Status)>,
+        hardware: &'a Hardware,
+        boards: IndexMap<&'a str, BoardStatus>,
     ) -> Self {
-        let sections = joysticks.assign(sticks.present.values()).into_iter();
-        let sections = sections.map(|section| section.map(|place| labels[place].as_str()));
-        let (refused, sticks) = (&sticks.refused, sticks.present.values().zip(sections).collect());
-        Self { sticks, refused, ports: UsbPort::all(), boards }
+        let sections = hardware.joysticks.assign_sections(sticks.present.values());
+        let listed = sticks.present.values().zip(sections).map(|(info, section)| ListedStick {
+            info,
+            section: section.map(|index| hardware.joystick_labels[index].as_str()),
+        });
+        Self {
+            sticks: listed.collect(),
+            refused_sticks: &sticks.refused,
+            ports: UsbPort::all(),
+            boards,
+        }
     }
 
-    /// A port that is open here is not in anyone's way.
-    fn obstacle(&self, port: &UsbPort) -> Option<String> {
-        let is_it = |path: &String| std::fs::canonicalize(path).is_ok_and(|path| path == port.path);
-        port.obstacle()
-            .filter(|_| !self.boards.iter().any(|board| board.1.port.as_ref().is_some_and(is_it)))
+    /// Returns why a run could not open `port`. That this command has it open is no such reason.
+    pub(super) fn port_problem(&self, port: &UsbPort) -> Option<String> {
+        let problem = port.open_problem()?;
+        let mut open_paths = self.boards.values().filter_map(|status| status.port.as_ref());
+        let is_ours = open_paths
+            .any(|path| Path::new(path).canonicalize().is_ok_and(|path| path == port.path));
+        if is_ours { None } else { Some(problem) }
     }
 
     pub(super) fn to_json(&self) -> Value {
-        let sticks = self.sticks.iter().map(|&(stick, section)| {
-            let axes = axes(stick).map(|(name, value, [min, max])| (name, json!({ "value": value, "min": min, "max": max })));
-            json!({
-                "path": stick.path, "name": stick.name, "section": section, "usb_id": stick.usb_id.to_string(),
-                "serial": stick.serial, "usb_port": stick.usb_port, "axes": axes.collect::<Map<_, _>>(),
-                "buttons": stick.buttons.len(), "pressed": pressed(stick).collect::<Vec<_>>(),
-                "problem": problem(stick),
-            })
-        });
-        let refused = self
-            .refused
-            .iter()
-            .map(|one| json!({ "path": one.path, "name": one.name, "problem": one.why }));
-        let ports = self.ports.iter().map(|port| {
-            json!({
-                "path": port.path, "name": port.name, "link": port.link().map(|link| link.display().to_string()),
-                "usb_id": port.usb_id.to_string(), "serial": port.serial, "usb_port": port.usb_port,
-                "problem": self.obstacle(port),
-            })
-        });
-        let boards: Map<_, _> =
-            self.boards.iter().map(|(label, status)| (label.to_string(), json!(status))).collect();
-        json!({ "joysticks": sticks.chain(refused).collect::<Vec<_>>(), "ports": ports.collect::<Vec<_>>(), "boards": boards })
+        let mut joysticks: Vec<_> = self.sticks.iter().map(ListedStick::to_json).collect();
+        for stick in self.refused_sticks {
+            joysticks
+                .push(json!({ "path": stick.path, "name": stick.name, "problem": stick.reason }));
+        }
+        let ports: Vec<_> = self.ports.iter().map(|port| self.port_to_json(port)).collect();
+        json!({ "joysticks": joysticks, "ports": ports, "boards": self.boards })
     }
 
-    fn write_sticks(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let none = self.sticks.is_empty() && self.refused.is_empty();
-        write!(f, "Joysticks{}", if none { ": none is plugged in" } else { "" })?;
-        for &(stick, section) in &self.sticks {
-            let section = section.map_or(String::new(), |label| format!("  [joystick.{label}]"));
-            line(f, 2, format!("{}  {}{section}", stick.path.display(), stick.name))?;
-            row(
-                f,
-                "keys",
-                keys(stick.usb_id, &[("serial", &stick.serial), ("usb_port", &stick.usb_port)]),
-            )?;
-            let axis = |(name, value, [min, max]): (String, i32, [i32; 2])| {
-                let width = min.to_string().len().max(max.to_string().len());
-                format!("{name} {value:width$} ({min} to {max})")
-            };
-            row(f, "axes", axes(stick).map(axis))?;
-            let pressed: Vec<_> = pressed(stick).map(|number| number.to_string()).collect();
-            let pressed = if pressed.is_empty() { "none".into() } else { pressed.join(" ") };
-            row(
-                f,
-                "buttons",
-                stick
-                    .buttons
-                    .first()
-                    .map(|_| format!("{}; pressed: {pressed}", stick.buttons.len())),
-            )?;
-            row(f, "note", problem(stick))?;
-        }
-        self.refused.iter().try_for_each(|Refusal { path, name, why, .. }| {
-            line(f, 2, format!("{}  {name}", path.display()))?;
-            line(f, 4, format!("cannot be opened: {why}"))
+    fn port_to_json(&self, port: &UsbPort) -> Value {
+        json!({
+            "path": port.path,
+            "name": port.name,
+            "link": port.persistent_path().map(|link| link.display().to_string()),
+            "usb_id": port.usb_id.to_string(),
+            "serial": port.serial,
+            "usb_port": port.usb_port,
+            "problem": self.port_problem(port),
         })
-    }
-
-    fn write_ports(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "\nUSB serial ports{}",
-            if self.ports.is_empty() { ": none is plugged in" } else { "" }
-        )?;
-        for port in &self.ports {
-            line(f, 2, format!("{}  {}", port.path.display(), port.name))?;
-            let link = port.link().unwrap_or(port.path.clone()).display().to_string();
-            row(
-                f,
-                "keys",
-                keys(
-                    port.usb_id,
-                    &[("serial", &port.serial), ("usb_port", &port.usb_port), ("port", &link)],
-                ),
-            )?;
-            self.obstacle(port)
-                .map_or(Ok(()), |why| line(f, 4, format!("cannot be opened: {why}")))?;
-        }
-        if self.boards.is_empty() && !self.ports.is_empty() {
-            line(
-                f,
-                2,
-                "For a board's values, add --port PATH --protocol lines|mobiflight, or a rig file.",
-            )?;
-        }
-        Ok(())
     }
 }
 
-impl Display for Listing<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.write_sticks(f)?;
-        self.write_ports(f)?;
-        f.write_str(if self.boards.is_empty() { "" } else { "\nBoards" })?;
-        for (label, Status { port, board, problem, inputs, outputs, .. }) in &self.boards {
-            line(f, 2, format!("[serial.{label}]  {}", port.as_deref().unwrap_or("not open")))?;
-            row(f, "board", board.clone())?;
-            let input = |(name, value): (&String, &Option<f64>)| {
-                format!(
-                    "{} {}",
-                    name.to_toml_key(),
-                    value.map_or("-".into(), |value| value.to_string())
-                )
-            };
-            let silence = (inputs.is_empty() && port.is_some() && board.is_none())
-                .then(|| "none has been heard; are the protocol and the baud right?".into());
-            row(f, "inputs", inputs.iter().map(input).chain(silence))?;
-            row(f, "outputs", outputs.iter().map(ToTomlKey::to_toml_key))?;
-            row(f, "problem", problem.clone())?;
+impl ListedStick<'_> {
+    pub(super) fn axes(&self) -> impl Iterator<Item = ListedAxis> {
+        self.info.axes.iter().map(|(&axis, &range)| {
+            let code = ControlCode::Axis(axis);
+            let value = self.info.positions.get(&code).copied().unwrap_or(0);
+            ListedAxis { name: self.info.key_of(code).key, value, range }
+        })
+    }
+
+    /// Returns the numbers of the buttons that are down. A rig file counts buttons from 1.
+    pub(super) fn pressed_buttons(&self) -> Vec<usize> {
+        let mut pressed = Vec::new();
+        for (number, &code) in (1..).zip(&self.info.buttons) {
+            if self.info.positions.get(&ControlCode::Button(code)) == Some(&1) {
+                pressed.push(number);
+            }
         }
-        Ok(())
+        pressed
+    }
+
+    pub(super) fn problem(&self) -> Option<String> {
+        if !self.info.has_reported() {
+            let problem = "it has not yet reported, so these values mean nothing; move any control";
+            return Some(problem.into());
+        }
+        self.info.button_limit_warning()
+    }
+
+    fn to_json(&self) -> Value {
+        let mut axes = Map::new();
+        for ListedAxis { name, value, range } in self.axes() {
+            axes.insert(name, json!({ "value": value, "min": range.min, "max": range.max }));
+        }
+        json!({
+            "path": self.info.path,
+            "name": self.info.name,
+            "section": self.section,
+            "usb_id": self.info.usb_id.to_string(),
+            "serial": self.info.serial,
+            "usb_port": self.info.usb_port,
+            "axes": axes,
+            "buttons": self.info.buttons.len(),
+            "pressed": self.pressed_buttons(),
+            "problem": self.problem(),
+        })
     }
 }

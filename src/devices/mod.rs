@@ -1,53 +1,73 @@
-//! `ironbird devices`.
+//! The command `ironbird devices`, which lists the joysticks and serial boards with their values.
 
 mod boards;
 mod listing;
 mod sticks;
+mod text;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub(crate) use boards::Boards;
+pub(crate) use boards::{BoardSample, Boards};
 use console::Term;
-use ironbird_io::joystick::Joysticks;
+use ironbird_io::serial::LampTest;
 use listing::Listing;
-pub(crate) use sticks::{Move, Sticks};
+pub(crate) use sticks::{StickMovement, Sticks};
 
-use crate::Plugins;
 use crate::arguments::DevicesArguments;
-use crate::failure::{Failure, print};
-use crate::run::stop_on_signals;
+use crate::failure::Failure;
+use crate::plugins::Plugins;
+use crate::process::stop_on_signals;
 use crate::scenario::Hardware;
+use crate::terminal::print;
 
-const REDRAW: Duration = Duration::from_millis(50);
+const REDRAW_PERIOD: Duration = Duration::from_millis(50);
 
-fn show(
+pub(crate) fn devices(arguments: &DevicesArguments, plugins: &Plugins) -> Result<(), Failure> {
+    let rig = arguments.rig.as_deref().unwrap_or(Path::new("circuit"));
+    let given_board = arguments.board.section().map(|keys| format!("serial.given={keys}"));
+    let mut hardware = Hardware::load(rig, given_board.as_slice(), plugins)?;
+    if arguments.lamp_test && hardware.boards.is_empty() {
+        return Err(Failure::bad_input(
+            "--lamp-test needs --port, or a rig with a [serial] section",
+        ));
+    }
+    let stop = stop_on_signals()?;
+    let lamp_test = if arguments.lamp_test { LampTest::On } else { LampTest::Off };
+    let boards = Boards::open(std::mem::take(&mut hardware.boards), lamp_test);
+    print_listings(arguments, &hardware, &boards, &stop)?;
+    if arguments.lamp_test && boards.statuses().values().all(|status| status.port.is_none()) {
+        return Err(Failure::failed("no board is open, so no lamp was tested"));
+    }
+    Ok(())
+}
+
+/// Prints the listing once the boards are ready. With `--watch`, prints it each time that it changes.
+fn print_listings(
     arguments: &DevicesArguments,
-    sections: (&Joysticks, &[String]),
+    hardware: &Hardware,
     boards: &Boards,
     stop: &AtomicBool,
 ) -> Result<(), Failure> {
     let mut sticks = Sticks::open()?;
     let terminal = Term::stdout();
-    let mut shown = String::new();
+    let clears_screen = arguments.watch && !arguments.json && terminal.is_term();
+    let mut printed = String::new();
     loop {
-        let until = Instant::now() + REDRAW;
-        while sticks.follow(until.saturating_duration_since(Instant::now())).is_some()
-            && Instant::now() < until
-        {}
-        let is_last = stop.load(Relaxed) || !arguments.watch && boards.are_done();
-        if is_last || arguments.watch {
-            let listing = Listing::new(&sticks, sections, boards.statuses());
-            let text =
-                if arguments.json { listing.to_json().to_string() } else { listing.to_string() };
-            if text != shown {
-                if arguments.watch && !arguments.json && terminal.is_term() {
-                    terminal.clear_screen().map_err(Failure::failed)?;
-                }
-                print(&text)?;
-                shown = text;
+        follow_sticks(&mut sticks, Instant::now() + REDRAW_PERIOD);
+        let is_last = stop.load(Relaxed) || (!arguments.watch && boards.are_ready());
+        if !is_last && !arguments.watch {
+            continue;
+        }
+        let listing = Listing::new(&sticks, hardware, boards.statuses());
+        let text = if arguments.json { listing.to_json().to_string() } else { listing.to_string() };
+        if text != printed {
+            if clears_screen {
+                terminal.clear_screen().map_err(Failure::failed)?;
             }
+            print(&text)?;
+            printed = text;
         }
         if is_last {
             return Ok(());
@@ -55,21 +75,11 @@ fn show(
     }
 }
 
-pub(crate) fn devices(arguments: &DevicesArguments, plugins: &Plugins) -> Result<(), Failure> {
-    let DevicesArguments { rig, board, lamp_test, .. } = arguments;
-    let given = board.section().map(|section| format!("serial.given={section}"));
-    let Hardware { joysticks, sticks, panels, .. } =
-        Hardware::load(rig.as_deref().unwrap_or(Path::new("circuit")), given.as_slice(), plugins)?;
-    if *lamp_test && panels.is_empty() {
-        return Err(Failure::BadInput(
-            "--lamp-test needs --port, or a rig with a [serial] section".into(),
-        ));
+fn follow_sticks(sticks: &mut Sticks, deadline: Instant) {
+    loop {
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        if sticks.next_movement(timeout).is_none() || Instant::now() >= deadline {
+            return;
+        }
     }
-    let stop = stop_on_signals()?;
-    let boards = Boards::open(panels, *lamp_test);
-    show(arguments, (&joysticks, &sticks), &boards, &stop)?;
-    if *lamp_test && boards.statuses().iter().all(|(_, status)| status.port.is_none()) {
-        return Err(Failure::failed("no board is open, so no lamp was tested"));
-    }
-    Ok(())
 }

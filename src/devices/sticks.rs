@@ -1,57 +1,59 @@
-//! The joysticks that are there now, with their controls where they stand.
+//! Keeps track of the joysticks that are plugged in, and of where their controls stand.
 
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use ironbird_io::joystick::{Code, Hub, News, Refusal, Survey};
+use ironbird_io::joystick::{ControlCode, DeviceEvent, DeviceInfo, DeviceMonitor, OpenFailure};
 
 use crate::failure::Failure;
 
 pub(crate) struct Sticks {
-    hub: Hub,
-    /// By number, in the order in which they came.
-    pub(crate) present: IndexMap<u16, Survey>,
-    pub(crate) refused: Vec<Refusal>,
+    monitor: DeviceMonitor,
+    /// The open devices by their numbers, in the order in which they appeared.
+    pub(crate) present: IndexMap<u16, DeviceInfo>,
+    /// The devices that are plugged in and cannot be opened.
+    pub(crate) refused: Vec<OpenFailure>,
 }
 
-/// A control has a new value.
+/// A change in the raw value of one control.
 #[derive(Clone, Copy)]
-pub(crate) struct Move {
+pub(crate) struct StickMovement {
     pub(crate) device: u16,
-    pub(crate) code: Code,
+    pub(crate) code: ControlCode,
     pub(crate) from: i32,
     pub(crate) to: i32,
 }
 
 impl Sticks {
     pub(crate) fn open() -> Result<Self, Failure> {
-        let hub = Hub::open().map_err(Failure::failed)?;
-        let mut sticks = Self { hub, present: IndexMap::new(), refused: Vec::new() };
-        sticks.follow(Duration::ZERO);
+        let monitor = DeviceMonitor::open().map_err(Failure::failed)?;
+        let mut sticks = Self { monitor, present: IndexMap::new(), refused: Vec::new() };
+        sticks.next_movement(Duration::ZERO);
         Ok(sticks)
     }
 
-    /// Takes the news up to the next move, if there is one within `timeout`.
-    pub(crate) fn follow(&mut self, timeout: Duration) -> Option<Move> {
-        self.refused.retain(|refusal| refusal.path.exists());
+    /// Applies the devices' events up to the next movement. Returns `None` if no event comes within
+    /// `timeout`.
+    pub(crate) fn next_movement(&mut self, timeout: Duration) -> Option<StickMovement> {
+        self.refused.retain(|failure| failure.path.exists());
         loop {
-            match self.hub.next(timeout)? {
-                News::Arrived(number, survey) => {
-                    self.refused.retain(|refusal| refusal.path != survey.path);
-                    self.present.insert(number, *survey);
+            match self.monitor.next_event(timeout)? {
+                DeviceEvent::Connected { device, info } => {
+                    self.refused.retain(|failure| failure.path != info.path);
+                    self.present.insert(device, *info);
                 }
-                News::Moved(device, code, to, _) => {
-                    let from = self
-                        .present
-                        .get_mut(&device)
-                        .and_then(|own| own.positions.insert(code, to));
-                    return from.map(|from| Move { device, code, from, to });
+                DeviceEvent::Moved { device, code, value, .. } => {
+                    let from = self.present.get_mut(&device)?.positions.insert(code, value)?;
+                    return Some(StickMovement { device, code, from, to: value });
                 }
-                News::Left(number) => _ = self.present.shift_remove(&number),
-                News::Refused(refusal) => self.refused.push(refusal),
-                News::Reported(number, positions) | News::Overflowed(number, positions) => {
-                    if let Some(survey) = self.present.get_mut(&number) {
-                        survey.positions = positions;
+                DeviceEvent::Disconnected { device } => {
+                    self.present.shift_remove(&device);
+                }
+                DeviceEvent::OpenFailed(failure) => self.refused.push(failure),
+                DeviceEvent::FirstReport { device, positions }
+                | DeviceEvent::Overflowed { device, positions } => {
+                    if let Some(info) = self.present.get_mut(&device) {
+                        info.positions = positions;
                     }
                 }
             }

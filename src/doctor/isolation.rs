@@ -1,13 +1,13 @@
-//! Whether a processor is set aside for the loop, and which one should be.
+//! Checks whether a processor is set aside for the loop, and says which one should be.
 
 use ironbird_engine::{default_cpu, fastest_cpus, parse_cpu_list};
 
+use super::finding::Finding;
 use super::kernel::Kernel;
-use super::{Finding, Status, good};
 
 const TOPIC: &str = "isolated cores";
-/// With fewer, the displays need them all.
-const FEWEST_TO_SPARE_ONE: usize = 4;
+/// On a host with fewer processors than this, the displays need them all.
+const MIN_CPUS_TO_ISOLATE_ONE: usize = 4;
 
 pub(super) fn finding(kernel: &Kernel<'_>) -> Finding {
     let online = kernel.online_cpus();
@@ -15,16 +15,16 @@ pub(super) fn finding(kernel: &Kernel<'_>) -> Finding {
     let isolated = parse_cpu_list(&listed);
     if isolated.is_empty() {
         let count = online.len();
-        if count < FEWEST_TO_SPARE_ONE {
+        if count < MIN_CPUS_TO_ISOLATE_ONE {
             let found =
                 format!("none, which is right for {count} processors: the displays need them");
-            return good(TOPIC, found);
+            return Finding::good(TOPIC, found);
         }
         return advice(kernel, "none, so the loop shares its processor with interrupts");
     }
     let fastest = fastest_cpus(kernel.root, &online);
     match isolated.iter().rfind(|cpu| fastest.contains(cpu)) {
-        Some(cpu) => good(
+        Some(cpu) => Finding::good(
             TOPIC,
             format!("{listed}; the loop uses one only if told, as by `realtime.cpu = {cpu}`"),
         ),
@@ -34,7 +34,7 @@ pub(super) fn finding(kernel: &Kernel<'_>) -> Finding {
     }
 }
 
-/// To isolate the processor that the loop would take.
+/// Advises the user to isolate the processor that the loop would choose.
 fn advice(kernel: &Kernel<'_>, found: &str) -> Finding {
     let mut others = kernel.online_cpus();
     let mut allowed = parse_cpu_list(&kernel.field("proc/self/status", "Cpus_allowed_list"));
@@ -46,14 +46,14 @@ fn advice(kernel: &Kernel<'_>, found: &str) -> Finding {
         "isolcpus=domain,managed_irq,{cpu} rcu_nocbs={cpu} irqaffinity={}",
         cpu_list(&others)
     );
-    Status::Advice.of(
+    Finding::advice(
         TOPIC,
         format!("{found}. Restart after this, and set `realtime.cpu = {cpu}`"),
-        kernel.boot_with("isolate", &options),
+        kernel.boot_option_command("isolate", &options),
     )
 }
 
-/// In the kernel's form, such as `0-3,8`.
+/// Formats a list of processors as the kernel does, such as `0-3,8`.
 fn cpu_list(cpus: &[usize]) -> String {
     let range = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
@@ -65,10 +65,10 @@ fn cpu_list(cpus: &[usize]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::kernel::tests::host_with;
+    use super::super::kernel::host_with;
     use super::*;
 
-    /// On a host whose processors 4 to 7 are efficiency cores.
+    /// Returns the advised command on a host whose processors 4 to 7 are efficiency cores.
     fn fix(more: &[(&str, &str)]) -> Option<String> {
         let root = host_with(&[&[("sys/devices/cpu_core/cpus", "0-3\n")], more].concat());
         finding(&Kernel { root: root.path() }).fix

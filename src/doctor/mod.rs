@@ -1,252 +1,144 @@
-//! `ironbird doctor`: what of this host helps or hinders a real-time rig. It only reads.
+//! The command `ironbird doctor`, which finds what about this host helps or hinders a real-time rig.
+//! It changes nothing.
 
+mod finding;
+mod graphics;
 mod isolation;
 mod kernel;
+mod limits;
+mod peripherals;
+mod scheduling;
 mod throttling;
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use ironbird_engine::RealtimeConfig;
-use ironbird_io::serial::UsbPort;
+use finding::{Finding, Status};
 use kernel::Kernel;
-use serde::Serialize;
 
-use crate::devices::Sticks;
-use crate::failure::{Failure, print};
-
-const MIB: u64 = 1 << 20;
-const ROOT_GROUP_ID: u32 = 0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
-    Good,
-    /// It works, and could be better.
-    Advice,
-    /// Something will not work, or not in real time.
-    Problem,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Finding {
-    pub(crate) topic: &'static str,
-    pub(crate) status: Status,
-    pub(crate) found: String,
-    /// For a shell.
-    pub(crate) fix: Option<String>,
-}
-
-impl Status {
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Good => "good",
-            Self::Advice => "advice",
-            Self::Problem => "problem",
-        }
-    }
-
-    fn of(self, topic: &'static str, found: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Finding { topic, status: self, found: found.into(), fix: Some(fix.into()) }
-    }
-}
-
-fn good(topic: &'static str, found: impl Into<String>) -> Finding {
-    Finding { topic, status: Status::Good, found: found.into(), fix: None }
-}
-
-fn raise_limit(limit: &str) -> String {
-    format!("echo \"$USER - {limit}\" | sudo tee -a /etc/security/limits.d/ironbird.conf")
-}
-
-fn priority() -> Finding {
-    let config = RealtimeConfig::default();
-    let priority = config.priority;
-    if config.may_have_priority() {
-        return good("priority", format!("the loop can have SCHED_FIFO {priority}"));
-    }
-    let found = format!(
-        "SCHED_FIFO {priority} is refused, so any program can delay the loop. Log in again after this; a container needs --cap-add SYS_NICE"
-    );
-    Status::Problem.of("priority", found, raise_limit(&format!("rtprio {priority}")))
-}
-
-fn shared_memory() -> Finding {
-    let topic = "/dev/shm";
-    let Ok(volume) = rustix::fs::statvfs(topic) else {
-        return Status::Problem.of(
-            topic,
-            "there is none, and a bus lies there",
-            "sudo mount -m -t tmpfs -o mode=1777 tmpfs /dev/shm",
-        );
-    };
-    if rustix::fs::access(topic, rustix::fs::Access::WRITE_OK).is_err() {
-        return Status::Problem.of(
-            topic,
-            "this user cannot make a bus there",
-            "sudo chmod 1777 /dev/shm",
-        );
-    }
-    let (free_mib, fix) =
-        (volume.f_bavail * volume.f_frsize / MIB, "sudo mount -o remount,size=2G /dev/shm");
-    match free_mib {
-        ..16 => Status::Problem.of(topic, format!("{free_mib} MiB are free, too few for a bus"), fix),
-        16..512 => Status::Advice.of(topic, format!("{free_mib} MiB are free: enough for a cockpit, and not for a large swarm or exercise"), fix),
-        _ => good(topic, format!("{free_mib} MiB are free")),
-    }
-}
-
-/// The command that joins the group of a device, which a distribution or a udev rule may have
-/// changed from the `usual` one.
-fn join_group_of(device: &Path, usual: &str) -> String {
-    let groups = fs::read_to_string("/etc/group").unwrap_or_default();
-    let group_id = device.metadata().map_or(ROOT_GROUP_ID, |node| node.gid());
-    let name = group_name(&groups, group_id).filter(|_| group_id != ROOT_GROUP_ID);
-    format!("sudo usermod -aG {} $USER", name.unwrap_or(usual))
-}
-
-/// `groups` is the text of `/etc/group`.
-fn group_name(groups: &str, group_id: u32) -> Option<&str> {
-    groups.lines().find_map(|line| {
-        let mut fields = line.split(':');
-        let name = fields.next()?;
-        (fields.nth(1)?.parse() == Ok(group_id)).then_some(name)
-    })
-}
-
-fn joysticks() -> Vec<Finding> {
-    let Ok(sticks) = Sticks::open() else { return Vec::new() };
-    let refused = sticks.refused.iter().map(|own| {
-        Status::Problem.of(
-            "joystick",
-            format!(
-                "{} \"{}\" cannot be opened. Log in again after this",
-                own.path.display(),
-                own.name
-            ),
-            join_group_of(&own.path, "input"),
-        )
-    });
-    let opened = sticks.present.values().map(|own| {
-        good("joystick", format!("{} \"{}\" can be read", own.path.display(), own.name))
-    });
-    let all: Vec<_> = opened.chain(refused).collect();
-    if all.is_empty() { vec![good("joystick", "none is plugged in")] } else { all }
-}
-
-fn serial_ports() -> Vec<Finding> {
-    let finding = |port: &UsbPort| {
-        let name = format!("{} \"{}\"", port.path.display(), port.name);
-        match rustix::fs::access(
-            &port.path,
-            rustix::fs::Access::READ_OK | rustix::fs::Access::WRITE_OK,
-        ) {
-            Ok(()) => good("serial port", format!("{name} can be read and written")),
-            Err(why) => Status::Problem.of(
-                "serial port",
-                format!("{name} cannot be opened: {why}. Log in again after this"),
-                join_group_of(&port.path, "dialout"),
-            ),
-        }
-    };
-    let all: Vec<_> = UsbPort::all().iter().map(finding).collect();
-    if all.is_empty() { vec![good("serial port", "no USB one is plugged in")] } else { all }
-}
-
-fn opengl() -> Finding {
-    match ironbird_display::renderer() {
-        Ok((name, false)) => good("OpenGL", name),
-        Ok((name, true)) => {
-            let found = format!(
-                "{name} draws in software, at a few tens of pictures a second. If there is a GPU, this shows it and its driver"
-            );
-            Status::Advice.of("OpenGL", found, "lspci -k -d ::0300")
-        }
-        Err(why) => Status::Problem.of(
-            "OpenGL",
-            why.to_string(),
-            "sudo apt install libgl1 libglx-mesa0 libegl1 libegl-mesa0 libgl1-mesa-dri",
-        ),
-    }
-}
-
-fn screen() -> Finding {
-    match std::env::var("DISPLAY").ok().filter(|name| !name.is_empty()) {
-        Some(name) => good("screen", format!("windows open on {name}")),
-        None => Status::Advice.of(
-            "screen",
-            "DISPLAY is not set, so no window can open from here. For this host's own screen",
-            "export DISPLAY=:0",
-        ),
-    }
-}
-
-/// A channel is an X client, and cannot ask a Wayland compositor itself to keep the screen on.
-/// `desktop` is as in `XDG_CURRENT_DESKTOP`.
-fn blanking(is_wayland: bool, desktop: &str) -> Finding {
-    let topic = "screen saver";
-    if !is_wayland || desktop.split(':').any(|name| matches!(name, "GNOME" | "KDE")) {
-        return good(topic, "a window asks the desktop to hold it off while frames are live");
-    }
-    let found = "this Wayland desktop may blank the screens in flight, unless it blanks through swayidle or answers org.freedesktop.ScreenSaver. If this shows neither, turn blanking off in its settings";
-    Status::Advice.of(topic, found, "pgrep -a swayidle; busctl --user list | grep ScreenSaver")
-}
-
-pub(crate) fn examine() -> Vec<Finding> {
-    let kernel = Kernel { root: Path::new("/") };
-    let is_wayland = std::env::var_os("WAYLAND_DISPLAY").is_some();
-    let desktop = std::env::var("XDG_CURRENT_DESKTOP").unwrap_or_default();
-    let own = [kernel.identity(), priority(), kernel.memory_lock()]
-        .into_iter()
-        .chain(kernel.timing())
-        .chain([shared_memory()]);
-    own.chain(joysticks())
-        .chain(serial_ports())
-        .chain(kernel.latency_timers())
-        .chain([opengl(), screen(), blanking(is_wayland, &desktop)])
-        .collect()
-}
+use crate::failure::Failure;
+use crate::terminal::{mask_controls, print};
 
 pub(crate) fn doctor(json: bool, enforce: bool) -> Result<(), Failure> {
-    let findings = examine();
-    let [advice, problems] = [Status::Advice, Status::Problem]
-        .map(|status| findings.iter().filter(|own| own.status == status).count());
+    let findings = examine_host();
+    let count = |status| findings.iter().filter(|finding| finding.status == status).count();
+    let problems = count(Status::Problem);
     if json {
         print(serde_json::json!({ "passed": problems == 0, "findings": findings }))?;
     } else {
-        for Finding { topic, status, found, fix } in &findings {
-            print(format!(
-                "{:<8} {topic:<14} {}",
-                status.word(),
-                found.replace(char::is_control, "?")
-            ))?;
-            fix.iter().try_for_each(|fix| print(format!("{:<23} $ {fix}", "")))?;
+        for finding in &findings {
+            print_finding(finding)?;
         }
+        let advice = count(Status::Advice);
         print(format!("\nProblems: {problems}. Advice: {advice}. Nothing has been changed."))?;
     }
     if enforce && problems > 0 {
-        Err(Failure::Missed("this host has a problem".into()))
-    } else {
-        Ok(())
+        return Err(Failure::Missed("this host has a problem".into()));
     }
+    Ok(())
+}
+
+/// Makes every check. A run's HTML report shows these findings too.
+pub(crate) fn examine_host() -> Vec<Finding> {
+    let kernel = Kernel { root: Path::new("/") };
+    let mut findings = vec![identify(&kernel), limits::priority(), limits::memory_lock(&kernel)];
+    findings.extend(scheduling::findings(&kernel));
+    findings.push(limits::shared_memory());
+    findings.extend(peripherals::joysticks());
+    findings.extend(peripherals::serial_ports());
+    findings.extend(peripherals::latency_timers(&kernel));
+    findings.extend(graphics::findings());
+    findings
+}
+
+fn identify(kernel: &Kernel<'_>) -> Finding {
+    // An Arm processor has no "model name", but a Raspberry Pi gives the "Model" of its board.
+    let names = ["model name", "Model"].map(|field| kernel.field("proc/cpuinfo", field));
+    let model = names.into_iter().find(|name| !name.is_empty());
+    let model = model.unwrap_or_else(|| std::env::consts::ARCH.into());
+    let count = kernel.online_cpus().len();
+    Finding::good("host", format!("Linux {} on {count} processors, {model}", kernel.release()))
+}
+
+fn print_finding(finding: &Finding) -> Result<(), Failure> {
+    let Finding { topic, status, found, fix } = finding;
+    print(format!("{:<8} {topic:<14} {}", status.name(), mask_controls(found)))?;
+    if let Some(fix) = fix {
+        print(format!("{:<23} $ {fix}", ""))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use super::kernel::host_with;
     use super::*;
 
-    #[test]
-    fn device_group_is_named_as_this_host_names_it() {
-        let groups = "root:x:0:\nbroken\nuucp:x:986:pilot\nplugdev:x:46:\n";
-        assert_eq!(group_name(groups, 986), Some("uucp"));
-        assert_eq!(group_name(groups, 20), None);
+    /// The texts of the files in which a tuned host differs from a desktop.
+    struct Host {
+        version: &'static str,
+        governor: &'static str,
+        isolated: &'static str,
+        realtime_runtime_us: &'static str,
+        locked_bytes: &'static str,
+        latency_timer_ms: &'static str,
+    }
+
+    /// Returns the findings that are not good.
+    fn complaints(host: &Host) -> Vec<Finding> {
+        let locked = host.locked_bytes;
+        let limits = format!("Max locked memory         {locked}              {locked}      bytes");
+        let root = host_with(&[
+            ("proc/sys/kernel/version", host.version),
+            ("sys/devices/system/cpu/cpufreq/policy0/scaling_governor", "performance\n"),
+            ("sys/devices/system/cpu/cpufreq/policy7/scaling_governor", host.governor),
+            ("sys/devices/system/cpu/isolated", host.isolated),
+            ("proc/sys/kernel/sched_rt_runtime_us", host.realtime_runtime_us),
+            ("proc/self/limits", &limits),
+            ("sys/bus/usb-serial/devices/ttyUSB0/latency_timer", host.latency_timer_ms),
+        ]);
+        let kernel = Kernel { root: root.path() };
+        let mut findings = scheduling::findings(&kernel);
+        findings.push(limits::memory_lock(&kernel));
+        findings.extend(peripherals::latency_timers(&kernel));
+        findings.retain(|finding| finding.status != Status::Good);
+        findings
     }
 
     #[test]
-    fn wayland_desktop_that_may_ignore_the_locks_is_named() {
-        assert_eq!(blanking(true, "wayfire").status, Status::Advice);
-        assert_eq!(blanking(true, "ubuntu:GNOME").status, Status::Good);
-        assert_eq!(blanking(false, "XFCE").status, Status::Good);
+    fn tuned_host_gets_no_complaint() {
+        let found = complaints(&Host {
+            version: "#1 SMP PREEMPT_RT Debian 6.1.76-1",
+            governor: "performance",
+            isolated: "7",
+            realtime_runtime_us: "-1",
+            locked_bytes: "unlimited",
+            latency_timer_ms: "1",
+        });
+        assert!(found.is_empty(), "{found:?}");
+    }
+
+    #[test]
+    fn desktop_as_installed_gets_a_fix_for_each_finding() {
+        let found = complaints(&Host {
+            version: "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1",
+            governor: "schedutil",
+            isolated: "\n",
+            realtime_runtime_us: "950000",
+            locked_bytes: "8388608",
+            latency_timer_ms: "16\n",
+        });
+        let expected = [
+            ("preemption", "preempt=full"),
+            ("governor", "echo performance"),
+            ("isolated cores", "managed_irq,7 "),
+            ("throttling", "sched_rt_runtime_us=-1"),
+            ("memory lock", "memlock unlimited"),
+            ("latency timer", "tee /sys/bus/usb-serial/devices/ttyUSB0/latency_timer"),
+        ];
+        assert_eq!(found.len(), expected.len(), "{found:?}");
+        for (finding, (topic, part_of_fix)) in found.iter().zip(expected) {
+            assert_eq!(finding.topic, topic);
+            assert!(finding.fix.as_ref().unwrap().contains(part_of_fix), "{finding:?}");
+        }
     }
 }

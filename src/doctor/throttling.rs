@@ -1,23 +1,29 @@
-//! How the kernel takes time away from real-time threads.
+//! Checks whether the kernel takes time away from real-time threads.
 //!
 //! Before Linux 6.12 it stops them once they have used `sched_rt_runtime_us` of a period. From 6.12
 //! each processor has a fair server, which gives starved ordinary threads its `runtime` in each
 //! `period`. The older limit then acts only in a kernel that has real-time control groups.
 
+use super::finding::Finding;
 use super::kernel::Kernel;
-use super::{Finding, Status, good};
 
 const TOPIC: &str = "throttling";
 
-const FIRST_WITH_FAIR_SERVER: (u32, u32) = (6, 12);
-/// Only root can read it.
+const FIRST_WITH_FAIR_SERVER: Version = Version { major: 6, minor: 12 };
+/// Only root can read this folder.
 const FAIR_SERVER_FOLDER: &str = "sys/kernel/debug/sched/fair_server";
 const DEFAULT_FAIR_SERVER: Pause = Pause { length_us: 50_000, period_us: 1_000_000 };
 
-/// The most of a processor that the loop fills.
+/// The loop never fills more of a processor than this.
 const LOOP_PERCENT: u64 = 91;
 
-/// The time that real-time threads can be stopped for.
+#[derive(PartialEq, PartialOrd)]
+struct Version {
+    major: u32,
+    minor: u32,
+}
+
+/// The time for which real-time threads can be stopped in each period.
 #[derive(Clone, Copy)]
 struct Pause {
     length_us: u64,
@@ -25,24 +31,27 @@ struct Pause {
 }
 
 impl Pause {
-    /// The share of a processor that is left to real-time threads.
+    /// Returns the share of a processor that is left to real-time threads.
     fn left_percent(self) -> u64 {
         let left_us = self.period_us.saturating_sub(self.length_us);
         left_us.saturating_mul(100) / self.period_us.max(1)
     }
 
-    fn finding(self, remark: &str, fix: impl Into<String>) -> Finding {
+    fn finding(self, explanation: &str, fix: impl Into<String>) -> Finding {
         let percent = self.left_percent();
         let found = format!(
-            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, and a large swarm beside it may not. {remark}",
+            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, and a large swarm beside it may not. {explanation}",
             self.length_us / 1000
         );
-        let status = if percent > LOOP_PERCENT { Status::Advice } else { Status::Problem };
-        status.of(TOPIC, found, fix)
+        if percent > LOOP_PERCENT {
+            Finding::advice(TOPIC, found, fix)
+        } else {
+            Finding::problem(TOPIC, found, fix)
+        }
     }
 }
 
-/// One for each mechanism that is in force, or else a good one.
+/// Returns a finding for each throttling mechanism that is in force, or else one good finding.
 pub(super) fn findings(kernel: &Kernel<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let has_fair_server = has_fair_server(kernel);
@@ -53,18 +62,19 @@ pub(super) fn findings(kernel: &Kernel<'_>) -> Vec<Finding> {
         findings.extend(runtime_limit(kernel));
     }
     if findings.is_empty() {
-        findings.push(good(TOPIC, "real-time threads are not throttled"));
+        findings.push(Finding::good(TOPIC, "real-time threads are not throttled"));
     }
     findings
 }
 
-/// Some distributions have added it to older kernels.
+/// The version alone does not tell, because some distributions have added it to older kernels.
 fn has_fair_server(kernel: &Kernel<'_>) -> bool {
     let release = kernel.release();
     let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse().ok());
     let major = numbers.next().flatten().unwrap_or(0);
     let minor = numbers.next().flatten().unwrap_or(0);
-    (major, minor) >= FIRST_WITH_FAIR_SERVER || kernel.has(FAIR_SERVER_FOLDER)
+    let version = Version { major, minor };
+    version >= FIRST_WITH_FAIR_SERVER || kernel.has(FAIR_SERVER_FOLDER)
 }
 
 fn has_realtime_groups(kernel: &Kernel<'_>) -> bool {
@@ -97,7 +107,7 @@ fn fair_server(kernel: &Kernel<'_>) -> Option<Finding> {
 }
 
 fn runtime_limit(kernel: &Kernel<'_>) -> Option<Finding> {
-    // A runtime of -1 is no limit.
+    // A runtime of -1 means no limit, and does not parse as an unsigned number.
     let microseconds =
         |name: &str| kernel.read(&format!("proc/sys/kernel/{name}")).parse::<u64>().ok();
     let runtime_us = microseconds("sched_rt_runtime_us")?;
@@ -111,7 +121,7 @@ fn runtime_limit(kernel: &Kernel<'_>) -> Option<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::kernel::tests::host_with;
+    use super::super::kernel::host_with;
     use super::*;
 
     const SYSCTL: &str = "sudo sysctl kernel.sched_rt_runtime_us=-1";
@@ -124,7 +134,10 @@ mod tests {
             ("proc/sys/kernel/sched_rt_runtime_us", runtime_us),
         ];
         let root = host_with(&[&files, more].concat());
-        findings(&Kernel { root: root.path() }).into_iter().filter_map(|own| own.fix).collect()
+        findings(&Kernel { root: root.path() })
+            .into_iter()
+            .filter_map(|finding| finding.fix)
+            .collect()
     }
 
     fn fair_servers(last_runtime_ns: &str) -> [(&str, &str); 4] {

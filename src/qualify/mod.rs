@@ -1,119 +1,138 @@
-//! `ironbird qualify`: the transport-delay test.
+//! The command `ironbird qualify`, which is the transport-delay test.
+//!
+//! It flies a scenario, steps its pitch, roll and yaw controls, and times each step to every output.
 
-mod examiner;
-mod figures;
-mod twin;
+mod model_delay;
+mod responses;
+mod step_test;
 
-use examiner::{Examiner, FLASH, LIGHT, Plan};
-pub(crate) use figures::{LINKS, Row, TransportDelay};
 use ironbird_bus::BusName;
+use ironbird_io::CONNECTION_KINDS;
 use ironbird_world::config::unknown;
+use ironbird_world::property::Property;
+use step_test::{FLASH_PROPERTY, LIGHT_PROPERTY, StepTest, TestPlan};
 
-use crate::Plugins;
 use crate::arguments::{QualifyArguments, RunArguments};
 use crate::failure::Failure;
-use crate::run::{self, Company};
-use crate::scenario::Plot;
-
-/// The controls that are stepped, in turn.
-pub(crate) const AXES: [&str; 3] = ["pitch", "roll", "yaw"];
-/// Of a control's travel to either side. It is past any dead band, and gentle enough to stay in the air.
-const STEP: f64 = 0.1;
-
-/// The scenario, with what the test adds to it. What the user has typed comes last.
-fn load(arguments: &QualifyArguments) -> Result<Plot, Failure> {
-    let mut overrides = Vec::new();
-    if let Some(port) = &arguments.photodiode {
-        let port = toml::Value::from(&*port.to_string_lossy());
-        overrides.extend([FLASH, LIGHT].map(|name| format!("property.sim.{name}.type='bool'")));
-        overrides.push(format!("serial.photodiode={{ port = {port}, inputs.light = {{ to = 'sim.{LIGHT}', agree = false }} }}"));
-    }
-    let with =
-        |own: &[String]| Plot::load(&arguments.scenario, &[own, &arguments.overrides].concat());
-    let plot = with(&overrides)?;
-    if !plot.has_dis() {
-        return Ok(plot);
-    }
-    // So that a step makes a packet at once, and not when dead reckoning has drifted.
-    overrides.push("dis.threshold_deg=0".into());
-    with(&overrides)
-}
+use crate::plugins::Plugins;
+use crate::process::has_screen;
+use crate::report::AXES;
+use crate::run::{self, RunOptions};
+use crate::scenario::{ParsedScenario, Scenario};
 
 pub(crate) fn qualify(
     bus: &BusName,
     arguments: QualifyArguments,
     plugins: &Plugins,
 ) -> Result<(), Failure> {
-    let plot = load(&arguments)?;
-    let scenario = plot.build(plugins)?;
-    let QualifyArguments {
-        scenario: name,
-        headless,
-        limit_ms,
-        steps,
-        photodiode,
-        channel,
-        report,
-        force,
-        enforce,
-        overrides,
-    } = arguments;
-    let (own, all): (_, Vec<_>) = (
-        scenario.rig.own_channels(),
-        scenario.rig.channels.hosts().map(|own| own.0.to_owned()).collect(),
-    );
-    if !headless
-        && !own.is_empty()
-        && std::env::var_os("DISPLAY").is_none_or(|name| name.is_empty())
-    {
-        return Err(Failure::BadInput("there is no screen (DISPLAY is not set); --headless tests all but this host's channels".into()));
-    } else if let Some(name) = channel.as_ref().filter(|name| !all.contains(name)) {
-        return Err(Failure::BadInput(format!(
-            "--channel: {}",
-            unknown("channel", name, all.iter().map(String::as_str))
-        )));
-    }
-    let (directory, entity) = (scenario.simulation.directory(), scenario.rig.followed());
-    let control = |axis: &str| directory.of(entity, &format!("controls.{axis}")).cloned();
-    let controls = AXES.into_iter().map(control).collect::<Option<Vec<_>>>().ok_or_else(|| {
-        Failure::BadInput("the camera must follow an entity that has pitch, roll and yaw controls; `camera.entity` chooses one".into())
-    })?;
-    let watched = photodiode.and(channel.or(all.first().cloned()));
-    let (untested, tested): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|name| headless && own.contains(name));
-    let plan = Plan {
-        model_ms: twin::model_delays_ms(|| Ok(plot.simulation(plugins)?.0), &controls)?,
-        controls,
-        limit_ms,
-        steps,
-        outputs: tested
-            .iter()
-            .map(|name| format!("channel.{name}"))
-            .chain(scenario.rig.outputs.iter().cloned())
-            .collect(),
-        untested,
-        watched,
-    };
-    let own_bus = bus.clone();
-    let company = Company {
-        displays: None,
-        examiner: Some(Box::new(move |samples, stop| {
-            Examiner::new(&own_bus, plan, samples, stop)?.run()
+    let parsed = open_scenario(&arguments)?;
+    let scenario = parsed.load(plugins)?;
+    let plan = plan_test(&parsed, &scenario, &arguments, plugins)?;
+
+    let test_bus = bus.clone();
+    let options = RunOptions {
+        open_displays: None,
+        delay_test: Some(Box::new(move |samples, stop| {
+            StepTest::new(&test_bus, plan, samples, stop)?.run()
         })),
     };
-    run::fly_and_report(
-        bus,
-        scenario,
-        &RunArguments {
-            scenario: name,
-            headless,
-            overrides,
-            report,
-            force,
-            enforce,
-            ..RunArguments::default()
-        },
-        plugins,
-        company,
-    )
+    let run_arguments = RunArguments {
+        scenario: arguments.scenario,
+        headless: arguments.headless,
+        overrides: arguments.overrides,
+        report: arguments.report,
+        force: arguments.force,
+        enforce: arguments.enforce,
+        ..RunArguments::default()
+    };
+    run::fly(bus, scenario, &run_arguments, plugins, options)
+}
+
+/// Opens the scenario with what the test adds to it. The user's own overrides come last, and so win.
+fn open_scenario(arguments: &QualifyArguments) -> Result<ParsedScenario, Failure> {
+    let open = |additions: &[String]| {
+        ParsedScenario::open(&arguments.scenario, &[additions, &arguments.overrides].concat())
+    };
+    let mut additions = Vec::new();
+    if let Some(port) = &arguments.photodiode {
+        let port = toml::Value::from(&*port.to_string_lossy());
+        additions.push(format!("property.sim.{FLASH_PROPERTY}.type='bool'"));
+        additions.push(format!("property.sim.{LIGHT_PROPERTY}.type='bool'"));
+        additions.push(format!(
+            "serial.photodiode={{ port = {port}, inputs.light = {{ to = 'sim.{LIGHT_PROPERTY}', agree = false }} }}"
+        ));
+    }
+    let parsed = open(&additions)?;
+
+    // Which kinds of connection there are is known only once the scenario has been read.
+    let kinds =
+        CONNECTION_KINDS.iter().filter(|kind| parsed.rig.sections_of(kind).next().is_some());
+    let for_connections: Vec<_> = kinds.flat_map(|kind| kind.qualify_overrides).collect();
+    if for_connections.is_empty() {
+        return Ok(parsed);
+    }
+    additions.extend(for_connections.iter().map(ToString::to_string));
+    open(&additions)
+}
+
+fn plan_test(
+    parsed: &ParsedScenario,
+    scenario: &Scenario,
+    arguments: &QualifyArguments,
+    plugins: &Plugins,
+) -> Result<TestPlan, Failure> {
+    let channels = scenario.rig.channel_names();
+    let local_channels = scenario.rig.local_channels();
+    if !arguments.headless && !local_channels.is_empty() && !has_screen() {
+        return Err(Failure::bad_input(
+            "there is no screen (DISPLAY is not set); --headless tests all but this host's channels",
+        ));
+    }
+    let photodiode_channel = photodiode_channel(arguments, &channels)?;
+    let controls = find_controls(scenario)?;
+    let mut model_delays_ms = Vec::new();
+    for control in &controls {
+        model_delays_ms.push(model_delay::measure_ms(parsed, plugins, control)?);
+    }
+
+    let untested_channels = if arguments.headless { local_channels } else { Vec::new() };
+    let tested_channels = channels.iter().filter(|name| !untested_channels.contains(name));
+    let channel_outputs = tested_channels.map(|name| format!("channel.{name}"));
+    Ok(TestPlan {
+        controls,
+        model_delays_ms,
+        limit_ms: arguments.limit_ms,
+        steps_per_axis: arguments.steps,
+        outputs: channel_outputs.chain(scenario.rig.output_sections.iter().cloned()).collect(),
+        untested_channels,
+        photodiode_channel,
+    })
+}
+
+/// Returns the channel that the photodiode looks at, if there is a photodiode.
+fn photodiode_channel(
+    arguments: &QualifyArguments,
+    channels: &[String],
+) -> Result<Option<String>, Failure> {
+    match &arguments.channel {
+        _ if arguments.photodiode.is_none() => Ok(None),
+        None => Ok(channels.first().cloned()),
+        Some(name) if channels.contains(name) => Ok(Some(name.clone())),
+        Some(name) => {
+            let message = unknown("channel", name, channels.iter().map(String::as_str));
+            Err(Failure::BadInput(format!("--channel: {message}")))
+        }
+    }
+}
+
+/// Returns the control of each of [`AXES`], on the entity that the camera follows.
+fn find_controls(scenario: &Scenario) -> Result<Vec<Property>, Failure> {
+    let directory = scenario.simulation.directory();
+    let entity = scenario.rig.followed_entity();
+    let find = |axis: &&str| directory.of(entity, &format!("controls.{axis}")).cloned();
+    AXES.iter().map(find).collect::<Option<_>>().ok_or_else(|| {
+        Failure::bad_input(
+            "the camera must follow an entity that has pitch, roll and yaw controls; `camera.entity` chooses one",
+        )
+    })
 }

@@ -1,80 +1,105 @@
-//! The report for programs. `docs/realtime.md` lists its keys.
+//! Writes a report as JSON, for programs. `docs/realtime.md` lists the keys.
 
-use ironbird_engine::{Judged, Series};
+use ironbird_engine::{FormationReport, JudgedSeries, Series};
 use serde_json::{Value, json};
 
-use super::ending::WIND;
-use super::{COLUMNS, Report, assess};
-
-fn figures(series: &Series) -> Value {
-    let columns =
-        COLUMNS.map(|(column, percentile)| (column, series.percentile_us(percentile).into()));
-    let mean = ("mean", ((series.mean_us() * 1e3).round() / 1e3).into());
-    [("count", Value::from(series.count()))].into_iter().chain(columns).chain([mean]).collect()
-}
-
-fn limit(judged: &Judged<'_>) -> Value {
-    judged.limit.map_or(Value::Null, |own| json!({ "percentile": own.percentile, "limit_us": own.limit_us, "held": judged.held }))
-}
-
-fn with_budget(judged: &Judged<'_>) -> Value {
-    let mut own = figures(judged.series);
-    own["budget"] = limit(judged);
-    own
-}
+use super::contents::Report;
+use crate::limit_check::LimitReport;
+use crate::timing_text::PERCENTILE_COLUMNS;
 
 impl Report {
     pub(super) fn to_json(&self) -> Value {
-        let (verdict, timing) = (self.verdict(), &self.review.timing);
-        let judged = self.judge();
-        let mut all = json!({
-            "passed": self.refusal(true).is_none(),
-            "breaches": judged.breaches(),
-            "not_done": judged.not_done(),
-            "remarks": judged.remarks(),
-            "unmeasured": self.unmeasured(),
+        let budget = self.judge_budget();
+        let verdict = self.verdict();
+        let timing = &self.timing.timing;
+        let mut json = json!({
+            "passed": self.binding_failure(true).is_none(),
+            "breaches": verdict.breaches(),
+            "not_done": verdict.not_done(),
+            "remarks": verdict.warnings(),
+            "unmeasured": self.unmeasured_outputs(),
             "scenario": self.scenario,
             "set": self.overrides,
-            "wind": WIND.into_iter().zip(self.ending.wind).collect::<Value>(),
+            "wind": self.final_state.wind,
             "frames": timing.frames,
             "missed": timing.missed,
             "skipped": timing.skipped,
             "rate_hz": self.rate_hz,
-            "paced": self.grants.is_some(),
-            "latency_us": verdict.stages.iter().map(|own| (own.name, figures(own.series))).collect::<Value>(),
-            "budget": verdict.stages.iter().map(|own| (own.name, limit(own))).collect::<Value>(),
-            "parts_us": verdict.parts.iter().map(|own| (own.name, with_budget(own))).collect::<Value>(),
-            "misses": self.review.misses,
-            "hang": self.review.hang,
-            "stopped": self.stopped,
+            "paced": self.is_paced(),
+            "latency_us": by_name(&budget.stages, |judged| statistics(judged.series)),
+            "budget": by_name(&budget.stages, limit),
+            "parts_us": by_name(&budget.parts, statistics_with_limit),
+            "misses": self.timing.misses,
+            "hang": self.timing.hang,
+            "stopped": self.stop_reason,
             "realtime": self.grants,
             "counts": self.counts,
             "memory_mib": self.memory_mib,
-            "state_hash": self.ending.state_hash.map(|hash| format!("{hash:016x}")),
+            "state_hash": self.final_state.state_hash.map(|hash| format!("{hash:016x}")),
         });
-        all["budget"]["missed_percent"] = verdict.missed_percent[1].into();
-        all["budget"]["consecutive_misses"] = verdict.consecutive[1].into();
-        all["budget"]["on_miss"] = json!(self.budget.on_miss);
-        self.grants.iter().for_each(|_| all["realtime"]["spin_us"] = self.review.spin_us.into());
-        for findings in &self.ending.findings {
-            *findings.section.split('.').fold(&mut all, |outer, level| &mut outer[level]) =
-                assess(findings).to_json();
-            if let Some(show) = &findings.show {
-                all["show"]["flown_s"] = show.flown_s.into();
-                all["show"]["duration_s"] = show.duration_s.into();
-                if show.flown_s < show.duration_s {
-                    all["show"]["passed"] = false.into();
-                }
-            }
+        json["budget"]["missed_percent"] = budget.missed_percent.allowed.into();
+        json["budget"]["consecutive_misses"] = budget.consecutive.allowed.into();
+        json["budget"]["on_miss"] = json!(self.budget.on_miss);
+        if self.is_paced() {
+            json["realtime"]["spin_us"] = self.timing.spin_us.into();
         }
-        self.ending.nodes.iter().for_each(|(name, own)| all["node"][name] = own.clone().into());
-        for judged in &verdict.outlets {
-            let own = &mut all["outputs"][judged.name];
-            own[judged.stage.map_or("", |stage| stage.name())] = with_budget(judged);
-            own["uncertainty_us"] = self.uncertainty_us(judged.name).into();
+        for formation in &self.final_state.formations {
+            add_formation(&mut json, formation);
         }
-        self.hosts.iter().for_each(|(name, own)| all["cluster"][name] = json!(own));
-        self.delay.iter().for_each(|delay| all["transport_delay"] = delay.to_json());
-        all
+        for node in &self.final_state.nodes {
+            json["node"][&node.name] = node.values.clone().into();
+        }
+        for judged in &budget.clients {
+            let output = &mut json["outputs"][judged.name];
+            output[judged.stage.map_or("", |stage| stage.name())] = statistics_with_limit(judged);
+            output["uncertainty_us"] = self.uncertainty_us(judged.name).into();
+        }
+        for (name, host) in &self.hosts {
+            json["cluster"][name] = json!(host);
+        }
+        if let Some(delay) = &self.transport_delay {
+            json["transport_delay"] = delay.to_json();
+        }
+        json
     }
+}
+
+/// Puts a formation under the name of its section, such as `swarm.stars`.
+fn add_formation(report: &mut Value, formation: &FormationReport) {
+    let mut json = report;
+    for level in formation.section.split('.') {
+        json = &mut json[level];
+    }
+    *json = LimitReport::of_flight(formation).to_json();
+    if let Some(show) = &formation.show {
+        json["flown_s"] = show.flown_s.into();
+        json["duration_s"] = show.duration_s.into();
+        if show.flown_s < show.duration_s {
+            json["passed"] = false.into();
+        }
+    }
+}
+
+fn by_name(all: &[JudgedSeries<'_>], to_json: impl Fn(&JudgedSeries<'_>) -> Value) -> Value {
+    all.iter().map(|judged| (judged.name, to_json(judged))).collect()
+}
+
+fn statistics(series: &Series) -> Value {
+    let mut json = json!({ "count": series.count() });
+    for column in PERCENTILE_COLUMNS {
+        json[column.title] = series.percentile_us(column.percentile).into();
+    }
+    json["mean"] = ((series.mean_us() * 1e3).round() / 1e3).into();
+    json
+}
+
+fn limit(judged: &JudgedSeries<'_>) -> Value {
+    let Some(limit) = judged.limit else { return Value::Null };
+    json!({ "percentile": limit.percentile, "limit_us": limit.limit_us, "held": judged.held })
+}
+
+fn statistics_with_limit(judged: &JudgedSeries<'_>) -> Value {
+    let mut json = statistics(judged.series);
+    json["budget"] = limit(judged);
+    json
 }

@@ -1,130 +1,159 @@
-//! Collects a run's verdict: what was asked for, what was measured, and what was left out.
+//! Reaches a run's verdict from what was asked for, what was measured, and what was left out.
 
 use indexmap::IndexSet;
-use ironbird_engine::{EventRecord, ShowFindings};
+use ironbird_engine::{EventRecord, ShowReport};
 
-use super::{Report, assess};
-use crate::qualify::TransportDelay;
+use super::contents::Report;
+use super::transport_delay::TransportDelay;
+use crate::limit_check::LimitReport;
 use crate::verdict::Verdict;
 
-/// The endings of the counts of things that were asked for and not done, each with what it means.
-const SHORTFALLS: [(&str, &str); 4] = [
-    ("components.failed", "a component panicked"),
-    (".failures", "a connection panicked, or could not start"),
-    (".hung", "a connection did not stop"),
-    (".unplugged", "a device was lost during the run"),
+/// A count that shows that something was asked for and not done.
+struct FailingCount {
+    /// The end of the count's name. The start is the section of a connection.
+    suffix: &'static str,
+    meaning: &'static str,
+}
+
+const FAILING_COUNTS: [FailingCount; 4] = [
+    FailingCount { suffix: "components.failed", meaning: "a component panicked" },
+    FailingCount { suffix: ".failures", meaning: "a connection panicked, or could not start" },
+    FailingCount { suffix: ".hung", meaning: "a connection did not stop" },
+    FailingCount { suffix: ".unplugged", meaning: "a device was lost during the run" },
 ];
 
-/// A node that starts with its hub is heard sooner than this.
+/// The first packet of a node that starts together with its hub arrives sooner than this.
 const LATE_NODE_S: f64 = 1.0;
 
 impl Report {
-    pub(super) fn judge(&self) -> Verdict {
+    pub(super) fn verdict(&self) -> Verdict {
         let mut verdict = Verdict::default();
         self.judge_timing(&mut verdict);
-        self.judge_flights(&mut verdict);
+        self.judge_formations(&mut verdict);
         self.judge_events(&mut verdict);
-        self.remark_on_late_nodes(&mut verdict);
-        for (what, count) in &self.counts {
-            if let Some((_, meaning)) = SHORTFALLS.iter().find(|(ending, _)| what.ends_with(ending))
-            {
-                verdict.fall_short(format!("{meaning} ({what}: {count})"));
-            }
+        self.warn_of_late_nodes(&mut verdict);
+        self.judge_counts(&mut verdict);
+        for sentence in &self.not_done {
+            verdict.add_not_done(sentence.clone());
         }
-        self.not_done.iter().cloned().for_each(|sentence| verdict.fall_short(sentence));
-        self.remarks.iter().cloned().for_each(|sentence| verdict.remark(sentence));
+        for sentence in &self.warnings {
+            verdict.add_warning(sentence.clone());
+        }
         verdict
     }
 
-    /// The last line of a run that has passed.
-    pub(super) fn if_passed(&self) -> &'static str {
-        match self.grants {
-            Some(_) => "PASSED: the run held its real-time budget",
-            None => "PASSED. Timing was not measured, because the run was unpaced",
+    /// Returns the last line that a run prints if it has passed.
+    pub(super) fn pass_line(&self) -> &'static str {
+        if self.is_paced() {
+            "PASSED: the run held its real-time budget"
+        } else {
+            "PASSED. Timing was not measured, because the run was unpaced"
         }
     }
 
-    /// Why the command is to exit with status 3. A run that was cut short does so unasked.
-    pub(crate) fn refusal(&self, enforce: bool) -> Option<String> {
-        let is_binding = enforce || self.stopped.is_some() || self.review.hang.is_some();
-        let of_delay = self.delay.as_ref().and_then(TransportDelay::failure).map(String::from);
-        of_delay.or_else(|| self.judge().failure().filter(|_| is_binding))
+    /// Returns why the command is to exit with status 3. Without `--enforce`, it does so only for the
+    /// transport delay, or for a run that a miss or a hang has cut short.
+    pub(crate) fn binding_failure(&self, enforce: bool) -> Option<String> {
+        if let Some(reason) = self.transport_delay.as_ref().and_then(TransportDelay::failure) {
+            return Some(reason.into());
+        }
+        let was_cut_short = self.stop_reason.is_some() || self.timing.hang.is_some();
+        if enforce || was_cut_short { self.verdict().failure() } else { None }
+    }
+
+    /// Returns the outputs to which no input was timed. Their limits held only for want of samples.
+    pub(super) fn unmeasured_outputs(&self) -> Vec<&str> {
+        self.outputs.iter().map(String::as_str).filter(|name| !self.was_measured(name)).collect()
+    }
+
+    fn was_measured(&self, output: &str) -> bool {
+        self.timing.clients.iter().any(|(client, timing)| {
+            // A client on a mirror has `@HOST` after its name.
+            let is_remote_output = client.rsplit_once('@').is_some_and(|(name, _)| name == output);
+            let has_output_samples = timing.series.keys().any(|stage| stage.is_output());
+            (client == output || is_remote_output) && has_output_samples
+        })
     }
 
     fn judge_timing(&self, verdict: &mut Verdict) {
-        let timing = self.verdict();
-        if !timing.passed() || self.stopped.is_some() {
-            let deadlines =
-                ["missed_percent", "consecutive_misses"].into_iter().zip(timing.deadlines_held());
-            let deadlines = deadlines.filter(|(_, held)| !held).map(|(key, _)| key.to_owned());
-            let times = timing.each_once().filter(|own| own.held == Some(false));
-            let times = times.map(|own| own.title().escape_debug().to_string());
-            verdict.fail("the run missed its real-time budget", deadlines.chain(times));
+        let budget = self.judge_budget();
+        if !budget.passed() || self.stop_reason.is_some() {
+            let mut breaches = Vec::new();
+            if !budget.missed_percent.held() {
+                breaches.push("missed_percent".into());
+            }
+            if !budget.consecutive.held() {
+                breaches.push("consecutive_misses".into());
+            }
+            for judged in budget.most_specific_first() {
+                if judged.held == Some(false) {
+                    breaches.push(judged.title().escape_debug().to_string());
+                }
+            }
+            verdict.fail("the run missed its real-time budget", breaches);
         }
-        let unmeasured = self.unmeasured();
-        if self.grants.is_some() && !unmeasured.is_empty() {
-            verdict.remark(format!(
-                "not measured: no input reached {}",
-                unmeasured.join(", ").escape_debug()
-            ));
+        let unmeasured = self.unmeasured_outputs();
+        if self.is_paced() && !unmeasured.is_empty() {
+            let names = unmeasured.join(", ");
+            verdict.add_warning(format!("not measured: no input reached {}", names.escape_debug()));
         }
     }
 
-    fn judge_flights(&self, verdict: &mut Verdict) {
-        for findings in &self.ending.findings {
-            assess(findings).judge(
-                &findings.section,
-                "what was flown broke a limit or crashed",
-                verdict,
-            );
-            if let Some(ShowFindings { flown_s, duration_s, .. }) = &findings.show
+    fn judge_formations(&self, verdict: &mut Verdict) {
+        for formation in &self.final_state.formations {
+            let reason = "what was flown broke a limit or crashed";
+            LimitReport::of_flight(formation).judge(&formation.section, reason, verdict);
+            if let Some(ShowReport { flown_s, duration_s, .. }) = &formation.show
                 && flown_s < duration_s
             {
-                verdict.fall_short(format!(
+                verdict.add_not_done(format!(
                     "the run ended {flown_s:.1} s into a show of {duration_s} s"
                 ));
             }
         }
     }
 
-    fn remark_on_late_nodes(&self, verdict: &mut Verdict) {
-        for (name, figures) in &self.ending.nodes {
-            if let Some(time_s) =
-                figures["first_heard_s"].as_f64().filter(|&time_s| time_s > LATE_NODE_S)
-            {
-                verdict
-                    .remark(format!("not watched: node `{name}` was first heard at {time_s:.1} s"));
-            }
-        }
-    }
-
     fn judge_events(&self, verdict: &mut Verdict) {
-        for EventRecord { event, command, at_s, refusal, .. } in &self.ending.events {
-            if let Some(why) = refusal.and_then(|outcome| outcome.refusal()) {
-                verdict.fall_short(format!(
-                    "event `{event}` at {at_s} s: `{command}` was refused: {why}"
+        let records = &self.final_state.events;
+        for EventRecord { event, command, at_s, refusal, .. } in records {
+            if let Some(reason) = refusal.and_then(|outcome| outcome.refusal()) {
+                verdict.add_not_done(format!(
+                    "event `{event}` at {at_s} s: `{command}` was refused: {reason}"
                 ));
             }
         }
-        let to_come = self.ending.events.iter().filter(|record| !record.has_come);
-        let to_come: IndexSet<_> = to_come.map(|record| &*record.event).collect();
-        if let Some(first) = to_come.first() {
-            let others = match to_come.len() - 1 {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            verdict.remark(format!("not reached: the run ended before event `{first}`{others}"));
+        // An event has a record for each of its commands, so its name can come several times.
+        let pending = records.iter().filter(|record| !record.has_run);
+        let pending_events: IndexSet<_> = pending.map(|record| &*record.event).collect();
+        if let Some(first) = pending_events.first() {
+            let mut warning = format!("not reached: the run ended before event `{first}`");
+            if pending_events.len() > 1 {
+                warning += &format!(" and {} more", pending_events.len() - 1);
+            }
+            verdict.add_warning(warning);
         }
     }
 
-    /// The outputs to which no input was timed, so that their limits held for want of samples.
-    pub(super) fn unmeasured(&self) -> Vec<&str> {
-        let is_timed = |output: &str| {
-            self.review.outlets.iter().any(|(name, own)| {
-                (name == output || name.rsplit_once('@').is_some_and(|own| own.0 == output))
-                    && own.series.keys().any(|stage| stage.is_output())
-            })
-        };
-        self.outputs.iter().map(String::as_str).filter(|output| !is_timed(output)).collect()
+    fn warn_of_late_nodes(&self, verdict: &mut Verdict) {
+        for node in &self.final_state.nodes {
+            if let Some(time_s) = node.values["first_heard_s"].as_f64()
+                && time_s > LATE_NODE_S
+            {
+                let name = &node.name;
+                verdict.add_warning(format!(
+                    "not watched: node `{name}` was first heard at {time_s:.1} s"
+                ));
+            }
+        }
+    }
+
+    fn judge_counts(&self, verdict: &mut Verdict) {
+        for (name, count) in &self.counts {
+            if let Some(failing) =
+                FAILING_COUNTS.iter().find(|failing| name.ends_with(failing.suffix))
+            {
+                verdict.add_not_done(format!("{} ({name}: {count})", failing.meaning));
+            }
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Does what the scenario says is to be done on a miss, while the run goes on.
+//! Watches the budget while the run goes on, and on a miss does what `budget.on_miss` says.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use ironbird_bus::Client;
 use ironbird_engine::{Budget, OnMiss};
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
@@ -10,114 +11,121 @@ use ironbird_world::message::SetProperty;
 use tracing::{info, warn};
 
 use super::monitor::Monitor;
-use crate::report::{describe_hang, spoken};
+use crate::timing_text::{describe_hang, format_time};
 
+/// How often the latency percentiles are compared with their limits.
 const JUDGING_PERIOD: Duration = Duration::from_secs(1);
-/// Between warnings of missed deadlines. Each gives the count so far.
-const QUIET: Duration = Duration::from_secs(10);
+
+/// The least time between two warnings of missed deadlines. Each warning gives the count so far.
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Enforcer {
     pub(super) budget: Budget,
-    /// Why the run must end.
-    pub(super) stopped: Option<String>,
+    /// The miss for which the run must end.
+    pub(super) stop_reason: Option<String>,
     rate_hz: u32,
     is_paced: bool,
     was_hung: bool,
-    judged: Instant,
-    warned: Option<Instant>,
-    /// The limits that have been acted on. Each is acted on once.
-    broken: BTreeSet<String>,
+    last_judged: Instant,
+    last_warning: Option<Instant>,
+    /// The titles of the limits that have been acted on. Each is acted on only once.
+    breached_limits: BTreeSet<String>,
 }
 
 impl Enforcer {
     pub(super) fn new(budget: Budget, rate_hz: u32, is_paced: bool) -> Self {
         Self {
             budget,
-            stopped: None,
+            stop_reason: None,
             rate_hz,
             is_paced,
             was_hung: false,
-            judged: Instant::now(),
-            warned: None,
-            broken: BTreeSet::new(),
+            last_judged: Instant::now(),
+            last_warning: None,
+            breached_limits: BTreeSet::new(),
         }
     }
 
-    pub(super) fn round(&mut self, monitor: &mut Monitor) {
-        let hang = monitor.review.hang.as_ref();
-        match (std::mem::replace(&mut self.was_hung, hang.is_some()), hang) {
-            (false, Some(hang)) => self.act(describe_hang(hang), monitor),
-            (true, None) => info!("the frame has ended"),
+    /// Call this after each poll of the monitor.
+    pub(super) fn enforce(&mut self, monitor: &mut Monitor) {
+        self.check_for_hang(monitor);
+        self.check_deadlines(monitor);
+        if self.is_paced && self.last_judged.elapsed() >= JUDGING_PERIOD {
+            self.last_judged = Instant::now();
+            self.check_latency_limits(monitor);
+        }
+    }
+
+    fn check_for_hang(&mut self, monitor: &Monitor) {
+        match &monitor.timing.hang {
+            Some(hang) if !self.was_hung => self.act_on_miss(describe_hang(hang), &monitor.client),
+            None if self.was_hung => info!("the frame has ended"),
             _ => {}
         }
-        self.follow_deadlines(monitor);
-        if self.is_paced && self.judged.elapsed() >= JUDGING_PERIOD {
-            self.judged = Instant::now();
-            self.follow_limits(monitor);
-        }
+        self.was_hung = monitor.timing.hang.is_some();
     }
 
-    fn follow_deadlines(&mut self, monitor: &mut Monitor) {
-        let consecutive = monitor.review.misses.take_consecutive();
-        let Some(miss) = monitor.review.misses.timeline.back().filter(|_| consecutive > 0) else {
+    fn check_deadlines(&mut self, monitor: &mut Monitor) {
+        let consecutive = monitor.timing.misses.take_consecutive();
+        if consecutive == 0 {
             return;
-        };
-        let (frame, late, why, all) =
-            (miss.frame, spoken(miss.late_us), miss.why(), monitor.review.timing.missed);
-        let news = format!(
-            "frame {frame} ended {late} after its deadline: {why}; {consecutive} missed in a row, {all} in all"
+        }
+        let Some(miss) = monitor.timing.misses.timeline.back() else { return };
+        let description = format!(
+            "frame {} ended {} after its deadline: {}; {consecutive} missed in a row, {} in all",
+            miss.frame,
+            format_time(miss.late_us),
+            miss.describe_cause(),
+            monitor.timing.timing.missed
         );
-        if self.budget.on_miss != OnMiss::Warn
-            && consecutive > self.budget.consecutive_misses(self.rate_hz)
-        {
-            self.act(news, monitor);
-        } else if self.warned.is_none_or(|warned| warned.elapsed() > QUIET) {
-            self.warned = Some(Instant::now());
-            warn!("{news}");
+        let is_over_budget = consecutive > self.budget.consecutive_misses(self.rate_hz);
+        if is_over_budget && self.budget.on_miss != OnMiss::Warn {
+            self.act_on_miss(description, &monitor.client);
+        } else if self.last_warning.is_none_or(|time| time.elapsed() > WARNING_INTERVAL) {
+            self.last_warning = Some(Instant::now());
+            warn!("{description}");
         }
     }
 
-    fn follow_limits(&mut self, monitor: &Monitor) {
-        let verdict = self.budget.judge(&monitor.review);
-        for judged in verdict.each_once().filter(|own| own.is_surely_broken()) {
-            if let Some(limit) = judged.limit
-                && self.broken.insert(judged.title())
-            {
-                let (title, figure) =
-                    (judged.title(), spoken(judged.series.percentile_us(limit.percentile)));
-                self.act(
-                    format!(
-                        "{} is {figure} at p{}, over its budget of {}",
-                        title.escape_debug(),
-                        limit.percentile,
-                        spoken(limit.limit_us)
-                    ),
-                    monitor,
-                );
+    fn check_latency_limits(&mut self, monitor: &Monitor) {
+        let verdict = self.budget.judge(&monitor.timing);
+        for judged in verdict.most_specific_first() {
+            let Some(limit) = judged.limit else { continue };
+            if !judged.is_surely_broken() || !self.breached_limits.insert(judged.title()) {
+                continue;
             }
+            let description = format!(
+                "{} is {} at p{}, over its budget of {}",
+                judged.title().escape_debug(),
+                format_time(judged.series.percentile_us(limit.percentile)),
+                limit.percentile,
+                format_time(limit.limit_us)
+            );
+            self.act_on_miss(description, &monitor.client);
         }
     }
 
-    fn act(&mut self, news: String, monitor: &Monitor) {
+    fn act_on_miss(&mut self, description: String, client: &Client) {
         match self.budget.on_miss {
-            OnMiss::Warn => warn!("{news}"),
-            OnMiss::Freeze
-                if monitor.client.number("sim.frozen").is_ok_and(|frozen| frozen == 1.0) => {}
-            OnMiss::Freeze => {
-                warn!(
-                    "{news}. It is frozen; P in a display, or `ironbird set sim.frozen false`, goes on"
-                );
-                let _ = monitor.client.send(&SetProperty {
-                    entity: EntityId::SIM,
-                    property: Text::clipped("frozen"),
-                    value: 1.0,
-                });
-            }
-            OnMiss::Stop if self.stopped.is_some() => {}
+            OnMiss::Warn => warn!("{description}"),
+            OnMiss::Freeze => freeze(&description, client),
+            OnMiss::Stop if self.stop_reason.is_some() => {}
             OnMiss::Stop => {
-                warn!("{news}. The run stops");
-                self.stopped = Some(news);
+                warn!("{description}. The run stops");
+                self.stop_reason = Some(description);
             }
         }
     }
+}
+
+/// The freeze goes in as an ordinary message, so that a recording of the run still verifies.
+fn freeze(reason: &str, client: &Client) {
+    if client.number("sim.frozen").is_ok_and(|frozen| frozen == 1.0) {
+        return;
+    }
+    warn!("{reason}. It is frozen; P in a display, or `ironbird set sim.frozen false`, goes on");
+    let message =
+        SetProperty { entity: EntityId::SIM, property: Text::clipped("frozen"), value: 1.0 };
+    // The bus counts a message that it has no room for.
+    let _ = client.send(&message);
 }

@@ -1,57 +1,110 @@
-//! The `[joystick]` and `[serial]` sections, with the files that they need.
+//! Loads a rig's joysticks and serial boards for `bind` and `devices`, which fly nothing.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use ironbird_io::Wiring;
+use ironbird_io::descriptor::{Descriptor, Section};
 use ironbird_io::joystick::{self, Joysticks};
-use ironbird_io::serial::{self, Definition, Panel};
-use ironbird_world::config::{KeyError, parse_keys, parse_text, within};
+use ironbird_io::serial::{self, SerialBoard};
+use ironbird_scenario::Document;
+use ironbird_world::config::KeyError;
+use ironbird_world::property::Directory;
+use toml::{Table, Value};
 
-use super::builtin::PROFILES;
-use super::connections::setup;
-use super::{Document, Plot};
+use super::parsed::ParsedScenario;
 use crate::failure::Failure;
-use crate::{ConnectionSetup, Plugins};
+use crate::plugins::Plugins;
+use crate::rig::make_wiring;
 
-const MAX_PROTOCOL_MIB: u64 = 1;
-
-/// A rig's devices, for a command that flies nothing.
 pub(crate) struct Hardware {
     pub(crate) wiring: Arc<Wiring>,
     pub(crate) joysticks: Joysticks,
-    /// The names of its sections, in the order in which it counts them.
-    pub(crate) sticks: Vec<String>,
-    pub(crate) panels: Vec<(String, Panel)>,
-    pub(crate) included: Vec<Included>,
+    /// The labels of the `[joystick]` sections, in the order in which `joysticks` numbers them.
+    pub(crate) joystick_labels: Vec<String>,
+    /// The serial boards, by the labels of their sections.
+    pub(crate) boards: IndexMap<String, SerialBoard>,
+    pub(crate) included_mappings: Vec<IncludedMapping>,
 }
 
-/// A mapping that has keys in an included file.
-pub(crate) struct Included {
+/// The mapping `SECTION.LABEL.TABLE.CONTROL`, of which some keys come from an included file.
+pub(crate) struct IncludedMapping {
     pub(crate) file: String,
-    /// Its path, such as `joystick.left.axes.x`.
-    pub(crate) place: [String; 4],
-    pub(crate) mapping: toml::Table,
+    pub(crate) section: &'static str,
+    pub(crate) label: String,
+    pub(crate) table: String,
+    pub(crate) control: String,
+    pub(crate) keys: Table,
 }
 
-/// `sections` are those of the `group` `joystick` or `serial`.
-fn included(group: &str, sections: &toml::Table, document: &Document, top: &Path) -> Vec<Included> {
-    let tables = |parent: &toml::Table| -> Vec<(String, toml::Table)> {
-        parent
-            .iter()
-            .filter_map(|(key, own)| Some((key.clone(), own.as_table()?.clone())))
-            .collect()
-    };
+impl Hardware {
+    /// Loads the devices of a scenario, or of a rig file laid over the default scenario.
+    pub(crate) fn load(
+        path: &Path,
+        overrides: &[String],
+        plugins: &Plugins,
+    ) -> Result<Self, Failure> {
+        let parsed =
+            ParsedScenario::new(Document::open(path, overrides)?.over_default_scenario()?)?;
+        let directory = parsed.load_simulation(plugins)?.simulation.directory();
+        Self::new(&parsed, directory, path).map_err(|error| parsed.locate(&error))
+    }
+
+    fn new(parsed: &ParsedScenario, directory: Directory, path: &Path) -> Result<Self, KeyError> {
+        let wiring = Arc::new(make_wiring(&parsed.rig, &parsed.simulation.keys, directory)?);
+
+        let section = own_sections(parsed, &joystick::DESCRIPTOR).next();
+        let section = section.expect("every rig has the joysticks' connection");
+        let joysticks = joystick::make(section.keys.clone(), &section.setup(&wiring));
+        let joysticks = joysticks.map_err(|error| section.error(error))?;
+        let mut joystick_labels: Vec<_> = section.keys.keys().cloned().collect();
+        joystick_labels.sort();
+
+        let mut boards = IndexMap::new();
+        for section in own_sections(parsed, &serial::DESCRIPTOR) {
+            let setup = section.setup(&wiring);
+            let board = serial::make(section.keys.clone(), &setup);
+            boards.insert(setup.label().into(), board.map_err(|error| section.error(error))?);
+        }
+
+        let document = parsed.simulation.document();
+        let mut included_mappings = find_included(joystick::DESCRIPTOR.section, document, path);
+        included_mappings.extend(find_included(serial::DESCRIPTOR.section, document, path));
+        Ok(Self { wiring, joysticks, joystick_labels, boards, included_mappings })
+    }
+}
+
+/// Returns the sections that stand under a kind's own name, and not under `connection`.
+fn own_sections<'a>(
+    parsed: &'a ParsedScenario,
+    kind: &'a Descriptor,
+) -> impl Iterator<Item = &'a Section> {
+    parsed.rig.sections_of(kind).filter(|section| section.header[0] == kind.section)
+}
+
+/// Finds the mappings below `section` that have a key from another file than `top_file`.
+fn find_included(
+    section: &'static str,
+    document: &Document,
+    top_file: &Path,
+) -> Vec<IncludedMapping> {
     let mut found = Vec::new();
-    for (label, section) in tables(sections) {
-        for (kind, controls) in tables(&section) {
-            for (key, mapping) in tables(&controls) {
+    let Some(Value::Table(devices)) = document.table.get(section) else { return found };
+    for (label, device) in child_tables(devices) {
+        for (table, mappings) in child_tables(device) {
+            for (control, keys) in child_tables(mappings) {
                 let mut files =
-                    mapping.keys().map(|own| document.file(&[group, &label, &kind, &key, own]));
-                if let Some(file) = files.find(|file| Path::new(file) != top).map(String::from) {
-                    let place = [group.into(), label.clone(), kind.clone(), key];
-                    found.push(Included { file, place, mapping });
+                    keys.keys().map(|key| document.file_of(&[section, label, table, control, key]));
+                if let Some(file) = files.find(|file| Path::new(file) != top_file) {
+                    found.push(IncludedMapping {
+                        file: file.into(),
+                        section,
+                        label: label.into(),
+                        table: table.into(),
+                        control: control.into(),
+                        keys: keys.clone(),
+                    });
                 }
             }
         }
@@ -59,62 +112,6 @@ fn included(group: &str, sections: &toml::Table, document: &Document, top: &Path
     found
 }
 
-pub(crate) fn joysticks(
-    sections: &BTreeMap<String, joystick::Config>,
-    setup: &ConnectionSetup,
-) -> Result<Joysticks, KeyError> {
-    let profiles = parse_text(PROFILES).expect("the built-in profiles are valid");
-    Joysticks::new(sections, profiles, &setup.wiring)
-}
-
-pub(crate) fn panel(
-    mut config: serial::Config,
-    setup: &ConnectionSetup,
-) -> Result<Panel, KeyError> {
-    config.port = config.port.map(|port| setup.path("port", &port));
-    let definition = config.file.as_ref().map(|file| {
-        let path = setup.path("file", file);
-        let text = ironbird_io::text_file::read_xml(&path, MAX_PROTOCOL_MIB)
-            .map_err(|why| format!("cannot read {}: {why}", path.display()))?;
-        Definition::parse(&text).map_err(|why| format!("{}:{why}", path.display()))
-    });
-    let definition = definition.transpose().map_err(|why| KeyError::at("file", why))?;
-    Panel::new(setup.label(), &config, definition, &setup.wiring)
-}
-
-impl Hardware {
-    /// Of a scenario; or of a rig file, which is then taken with the default scenario.
-    pub(crate) fn load(
-        name: &Path,
-        overrides: &[String],
-        plugins: &Plugins,
-    ) -> Result<Self, Failure> {
-        let plot = Plot::of(Document::load(name, overrides)?.with_an_entity()?)?;
-        let (keys, document) = (&plot.keys, &plot.document);
-        let directory = plot.simulation(plugins)?.0.directory();
-        let build = || {
-            let wiring = Arc::new(keys.wiring(directory)?);
-            let panel = |(label, table): (&String, &toml::Table)| {
-                let (section, table) = (["serial", label], table.clone());
-                let setup = setup(&section, &table, &wiring, document);
-                let made = parse_keys(table, &[]).and_then(|config| panel(config, &setup));
-                Ok((label.clone(), made.map_err(within(&section))?))
-            };
-            let sections = parse_keys(keys.joystick.clone(), &[]).map_err(within(&["joystick"]))?;
-            let joysticks =
-                joysticks(&sections, &setup(&["joystick"], &keys.joystick, &wiring, document));
-            let boards =
-                keys.serial.iter().map(|(label, table)| (label.clone(), table.clone().into()));
-            let mut mappings = included("joystick", &keys.joystick, document, name);
-            mappings.extend(included("serial", &boards.collect(), document, name));
-            Ok(Self {
-                joysticks: joysticks.map_err(within(&["joystick"]))?,
-                sticks: sections.into_keys().collect(),
-                panels: keys.serial.iter().map(panel).collect::<Result<_, KeyError>>()?,
-                included: mappings,
-                wiring,
-            })
-        };
-        build().map_err(|error| document.fault(&error))
-    }
+fn child_tables(parent: &Table) -> impl Iterator<Item = (&str, &Table)> {
+    parent.iter().filter_map(|(key, value)| Some((key.as_str(), value.as_table()?)))
 }

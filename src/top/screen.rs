@@ -1,259 +1,247 @@
-//! Lays out one look.
+//! Lays out the screen of `ironbird top`: a heading, the latencies, the misses and the clients.
 
 use std::collections::BTreeSet;
 
 use ironbird_bus::{Health, Histogram, Peer};
 use ironbird_world::stage::Stage;
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::{Style, Stylize};
-use ratatui::text::{Line, Text};
-use ratatui::widgets::{Paragraph, Row, Table, Widget};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use ratatui::widgets::{Paragraph, Widget};
 
-use super::Look;
-use crate::report::{COLUMNS, describe_causes, describe_held, spoken};
+use super::status::Status;
+use super::table::{TextRow, TextTable, alert_style};
+use crate::status_block::SeriesStatus;
+use crate::terminal::mask_controls;
+use crate::timing_text::{MissCount, PERCENTILE_COLUMNS, count_misses, describe_held, format_time};
 
-const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-/// A histogram has a column for each doubling from 64 ns.
-const SCALE: &str = "    1 µs      1 ms      1 s";
-/// The width from which there is room for every column.
-const WIDE: u16 = 112;
-const MOST_PARTS: usize = 4;
-const MOST_MISSES: usize = 4;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// The height of each bar goes with the logarithm of its count, so that one sample shows.
-fn bars(histogram: &Histogram) -> String {
-    let counts: Vec<_> = histogram.buckets().map(|own| own.1).collect();
-    let counts: Vec<_> = counts
-        .chunks(8)
-        .take(SCALE.chars().count())
-        .map(|octave| octave.iter().sum::<u64>() as f64)
-        .collect();
-    let tallest = counts.iter().copied().fold(2.0, f64::max).ln();
-    counts
-        .iter()
-        .map(
-            |&count| {
-                if count == 0.0 { BARS[0] } else { BARS[1 + (7.0 * count.ln() / tallest) as usize] }
-            },
-        )
-        .collect()
+/// The heading of the histograms, which have a column for each doubling of the time from 64 ns.
+const HISTOGRAM_SCALE: &str = "    1 µs      1 ms      1 s";
+const BUCKETS_PER_DOUBLING: usize = 8;
+
+/// A terminal of this width has room for every column.
+const WIDE_TERMINAL: u16 = 112;
+
+/// In a narrower terminal, the columns of p99.9 and of the count give way to the histogram. The later one
+/// is named first, so that removing it does not move the other.
+const COLUMNS_ONLY_IF_WIDE: [usize; 2] = [4, 1];
+
+const MAX_PARTS: usize = 4;
+const MAX_MISSES: usize = 4;
+
+/// The blank lines between the four sections.
+const GAP_LINES: u16 = 3;
+
+/// Draws the screen, with the first `scroll` clients left out. Returns how many lines it would need.
+pub(super) fn draw(status: &Status, scroll: usize, area: Rect, buffer: &mut Buffer) -> u16 {
+    let heading = heading(status);
+    let latencies = latency_table(status, area.width >= WIDE_TERMINAL);
+    let misses = miss_lines(status);
+    let clients = client_table(status, scroll);
+    let heading_height = heading.len() as u16;
+    let misses_height = misses.len() as u16;
+
+    let [heading_area, latency_area, miss_area, client_area] = Layout::vertical([
+        Constraint::Length(heading_height),
+        Constraint::Length(latencies.height()),
+        Constraint::Length(misses_height),
+        Constraint::Fill(1),
+    ])
+    .spacing(1)
+    .areas(area);
+    Paragraph::new(heading).render(heading_area, buffer);
+    latencies.to_widget().render(latency_area, buffer);
+    Paragraph::new(misses).render(miss_area, buffer);
+    draw_clients(&clients, client_area, buffer);
+
+    heading_height + latencies.height() + misses_height + clients.height() + GAP_LINES
 }
 
-fn styled(held: Option<bool>) -> Style {
-    if held == Some(false) { Style::new().red().bold() } else { Style::new() }
+/// Returns the screen as plain text, for a file or a pipe.
+pub(super) fn to_text(status: &Status) -> String {
+    let area = Rect::new(0, 0, 160, 250);
+    let mut buffer = Buffer::empty(area);
+    let height = draw(status, 0, area, &mut buffer);
+    let mut lines = Vec::new();
+    for cells in buffer.content.chunks(area.width.into()).take(height.into()) {
+        let line: String = cells.iter().map(Cell::symbol).collect();
+        lines.push(line.trim_end().to_owned());
+    }
+    lines.join("\n")
 }
 
-fn plain(text: &str) -> String {
-    text.replace(char::is_control, "?")
+fn draw_clients(clients: &TextTable, area: Rect, buffer: &mut Buffer) {
+    if clients.height() <= area.height {
+        clients.to_widget().render(area, buffer);
+        return;
+    }
+    let [table_area, note_area] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(area);
+    clients.to_widget().render(table_area, buffer);
+    let hidden = clients.height() - table_area.height.max(1);
+    Line::from(format!("… {hidden} more; the arrows scroll")).italic().render(note_area, buffer);
 }
 
-/// Each column is as wide as its widest cell. Those `numbers` are set to the right.
-fn table(
-    header: Vec<String>,
-    rows: Vec<(Vec<String>, Option<bool>)>,
-    numbers: std::ops::Range<usize>,
-) -> (Table<'static>, usize) {
-    let all = || [&header].into_iter().chain(rows.iter().map(|own| &own.0));
-    let width = |column: usize| {
-        all().map(|cells| Line::from(&*cells[column]).width()).max().unwrap_or(0) as u16
+fn heading(status: &Status) -> Vec<Line<'static>> {
+    let block = &status.block;
+    let state = match (status.health, block.passed) {
+        (Health::Gone, _) => "the backend has ended",
+        (Health::Stale, _) => "NO FRAMES",
+        (Health::Live, Some(true)) => "the budget holds",
+        (Health::Live, Some(false)) => "the budget is MISSED",
+        (Health::Live, None) => "no budget",
     };
-    let last = header.len() - 1;
-    let widths: Vec<_> = (0..last)
-        .map(|column| Constraint::Length(width(column)))
-        .chain([Constraint::Fill(1)])
-        .collect();
-    let row = |cells: Vec<String>| {
-        let cell = |(column, text): (usize, String)| {
-            if numbers.contains(&column) {
-                Text::from(plain(&text)).right_aligned()
-            } else {
-                plain(&text).into()
-            }
-        };
-        Row::new(cells.into_iter().enumerate().map(cell))
-    };
-    let height = rows.len() + 1;
-    (
-        Table::new(rows.into_iter().map(|(cells, held)| row(cells).style(styled(held))), widths)
-            .header(row(header).reversed()),
-        height,
-    )
-}
-
-fn heading(look: &Look) -> Vec<Line<'static>> {
-    let bulletin = &look.bulletin;
-    let measured = look.measured_hz.map_or("-".into(), |rate_hz| format!("{rate_hz:.0}"));
-    let (state, held) = match (look.health, bulletin.passed) {
-        (Health::Gone, _) => ("the backend has ended", Some(false)),
-        (Health::Stale, _) => ("NO FRAMES", Some(false)),
-        (_, Some(true)) => ("the budget holds", None),
-        (_, Some(false)) => ("the budget is MISSED", Some(false)),
-        (_, None) => ("no budget", None),
-    };
-    let first = format!(
-        "{state}: {measured} of {} Hz, spin {:.0} µs, bus `{}`",
-        look.rate_hz, bulletin.spin_us, look.bus
+    let is_alert = status.health != Health::Live || block.passed == Some(false);
+    let measured_hz = status.measured_hz.map_or("-".into(), |rate_hz| format!("{rate_hz:.0}"));
+    let summary = format!(
+        "{state}: {measured_hz} of {} Hz, spin {:.0} µs, bus `{}`",
+        status.rate_hz, block.spin_us, status.bus
     );
-    let lines = [Line::styled(first, styled(held).bold())].into_iter();
+    let mut lines = vec![Line::styled(summary, alert_style(is_alert).bold())];
+    if let Some(hang) = &block.hang {
+        lines.push(Line::styled(mask_controls(hang), alert_style(true)));
+    }
     lines
-        .chain(bulletin.hang.iter().map(|hang| Line::styled(plain(hang), styled(Some(false)))))
-        .collect()
 }
 
-fn times(look: &Look, is_wide: bool) -> (Table<'static>, usize) {
-    let mut parts: Vec<_> = look.bulletin.parts.iter().collect();
+/// Lists every stage, and the parts of the frame that have missed their limits or that take longest.
+fn latency_table(status: &Status, is_wide: bool) -> TextTable {
+    let has_missed = |series: &SeriesStatus| series.held == Some(false);
+    let mut parts: Vec<_> = status.block.parts.iter().collect();
     parts.sort_by(|one, other| {
-        (other.held == Some(false))
-            .cmp(&(one.held == Some(false)))
-            .then(other.percentiles_us[1].total_cmp(&one.percentiles_us[1]))
+        let missed_first = has_missed(other).cmp(&has_missed(one));
+        missed_first.then(other.p99_us().total_cmp(&one.p99_us()))
     });
-    let row = |row: &crate::bulletin::Row| {
-        let histogram =
-            look.histograms.iter().find(|own| own.0.name() == row.name).map(|own| bars(&own.1));
-        let budget = if is_wide {
-            format!("{} {}", row.limit, describe_held(row.held))
-        } else {
-            describe_held(row.held).into()
-        };
-        let figures = [row.name.clone(), row.count.to_string()]
-            .into_iter()
-            .chain(row.percentiles_us.map(spoken));
-        (figures.chain([budget, histogram.unwrap_or_default()]).collect::<Vec<_>>(), row.held)
-    };
-    let header = ["stage", "count"]
-        .into_iter()
-        .chain(COLUMNS.map(|own| own.0))
-        .chain(["budget", SCALE])
-        .map(String::from)
-        .collect();
-    // In a narrow terminal the count and p99.9 give way to the histogram.
-    let fit = |cells: Vec<String>| {
-        (0..)
-            .zip(cells)
-            .filter(|own| is_wide || ![1, 4].contains(&own.0))
-            .map(|own| own.1)
-            .collect()
-    };
-    let rows = look
-        .bulletin
-        .stages
-        .iter()
-        .chain(parts.into_iter().take(MOST_PARTS))
-        .map(row)
-        .map(|(cells, held)| (fit(cells), held));
-    table(fit(header), rows.collect(), if is_wide { 1..6 } else { 1..4 })
+    parts.truncate(MAX_PARTS);
+
+    let mut header = vec!["stage".to_owned(), "count".to_owned()];
+    header.extend(PERCENTILE_COLUMNS.map(|column| column.title.into()));
+    header.extend(["budget".into(), HISTOGRAM_SCALE.into()]);
+
+    let mut rows = Vec::new();
+    for series in status.block.stages.iter().chain(parts) {
+        let held = describe_held(series.held);
+        let mut cells = vec![series.name.clone(), series.count.to_string()];
+        cells.extend(series.percentiles_us.map(format_time));
+        cells.push(if is_wide { format!("{} {held}", series.limit) } else { held.into() });
+        cells.push(status.histograms.get(series.name.as_str()).map(bars).unwrap_or_default());
+        rows.push(TextRow { cells, has_missed_budget: has_missed(series) });
+    }
+
+    if !is_wide {
+        for column in COLUMNS_ONLY_IF_WIDE {
+            header.remove(column);
+            for row in &mut rows {
+                row.cells.remove(column);
+            }
+        }
+    }
+    // All is numbers but the name at the start, and the budget and the histogram at the end.
+    let number_columns = 1..header.len() - 2;
+    TextTable { header, rows, number_columns }
 }
 
-fn misses(look: &Look) -> Vec<Line<'static>> {
-    let own = &look.bulletin;
-    let first = format!(
+/// The height of each bar goes with the logarithm of its count, so that a single sample shows.
+fn bars(histogram: &Histogram) -> String {
+    let buckets: Vec<u64> = histogram.buckets().map(|(_, count)| count).collect();
+    let doublings = buckets.chunks(BUCKETS_PER_DOUBLING).take(HISTOGRAM_SCALE.chars().count());
+    let counts: Vec<_> = doublings.map(|buckets| buckets.iter().sum::<u64>() as f64).collect();
+    let max_logarithm = counts.iter().copied().fold(2.0, f64::max).ln();
+    let tallest_bar = (BARS.len() - 1) as f64;
+    let mut bars = String::new();
+    for count in counts {
+        if count == 0.0 {
+            bars.push(' ');
+        } else {
+            bars.push(BARS[(tallest_bar * count.ln() / max_logarithm) as usize]);
+        }
+    }
+    bars
+}
+
+fn miss_lines(status: &Status) -> Vec<Line<'static>> {
+    let block = &status.block;
+    let summary = format!(
         "missed {} in {} frames: {} skipped, at most {} in a row",
-        own.missed, own.frames, own.skipped, own.most_consecutive
+        block.missed, block.frames, block.skipped, block.max_consecutive
     );
-    let causes: Vec<_> = describe_causes(&own.by_cause, &own.by_part)
-        .map(|(why, count)| format!("{why}: {count}"))
+    let mut lines = vec![Line::from(summary).reversed()];
+
+    let causes: Vec<_> = count_misses(&block.by_cause, &block.by_part)
+        .into_iter()
+        .map(|MissCount { cause, deadlines }| format!("{cause}: {deadlines}"))
         .collect();
-    let latest = own.latest.iter().take(MOST_MISSES).map(|miss| {
-        plain(&format!(
+    if !causes.is_empty() {
+        lines.push(mask_controls(&causes.join("; ")).into());
+    }
+    for miss in block.latest.iter().take(MAX_MISSES) {
+        let text = format!(
             "  at {:.1} s, frame {}: {} missed, by up to {}: {}",
             miss.time_s,
             miss.frame,
             miss.deadlines,
-            spoken(miss.late_us),
-            miss.why()
-        ))
-        .into()
-    });
-    let causes = (!causes.is_empty()).then(|| plain(&causes.join("; ")).into());
-    [Line::from(first).reversed()].into_iter().chain(causes).chain(latest).collect()
-}
-
-fn clients(look: &Look, first: usize) -> (Table<'static>, usize) {
-    let outputs = &look.bulletin.outputs;
-    let time = |time_us: Option<f64>| time_us.map_or("-".into(), spoken);
-    let row = |name: &str, peer: Option<&Peer>| {
-        let own = || outputs.iter().filter(|own| own.name == name);
-        let is_output = |row: &&crate::bulletin::Row| {
-            Stage::ALL
-                .iter()
-                .any(|stage| stage.is_output() && row.stage.as_deref() == Some(stage.name()))
-        };
-        let counts = look.bulletin.counts.iter().filter_map(|(what, count)| {
-            Some(format!("{} {count}", what.strip_prefix(name)?.strip_prefix('.')?))
-        });
-        let others = own().filter(|row| !is_output(row)).map(|row| {
-            format!(
-                "{} p99 {}",
-                row.stage.as_deref().unwrap_or_default(),
-                spoken(row.percentiles_us[1])
-            )
-        });
-        let cells = vec![
-            name.into(),
-            time(
-                look.age_us(peer.and_then(|own| own.read_age)).or(own().find_map(|row| row.age_us)),
-            ),
-            time(look.age_us(peer.and_then(|own| own.sent_age))),
-            peer.map_or("-".into(), |own| own.messages.to_string()),
-            peer.map_or("-".into(), |own| own.drops.to_string()),
-            time(own().find(is_output).map(|row| row.percentiles_us[1])),
-            others.chain(counts).collect::<Vec<_>>().join(", "),
-        ];
-        (cells, own().filter_map(|row| row.held).min())
-    };
-    // Those on other hosts, and those that have left.
-    let absent: BTreeSet<_> = outputs
-        .iter()
-        .map(|own| &*own.name)
-        .filter(|name| !look.peers.iter().any(|own| own.name.as_str() == *name))
-        .collect();
-    let rows = look
-        .peers
-        .iter()
-        .map(|own| row(own.name.as_str(), Some(own)))
-        .chain(absent.into_iter().map(|name| row(name, None)));
-    let header =
-        ["client", "age", "last sent", "sent", "drops", "input p99", ""].map(String::from).into();
-    table(header, rows.skip(first).collect(), 1..6)
-}
-
-/// Gives how many lines it would need.
-pub(super) fn draw(look: &Look, first_client: usize, area: Rect, buffer: &mut Buffer) -> u16 {
-    let (heading, times, misses, clients) =
-        (heading(look), times(look, area.width >= WIDE), misses(look), clients(look, first_client));
-    let heights = [heading.len(), times.1, misses.len(), clients.1].map(|lines| lines as u16);
-    let [first, second, third, _] = heights.map(Constraint::Length);
-    let areas: [Rect; 4] =
-        Layout::vertical([first, second, third, Constraint::Fill(1)]).spacing(1).areas(area);
-    Paragraph::new(heading).render(areas[0], buffer);
-    times.0.render(areas[1], buffer);
-    Paragraph::new(misses).render(areas[2], buffer);
-    if heights[3] > areas[3].height {
-        let [shown, note] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(areas[3]);
-        clients.0.render(shown, buffer);
-        let more = heights[3] - shown.height.max(1);
-        Line::from(format!("… {more} more; the arrows scroll")).italic().render(note, buffer);
-    } else {
-        clients.0.render(areas[3], buffer);
+            format_time(miss.late_us),
+            miss.describe_cause()
+        );
+        lines.push(mask_controls(&text).into());
     }
-    heights.iter().sum::<u16>() + 3
+    lines
 }
 
-/// For a file or a pipe.
-pub(super) fn to_text(look: &Look) -> String {
-    let area = Rect::new(0, 0, 160, 250);
-    let mut buffer = Buffer::empty(area);
-    let height = draw(look, 0, area, &mut buffer);
-    let line = |row: &[ratatui::buffer::Cell]| {
-        row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()
-    };
-    buffer
-        .content
-        .chunks(area.width.into())
-        .take(height.into())
-        .map(line)
-        .collect::<Vec<_>>()
-        .join("\n")
+fn client_table(status: &Status, scroll: usize) -> TextTable {
+    let mut rows = Vec::new();
+    // The clients on other hosts, and those that have left, have samples and no slot on this bus.
+    let mut absent: BTreeSet<_> = status.block.outputs.iter().map(|series| &*series.name).collect();
+    for peer in &status.peers {
+        rows.push(client_row(status, peer.name.as_str(), Some(peer)));
+        absent.remove(peer.name.as_str());
+    }
+    rows.extend(absent.into_iter().map(|name| client_row(status, name, None)));
+    rows.drain(..scroll.min(rows.len()));
+
+    let header = ["client", "age", "last sent", "sent", "drops", "input p99", ""];
+    TextTable { header: header.map(String::from).into(), rows, number_columns: 1..6 }
+}
+
+fn client_row(status: &Status, name: &str, peer: Option<&Peer>) -> TextRow {
+    let measured: Vec<_> =
+        status.block.outputs.iter().filter(|series| series.name == name).collect();
+    let sample_age_us = measured.iter().find_map(|series| series.age_us);
+    let read_age_us = status.age_us(peer.and_then(|peer| peer.read_age)).or(sample_age_us);
+    let sent_age_us = status.age_us(peer.and_then(|peer| peer.sent_age));
+    let input_series = measured.iter().find(|series| is_input_to_output(series));
+
+    let mut notes = Vec::new();
+    for series in measured.iter().filter(|series| !is_input_to_output(series)) {
+        let stage = series.stage.as_deref().unwrap_or_default();
+        notes.push(format!("{stage} p99 {}", format_time(series.p99_us())));
+    }
+    let count_prefix = format!("{name}.");
+    for (count_name, count) in &status.block.counts {
+        if let Some(what) = count_name.strip_prefix(&count_prefix) {
+            notes.push(format!("{what} {count}"));
+        }
+    }
+
+    let time_cell = |time_us: Option<f64>| time_us.map_or("-".into(), format_time);
+    let cells = vec![
+        name.into(),
+        time_cell(read_age_us),
+        time_cell(sent_age_us),
+        peer.map_or("-".into(), |peer| peer.messages.to_string()),
+        peer.map_or("-".into(), |peer| peer.drops.to_string()),
+        time_cell(input_series.map(|series| series.p99_us())),
+        notes.join(", "),
+    ];
+    TextRow { cells, has_missed_budget: measured.iter().any(|series| series.held == Some(false)) }
+}
+
+/// Returns whether a client's series times inputs all the way to that client's output.
+fn is_input_to_output(series: &SeriesStatus) -> bool {
+    Stage::ALL
+        .iter()
+        .any(|stage| stage.is_output() && series.stage.as_deref() == Some(stage.name()))
 }

@@ -1,8 +1,10 @@
+//! `ironbird check`, on DAVE-ML models and on scenarios.
+
 use serde_json::json;
 
 use crate::support::Rig;
 
-/// Its one case gives the angle in other units than the model's.
+/// A model with one check case, which gives the angle in other units than the model's.
 const MODEL: &str = r#"<?xml version="1.0"?>
 <!DOCTYPE DAVEfunc SYSTEM "DAVEfunc.dtd">
 <DAVEfunc xmlns="http://daveml.org/2010/DAVEML">
@@ -31,22 +33,18 @@ fn model_exits_0_only_if_none_of_its_cases_fails() {
         format!("{}\n", json!({ "passed": true, "cases": 0, "failures": [] }))
     );
     let wrong = rig.run("check wrong.dml");
-    assert!(
-        wrong.code == Some(1) && wrong.out.starts_with("case `thirty`: `lift` is 0.866"),
-        "{wrong:?}"
-    );
+    wrong.assert_status(1);
+    assert!(wrong.stdout.starts_with("case `thirty`: `lift` is 0.866"), "{wrong:?}");
     let broken = rig.run("check broken.dml");
-    assert!(
-        broken.code == Some(2) && broken.err.starts_with("error: broken.dml:6: unknown MathML"),
-        "{broken:?}"
-    );
+    broken.assert_status(2);
+    assert!(broken.stderr.starts_with("error: broken.dml:6: unknown MathML"), "{broken:?}");
 }
 
 #[test]
 fn endlessly_nested_model_is_refused() {
     let rig = Rig::new();
     rig.write("deep.dml", "<DAVEfunc>".repeat(500_000));
-    assert_eq!(rig.run("check deep.dml").code, Some(2));
+    rig.run("check deep.dml").assert_status(2);
 }
 
 #[test]
@@ -54,5 +52,5 @@ fn scenario_is_checked_without_being_flown() {
     let rig = Rig::new();
     rig.write("slow.toml", "rate_hz = 1");
     assert_eq!(rig.succeed("check circuit"), "circuit: the scenario is valid\n");
-    assert_eq!(rig.run("check slow.toml").code, Some(2));
+    rig.run("check slow.toml").assert_status(2);
 }

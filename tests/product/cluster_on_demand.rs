@@ -1,23 +1,25 @@
 //! The command that a first `scripts/fly` builds, which has to add the cluster to itself.
 //!
-//! Its build script here is `./build`, which each test writes. `scripts/try-installs` runs the real one.
+//! Its build script here is `./build`, which each test writes. `scripts/try-installs` runs the real
+//! one.
 
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::examples::built;
-use crate::support::{IRONBIRD, Process, Rig, Signal};
+use crate::support::network::spare_endpoint;
+use crate::support::{IRONBIRD, Process, Rig, Signal, built_path};
 
+/// Returns the path of the command that was built without the cluster.
 fn lean_command() -> String {
-    built("ironbird-lean")
+    built_path("ironbird-lean")
 }
 
 fn start_lean(rig: &Rig, arguments: &str) -> Process {
     rig.start_program(&lean_command(), &arguments.split(' ').collect::<Vec<_>>())
 }
 
-/// A rig whose build script notes how it was called, and then does `rest`.
+/// Makes a rig whose build script notes how it was called, and then runs the shell commands in
+/// `rest`.
 fn rig_that_builds(rest: &str) -> Rig {
     let rig = Rig::new();
     rig.write("build", format!("#!/bin/sh\necho \"$* $CARGO_TARGET_DIR\" >>calls\n{rest}"));
@@ -26,31 +28,32 @@ fn rig_that_builds(rest: &str) -> Rig {
     rig
 }
 
-fn calls(rig: &Rig) -> String {
-    fs::read_to_string(rig.path("calls")).unwrap()
-}
-
-fn spare_endpoint() -> String {
-    format!("tcp/{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+/// Returns a line for each time that the rig's build script has run, with its arguments and its
+/// target folder.
+fn build_calls(rig: &Rig) -> String {
+    rig.read_text("calls")
 }
 
 #[test]
 #[ignore = "needs the lean command that scripts/test builds"]
 fn run_replay_and_mirror_each_continue_as_the_whole_command_from_a_lean_build() {
-    let [hub, wall] = [(); 2].map(|()| rig_that_builds(&format!("echo '{IRONBIRD}'")));
+    // A build script prints the path of the command that it has built.
+    let print_whole_command = format!("echo '{IRONBIRD}'");
+    let hub = rig_that_builds(&print_whole_command);
+    let wall = rig_that_builds(&print_whole_command);
     let endpoint = spare_endpoint();
     let mirror = start_lean(&wall, &format!("mirror {endpoint} --headless --host wall"));
     // The recording would be refused if the first command had already made its file.
     for command in ["run --record flight.mcap", "replay flight.mcap --stay"] {
         let backend =
             start_lean(&hub, &format!("{command} --headless --set cluster.listen={endpoint}"));
-        backend.expect("mirror `wall` has joined");
+        backend.wait_for_stderr("mirror `wall` has joined");
         // The signal is for the process that was started, so that must be the backend itself.
-        assert_eq!(backend.end_by(Signal::TERM).code, Some(0));
+        backend.end_by(Signal::TERM).assert_status(0);
     }
-    assert!(mirror.end_by(Signal::TERM).out.contains("joins: "));
-    assert_eq!(calls(&hub), "--cluster target\n".repeat(2));
-    assert_eq!(calls(&wall), "--cluster target\n");
+    mirror.end_by(Signal::TERM).assert_stdout_contains("joins: ");
+    assert_eq!(build_calls(&hub), "--cluster target\n".repeat(2));
+    assert_eq!(build_calls(&wall), "--cluster target\n");
 }
 
 #[test]
@@ -63,14 +66,15 @@ fn only_serving_a_cluster_compiles_and_a_failure_leaves_nothing_from_a_lean_buil
         ("check s.toml", 0),
         ("run s.toml --set cluster.rate_hz=1", 2),
     ] {
-        assert_eq!(start_lean(&rig, arguments).end().code, Some(status), "{arguments}");
+        start_lean(&rig, arguments).end().assert_status(status);
     }
-    assert_eq!(calls(&rig), "");
+    assert_eq!(build_calls(&rig), "");
 
     let failed = start_lean(&rig, "run s.toml --record flight.mcap").end();
-    assert_eq!(failed.code, Some(1));
-    assert!(failed.err.contains("Run `scripts/build --cluster`"), "{failed:?}");
-    assert!(rig.leftovers().is_empty() && !rig.path("flight.mcap").exists());
+    failed.assert_status(1);
+    failed.assert_stderr_contains("Run `scripts/build --cluster`");
+    assert!(rig.bus_files().is_empty());
+    assert!(!rig.path("flight.mcap").exists());
 }
 
 #[test]
@@ -82,6 +86,6 @@ fn scenario_in_a_pipe_is_not_flown_empty_from_a_lean_build() {
         spare_endpoint()
     );
     let ended = rig.start_program("sh", &["-c", &script, &lean_command()]).end();
-    assert_eq!(ended.code, Some(1));
-    assert!(ended.err.contains("run the command again"), "{ended:?}");
+    ended.assert_status(1);
+    ended.assert_stderr_contains("run the command again");
 }

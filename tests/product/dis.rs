@@ -1,309 +1,358 @@
-//! DIS on loopback. `python/tests/test_dis.py` has the events, against opendis.
+//! DIS on loopback. `python/tests/test_dis.py` tests the events of an exercise, against opendis.
 
 use std::ops::Range;
 
 use ironbird_bus::Client;
-use ironbird_world::remote::address_in;
+
 use serde_json::{Value, json};
 
-use crate::support::dis::{Tap, assert_near, axes, earth_centred, entity_state, tshark};
-use crate::support::picture::Picture;
-use crate::support::{Rig, Signal, wait_for, wait_until};
+use crate::support::dis::{Dissection, ENTITY_STATE_BYTES, entity_state, offset, set_field};
+use crate::support::geodesy::{Attitude, BodyAxes, Position, Vector, cross};
+use crate::support::network::{UdpPeer, spare_address};
+use crate::support::recording::Table;
+use crate::support::screenshot::Screenshot;
+use crate::support::{Rig, Signal, assert_near, assert_within, wait_for, wait_until};
 
-const LOCATION: [&str; 3] =
-    ["dis.entity_location.x", "dis.entity_location.y", "dis.entity_location.z"];
+// These are values of the field at `offset::PDU_TYPE`.
+const ENTITY_STATE_PDU: u8 = 1;
+const FIRE_PDU: u8 = 2;
+const DATA_PDU: u8 = 20;
+const COMMENT_PDU: u8 = 22;
+const TRANSMITTER_PDU: u8 = 25;
 
-fn floats(pdu: &[u8], at: usize) -> [f64; 3] {
-    [0, 1, 2].map(|part| f32::from_be_bytes(pdu[at..].as_chunks().0[part]).into())
+// These are flags of the byte at `offset::STATE_FLAGS`.
+const FROZEN: u8 = 0x20;
+const DEACTIVATED: u8 = 0x80;
+
+fn is_entity_state(pdu: &[u8]) -> bool {
+    pdu[offset::PDU_TYPE] == ENTITY_STATE_PDU
 }
 
-fn is_deactivated(pdu: &[u8]) -> bool {
-    pdu[85] & 0x80 != 0
+fn has_flag(pdu: &[u8], flag: u8) -> bool {
+    pdu[offset::STATE_FLAGS] & flag != 0
 }
 
-fn survey(rig: &Rig) -> Value {
+/// Returns the low byte of the entity's number, which is enough for the few that a test sends.
+fn entity_number(pdu: &[u8]) -> u8 {
+    pdu[offset::ENTITY + 1]
+}
+
+/// Reads the three single-precision numbers that start at `offset`.
+fn vector_at(pdu: &[u8], offset: usize) -> Vector {
+    let (words, _) = pdu[offset..].as_chunks();
+    std::array::from_fn(|index| f32::from_be_bytes(words[index]).into())
+}
+
+/// Returns the Entity State PDU with which an entity leaves the exercise.
+fn departure(entity: u16, timestamp: u32) -> Vec<u8> {
+    let mut pdu = entity_state(entity, timestamp, b"x");
+    pdu[offset::STATE_FLAGS] = DEACTIVATED;
+    pdu
+}
+
+/// Returns a Data PDU in which the entity 5:6:1 says that its datum 77 is 9.
+fn data_pdu() -> Vec<u8> {
+    const BYTES: u16 = 48;
+    const MANAGEMENT_FAMILY: u8 = 5;
+    const FIXED_DATUM_COUNT: usize = 32;
+    const DATUM_ID: usize = 40;
+    const DATUM_VALUE: usize = 44;
+
+    let mut pdu = vec![0; BYTES.into()];
+    set_field(&mut pdu, 0, &[7, 1, DATA_PDU, MANAGEMENT_FAMILY]);
+    set_field(&mut pdu, offset::LENGTH, &BYTES.to_be_bytes());
+    set_field(&mut pdu, offset::SITE, [5, 6, 1].map(u16::to_be_bytes).as_flattened());
+    set_field(&mut pdu, FIXED_DATUM_COUNT, &1_u32.to_be_bytes());
+    set_field(&mut pdu, DATUM_ID, &77_u32.to_be_bytes());
+    set_field(&mut pdu, DATUM_VALUE, &9_u32.to_be_bytes());
+    pdu
+}
+
+/// Returns the options with which a run listens for remote entities, and never times one out.
+fn listen_options(address: &str, max_remote_entities: usize) -> String {
+    format!(
+        "--set dis.listen={address} --set dis.timeout_s=3600 \
+         --set bus.remote_entities={max_remote_entities}"
+    )
+}
+
+/// Returns what `ironbird dis` reports of the traffic that the run has received.
+fn statistics(rig: &Rig) -> Value {
     serde_json::from_str(&rig.succeed("dis --json")).unwrap()
 }
 
+/// Counts the run's remote entities whose numbers are in this range.
+fn count_remote_entities(rig: &Rig, numbers: Range<u16>) -> usize {
+    let mut client = Client::attach(&rig.bus).unwrap();
+    let frame = client.frame().unwrap();
+    let remote_ids = frame.entities.iter().filter_map(|entity| frame.remote_id(entity));
+    remote_ids.filter(|id| numbers.contains(&id.address.entity)).count()
+}
+
+/// Stops the exercise and starts it again, and waits for the run to obey each.
+fn stop_and_start(rig: &Rig) {
+    rig.succeed("send simulation.stop");
+    rig.becomes("sim.frozen", |frozen| frozen == 1.0);
+    rig.succeed("send simulation.start");
+    rig.becomes("sim.frozen", |frozen| frozen == 0.0);
+}
+
 #[test]
-fn tshark_finds_place_and_attitude_right_all_over_the_earth() {
-    let (rig, tap) = (Rig::new(), Tap::new());
-    // Latitude, longitude, heading, pitch and roll.
-    let places: [[f64; 5]; 6] = [
-        [47.26, 11.34, 80.0, 5.0, 60.0],
-        [-33.9, -70.7, 200.0, -20.0, -45.0],
-        [89.9999, -45.0, 10.0, 0.0, 0.0],
-        [-16.5, 180.0, 90.0, 3.0, 170.0],
-        [-16.5, -179.999_99, 270.0, 89.0, 0.0],
+fn tshark_finds_position_and_attitude_right_all_over_the_earth() {
+    let rig = Rig::new();
+    let peer = UdpPeer::new();
+    let poses = [
+        (Position::new(47.26, 11.34, 2000.0), Attitude::new(80.0, 5.0, 60.0)),
+        (Position::new(-33.9, -70.7, 2000.0), Attitude::new(200.0, -20.0, -45.0)),
+        (Position::new(89.9999, -45.0, 2000.0), Attitude::new(10.0, 0.0, 0.0)),
+        (Position::new(-16.5, 180.0, 2000.0), Attitude::new(90.0, 3.0, 170.0)),
+        (Position::new(-16.5, -179.999_99, 2000.0), Attitude::new(270.0, 89.0, 0.0)),
         // The nose points along the Earth's axis, where DIS's angles lock.
-        [0.0, 0.0, 0.0, 0.0, 30.0],
+        (Position::new(0.0, 0.0, 2000.0), Attitude::new(0.0, 0.0, 30.0)),
     ];
     let mut scenario = format!(
-        "world.terrain = 'none'\ndis = {{ send = '{}', version = 6, site = 4, application = 9, exercise = 3 }}\n",
-        tap.address()
+        "world.terrain = 'none'\n\
+         dis = {{ send = '{}', version = 6, site = 4, application = 9, exercise = 3 }}\n",
+        peer.address()
     );
-    for (number, [latitude, longitude, heading, pitch, roll]) in (1..).zip(places) {
+    for (number, (position, attitude)) in (1..).zip(poses) {
+        let Position { latitude_deg, longitude_deg, altitude_m } = position;
+        let Attitude { heading_deg, pitch_deg, roll_deg } = attitude;
         scenario += &format!(
-            "entity.e{number} = {{ type = 'trainer', latitude_deg = {latitude}, longitude_deg = {longitude}, altitude_m = 2000, \
-             heading_deg = {heading}, pitch_deg = {pitch}, roll_deg = {roll}, airspeed_mps = 50 }}\n"
+            "entity.e{number} = {{ type = 'trainer', latitude_deg = {latitude_deg}, \
+             longitude_deg = {longitude_deg}, altitude_m = {altitude_m}, \
+             heading_deg = {heading_deg}, pitch_deg = {pitch_deg}, roll_deg = {roll_deg}, \
+             airspeed_mps = 50 }}\n"
         );
     }
     rig.write("s.toml", scenario + "event.hold = { at_s = 0, set.sim.frozen = true }");
     let _backend = rig.start("run s.toml --headless --set dis.heartbeat_s=0.2");
-    for (number, [latitude, longitude, heading, pitch, roll]) in (1..).zip(places) {
-        let pdu = tap.next(|pdu| pdu[17] == number && pdu[85] & 0x20 != 0);
-        let header = [
-            "dis.proto_ver",
-            "dis.exer_id",
-            "dis.entity_id_site",
-            "dis.entity_id_application",
-            "dis.entity_marking",
-            "_ws.malformed",
-        ];
-        assert_eq!(tshark(&rig, &pdu, header), ["6", "3", "4", "9", &format!("e{number}"), ""]);
-        let fields = [
-            LOCATION,
-            [
-                "dis.entity_orientation.psi",
-                "dis.entity_orientation.theta",
-                "dis.entity_orientation.phi",
-            ],
-        ];
-        let [found, [psi, theta, phi]] =
-            fields.map(|three| tshark(&rig, &pdu, three).map(|text| text.parse().unwrap()));
-        let local = axes(heading.to_radians(), pitch.to_radians(), roll.to_radians());
-        let [position, nose, wing] =
-            earth_centred([latitude, longitude].map(f64::to_radians), 2000.0, local);
-        assert_near(found, position, 1e-3);
-        assert_near(axes(psi, theta, phi)[0], nose, 1e-4);
-        assert_near(axes(psi, theta, phi)[1], wing, 1e-4);
+
+    for (number, (position, attitude)) in (1..).zip(poses) {
+        let pdu = peer.receive(|pdu| entity_number(pdu) == number && has_flag(pdu, FROZEN));
+        let dissection = Dissection::by_tshark(&rig, &pdu);
+        assert_eq!(dissection.text("dis.proto_ver"), "6");
+        assert_eq!(dissection.text("dis.exer_id"), "3");
+        assert_eq!(dissection.text("dis.entity_id_site"), "4");
+        assert_eq!(dissection.text("dis.entity_id_application"), "9");
+        assert_eq!(dissection.text("dis.entity_marking"), format!("e{number}"));
+        assert_eq!(dissection.text("_ws.malformed"), "");
+        dissection.assert_pose(position, attitude);
     }
 }
 
 #[test]
 fn hovering_turn_has_its_rate_in_body_axes_and_a_bundle_says_who_has_left() {
-    let (rig, tap) = (Rig::new(), Tap::new());
-    let drone = "type = 'quadcopter', latitude_deg = -40, longitude_deg = 150, altitude_m = 300, trim = true";
-    let scenario =
-        format!("world.terrain = 'none'\nentity.one = {{ {drone} }}\nentity.two = {{ {drone} }}");
-    rig.write(
-        "s.toml",
-        format!("{scenario}\ndis = {{ send = '{}', bundle = true }}", tap.address()),
+    let rig = Rig::new();
+    let peer = UdpPeer::new();
+    let drone = "type = 'quadcopter', latitude_deg = -40, longitude_deg = 150, altitude_m = 300, \
+        trim = true";
+    let scenario = format!(
+        "world.terrain = 'none'\n\
+         entity.one = {{ {drone} }}\n\
+         entity.two = {{ {drone} }}\n\
+         dis = {{ send = '{}', bundle = true }}",
+        peer.address()
     );
+    rig.write("s.toml", scenario);
     let backend = rig.fly("run s.toml --headless");
-    assert_eq!(
-        tshark(&rig, &tap.next(|_| true), ["dis.entity_marking"])[0].split(',').next(),
-        Some("one")
-    );
-    rig.succeed("set one.controls.yaw 0.5");
-    let turning = |pdu: &[u8]| pdu[17] == 1 && floats(pdu, 116)[2] > 0.3;
-    let [first, second] = [tap.next(turning), tap.next(turning)];
+    let bundle = Dissection::by_tshark(&rig, &peer.receive(|_| true));
+    assert_eq!(bundle.text("dis.entity_marking").split(',').next(), Some("one"));
 
-    let [_, down, _] =
-        earth_centred([-40_f64, 150.0].map(f64::to_radians), 0.0, [[0.0, 0.0, 1.0]; 2]);
-    let noses = [&first, &second].map(|pdu| {
-        let ([psi, theta, phi], [p, q, _]) = (floats(pdu, 72), floats(pdu, 116));
-        let [[a, b, c], [d, e, f]] = axes(psi, theta, phi);
-        assert_near([b * f - c * e, c * d - a * f, a * e - b * d], down, 0.02);
-        assert_near([p, q, 0.0], [0.0; 3], 0.02);
-        assert_near(floats(pdu, 36), [0.0; 3], 1.0);
-        [a, b, c]
-    });
+    rig.succeed("set one.controls.yaw 0.5");
+    let is_turning = |pdu: &[u8]| {
+        let [_, _, yaw_rate_radps] = vector_at(pdu, offset::ANGULAR_VELOCITY);
+        entity_number(pdu) == 1 && yaw_rate_radps > 0.3
+    };
+    let down_ecef = Position::new(-40.0, 150.0, 0.0).ecef_from_ned([0.0, 0.0, 1.0]);
+    let mut noses = Vec::new();
+    for _ in 0..2 {
+        let pdu = peer.receive(is_turning);
+        let [psi, theta, phi] = vector_at(&pdu, offset::ORIENTATION);
+        let axes = BodyAxes::from_euler(psi, theta, phi);
+        assert_near(cross(axes.nose, axes.right_wing), down_ecef, 0.02);
+        let [roll_rate_radps, pitch_rate_radps, _] = vector_at(&pdu, offset::ANGULAR_VELOCITY);
+        assert_within(roll_rate_radps, 0.0, 0.02);
+        assert_within(pitch_rate_radps, 0.0, 0.02);
+        assert_near(vector_at(&pdu, offset::VELOCITY), [0.0; 3], 1.0);
+        noses.push(axes.nose);
+    }
     assert_ne!(noses[0], noses[1]);
 
     backend.end_by(Signal::INT);
-    let last = tap.next(is_deactivated);
-    assert!(last.len() == 288 && is_deactivated(&last[144..]), "both are in one datagram");
+    let last = peer.receive(|pdu| has_flag(pdu, DEACTIVATED));
+    assert_eq!(last.len(), 2 * ENTITY_STATE_BYTES, "both are in one datagram");
+    assert!(has_flag(&last[ENTITY_STATE_BYTES..], DEACTIVATED));
 }
 
 #[test]
-fn remote_entities_are_on_the_bus_in_the_picture_and_in_a_recording_that_verifies() {
-    let (rig, tap, listen) = (Rig::new(), Tap::new(), Tap::new().address());
+fn remote_entities_are_on_the_bus_on_the_screen_and_in_a_recording_that_verifies() {
+    let rig = Rig::new();
+    let peer = UdpPeer::new();
+    let listen = spare_address();
     let scenario = format!(
-        "world.terrain = 'none'\nsky.cloud_cover = 0\ncamera.hud = false\nrecord.snapshot_s = 0.5\nbus.remote_entities = 300\n\
-         entity.ownship = {{ type = 'trainer', latitude_deg = 0, longitude_deg = 0, altitude_m = 900, trim = true }}\n\
+        "world.terrain = 'none'\n\
+         sky.cloud_cover = 0\n\
+         camera.hud = false\n\
+         record.snapshot_s = 0.5\n\
+         bus.remote_entities = 300\n\
+         entity.ownship = {{ type = 'trainer', latitude_deg = 0, longitude_deg = 0, \
+         altitude_m = 900, trim = true }}\n\
          dis = {{ listen = '{listen}', send = '{listen}', timeout_s = 3600 }}"
     );
     rig.write("s.toml", scenario);
     let backend = rig.fly("run s.toml --headless --record r.mcap --report r.json");
-    let say = |pdu: &[u8]| _ = tap.0.send_to(pdu, &listen).unwrap();
-    say(&entity_state(1, 2, b"=1+1\x1b[2J,\""));
+
+    // This marking would be a formula to a spreadsheet, and a command to a terminal.
+    peer.send_to(&entity_state(1, 2, b"=1+1\x1b[2J,\""), &listen);
     wait_until("the entity", || rig.run("get dis-5-6-1.altitude_m").code == Some(0));
-    rig.becomes("dis-5-6-1.longitude_deg", |longitude| longitude > 1e-4);
+    rig.becomes("dis-5-6-1.longitude_deg", |longitude_deg| longitude_deg > 1e-4);
     let state = rig.get_all("dis-5-6-1.*");
     let value = |name: &str| state[format!("dis-5-6-1.{name}")].as_f64().unwrap();
-    assert_near(
-        [value("heading_deg"), value("roll_deg"), value("speed_mps")],
-        [90.0, 0.0, 100.0],
-        0.1,
-    );
-    assert!(rig.run("set dis-5-6-1.speed_mps 1").err.contains("read-only"));
-    assert!(rig.run("send entity.remove entity=dis-5-6-1").err.contains("another simulator's"));
-
+    assert_within(value("heading_deg"), 90.0, 0.1);
+    assert_within(value("roll_deg"), 0.0, 0.1);
+    assert_within(value("speed_mps"), 100.0, 0.1);
+    rig.run("set dis-5-6-1.speed_mps 1").assert_stderr_contains("read-only");
+    rig.run("send entity.remove entity=dis-5-6-1").assert_stderr_contains("another simulator's");
     rig.succeed("set sim.camera.entity dis-5-6-1");
     rig.succeed("set sim.camera.view cockpit");
-    assert!(Picture::take(&rig, "--size 640x360").bank_deg(10).abs() < 0.5);
+    assert_within(Screenshot::take(&rig, "--size 640x360").bank_deg(10), 0.0, 0.5);
 
-    (2..=310)
-        .map(|entity| entity_state(entity, 2, b"x"))
-        .collect::<Vec<_>>()
-        .chunks(50)
-        .for_each(|bundle| say(&bundle.concat()));
-    let mut ours = entity_state(1, 2, b"twin");
-    (ours[13], ours[15]) = (1, 1);
-    [&ours[..], &ours[..50]].into_iter().for_each(say);
-    backend.expect("also uses site 1, application 1");
-    let found = wait_for("the counts", || {
-        Some(survey(&rig)).filter(|found| found["ignored"]["truncated"] == 1)
+    // These are ten more entities than the run has room for.
+    let crowd: Vec<_> = (2..=310).map(|entity| entity_state(entity, 2, b"x")).collect();
+    for bundle in crowd.chunks(50) {
+        peer.send_to(&bundle.concat(), &listen);
+    }
+    // This one claims the run's own site and application. It is sent whole, and then cut short.
+    let mut clashing = entity_state(1, 2, b"twin");
+    set_field(&mut clashing, offset::SITE, &1_u16.to_be_bytes());
+    set_field(&mut clashing, offset::APPLICATION, &1_u16.to_be_bytes());
+    peer.send_to(&clashing, &listen);
+    peer.send_to(&clashing[..50], &listen);
+    backend.wait_for_stderr("also uses site 1, application 1");
+    let counts = wait_for("the counts", || {
+        let counts = statistics(&rig);
+        if counts["ignored"]["truncated"] == 1 { Some(counts) } else { None }
     });
-    assert_eq!(
-        [&found["ignored"]["over_cap"], &found["ignored"]["id_clash"], &found["accepted"]],
-        [10, 1, 300]
-    );
-    assert!(found["ignored"]["own"].as_u64() > Some(0));
-    let text = rig.succeed("dis");
-    assert!(
-        text.contains("=1+1?[2J,\"")
-            && text.contains("opposing")
-            && text.contains("1:2:225:1:3:0:0"),
-        "{text}"
-    );
+    assert_eq!(counts["ignored"]["over_cap"], 10);
+    assert_eq!(counts["ignored"]["id_clash"], 1);
+    assert_eq!(counts["accepted"], 300);
+    assert!(counts["ignored"]["own"].as_u64() > Some(0));
+    let listing = rig.succeed("dis");
+    for text in ["=1+1?[2J,\"", "opposing", "1:2:225:1:3:0:0"] {
+        assert!(listing.contains(text), "{listing}");
+    }
 
     rig.becomes("sim.entity_count", |count| count == 301.0);
-    let mut last = entity_state(7, 4, b"x");
-    last[85] = 0x80;
-    say(&last);
+    peer.send_to(&departure(7, 4), &listen);
     rig.becomes("sim.entity_count", |count| count == 300.0);
-    let time_s = rig.get("sim.time_s");
-    rig.becomes("sim.time_s", |later_s| later_s > time_s + 0.6);
-    for (order, frozen) in [("stop", 1.0), ("start", 0.0)] {
-        rig.succeed(&format!("send simulation.{order}"));
-        rig.becomes("sim.frozen", |now| now == frozen);
-    }
-    rig.frames_advance();
+    let departed_s = rig.get("sim.time_s");
+    rig.becomes("sim.time_s", |time_s| time_s > departed_s + 0.6);
+    stop_and_start(&rig);
+    rig.wait_for_frames();
     backend.end_by(Signal::INT);
+
     rig.succeed("replay r.mcap --speed 2");
     assert_eq!(rig.json("r.json")["counts"]["dis.over_cap"], 10);
     rig.succeed("replay r.mcap --verify");
-    assert!(rig.table("r.mcap").1.iter().any(|row| row[1] == "dis-5-6-300"));
+    assert!(rig.table("r.mcap").rows.iter().any(|row| row[Table::ENTITY] == "dis-5-6-300"));
     rig.succeed("export r.mcap r.acmi");
-    assert!(std::fs::read_to_string(rig.path("r.acmi")).unwrap().contains("=1+1?[2J\\,"));
-    let _player = rig.start(&format!("replay r.mcap --paused --from {}", time_s + 0.3));
-    wait_until("the replay", || rig.run("get sim.entity_count").out.contains("300"));
+    assert!(rig.read_text("r.acmi").contains("=1+1?[2J\\,"));
+    let _player = rig.start(&format!("replay r.mcap --paused --from {}", departed_s + 0.3));
+    wait_until("the replay", || rig.run("get sim.entity_count").stdout.contains("300"));
 }
 
 #[test]
-fn survey_needs_no_run_and_hears_every_exercise() {
-    let (rig, tap, listen) = (Rig::new(), Tap::new(), Tap::new().address());
-    assert!(rig.run("dis").err.contains("--listen"));
-    let surveyor = rig.start(&format!("dis --listen {listen} --watch --json"));
-    surveyor.expect("listening");
-    let mut pdus = [entity_state(1, 2, b"VIPER 1"), entity_state(2, 2, b"")];
-    (pdus[0][1], pdus[1][2]) = (9, 25);
-    tap.0.send_to(&pdus.concat(), &listen).unwrap();
+fn dis_command_needs_no_run_and_receives_every_exercise() {
+    let rig = Rig::new();
+    let peer = UdpPeer::new();
+    let listen = spare_address();
+    rig.run("dis").assert_stderr_contains("--listen");
+    let monitor = rig.start(&format!("dis --listen {listen} --watch --json"));
+    monitor.wait_for_stderr("listening");
+
+    let mut of_another_exercise = entity_state(1, 2, b"VIPER 1");
+    of_another_exercise[offset::EXERCISE] = 9;
+    let mut of_an_unknown_type = entity_state(2, 2, b"");
+    of_an_unknown_type[offset::PDU_TYPE] = TRANSMITTER_PDU;
+    peer.send_to(&[of_another_exercise, of_an_unknown_type].concat(), &listen);
+
     let found =
-        wait_for("a line", || surveyor.lines().into_iter().find(|line| line["accepted"] == 1));
-    assert_eq!(
-        [&found["entities"][0]["marking"], &found["unknown_types"]],
-        [&json!("VIPER 1"), &json!({ "25": 1 })]
-    );
-    assert_eq!(found["entities"][0]["source"], tap.address());
-    assert_eq!(
-        rig.run(&format!("dis --listen {listen}")).code,
-        Some(2),
-        "it takes no other program's packets"
-    );
-}
-
-/// How many entities with these numbers the run has.
-fn count_of(rig: &Rig, numbers: Range<u16>) -> usize {
-    let mut client = Client::attach(&rig.bus).unwrap();
-    let frame = client.frame().unwrap();
-    let addresses = frame.entities.iter().filter_map(|entity| address_in(entity.name.as_str()));
-    addresses.filter(|address| numbers.contains(&address[2])).count()
-}
-
-/// A PDU of simulation management from 5:6:1, with no body yet.
-fn management(kind: u8, to: [u16; 3], length: u8) -> Vec<u8> {
-    let mut pdu = vec![7, 1, kind, 5, 0, 0, 0, 0, 0, length, 0, 0, 0, 5, 0, 6, 0, 1];
-    pdu.extend(to.map(u16::to_be_bytes).as_flattened());
-    pdu.resize(length.into(), 0);
-    pdu
-}
-
-/// A Data PDU in which 5:6:1 says that its datum 77 is 9.
-fn data() -> Vec<u8> {
-    let mut pdu = management(20, [0; 3], 48);
-    pdu[35] = 1;
-    pdu[43] = 77;
-    pdu[47] = 9;
-    pdu
+        wait_for("a line", || monitor.json_lines().into_iter().find(|line| line["accepted"] == 1));
+    assert_eq!(found["entities"][0]["marking"], "VIPER 1");
+    assert_eq!(found["entities"][0]["source"], peer.address());
+    assert_eq!(found["unknown_types"], json!({ "25": 1 }));
+    // A second listener would take the first one's packets.
+    rig.run(&format!("dis --listen {listen}")).assert_status(2);
 }
 
 #[test]
 fn recording_with_a_remote_entity_is_flown_on_from_and_the_new_one_verifies() {
     let rig = Rig::new();
-    let tap = Tap::new();
-    let listen = Tap::new().address();
-    let keys =
-        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
-    let first = rig.fly(&format!("run --headless --record first.mcap {keys}"));
-    tap.0.send_to(&entity_state(1, 2, b"VIPER"), &listen).unwrap();
+    let peer = UdpPeer::new();
+    let listen = spare_address();
+    let options = listen_options(&listen, 4);
+    let first = rig.fly(&format!("run --headless --record first.mcap {options}"));
+    peer.send_to(&entity_state(1, 2, b"VIPER"), &listen);
     rig.becomes("sim.entity_count", |count| count == 2.0);
-    rig.frames_advance();
+    rig.wait_for_frames();
     first.end_by(Signal::INT);
 
-    let second = rig.fly(&format!("run first.mcap --headless --record second.mcap {keys}"));
+    let second = rig.fly(&format!("run first.mcap --headless --record second.mcap {options}"));
     assert!(rig.get("ownship.altitude_m") > 1000.0);
     assert_eq!(rig.get("dis-5-6-1.speed_mps"), 100.0);
-    tap.0.send_to(&data(), &listen).unwrap();
-    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").out.contains('9'));
-    assert_eq!(second.end_by(Signal::INT).code, Some(0));
+    peer.send_to(&data_pdu(), &listen);
+    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").stdout.contains('9'));
+    second.end_by(Signal::INT).assert_status(0);
     rig.succeed("replay second.mcap --verify");
 }
 
 #[test]
 fn all_newcomers_appear_when_most_entities_leave_at_once() {
     let rig = Rig::new();
-    let tap = Tap::new();
-    let listen = Tap::new().address();
-    let keys =
-        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=250");
-    let _backend = rig.fly(&format!("run --headless {keys} --set rate_hz=100"));
+    let peer = UdpPeer::new();
+    let listen = spare_address();
+    let options = listen_options(&listen, 250);
+    let _backend = rig.fly(&format!("run --headless {options} --set rate_hz=100"));
     let arrivals = |numbers: Range<u16>| numbers.map(|entity| entity_state(entity, 2, b"x"));
-    let say = |pdus: Vec<Vec<u8>>| {
+    let send_in_bundles = |pdus: Vec<Vec<u8>>| {
         for bundle in pdus.chunks(400) {
-            tap.0.send_to(&bundle.concat(), &listen).unwrap();
+            peer.send_to(&bundle.concat(), &listen);
         }
     };
-    say(arrivals(1..226).collect());
-    wait_until("the first", || count_of(&rig, 1..226) == 225);
+
+    send_in_bundles(arrivals(1..226).collect());
+    wait_until("the first", || count_remote_entities(&rig, 1..226) == 225);
     for (old, new) in [(1..226, 301..526), (301..526, 601..826)] {
-        let departures = arrivals(old.clone()).map(|mut pdu| {
-            pdu[85] = 0x80;
-            pdu
-        });
-        say(departures.chain(arrivals(new.clone())).collect());
-        wait_until("the next", || count_of(&rig, new.clone()) == 225);
-        wait_until("the last to leave", || count_of(&rig, old.clone()) == 0);
+        let departures = old.clone().map(|entity| departure(entity, 2));
+        send_in_bundles(departures.chain(arrivals(new.clone())).collect());
+        wait_until("the next", || count_remote_entities(&rig, new.clone()) == 225);
+        wait_until("the last to leave", || count_remote_entities(&rig, old.clone()) == 0);
     }
-    assert_eq!(survey(&rig)["ignored"], json!({}));
+    assert_eq!(statistics(&rig)["ignored"], json!({}));
 }
 
 #[test]
 fn turret_turns_between_pdus_in_a_recording_that_verifies() {
+    const PRIMARY_TURRET: u32 = 4096;
+    const AZIMUTH_RATE: u32 = 12;
+
     let rig = Rig::new();
-    let tap = Tap::new();
-    let listen = Tap::new().address();
-    let keys =
-        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
+    let peer = UdpPeer::new();
+    let listen = spare_address();
+    let options = listen_options(&listen, 4);
     let backend =
-        rig.fly(&format!("run --headless --record r.mcap --set record.snapshot_s=0.2 {keys}"));
+        rig.fly(&format!("run --headless --record r.mcap --set record.snapshot_s=0.2 {options}"));
+
     let mut pdu = entity_state(1, 2, b"TANK");
-    pdu[9] = 160;
-    pdu[19] = 1;
-    pdu.extend([[0; 4], (4096_u32 + 12).to_be_bytes(), 0.1_f32.to_be_bytes(), [0; 4]].concat());
-    tap.0.send_to(&pdu, &listen).unwrap();
+    let part =
+        [[0; 4], (PRIMARY_TURRET + AZIMUTH_RATE).to_be_bytes(), 0.1_f32.to_be_bytes(), [0; 4]];
+    pdu.extend(part.as_flattened());
+    pdu[offset::PART_COUNT] = 1;
+    let length = pdu.len() as u16;
+    set_field(&mut pdu, offset::LENGTH, &length.to_be_bytes());
+    peer.send_to(&pdu, &listen);
+
     rig.becomes("sim.entity_count", |count| count == 2.0);
     rig.becomes("dis-5-6-1.turret.azimuth_deg", |azimuth_deg| azimuth_deg > 3.0);
     backend.end_by(Signal::INT);
@@ -313,54 +362,59 @@ fn turret_turns_between_pdus_in_a_recording_that_verifies() {
 #[test]
 fn every_address_and_connection_has_one_identity_and_none_echoes_another() {
     let rig = Rig::new();
-    let taps = [(); 3].map(|()| Tap::new());
-    let [first, second, third] = taps.each_ref().map(Tap::address);
-    let listen = Tap::new().address();
+    let peers = [UdpPeer::new(), UdpPeer::new(), UdpPeer::new()];
+    let [first, second, third] = peers.each_ref().map(UdpPeer::address);
+    let listen = spare_address();
     let identity = "application = 7, force = 'opposing'";
-    rig.write(
-        "s.toml",
-        format!(
-            "include = ['circuit']\nbus.remote_entities = 4\n\
-             dis = {{ listen = '{listen}', send = ['{first}', '{second}'], timeout_s = 3600, {identity} }}\n\
-             connection.more = {{ type = 'dis', send = ['{third}', '{listen}'], {identity} }}"
-        ),
+    let scenario = format!(
+        "include = ['circuit']\n\
+         bus.remote_entities = 4\n\
+         dis = {{ listen = '{listen}', send = ['{first}', '{second}'], timeout_s = 3600, \
+         {identity} }}\n\
+         connection.more = {{ type = 'dis', send = ['{third}', '{listen}'], {identity} }}"
     );
+    rig.write("s.toml", scenario);
     let backend = rig.fly("run s.toml --headless");
-    for tap in &taps {
-        assert_eq!(tap.next(|pdu| pdu[2] == 1)[12..19], [0, 1, 0, 7, 0, 1, 2]);
+    for peer in &peers {
+        // The site is 1, the application 7, the entity 1 and the force 2.
+        let pdu = peer.receive(is_entity_state);
+        assert_eq!(pdu[offset::SITE..=offset::FORCE], [0, 1, 0, 7, 0, 1, 2]);
     }
-    taps[0].0.send_to(&[entity_state(1, 2, b""), data()].concat(), &listen).unwrap();
-    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").out.contains('9'));
+
+    peers[0].send_to(&[entity_state(1, 2, b""), data_pdu()].concat(), &listen);
+    wait_until("its data", || rig.run("get dis-5-6-1.data.datum.77").stdout.contains('9'));
     rig.succeed("send simulation.comment text=done");
-    assert_eq!(taps[2].next(|pdu| pdu[2] != 1)[2], 22, "a Set Data PDU came before the comment");
-    wait_until("its own PDUs", || survey(&rig)["ignored"]["own"].as_u64() > Some(0));
-    assert!(!backend.err().contains("clash"));
-    assert!(rig.run("check s.toml --set dis.send=[]").err.contains("at least one address"));
+    let event = peers[2].receive(|pdu| !is_entity_state(pdu));
+    assert_eq!(event[offset::PDU_TYPE], COMMENT_PDU, "a Set Data PDU came before the comment");
+
+    wait_until("its own PDUs", || statistics(&rig)["ignored"]["own"].as_u64() > Some(0));
+    assert!(!backend.stderr().contains("clash"));
+    rig.run("check s.toml --set dis.send=[]").assert_stderr_contains("at least one address");
 }
 
 #[test]
 fn replay_shows_its_entities_and_commands_nobody() {
+    const FIRE_TARGET: Range<usize> = 18..24;
+
     let rig = Rig::new();
-    let live = Tap::new();
-    let listen = Tap::new().address();
-    let keys =
-        format!("--set dis.listen={listen} --set dis.timeout_s=3600 --set bus.remote_entities=4");
-    let backend = rig.fly(&format!("run --headless --record r.mcap {keys}"));
-    live.0.send_to(&entity_state(1, 2, b""), &listen).unwrap();
+    let peer = UdpPeer::new();
+    let listen = spare_address();
+    let options = listen_options(&listen, 4);
+    let backend = rig.fly(&format!("run --headless --record r.mcap {options}"));
+    peer.send_to(&entity_state(1, 2, b""), &listen);
     rig.becomes("sim.entity_count", |count| count == 2.0);
-    for (order, frozen) in [("stop", 1.0), ("start", 0.0)] {
-        rig.succeed(&format!("send simulation.{order}"));
-        rig.becomes("sim.frozen", |now| now == frozen);
-    }
+    stop_and_start(&rig);
     rig.succeed("set dis-5-6-1.data.armed true");
     rig.succeed("send simulation.fire entity=ownship target=dis-5-6-1 munition=2:0:0:0:0:0:0");
     rig.succeed("send simulation.comment text=done");
-    rig.frames_advance();
+    rig.wait_for_frames();
     backend.end_by(Signal::INT);
 
-    let _player = rig.start(&format!("replay r.mcap --stay --set dis.send={}", live.address()));
-    live.next(|pdu| pdu[2] == 1);
-    let shot = live.next(|pdu| pdu[2] != 1);
-    assert_eq!((shot[2], &shot[18..24]), (2, &[0; 6][..]), "it is a Fire PDU with no target");
-    assert_eq!(live.next(|pdu| pdu[2] != 1)[2], 22);
+    let _player = rig.start(&format!("replay r.mcap --stay --set dis.send={}", peer.address()));
+    peer.receive(is_entity_state);
+    let shot = peer.receive(|pdu| !is_entity_state(pdu));
+    assert_eq!(shot[offset::PDU_TYPE], FIRE_PDU);
+    assert_eq!(shot[FIRE_TARGET], [0; 6], "the replayed shot has no target");
+    let next_event = peer.receive(|pdu| !is_entity_state(pdu));
+    assert_eq!(next_event[offset::PDU_TYPE], COMMENT_PDU);
 }

@@ -1,3 +1,5 @@
+//! The display's process: its keyboard, its timing, and its life beside the backend's.
+
 use ironbird_bus::Client;
 use ironbird_world::settings::{Camera, View};
 
@@ -7,7 +9,7 @@ use crate::support::{IRONBIRD, Rig, Signal, is_running, signal, wait_for, wait_u
 #[test]
 fn keyboard_flies_from_the_window_that_run_opens() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let backend = rig.fly("run --report r.json");
     focus_display(&rig);
     xdotool(&rig, "key p keydown Right keydown w");
@@ -21,15 +23,16 @@ fn keyboard_flies_from_the_window_that_run_opens() {
     wait_until("the chase view", || client.setting::<Camera>().view() == View::Chase);
 
     let display = backend.children()[0];
-    assert_eq!(backend.end_by(Signal::INT).code, Some(0));
+    backend.end_by(Signal::INT).assert_status(0);
     assert!(!is_running(display));
 }
 
 #[test]
 fn inputs_are_timed_to_the_buffer_swap() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
-    // The first picture comes when it comes; only inputs after it can be timed.
+    let _x_server = xvfb::start(&mut rig);
+    // Only inputs after the first rendered frame can be timed, and that may come late. So each try
+    // flies for longer.
     let mut seconds = 1;
     let latency = wait_for("a timed swap", || {
         seconds *= 2;
@@ -38,8 +41,8 @@ fn inputs_are_timed_to_the_buffer_swap() {
             rig.succeed("set ownship.controls.throttle 0.5");
         }
         backend.end_by(Signal::INT);
-        Some(rig.json("r.json")["latency_us"].clone())
-            .filter(|all| all["input_to_display"]["count"] != 0)
+        let latency = rig.json("r.json")["latency_us"].take();
+        if latency["input_to_display"]["count"] == 0 { None } else { Some(latency) }
     });
     let [shown, applied] = ["input_to_display", "input_to_state"].map(|stage| &latency[stage]);
     assert!(shown["count"].as_u64() <= applied["count"].as_u64());
@@ -49,7 +52,7 @@ fn inputs_are_timed_to_the_buffer_swap() {
 #[test]
 fn stopped_and_killed_display_does_not_stop_the_frames_or_keep_its_keys_down() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let backend = rig.fly("run");
     focus_display(&rig);
     xdotool(&rig, "keydown d");
@@ -59,23 +62,20 @@ fn stopped_and_killed_display_does_not_stop_the_frames_or_keep_its_keys_down() {
     let stopped_at = rig.get("sim.frame");
     rig.becomes("sim.frame", |frame| frame > stopped_at + 500.0);
     signal(display, Signal::KILL);
-    backend.expect("display `front` has ended");
+    backend.wait_for_stderr("display `front` has ended");
     rig.becomes("ownship.controls.yaw", |yaw| yaw == 0.0);
-    rig.frames_advance();
+    rig.wait_for_frames();
 }
 
 #[test]
 fn display_is_started_again_after_a_build_has_replaced_the_command() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let command = rig.path("ironbird").display().to_string();
-    let install = || {
-        let copied = rig.start_program("cp", &["--remove-destination", IRONBIRD, &command]).end();
-        assert_eq!(copied.code, Some(0), "{copied:?}");
-    };
+    let install = || rig.output_of("cp", &["--remove-destination", IRONBIRD, &command]);
     install();
     let backend = rig.start_program(&command, &["run", "--set", "world.terrain=none"]);
-    backend.expect("Ctrl-C ends the run");
+    backend.wait_for_stderr("Ctrl-C ends the run");
     let first = backend.children()[0];
     install();
     signal(first, Signal::KILL);
@@ -85,7 +85,7 @@ fn display_is_started_again_after_a_build_has_replaced_the_command() {
 #[test]
 fn displays_end_with_the_backend_however_it_ends() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     for ending in [Signal::TERM, Signal::KILL] {
         let backend = rig.fly("run --set channel.left.yaw_deg=-75 --set channel.front.fov_deg=75");
         let displays = backend.children();
@@ -99,9 +99,9 @@ fn displays_end_with_the_backend_however_it_ends() {
 }
 
 #[test]
-fn display_started_by_hand_finds_each_backend_by_itself() {
+fn display_started_apart_from_a_run_finds_each_backend_by_itself() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let _display = rig.start("display --size 320x200");
     focus_display(&rig);
     for _ in 0..2 {
@@ -119,7 +119,7 @@ fn broken_screen_is_reported_and_the_flight_goes_on() {
     let mut rig = Rig::new();
     rig.screen = Some("unix:59999".into());
     let backend = rig.fly("run");
-    backend.expect("cannot open a window");
-    backend.expect("3 times in a row");
-    rig.frames_advance();
+    backend.wait_for_stderr("cannot open a window");
+    backend.wait_for_stderr("3 times in a row");
+    rig.wait_for_frames();
 }

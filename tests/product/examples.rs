@@ -1,63 +1,71 @@
 //! The programs in `examples/`, against the real backend. pytest runs the Python one.
 
 use std::mem::offset_of;
-use std::path::Path;
 
 use ironbird_world::entity::EntityState;
 use ironbird_world::swarm::{Drone, SwarmInfo};
 
-use crate::support::{Ended, IRONBIRD, Rig, Signal, wait_until};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-/// Something that cargo has built beside the command.
-pub(crate) fn built(path: &str) -> String {
-    Path::new(IRONBIRD).with_file_name(path).display().to_string()
-}
+use crate::support::{Ended, REPOSITORY, Rig, Signal, built_path, wait_until};
 
 /// Compiles and runs a C program that uses the header and the library.
-fn run_c(rig: &Rig, source: &str) -> Ended {
-    let (include, library) = (format!("-I{ROOT}/runtime/bus/c/include"), built("deps"));
-    // An rpath of the old kind comes before the library path, where cargo may have left an older build.
-    let (search, rpath) =
-        (format!("-L{library}"), format!("-Wl,--disable-new-dtags,-rpath,{library}"));
+fn compile_and_run_c(rig: &Rig, source: &str) -> Ended {
+    let include = format!("-I{REPOSITORY}/runtime/bus/c/include");
+    let library_folder = built_path("deps");
+    let search = format!("-L{library_folder}");
+    // An rpath of the old kind comes before the library path, where cargo may have left an older
+    // build.
+    let rpath = format!("-Wl,--disable-new-dtags,-rpath,{library_folder}");
     let mut arguments = vec![source, &include, &search, &rpath];
     arguments.extend(
         "-std=c11 -Wall -Wextra -Wpedantic -Werror -lironbird_client -lm -o program".split(' '),
     );
     let compiled = rig.start_program("gcc", &arguments).end();
-    assert_eq!(compiled.code, Some(0), "{}", compiled.err);
+    assert_eq!(compiled.code, Some(0), "{}", compiled.stderr);
     rig.start_program(&rig.path("program").display().to_string(), &[]).end()
 }
 
-fn assert_banks(language: &str, run: impl FnOnce(&Rig) -> Ended) {
+/// Asserts that the example client in one language banks the aircraft, and announces that on the
+/// bus.
+fn assert_client_banks(language: &str, run: impl FnOnce(&Rig) -> Ended) {
     let rig = Rig::new();
     let _backend = rig.fly("run");
     let tracer = rig.trace("example.*");
     let ended = run(&rig);
-    assert_eq!(ended.code, Some(0), "{ended:?}");
-    assert!(ended.out.starts_with("found ") && ended.out.contains("ownship"), "{ended:?}");
-    assert!(ended.out.contains("\nbanked at 5"), "{ended:?}");
-    tracer.prints(&format!("example.banked language=\"{language}\""));
+    ended.assert_status(0);
+    assert!(ended.stdout.starts_with("found "), "{ended:?}");
+    ended.assert_stdout_contains("ownship");
+    ended.assert_stdout_contains("\nbanked at 5");
+    tracer.wait_for_stdout(&format!("example.banked language=\"{language}\""));
     assert!(rig.get("ownship.roll_deg") > 10.0);
 }
 
 #[test]
 fn rust_client_banks_the_aircraft() {
-    assert_banks("Rust", |rig| rig.start_program(&built("examples/client"), &[]).end());
+    assert_client_banks("Rust", |rig| rig.start_program(&built_path("examples/client"), &[]).end());
 }
 
 #[test]
 fn c_client_banks_the_aircraft() {
-    assert_banks("C", |rig| run_c(rig, &format!("{ROOT}/examples/client.c")));
+    assert_client_banks("C", |rig| {
+        compile_and_run_c(rig, &format!("{REPOSITORY}/examples/client.c"))
+    });
 }
 
 #[test]
 fn c_header_lays_out_records_as_the_bus_does_and_mistakes_are_errors() {
+    /// Writes C assertions that a struct has the size and the offsets of its Rust counterpart.
     macro_rules! same_layout {
         ($c:literal, $rust:ty: $($field:ident)+) => {
-            [$(format!("assert(offsetof({}, {}) == {});", $c, stringify!($field), offset_of!($rust, $field))),+].concat()
-                + &format!("assert(sizeof({}) == {});", $c, size_of::<$rust>())
+            [
+                $(format!(
+                    "assert(offsetof({}, {}) == {});",
+                    $c,
+                    stringify!($field),
+                    offset_of!($rust, $field)
+                ),)+
+                format!("assert(sizeof({}) == {});", $c, size_of::<$rust>()),
+            ]
+            .concat()
         };
     }
     let asserts = [
@@ -105,25 +113,25 @@ fn c_header_lays_out_records_as_the_bus_does_and_mistakes_are_errors() {
     let rig = Rig::new();
     let _backend = rig.fly("run");
     rig.write("mistakes.c", source);
-    let ended = run_c(&rig, "mistakes.c");
-    assert_eq!(ended.code, Some(0), "{ended:?}");
+    let ended = compile_and_run_c(&rig, "mistakes.c");
+    ended.assert_status(0);
 }
 
 #[test]
 fn plug_ins_fly_log_and_take_their_own_message() {
     let rig = Rig::new();
     rig.write("rig/plugins.toml", include_str!("../../examples/plugins.toml"));
-    let backend = rig.start_program(&built("examples/plugins"), &["run", "rig/plugins.toml"]);
-    backend.expect("Ctrl-C ends the run");
-    assert!(rig.run("send autopilot.bank bank=20").err.contains("did you mean `bank_deg`?"));
+    let backend = rig.start_program(&built_path("examples/plugins"), &["run", "rig/plugins.toml"]);
+    backend.wait_for_stderr("Ctrl-C ends the run");
+    rig.run("send autopilot.bank bank=20").assert_stderr_contains("did you mean `bank_deg`?");
     assert_eq!(rig.succeed("send autopilot.bank bank_deg=20"), "applied\n");
     assert_eq!(rig.get("ownship.autopilot.bank_deg"), 20.0);
     wait_until("the bank in the log", || {
-        let log = std::fs::read_to_string(rig.path("rig/roll.log")).unwrap();
+        let log = rig.read_text("rig/roll.log");
         log.lines()
             .any(|line| line.parse().is_ok_and(|roll_deg: f64| (roll_deg - 20.0).abs() < 2.0))
     });
-    wait_until("the staircase", || (rig.apart_m("stairs-1", "stairs-5")[2] - 8.0).abs() < 0.1);
+    wait_until("the staircase", || (rig.offset_neu_m("stairs-1", "stairs-5")[2] - 8.0).abs() < 0.1);
 }
 
 #[test]
@@ -131,9 +139,10 @@ fn connection_that_panics_is_reported_and_restarted_while_the_loop_goes_on() {
     let rig = Rig::new();
     rig.write("plugins.toml", include_str!("../../examples/plugins.toml"));
     let run = ["run", "plugins.toml", "--set", "connection.log.file=/dev/full"];
-    let backend = rig.start_program(&built("examples/plugins"), &run);
-    backend.expect("connection `connection.log` panicked; restarting it in 400ms");
-    rig.frames_advance();
+    let backend = rig.start_program(&built_path("examples/plugins"), &run);
+    backend.wait_for_stderr("connection `connection.log` panicked; restarting it in 400ms");
+    rig.wait_for_frames();
     let ended = backend.end_by(Signal::INT);
-    assert!(ended.code == Some(0) && ended.out.contains("connection.log.failures: "), "{ended:?}");
+    ended.assert_status(0);
+    ended.assert_stdout_contains("connection.log.failures: ");
 }

@@ -1,4 +1,6 @@
-use crate::support::pty::Board;
+//! Serial boards that were made for FlightGear's generic protocol.
+
+use crate::support::serial_board::Board;
 use crate::support::{Rig, Signal};
 
 const PROTOCOL: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -44,24 +46,21 @@ fn board_made_for_flightgear_flies_from_its_own_file() {
     rig.write("top.toml", "include = ['my rig/rig.toml']");
     let mut board = Board::plug_in(&rig.path("my rig/board"));
     let backend = rig.fly("run top.toml --record flight.mcap");
-    backend.expect("until `inputs` or `outputs` maps them: /controls/engines/engine/mixture\n");
-    board.is_sent("4921.3,1,0\n");
-    board.say("250,0.5,1,0.9\r\n");
-    board.is_sent("4921.3,1,1\n");
-    assert_eq!(
-        [rig.get("ownship.controls.throttle"), rig.get("ownship.controls.pitch")],
-        [0.25, -0.5]
+    backend.wait_for_stderr(
+        "until `inputs` or `outputs` maps them: /controls/engines/engine/mixture\n",
     );
+    board.wait_for_text("4921.3,1,0\n");
+    board.send("250,0.5,1,0.9\r\n");
+    board.wait_for_text("4921.3,1,1\n");
+    assert_eq!(rig.get("ownship.controls.throttle"), 0.25);
+    assert_eq!(rig.get("ownship.controls.pitch"), -0.5);
     backend.end_by(Signal::INT);
-    board.is_sent("0.0,0,0\nbye\n");
+    board.wait_for_text("0.0,0,0\nbye\n");
 
     std::fs::remove_file(rig.path("my rig/console.xml")).unwrap();
     rig.expect_end("replay flight.mcap --speed 100", 0, "--set serial.console.port=");
     rig.write("my rig/console.xml", PROTOCOL.replace("0.001", "0,001"));
     let refused = rig.run("check top.toml");
-    assert!(
-        refused.code == Some(2)
-            && refused.err.contains("rig.toml:7: my rig/console.xml:8: `factor`"),
-        "{refused:?}"
-    );
+    refused.assert_status(2);
+    refused.assert_stderr_contains("rig.toml:7: my rig/console.xml:8: `factor`");
 }

@@ -3,16 +3,20 @@
 use std::fs;
 use std::net::UdpSocket;
 
-use crate::support::pty::Board;
-use crate::support::{Rig, Signal, spare_address};
-use crate::types::{DRAG, SHELL};
+use crate::support::fixtures::{DRAG_MODEL, SHELL_TYPE};
+use crate::support::network::spare_address;
+use crate::support::serial_board::Board;
+use crate::support::{Rig, Signal};
 
 #[test]
 fn recording_opens_no_port_unless_the_user_gives_it() {
-    let (rig, address) = (Rig::new(), spare_address());
+    let rig = Rig::new();
+    let address = spare_address();
     let keys = format!(
-        "serial.a = {{ port = 'port', boot_s = 0, outputs.ias = {{ from = 'ownship.airspeed_mps' }} }}\n\
-         dis.listen = '{address}'\nbus.remote_entities = 8"
+        "serial.a = {{ port = 'port', boot_s = 0, \
+         outputs.ias = {{ from = 'ownship.airspeed_mps' }} }}\n\
+         dis.listen = '{address}'\n\
+         bus.remote_entities = 8"
     );
     rig.write("s.toml", format!("include = ['circuit']\n{keys}"));
     rig.succeed("run s.toml --unpaced --duration 1 --record s.mcap");
@@ -21,18 +25,19 @@ fn recording_opens_no_port_unless_the_user_gives_it() {
         [("replay s.mcap --paused", "ends the replay"), ("run s.mcap", "ends the run")]
     {
         let process = rig.start(&format!("{command} --headless"));
-        process.expect(ready);
+        process.wait_for_stderr(ready);
         let files = fs::read_dir(format!("/proc/{}/fd", process.id())).unwrap();
         let opened: Vec<_> =
             files.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()).collect();
         assert!(!opened.contains(&rig.path("port").canonicalize().unwrap()), "{command}");
         UdpSocket::bind(&address).unwrap();
-        assert!(
-            process.end_by(Signal::INT).err.contains("only with --rig, or --set serial.a.port=")
-        );
+        process
+            .end_by(Signal::INT)
+            .assert_stderr_contains("only with --rig, or --set serial.a.port=");
     }
     let _player = rig.start("replay s.mcap --paused --headless --rig s.toml");
-    board.hears("ias", |airspeed| airspeed.starts_with("55"));
+    // The same recording drives the board once the user names the rig.
+    board.wait_for_value("ias", |airspeed| airspeed.starts_with("55"));
 }
 
 #[test]
@@ -56,17 +61,21 @@ fn recording_writes_no_file_unasked() {
 #[test]
 fn recording_holds_a_type_s_model_only_if_the_run_used_it() {
     let rig = Rig::new();
-    rig.write("drag.dml", format!("{DRAG}<!-- a trade secret -->"));
-    rig.write("shell.toml", SHELL);
+    rig.write("drag.dml", format!("{DRAG_MODEL}<!-- a trade secret -->"));
+    rig.write("shell.toml", SHELL_TYPE);
     rig.write("s.toml", "include = ['circuit']\ntype.secret.parent = 'shell.toml'");
-    let create = "{message='entity.create',name='b',type='secret',latitude_deg=47,longitude_deg=11,altitude_m=9000}";
+    let create = "{message='entity.create',name='b',type='secret',latitude_deg=47,longitude_deg=11,\
+        altitude_m=9000}";
     rig.succeed("run s.toml --unpaced --duration 1 --record unused.mcap");
     let backend = rig.fly("run s.toml --headless --record sent.mcap");
     rig.succeed(
         "send entity.create name=b type=secret latitude_deg=47 longitude_deg=11 altitude_m=9000",
     );
     backend.end_by(Signal::INT);
-    rig.succeed(&format!("run s.toml --unpaced --duration 1 --record planned.mcap --set event.a={{at_s=1.05,send=[{create}]}}"));
+    rig.succeed(&format!(
+        "run s.toml --unpaced --duration 1 --record planned.mcap \
+         --set event.a={{at_s=1.05,send=[{create}]}}"
+    ));
     for (file, is_held) in [("unused.mcap", false), ("sent.mcap", true), ("planned.mcap", true)] {
         let bytes = fs::read(rig.path(file)).unwrap();
         assert_eq!(String::from_utf8_lossy(&bytes).contains("a trade secret"), is_held, "{file}");
@@ -79,14 +88,14 @@ fn recording_holds_a_type_s_model_only_if_the_run_used_it() {
 fn samples_that_cannot_be_read_are_counted_and_the_rest_is_given() {
     let rig = Rig::new();
     rig.succeed("run --unpaced --duration 1 --record whole.mcap");
-    rig.alter("whole.mcap", "bad.mcap", |topic, text| match topic {
+    rig.alter_recording("whole.mcap", "bad.mcap", |topic, text| match topic {
         "/entity/ownship" if text.contains("\"frame\":500,") => {
             text.replace("\"latitude_deg\":", "\"latitude_deg\":{")
         }
         _ => text,
     });
     rig.expect_end("export bad.mcap bad.csv", 1, "1 sample");
-    assert_eq!(fs::read_to_string(rig.path("bad.csv")).unwrap().lines().count(), 1 + 50);
+    assert_eq!(rig.read_text("bad.csv").lines().count(), 1 + 50);
     rig.expect_end("replay bad.mcap --headless --from 0.4", 1, "could not be read");
 }
 
@@ -98,11 +107,11 @@ fn control_characters_do_not_reach_the_terminal() {
     let tracer = rig.trace("simulation.*");
     rig.succeed("set attribute.page \u{9b}2J");
     rig.succeed("send simulation.comment text=\u{9b}2J");
-    tracer.prints("\\u009b2J");
+    tracer.wait_for_stdout("\\u009b2J");
     assert_eq!(rig.get_all("attribute.page")["attribute.page"], "\u{9b}2J");
     let printed = rig.succeed("get attribute.page");
     let ended = backend.end_by(Signal::INT);
-    for text in [printed, tracer.out(), ended.out, ended.err] {
+    for text in [printed, tracer.stdout(), ended.stdout, ended.stderr] {
         assert!(!text.contains(['\u{1b}', '\u{9b}']), "{text:?}");
     }
 }

@@ -3,39 +3,48 @@
 use ironbird_bus::Client;
 use serde_json::{Value, json};
 
-use crate::support::{PATIENCE, Rig, Signal, wait_until};
+use crate::support::serial_board::Board;
+use crate::support::{Rig, Signal, TIMEOUT, assert_within, wait_until};
 
-fn flown(scenario: &str, seconds: f64) -> Rig {
+/// Flies a scenario unpaced, and records it in `s.mcap` at ten samples a second.
+fn fly_and_record(scenario: &str, seconds: f64) -> Rig {
     let rig = Rig::new();
     rig.write("s.toml", format!("rate_hz = 100\nrecord.state_hz = 10\n{scenario}"));
-    rig.rehearse(&format!("s.toml --duration {seconds} --record s.mcap --enforce"));
+    rig.fly_unpaced(&format!("s.toml --duration {seconds} --record s.mcap --enforce"));
     rig
 }
 
-fn last(rig: &Rig, title: &str) -> f64 {
+/// Returns the ownship's last value in one column of `s.mcap`.
+fn last_value(rig: &Rig, title: &str) -> f64 {
     rig.numbers("s.mcap", "ownship", title).pop().unwrap()
 }
 
 #[test]
 fn reposition_keeps_failures_levers_and_targets() {
-    let rig = flown(
-        "entity.ownship = { type = 'jet', airspeed_mps = 75, trim = true, set.controls.gear_down = true }\n\
-         event.a = { at_s = 0.5, set.ownship = { autopilot.altitude_msl_m = 2000, failures.gear_stuck = true } }\n\
-         event.b = { at_s = 1, send = [{ message = 'entity.set.location', entity = 'ownship', altitude_m = 400, airspeed_mps = 75 }] }",
+    let rig = fly_and_record(
+        "entity.ownship = { type = 'jet', airspeed_mps = 75, trim = true, \
+         set.controls.gear_down = true }\n\
+         event.a = { at_s = 0.5, set.ownship = { autopilot.altitude_msl_m = 2000, \
+         failures.gear_stuck = true } }\n\
+         event.b = { at_s = 1, send = [{ message = 'entity.set.location', entity = 'ownship', \
+         altitude_m = 400, airspeed_mps = 75 }] }",
         2.0,
     );
-    let kept =
-        ["controls.gear_down", "gear.extension", "failures.gear_stuck", "autopilot.altitude_msl_m"];
-    assert_eq!(kept.map(|title| last(&rig, title)), [1.0, 1.0, 1.0, 2000.0]);
-    assert!((last(&rig, "altitude_m") - 400.0).abs() < 1.0);
+    assert_eq!(last_value(&rig, "controls.gear_down"), 1.0);
+    assert_eq!(last_value(&rig, "gear.extension"), 1.0);
+    assert_eq!(last_value(&rig, "failures.gear_stuck"), 1.0);
+    assert_eq!(last_value(&rig, "autopilot.altitude_msl_m"), 2000.0);
+    assert_within(last_value(&rig, "altitude_m"), 400.0, 1.0);
 }
 
 #[test]
 fn reset_undoes_what_events_have_done() {
-    let create = "{ message = 'entity.create', name = 'van', type = 'truck', latitude_deg = 47.26, longitude_deg = 11.34 }";
-    let rig = flown(
+    let create = "{ message = 'entity.create', name = 'van', type = 'truck', latitude_deg = 47.26, \
+        longitude_deg = 11.34 }";
+    let rig = fly_and_record(
         &format!(
-            "include = ['circuit']\nevent.storm = {{ at_s = 2, set.sim.wind.speed_mps = 15, send = [{create}] }}\n\
+            "include = ['circuit']\n\
+             event.storm = {{ at_s = 2, set.sim.wind.speed_mps = 15, send = [{create}] }}\n\
              event.again = {{ at_s = 3, set.sim.reset = true }}"
         ),
         5.5,
@@ -44,59 +53,79 @@ fn reset_undoes_what_events_have_done() {
     assert_eq!([15, 25, 35, 55].map(|sample| winds_mps[sample]), [0.0, 15.0, 0.0, 15.0]);
 }
 
+/// How a trainer flies just after it has been put on final approach.
+#[derive(Debug)]
+struct Approach {
+    airspeed_mps: f64,
+    slope_deg: f64,
+}
+
+impl Approach {
+    /// Flies a trainer that starts with `start_keys`, and is put on final approach after half a
+    /// second.
+    fn fly_after(start_keys: &str) -> Self {
+        let send = "{ message = 'entity.set.approach', entity = 'ownship' }";
+        let scenario = format!(
+            "entity.ownship = {{ type = 'trainer', {start_keys} }}\n\
+             event.a = {{ at_s = 0.5, send = [{send}] }}"
+        );
+        let rig = fly_and_record(&scenario, 2.0);
+        // These two samples are a second apart.
+        let altitudes_m = rig.numbers("s.mcap", "ownship", "altitude_m");
+        let sink_mps = altitudes_m[10] - altitudes_m[20];
+        let airspeed_mps = last_value(&rig, "airspeed_mps");
+        Self { airspeed_mps, slope_deg: (sink_mps / airspeed_mps).asin().to_degrees() }
+    }
+}
+
 #[test]
 fn approach_is_at_three_degrees_whatever_came_before_and_a_glide_with_no_engine() {
-    let on_final = |start: &str| {
-        let send = "{ message = 'entity.set.approach', entity = 'ownship' }";
-        let rig = flown(
-            &format!(
-                "entity.ownship = {{ type = 'trainer', {start} }}\nevent.a = {{ at_s = 0.5, send = [{send}] }}"
-            ),
-            2.0,
-        );
-        let heights_m = rig.numbers("s.mcap", "ownship", "altitude_m");
-        let airspeed_mps = last(&rig, "airspeed_mps");
-        (airspeed_mps, ((heights_m[10] - heights_m[20]) / airspeed_mps).asin().to_degrees())
-    };
-    for start in ["trim = true", "on_ground = true, set.controls.flaps = 1"] {
-        let (airspeed_mps, slope_deg) = on_final(start);
-        // Its handbook gives 60 to 70 knots.
-        assert!(
-            (30.0..37.0).contains(&airspeed_mps) && (slope_deg - 3.0).abs() < 0.1,
-            "{start}: {airspeed_mps} {slope_deg}"
-        );
+    for start_keys in ["trim = true", "on_ground = true, set.controls.flaps = 1"] {
+        let approach = Approach::fly_after(start_keys);
+        // The aircraft's handbook gives 60 to 70 knots.
+        assert!((30.0..37.0).contains(&approach.airspeed_mps), "{start_keys}: {approach:?}");
+        assert!((approach.slope_deg - 3.0).abs() < 0.1, "{start_keys}: {approach:?}");
     }
-    let (_, glide_deg) = on_final("on_ground = true, set.failures.engine = true");
-    assert!((4.0..9.0).contains(&glide_deg), "{glide_deg}");
+    let glide = Approach::fly_after("on_ground = true, set.failures.engine = true");
+    assert!((4.0..9.0).contains(&glide.slope_deg), "{glide:?}");
 }
 
 #[test]
 fn events_and_formations_follow_a_name_that_is_created_again() {
-    let create = "message = 'entity.create', name = 'ownship', latitude_deg = 47.26, longitude_deg = 11.34, altitude_m = 60";
+    let create = "message = 'entity.create', name = 'ownship', latitude_deg = 47.26, \
+        longitude_deg = 11.34, altitude_m = 60";
     for kind in ["quadcopter", "other"] {
-        let rig = flown(
+        let rig = fly_and_record(
             &format!(
-                "type.other.parent = 'quadcopter'\nentity.ownship = {{ type = 'quadcopter', altitude_m = 50, trim = true }}\n\
-                 entity.wing.type = 'quadcopter'\nformation.f = {{ leader = 'ownship', followers = ['wing'] }}\n\
-                 event.a = {{ at_s = 1, send = [{{ message = 'entity.remove', entity = 'ownship' }}] }}\n\
+                "type.other.parent = 'quadcopter'\n\
+                 entity.ownship = {{ type = 'quadcopter', altitude_m = 50, trim = true }}\n\
+                 entity.wing.type = 'quadcopter'\n\
+                 formation.f = {{ leader = 'ownship', followers = ['wing'] }}\n\
+                 event.a = {{ at_s = 1, send = [{{ message = 'entity.remove', \
+                 entity = 'ownship' }}] }}\n\
                  event.b = {{ at_s = 2, send = [{{ {create}, type = '{kind}' }}] }}\n\
                  event.c = {{ at_s = 3, set.ownship.controls.yaw = 0.01 }}"
             ),
             15.0,
         );
         let wing_m = rig.numbers("s.mcap", "wing", "altitude_m").pop().unwrap();
-        assert!(
-            last(&rig, "controls.yaw") == 0.01 && (wing_m - 60.0).abs() < 1.0,
-            "{kind}: {wing_m}"
-        );
+        assert_eq!(last_value(&rig, "controls.yaw"), 0.01, "{kind}: {wing_m}");
+        assert!((wing_m - 60.0).abs() < 1.0, "{kind}: {wing_m}");
     }
 }
 
 #[test]
-fn panel_follows_a_name_that_is_created_again() {
+fn serial_board_follows_a_name_that_is_created_again() {
+    struct Case {
+        kind: &'static str,
+        altitude_m: u32,
+        flaps: f64,
+    }
+
     let rig = Rig::new();
-    let mut board = crate::support::pty::Board::plug_in(&rig.path("port"));
-    let mappings = "inputs.x = { to = 'ownship.controls.flaps' }, outputs.alt = { from = 'ownship.altitude_m' }";
+    let mut board = Board::plug_in(&rig.path("port"));
+    let mappings = "inputs.x = { to = 'ownship.controls.flaps' }, \
+        outputs.alt = { from = 'ownship.altitude_m' }";
     rig.write(
         "s.toml",
         format!(
@@ -104,14 +133,18 @@ fn panel_follows_a_name_that_is_created_again() {
         ),
     );
     let _backend = rig.fly("run s.toml --headless");
-    for (kind, altitude_m, flaps) in [("trainer", 2500, 0.25), ("jet", 3500, 0.5)] {
+    for Case { kind, altitude_m, flaps } in [
+        Case { kind: "trainer", altitude_m: 2500, flaps: 0.25 },
+        Case { kind: "jet", altitude_m: 3500, flaps: 0.5 },
+    ] {
         rig.succeed("send entity.remove entity=ownship");
-        rig.succeed(&format!("send entity.create name=ownship type={kind} latitude_deg=47 longitude_deg=11 altitude_m={altitude_m}"));
-        board.hears("alt", |shown| {
+        let position = format!("latitude_deg=47 longitude_deg=11 altitude_m={altitude_m}");
+        rig.succeed(&format!("send entity.create name=ownship type={kind} {position}"));
+        board.wait_for_value("alt", |shown| {
             shown.parse().is_ok_and(|shown_m: f64| (shown_m - f64::from(altitude_m)).abs() < 400.0)
         });
         wait_until("the lever", || {
-            board.say(format!("x={flaps}\n"));
+            board.send(format!("x={flaps}\n"));
             rig.get("ownship.controls.flaps") == flaps
         });
     }
@@ -119,9 +152,10 @@ fn panel_follows_a_name_that_is_created_again() {
 
 #[test]
 fn day_goes_on_at_midnight() {
-    let rig = flown("include = ['circuit']\nsky = { day = 100, time_h = 23.9995 }", 4.0);
+    let rig = fly_and_record("include = ['circuit']\nsky = { day = 100, time_h = 23.9995 }", 4.0);
     let days = rig.numbers("s.mcap", "ownship", "sim.sky.day");
-    assert_eq!([days[0], days[40]], [100.0, 101.0]);
+    assert_eq!(days[0], 100.0);
+    assert_eq!(days[40], 101.0);
 }
 
 #[test]
@@ -161,7 +195,7 @@ fn snapshot_of_another_show_of_the_same_size_is_refused() {
     rig.succeed("snapshot save s.json");
     drop(backend);
     rig.refuse("run two --restore s.json", "show` does not fit");
-    rig.rehearse("one --restore s.json --duration 0.1");
+    rig.fly_unpaced("one --restore s.json --duration 0.1");
 }
 
 #[test]
@@ -171,17 +205,17 @@ fn damaged_snapshot_that_follows_a_sound_one_at_once_takes_nothing_from_it() {
     let _backend = rig.fly("run s.toml --headless");
     let client = Client::attach(&rig.bus).unwrap();
     rig.succeed("set sim.frozen true");
-    let sound = client.snapshot(PATIENCE).unwrap();
-    let places = || client.values(&["ownship.latitude_deg", "s-7.latitude_deg"]).unwrap();
-    let saved = places();
+    let sound = client.snapshot(TIMEOUT).unwrap();
+    let positions = || client.values(&["ownship.latitude_deg", "s-7.latitude_deg"]).unwrap();
+    let saved = positions();
     let mut damaged = sound.clone();
     damaged["drones"] = Value::from(sound["drones"].as_str().unwrap().replacen('0', "1", 1));
     for _ in 0..5 {
         rig.succeed("set sim.step 100");
         rig.becomes("sim.step", |left| left == 0.0);
-        client.restore(&sound, PATIENCE).unwrap();
-        client.restore(&damaged, PATIENCE).unwrap_err();
-        wait_until("the saved places", || places() == saved);
+        client.restore(&sound, TIMEOUT).unwrap();
+        client.restore(&damaged, TIMEOUT).unwrap_err();
+        wait_until("the saved positions", || positions() == saved);
     }
 }
 
@@ -191,13 +225,15 @@ fn replay_has_the_stored_value_that_came_after_many_went_with_their_entities() {
     let backend = rig.fly("run --headless --record s.mcap --set bus.entries=8");
     for name in ["a", "b"] {
         rig.succeed(&format!("send entity.create name={name} latitude_deg=47 longitude_deg=11"));
-        (0..8).for_each(|key| _ = rig.succeed(&format!("set {name}.data.k{key} 1")));
+        for key in 0..8 {
+            rig.succeed(&format!("set {name}.data.k{key} 1"));
+        }
         rig.succeed(&format!("send entity.remove entity={name}"));
     }
     rig.succeed("set ownship.data.last 7");
     backend.end_by(Signal::INT);
     let player = rig.start("replay s.mcap --headless --stay --speed 100");
-    player.expect("Ctrl-C ends the replay");
+    player.wait_for_stderr("Ctrl-C ends the replay");
     rig.becomes("sim.frozen", |is_at_its_end| is_at_its_end == 1.0);
     assert_eq!(rig.get("ownship.data.last"), 7.0);
 }
@@ -211,7 +247,7 @@ fn declared_property_that_hides_a_built_in_one_has_one_meaning() {
         format!("include = ['formation']\nproperty.{path} = {{ type = 'float', value = 7 }}"),
     );
     let backend = rig.fly("run s.toml --headless");
-    backend.expect("give it another name");
+    backend.wait_for_stderr("give it another name");
     assert_eq!(rig.get(path), 7.0);
     rig.succeed(&format!("set {path} 8"));
     assert_eq!(rig.get(path), 8.0);

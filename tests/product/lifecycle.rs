@@ -1,3 +1,5 @@
+//! How a backend starts, ends, stalls and starts again.
+
 use crate::support::{IRONBIRD, Rig, Signal, wait_until};
 
 #[test]
@@ -5,11 +7,12 @@ fn interrupt_and_terminate_print_the_table_and_leave_nothing_behind() {
     for ending in [Signal::INT, Signal::TERM] {
         let rig = Rig::new();
         let backend = rig.fly("run");
-        assert_eq!(rig.leftovers().len(), 2);
+        assert_eq!(rig.bus_files().len(), 2);
         let ended = backend.end_by(ending);
-        assert_eq!(ended.code, Some(0));
-        assert!(ended.out.contains("p99.9") && ended.out.contains("real-time budget"), "{ended:?}");
-        assert_eq!(rig.leftovers(), [] as [std::path::PathBuf; 0]);
+        ended.assert_status(0);
+        ended.assert_stdout_contains("p99.9");
+        ended.assert_stdout_contains("real-time budget");
+        assert_eq!(rig.bus_files(), Vec::<std::path::PathBuf>::new());
     }
 }
 
@@ -18,9 +21,9 @@ fn second_backend_is_refused_by_name_and_harms_nothing() {
     let rig = Rig::new();
     let _first = rig.fly("run");
     let second = rig.run("run");
-    assert_eq!(second.code, Some(1));
-    assert!(second.err.contains(&format!("bus `{}` already has a running backend", rig.bus)));
-    rig.frames_advance();
+    second.assert_status(1);
+    second.assert_stderr_contains(&format!("bus `{}` already has a running backend", rig.bus));
+    rig.wait_for_frames();
 }
 
 #[test]
@@ -28,13 +31,14 @@ fn killed_backend_restarts_and_its_watcher_finds_it() {
     let rig = Rig::new();
     let first = rig.fly("run");
     let watcher = rig.start("watch sim.entity_count --json --hz 50");
-    wait_until("a line", || watcher.out().contains("{\"sim.entity_count\":1}\n"));
+    wait_until("a line", || watcher.stdout().contains("{\"sim.entity_count\":1}\n"));
     first.end_by(Signal::KILL);
     let orphaned = rig.run("get sim.frame");
-    assert_eq!((orphaned.code, &*orphaned.out), (Some(1), ""));
-    assert!(orphaned.err.contains("no backend is running"));
+    orphaned.assert_status(1);
+    assert_eq!(orphaned.stdout, "");
+    orphaned.assert_stderr_contains("no backend is running");
     let _second = rig.fly("run --set entity.second.type=trainer");
-    wait_until("a line from the new backend", || watcher.out().contains(":2}\n"));
+    wait_until("a line from the new backend", || watcher.stdout().contains(":2}\n"));
 }
 
 #[test]
@@ -42,22 +46,24 @@ fn stalled_loop_counts_what_it_missed_and_is_never_shown_as_live() {
     let rig = Rig::new();
     let backend = rig.fly("run --report r.json --enforce");
     let watcher = rig.start("watch sim.frame");
-    wait_until("a line", || !watcher.out().is_empty());
+    wait_until("a line", || !watcher.stdout().is_empty());
     backend.signal(Signal::STOP);
-    watcher.expect("is not publishing");
-    assert_eq!(rig.run("get sim.frame").code, Some(1));
+    watcher.wait_for_stderr("is not publishing");
+    rig.run("get sim.frame").assert_status(1);
     backend.signal(Signal::CONT);
-    rig.frames_advance();
-    assert_eq!(backend.end_by(Signal::INT).code, Some(3));
+    rig.wait_for_frames();
+    backend.end_by(Signal::INT).assert_status(3);
     let report = rig.json("r.json");
-    let [frames, missed, skipped] =
-        ["frames", "missed", "skipped"].map(|key| report[key].as_u64().unwrap());
-    assert!(missed > skipped && skipped > 0, "{report}");
+    let frames = report["frames"].as_u64().unwrap();
+    let missed = report["missed"].as_u64().unwrap();
+    let skipped = report["skipped"].as_u64().unwrap();
+    assert!(missed > skipped, "{report}");
+    assert!(skipped > 0, "{report}");
     assert_eq!(report["latency_us"]["wake"]["count"], frames + skipped);
 }
 
 #[test]
-fn refused_real_time_is_said_once_with_its_remedy_and_the_run_goes_on() {
+fn refused_real_time_is_reported_once_with_its_remedy_and_the_run_goes_on() {
     let rig = Rig::new();
     let mut arguments = vec!["--rtprio=0", "--memlock=65536"];
     if rustix::process::geteuid().is_root() {
@@ -65,26 +71,26 @@ fn refused_real_time_is_said_once_with_its_remedy_and_the_run_goes_on() {
     }
     arguments.extend([IRONBIRD, "run", "--duration", "0.2", "--report", "r.json"]);
     let ended = rig.start_program("prlimit", &arguments).end();
-    assert_eq!(ended.code, Some(0), "{ended:?}");
+    ended.assert_status(0);
     for remedy in ["rtprio 80", "memlock unlimited"] {
-        assert_eq!(ended.err.matches(remedy).count(), 1, "{ended:?}");
+        assert_eq!(ended.stderr.matches(remedy).count(), 1, "{ended:?}");
     }
     assert_eq!(rig.json("r.json")["frames"], 200);
     assert!(rig.json("r.json")["realtime"]["fifo_priority"].is_null());
 }
 
 #[test]
-fn crash_is_told_and_a_reset_flies_again() {
+fn crash_is_reported_and_a_reset_flies_again() {
     let rig = Rig::new();
     let backend = rig.fly("run --set entity.ownship.altitude_m=10");
     rig.succeed("set ownship.controls.pitch -1");
-    backend.expect("warning: `ownship` has crashed");
+    backend.wait_for_stderr("warning: `ownship` has crashed");
     assert_eq!(rig.get("ownship.crashed"), 1.0);
     rig.succeed("set sim.reset true");
     assert_eq!(rig.get("ownship.crashed"), 0.0);
 }
 
-/// In a mount namespace of its own, where /dev/shm is too small.
+/// The command runs in a mount namespace of its own, where `/dev/shm` is too small.
 #[test]
 #[ignore = "needs user namespaces"]
 fn full_dev_shm_is_a_clear_error_and_leaves_nothing_in_namespaces() {
@@ -92,6 +98,6 @@ fn full_dev_shm_is_a_clear_error_and_leaves_nothing_in_namespaces() {
     let script =
         "mount -t tmpfs -o size=64k none /dev/shm && { \"$0\" run; echo $?; ls /dev/shm; }";
     let ended = rig.start_program("unshare", &["-rm", "sh", "-c", script, IRONBIRD]).end();
-    assert_eq!(ended.out, "1\n", "{ended:?}");
-    assert!(ended.err.starts_with("error: /dev/shm has no room for the"), "{ended:?}");
+    assert_eq!(ended.stdout, "1\n", "{ended:?}");
+    assert!(ended.stderr.starts_with("error: /dev/shm has no room for the"), "{ended:?}");
 }

@@ -1,22 +1,26 @@
+//! Messages and what they change: `send`, `trace`, entities, stored values and roles.
+
 use serde_json::json;
 
-use crate::support::pty::Board;
-use crate::support::stick::{ABS, Stick};
-use crate::support::{Rig, Signal};
+use crate::support::joystick::Action::MoveAxis;
+use crate::support::joystick::{ABS_RZ, Stick};
+use crate::support::serial_board::Board;
+use crate::support::{Rig, Signal, assert_within};
 
 #[test]
-fn send_and_trace_reach_built_in_messages_and_users_own() {
+fn send_and_trace_reach_built_in_and_user_defined_messages() {
     let rig = Rig::new();
     let _backend = rig.fly("run");
-    let (all, fire) = (rig.trace("*"), rig.trace("*.fire --json"));
+    let all = rig.trace("*");
+    let fire = rig.trace("*.fire --json");
     assert_eq!(rig.succeed("send entity.set.location entity=ownship altitude_m=2500"), "applied\n");
-    assert!((rig.get("ownship.altitude_m") - 2500.0).abs() < 200.0);
+    assert_within(rig.get("ownship.altitude_m"), 2500.0, 200.0);
     rig.succeed("send simulation.fire entity=ownship munition=007 velocity_ecef_mps=[1,2,3.5]");
     assert_eq!(rig.succeed("send my.own words=[\"a\",\"\\u001b[2J\"] on=true"), "relayed\n");
-    all.prints("entity.set.location entity=ownship altitude_m=2500  [applied]");
-    all.prints(r#"my.own words=["a","\u001b[2J"] on=true  [relayed]"#);
-    fire.prints("\n");
-    let fired: serde_json::Value = fire.out().parse().unwrap();
+    all.wait_for_stdout("entity.set.location entity=ownship altitude_m=2500  [applied]");
+    all.wait_for_stdout(r#"my.own words=["a","\u001b[2J"] on=true  [relayed]"#);
+    fire.wait_for_stdout("\n");
+    let fired: serde_json::Value = fire.stdout().parse().unwrap();
     assert_eq!(
         fired["fields"],
         json!({ "entity": 1, "munition": "007", "velocity_ecef_mps": [1, 2, 3.5] })
@@ -42,7 +46,8 @@ fn wrong_message_exits_2_and_says_what_would_be_right() {
     ];
     for (arguments, message) in cases {
         let ended = rig.run(&format!("send {arguments}"));
-        assert!(ended.code == Some(2) && ended.err.contains(message), "{ended:?}");
+        ended.assert_status(2);
+        ended.assert_stderr_contains(message);
     }
 }
 
@@ -50,8 +55,8 @@ fn wrong_message_exits_2_and_says_what_would_be_right() {
 fn entity_is_seen_to_come_change_and_go_with_its_extended_data() {
     let rig = Rig::new();
     let _backend = rig.fly("run");
-    let (tracer, watcher) =
-        (rig.trace("entity.*"), rig.start("watch *.altitude_m *.data.* --hz 50"));
+    let tracer = rig.trace("entity.*");
+    let watcher = rig.start("watch *.altitude_m *.data.* --hz 50");
     rig.succeed("send entity.create name=mast latitude_deg=47 longitude_deg=11 altitude_m=0");
     rig.succeed("send entity.set.details entity=mast display_name=Sendemast parent=ownship");
     for value in ["stores {lamps=3}", "lit true", "call OE-123", "height 80", "lean -0.5"] {
@@ -65,12 +70,14 @@ fn entity_is_seen_to_come_change_and_go_with_its_extended_data() {
         "mast.data.lean": -0.5,
     });
     assert_eq!(rig.get_all("mast.data.*"), data);
-    watcher.prints("mast.altitude_m = ");
+    watcher.wait_for_stdout("mast.altitude_m = ");
     rig.succeed("send entity.remove entity=mast");
-    tracer.prints("name=\"mast\" display_name=\"mast\" parent=sim kind=\"object\" damage=\"none\"");
-    tracer.prints("display_name=\"Sendemast\" parent=ownship damage=\"none\"");
-    tracer.prints("entity.removed entity=2 name=\"mast\"");
-    assert_eq!(rig.run("get mast.data.lit").code, Some(2));
+    tracer.wait_for_stdout(
+        "name=\"mast\" display_name=\"mast\" parent=sim kind=\"object\" damage=\"none\"",
+    );
+    tracer.wait_for_stdout("display_name=\"Sendemast\" parent=ownship damage=\"none\"");
+    tracer.wait_for_stdout("entity.removed entity=2 name=\"mast\"");
+    rig.run("get mast.data.lit").assert_status(2);
 }
 
 #[test]
@@ -109,19 +116,27 @@ fn pilot_and_operator_share_an_aircraft_with_switches_and_lamps_of_their_own() {
     let rig = Rig::new();
     rig.write("crew.toml", scenario);
     let mut console = Board::plug_in(&rig.path("console"));
-    let backend = Stick::t16000m(0).fly(&rig, "run crew.toml", &[(ABS, 5, 255)]);
-    console.hears("limit", |lit| lit == "0");
-    console.say("az=1000\n");
-    console.hears("limit", |lit| lit == "1");
+    let backend = Stick::t16000m(0).fly(&rig, "run crew.toml", &[MoveAxis(ABS_RZ, 255)]);
+    console.wait_for_value("limit", |lit| lit == "0");
+    console.send("az=1000\n");
+    console.wait_for_value("limit", |lit| lit == "1");
     rig.becomes("ownship.controls.yaw", |yaw| yaw == 1.0);
 
-    let meddling = rig.run("send system.input.joystick entity=ownship group=controls function=yaw value=0 role=operator");
-    assert!(meddling.err.contains("belongs to another role"), "{meddling:?}");
-    assert_eq!(rig.run("set ownship.lamps.limit false").code, Some(2));
-    let about = json!({ "type": "float", "unit": "deg", "description": "Where the camera looks", "writable": true, "min": -90.0, "max": 90.0 });
+    let input = "system.input.joystick entity=ownship group=controls function=yaw value=0";
+    let wrong_role = rig.run(&format!("send {input} role=operator"));
+    wrong_role.assert_stderr_contains("belongs to another role");
+    rig.run("set ownship.lamps.limit false").assert_status(2);
+    let description = json!({
+        "type": "float",
+        "unit": "deg",
+        "description": "Where the camera looks",
+        "writable": true,
+        "min": -90.0,
+        "max": 90.0,
+    });
     assert_eq!(
         rig.get_all("--describe *.sensor.*"),
-        json!({ "ownship.sensor.azimuth_deg": about })
+        json!({ "ownship.sensor.azimuth_deg": description })
     );
-    assert!(backend.end_by(Signal::INT).out.contains("messages.wrong_role: 1\n"));
+    backend.end_by(Signal::INT).assert_stdout_contains("messages.wrong_role: 1\n");
 }

@@ -1,42 +1,83 @@
 //! Clients on a mirror's bus, over loopback.
 
-use std::net::TcpListener;
 use std::sync::mpsc;
-use std::time::Duration;
 
 use ironbird_bus::{Client, monotonic_ns};
 use ironbird_world::message::Handling;
+use serde_json::json;
 
-use crate::cluster::mirror;
-use crate::support::{Process, Rig, Signal, wait_until, xvfb};
-
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::support::network::{spare_endpoint, start_mirror};
+use crate::support::{Process, Rig, Signal, TIMEOUT, wait_until, xvfb};
 
 ironbird_world::message! {
     struct Count = "test.count" { from_mirror: bool, number: u32 }
 }
 
-/// An endpoint of this test's own, and the arguments that serve it.
-fn served(control: &str) -> (String, String) {
-    let endpoint =
-        format!("tcp/{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-    let keys = format!(
-        "--headless --set cluster.listen={endpoint} --set cluster.timeout_s=30 --set cluster.control={control}"
-    );
-    (endpoint, keys)
+/// Returns the options with which a backend serves a cluster at `endpoint`. `control` is the value
+/// of the key that says which hosts may control the run.
+fn serve_options(endpoint: &str, control: &str) -> String {
+    format!(
+        "--headless --set cluster.listen={endpoint} --set cluster.timeout_s=30 \
+         --set cluster.control={control}"
+    )
+}
+
+/// A client that checks the order of the [`Count`] messages that it receives.
+struct Listener {
+    client: Client,
+    received: mpsc::Receiver<Count>,
+    next_from_backend: u32,
+    next_from_mirror: u32,
+}
+
+impl Listener {
+    fn attach(rig: &Rig) -> Self {
+        let client = Client::attach(&rig.bus).unwrap();
+        let (sender, received) = mpsc::channel();
+        client
+            .on(move |_, count: Count| match sender.send(count) {
+                Ok(()) => Handling::Handled,
+                Err(_) => Handling::Ignored,
+            })
+            .unwrap();
+        Self { client, received, next_from_backend: 0, next_from_mirror: 0 }
+    }
+
+    /// Takes the messages that wait on the bus, of which none may have been lost.
+    fn dispatch(&self) {
+        assert_eq!(self.client.dispatch().unwrap(), 0);
+    }
+
+    /// Waits until `total` messages have come from each sender, in order and once each.
+    fn wait_for_all(mut self, total: u32) {
+        wait_until("every message", || {
+            self.dispatch();
+            for Count { from_mirror, number } in self.received.try_iter() {
+                let next = if from_mirror {
+                    &mut self.next_from_mirror
+                } else {
+                    &mut self.next_from_backend
+                };
+                assert_eq!(number, *next);
+                *next += 1;
+            }
+            self.next_from_backend == total && self.next_from_mirror == total
+        });
+    }
 }
 
 #[test]
 fn threads_that_carry_frames_get_their_priority_and_those_that_start_displays_do_not() {
-    let (home, away, (endpoint, keys)) = (Rig::new(), Rig::new(), served("false"));
-    let backend = home.fly(&format!("run {keys} --set realtime.cluster_priority=10"));
+    let home = Rig::new();
+    let away = Rig::new();
+    let endpoint = spare_endpoint();
+    let options = serve_options(&endpoint, "false");
+    let backend = home.fly(&format!("run {options} --set realtime.cluster_priority=10"));
     let mirror = away.start(&format!("mirror {endpoint} --host wall --priority 10"));
-    mirror.expect("Ctrl-C ends the mirror");
-    let priority = |process: &Process, thread: &str| {
-        let stat = process.threads().into_iter().find(|stat| stat.contains(thread))?;
-        stat.rsplit(") ").next()?.split(' ').nth(37)?.parse::<u8>().ok()
-    };
-    let wanted = if mirror.err().contains("--priority was refused") { 0 } else { 10 };
+    mirror.wait_for_stderr("Ctrl-C ends the mirror");
+    let priority =
+        |process: &Process, thread: &str| process.find_thread(thread)?.real_time_priority();
+    let wanted = if mirror.stderr().contains("--priority was refused") { 0 } else { 10 };
     for (process, thread) in [
         (&backend, "(cluster sender)"),
         (&backend, "(tx-"),
@@ -45,6 +86,7 @@ fn threads_that_carry_frames_get_their_priority_and_those_that_start_displays_do
     ] {
         wait_until(thread, || priority(process, thread) == Some(wanted));
     }
+    // A main thread has the id of its process.
     for process in [&backend, &mirror] {
         assert_eq!(priority(process, &format!("{} (", process.id())), Some(0));
     }
@@ -52,11 +94,15 @@ fn threads_that_carry_frames_get_their_priority_and_those_that_start_displays_do
 
 #[test]
 fn whole_bus_is_the_same_on_a_mirror_which_outlives_its_backend() {
-    let (home, away, (endpoint, keys)) = (Rig::new(), Rig::new(), served("true"));
+    let home = Rig::new();
+    let away = Rig::new();
+    let endpoint = spare_endpoint();
+    let options = serve_options(&endpoint, "true");
     let early = away.start(&format!("mirror {endpoint} --host desk"));
-    early.expect("trying again");
-    let backend = home.fly(&format!("run {keys} --set swarm.s.count=20 --set cluster.timeout_s=5"));
-    early.expect("Ctrl-C ends the mirror");
+    early.wait_for_stderr("trying again");
+    let backend =
+        home.fly(&format!("run {options} --set swarm.s.count=20 --set cluster.timeout_s=5"));
+    early.wait_for_stderr("Ctrl-C ends the mirror");
     for command in [
         "send entity.create name=van type=truck latitude_deg=47.26 longitude_deg=11.34",
         "set van.data.load 3",
@@ -72,11 +118,10 @@ fn whole_bus_is_the_same_on_a_mirror_which_outlives_its_backend() {
     wait_until("the same values", is_same);
     assert_eq!(
         home.get_all("sim.camera.view van.data.*"),
-        serde_json::json!({ "sim.camera.view": "orbit", "van.data.load": 3 })
+        json!({ "sim.camera.view": "orbit", "van.data.load": 3 })
     );
-    assert!(
-        away.get("s-20.battery") < 1.0 && away.run("set ownship.airspeed_mps 1").code == Some(2)
-    );
+    assert!(away.get("s-20.battery") < 1.0);
+    away.run("set ownship.airspeed_mps 1").assert_status(2);
     assert_eq!(away.succeed("send"), home.succeed("send"));
     away.succeed("snapshot save s.json");
     home.succeed("send entity.remove entity=van");
@@ -86,71 +131,76 @@ fn whole_bus_is_the_same_on_a_mirror_which_outlives_its_backend() {
     assert_eq!(home.get("van.data.load"), 3.0);
 
     let watcher = away.start("watch --json sim.entity_count");
-    watcher.prints(":22}");
+    watcher.wait_for_stdout(":22}");
     backend.end_by(Signal::KILL);
-    let _backend = home.fly(&format!("run {keys}"));
-    watcher.prints(":1}");
-    assert!(early.end_by(Signal::INT).out.contains("joins: 2"));
-    assert!(away.leftovers().is_empty());
+    let _backend = home.fly(&format!("run {options}"));
+    watcher.wait_for_stdout(":1}");
+    early.end_by(Signal::INT).assert_stdout_contains("joins: 2");
+    assert!(away.bus_files().is_empty());
 }
 
 #[test]
 fn messages_arrive_in_order_and_once_both_ways_and_a_stopped_mirror_holds_up_no_other() {
     const MESSAGES: u32 = 5000;
-    let ([home, away, slow], (endpoint, keys)) = ([(); 3].map(|()| Rig::new()), served("true"));
-    let _backend = home.fly(&format!("run {keys}"));
-    let mirrors = [(&away, "away"), (&slow, "slow")]
-        .map(|(rig, host)| mirror(rig, &format!("{endpoint} --host {host}")));
-    let listeners = [&home, &away, &slow].map(|rig| {
-        let (client, (sender, heard)) = (Client::attach(&rig.bus).unwrap(), mpsc::channel());
-        client
-            .on(move |_, count: Count| {
-                sender.send(count).map_or(Handling::Ignored, |()| Handling::Handled)
-            })
-            .unwrap();
-        (client, heard, [0; 2])
-    });
-    mirrors[1].signal(Signal::STOP);
-    let senders = [&home, &away].map(|rig| Client::attach(&rig.bus).unwrap());
+
+    let home = Rig::new();
+    let away = Rig::new();
+    let slow = Rig::new();
+    let endpoint = spare_endpoint();
+    let _backend = home.fly(&format!("run {}", serve_options(&endpoint, "true")));
+    let _away_mirror = start_mirror(&away, &format!("{endpoint} --host away"));
+    let slow_mirror = start_mirror(&slow, &format!("{endpoint} --host slow"));
+    let home_listener = Listener::attach(&home);
+    let away_listener = Listener::attach(&away);
+    let slow_listener = Listener::attach(&slow);
+
+    slow_mirror.signal(Signal::STOP);
+    let home_sender = Client::attach(&home.bus).unwrap();
+    let away_sender = Client::attach(&away.bus).unwrap();
     for number in 0..MESSAGES {
-        for (from_mirror, sender) in [false, true].into_iter().zip(&senders) {
-            sender.send_input(&Count { from_mirror, number }, monotonic_ns(), PATIENCE).unwrap();
-        }
-        listeners[..2].iter().for_each(|own| assert_eq!(own.0.dispatch().unwrap(), 0));
+        home_sender
+            .send_input(&Count { from_mirror: false, number }, monotonic_ns(), TIMEOUT)
+            .unwrap();
+        away_sender
+            .send_input(&Count { from_mirror: true, number }, monotonic_ns(), TIMEOUT)
+            .unwrap();
+        home_listener.dispatch();
+        away_listener.dispatch();
     }
-    for (place, (client, heard, mut next)) in listeners.into_iter().enumerate() {
-        (place == 2).then(|| mirrors[1].signal(Signal::CONT));
-        wait_until("every message", || {
-            assert_eq!(client.dispatch().unwrap(), 0);
-            for Count { from_mirror, number } in heard.try_iter() {
-                assert_eq!(number, next[usize::from(from_mirror)]);
-                next[usize::from(from_mirror)] += 1;
-            }
-            next == [MESSAGES; 2]
-        });
-    }
+    home_listener.wait_for_all(MESSAGES);
+    away_listener.wait_for_all(MESSAGES);
+
+    slow_mirror.signal(Signal::CONT);
+    slow_listener.wait_for_all(MESSAGES);
 }
 
 #[test]
 fn watcher_draws_its_own_channels_and_is_refused_everything_else() {
-    let (home, mut away, (endpoint, keys)) = (Rig::new(), Rig::new(), served("['desk']"));
-    let _server = xvfb::start(&mut away);
-    let channels = "--set channel.a.host=wall --set channel.b.host=wall --set channel.c.host=other --set world.terrain=none";
-    let _backend = home.fly(&format!("run {keys} {channels}"));
-    let mirror = mirror(&away, &format!("{endpoint} --host wall"));
-    assert!(mirror.err().contains("to watch; it is to draw a, b;") && mirror.children().len() == 2);
+    let home = Rig::new();
+    let mut away = Rig::new();
+    let endpoint = spare_endpoint();
+    let options = serve_options(&endpoint, "['desk']");
+    let _x_server = xvfb::start(&mut away);
+    let channels = "--set channel.a.host=wall --set channel.b.host=wall --set channel.c.host=other \
+        --set world.terrain=none";
+    let _backend = home.fly(&format!("run {options} {channels}"));
+    let mirror = start_mirror(&away, &format!("{endpoint} --host wall"));
+    assert!(mirror.stderr().contains("to watch; it is to draw a, b;"));
+    assert_eq!(mirror.children().len(), 2);
     for command in
         ["set ownship.controls.flaps 1", "set sim.camera.view tower", "send display.reset"]
     {
         let refused = away.run(command);
-        assert!(refused.code == Some(1) && refused.err.contains("may only watch"), "{refused:?}");
+        refused.assert_status(1);
+        refused.assert_stderr_contains("may only watch");
     }
     assert_eq!(
         home.get_all("ownship.controls.flaps sim.camera.view"),
-        serde_json::json!({ "ownship.controls.flaps": 0.0, "sim.camera.view": "cockpit" })
+        json!({ "ownship.controls.flaps": 0.0, "sim.camera.view": "cockpit" })
     );
     let taken = home.run(&format!("mirror {endpoint} --host wall"));
-    assert!(taken.code == Some(1) && taken.err.contains("choose another with --bus"), "{taken:?}");
+    taken.assert_status(1);
+    taken.assert_stderr_contains("choose another with --bus");
 }
 
 #[test]
@@ -158,28 +208,33 @@ fn control_from_an_open_network_is_refused_at_its_line() {
     let rig = Rig::new();
     rig.write(
         "s.toml",
-        "include = ['circuit']\n[cluster]\nlisten = 'tcp/0.0.0.0:7447'\ncontrol = true",
+        "include = ['circuit']\n\
+         [cluster]\n\
+         listen = 'tcp/0.0.0.0:7447'\n\
+         control = true",
     );
     let refused = rig.run("check s.toml");
-    assert!(
-        refused.code == Some(2) && refused.err.contains("s.toml:4: this grants control"),
-        "{refused:?}"
-    );
+    refused.assert_status(2);
+    refused.assert_stderr_contains("s.toml:4: this grants control");
     rig.succeed("check s.toml --set cluster.trusted_network=true");
 }
 
 #[test]
 fn second_mirror_of_one_host_is_refused_until_the_first_is_dead() {
-    let [home, away, other] = [(); 3].map(|()| Rig::new());
-    let (endpoint, keys) = served("false");
-    let backend = home.fly(&format!("run {keys} --set cluster.timeout_s=5"));
+    let home = Rig::new();
+    let away = Rig::new();
+    let other = Rig::new();
+    let endpoint = spare_endpoint();
+    let options = serve_options(&endpoint, "false");
+    let backend = home.fly(&format!("run {options} --set cluster.timeout_s=5"));
     let arguments = format!("{endpoint} --headless --host wall");
-    let first = mirror(&away, &arguments);
+    let first = start_mirror(&away, &arguments);
     let refused = other.run(&format!("mirror {arguments}"));
-    assert!(refused.code == Some(1) && refused.err.contains("--host of its own"), "{refused:?}");
-    away.frames_advance();
-    assert!(!backend.err().contains("is lost"));
+    refused.assert_status(1);
+    refused.assert_stderr_contains("--host of its own");
+    away.wait_for_frames();
+    assert!(!backend.stderr().contains("is lost"));
     first.end_by(Signal::KILL);
-    let _restarted = mirror(&away, &arguments);
-    away.frames_advance();
+    let _restarted = start_mirror(&away, &arguments);
+    away.wait_for_frames();
 }

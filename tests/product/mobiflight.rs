@@ -1,3 +1,9 @@
+//! MobiFlight boards, against the model of their firmware.
+//!
+//! An input or an output of the model is named as in the protocol. `2,13` is the pin 13, `3,0` the
+//! first stepper, `4,0` the first servo, `1,0,1` a 7-segment display, `25,0` the LCD and `27,0,7` a
+//! bit of a shift register.
+
 use std::time::Duration;
 
 use crate::support::mobiflight::{Mega, Release};
@@ -28,7 +34,8 @@ const SCENARIO: &str = r#"
     outputs.Screen.text = ["{ownship.presses 04}; 1,2/3", "{sim.time_s 9.3}"]
 "#;
 
-fn rig() -> Rig {
+/// Makes a rig that has [`SCENARIO`] in `rig.toml`.
+fn cockpit_rig() -> Rig {
     let rig = Rig::new();
     rig.write("rig.toml", SCENARIO);
     rig
@@ -36,18 +43,30 @@ fn rig() -> Rig {
 
 #[test]
 fn both_firmwares_are_read_and_driven_by_name_lose_no_click_and_go_dark() {
-    for (release, warn, deaf_ms) in [(Release::V2_4_1, "2,13", 100), (Release::V3_1_1, "2,1", 3000)]
-    {
-        let rig = rig();
-        let board = Mega::plug_in(&rig.path("tty0"), "SN-1A2-3B4", release, deaf_ms);
+    struct Case {
+        release: Release,
+        /// The output of the lamp `Warn`, which older firmware addresses by pin and newer by index.
+        warning_lamp: &'static str,
+        bootloader_ms: u64,
+    }
+    for Case { release, warning_lamp, bootloader_ms } in [
+        Case { release: Release::V2_4_1, warning_lamp: "2,13", bootloader_ms: 100 },
+        Case { release: Release::V3_1_1, warning_lamp: "2,1", bootloader_ms: 3000 },
+    ] {
+        let rig = cockpit_rig();
+        let board = Mega::plug_in(&rig.path("tty0"), "SN-1A2-3B4", release, bootloader_ms);
         let backend = rig.fly("run rig.toml --report r.json");
-        board.shows(warn, "255");
-        let found = ["controls.gear_down", "controls.throttle", "failures.engine"];
-        assert_eq!(found.map(|name| rig.get(&format!("ownship.{name}"))), [0.0, 1.0, 0.0]);
+        board.wait_for_output(warning_lamp, "255");
+        assert_eq!(rig.get("ownship.controls.gear_down"), 0.0);
+        assert_eq!(rig.get("ownship.controls.throttle"), 1.0);
+        assert_eq!(rig.get("ownship.failures.engine"), 0.0);
         for _ in 0..100 {
-            [("6,Hdg", 3), ("29,Keys,3", 0), ("6,Hdg", 0), ("29,Keys,3", 1)]
-                .into_iter()
-                .for_each(|(input, value)| board.moves(input, value));
+            // The encoder turns fast to the right and then slowly to the left, while a key is
+            // pressed once.
+            board.move_input("6,Hdg", 3);
+            board.move_input("29,Keys,3", 0);
+            board.move_input("6,Hdg", 0);
+            board.move_input("29,Keys,3", 1);
         }
         wait_until("the LCD", || {
             board
@@ -59,85 +78,81 @@ fn both_firmwares_are_read_and_driven_by_name_lose_no_click_and_go_dark() {
         assert_eq!(rig.get("ownship.clicks"), 900.0);
         for (heading, steps) in [(170, "340"), (340, "680"), (20, "760")] {
             rig.succeed(&format!("set ownship.autopilot.heading_deg {heading}"));
-            board.shows("3,0", steps);
+            board.wait_for_output("3,0", steps);
         }
         for (output, value) in [("27,0,7", "1"), ("4,0", "20"), ("1,0,1", "100.0"), ("3,1", "100")]
         {
-            board.shows(output, value);
+            board.wait_for_output(output, value);
         }
 
         let ended = backend.end_by(Signal::INT);
         let blank = " ".repeat(80);
         for (output, value) in [
-            (warn, "0"),
+            (warning_lamp, "0"),
             ("27,0,7", "0"),
             ("25,0", &blank),
             ("1,0,1", ""),
             ("3,0", "720"),
             ("3,1", "1"),
         ] {
-            board.shows(output, value);
+            board.wait_for_output(output, value);
         }
-        assert!(ended.err.contains("unknown input `Gera`; did you mean `Gear`?"), "{ended:?}");
-        let state = board.firmware();
-        assert!(state.log.iter().any(|command| command == "18,0"));
-        assert_eq!(state.outputs.len(), 7, "what has no mapping is left alone");
+        ended.assert_stderr_contains("unknown input `Gera`; did you mean `Gear`?");
+        let firmware = board.firmware();
+        assert!(firmware.log.iter().any(|command| command == "18,0"));
+        assert_eq!(firmware.outputs.len(), 7, "what has no mapping is left alone");
         assert!(rig.json("r.json")["latency_us"]["input_to_panel"]["count"].as_u64().unwrap() > 0);
     }
 }
 
 #[test]
 fn board_that_reboots_or_returns_under_another_name_is_found_read_and_written_afresh() {
-    let rig = rig();
+    let rig = cockpit_rig();
     let stranger = Mega::plug_in(&rig.path("tty0"), "SN-OTH-ERS", Release::V3_1_1, 50);
     let board = Mega::plug_in(&rig.path("tty1"), "SN-1A2-3B4", Release::V3_1_1, 300);
     let backend = rig.fly("run rig.toml");
-    board.shows("2,1", "255");
+    board.wait_for_output("2,1", "255");
 
     board.firmware().reset(Duration::from_millis(300));
-    board.moves("7,Gear", 0);
-    board.shows("2,1", "255");
+    board.move_input("7,Gear", 0);
+    board.wait_for_output("2,1", "255");
     rig.becomes("ownship.controls.gear_down", |down| down == 1.0);
-    backend.expect("serial `panel` has restarted");
+    backend.wait_for_stderr("serial `panel` has restarted");
 
     drop(board);
     rig.becomes("ownship.controls.throttle", |throttle| throttle == 0.25);
-    wait_until("the warning", || rig.run("get attribute.warning.*").out.contains("panel "));
+    wait_until("the warning", || rig.run("get attribute.warning.*").stdout.contains("panel "));
     let board = Mega::plug_in(&rig.path("tty7"), "SN-1A2-3B4", Release::V2_4_1, 50);
-    board.shows("2,13", "255");
-    assert_eq!(
-        [rig.get("ownship.controls.throttle"), rig.get("ownship.controls.gear_down")],
-        [1.0, 0.0]
-    );
-    assert!(
-        stranger.firmware().log.iter().all(|command| command == "9")
-            && stranger.firmware().outputs.is_empty()
-    );
+    board.wait_for_output("2,13", "255");
+    assert_eq!(rig.get("ownship.controls.throttle"), 1.0);
+    assert_eq!(rig.get("ownship.controls.gear_down"), 0.0);
+    assert!(stranger.firmware().log.iter().all(|command| command == "9"));
+    assert!(stranger.firmware().outputs.is_empty());
 }
 
 #[test]
 fn lamp_test_lights_one_output_at_a_time_in_flight_and_every_one_without_a_backend() {
-    let rig = rig();
+    let rig = cockpit_rig();
     let board = Mega::plug_in(&rig.path("tty0"), "SN-1A2-3B4", Release::V3_1_1, 50);
     let backend = rig.fly("run rig.toml");
-    board.shows("2,1", "255");
+    board.wait_for_output("2,1", "255");
     rig.succeed("set sim.cockpit.lamp_test true");
-    board.shows("2,0", "255");
-    board.shows("4,0", "160");
+    board.wait_for_output("2,0", "255");
+    board.wait_for_output("4,0", "160");
     rig.succeed("set sim.cockpit.lamp_test false");
-    board.shows("27,0,7", "1");
-    board.shows("2,0", "0");
+    board.wait_for_output("27,0,7", "1");
+    board.wait_for_output("2,0", "0");
     backend.end_by(Signal::INT);
 
     drop(board);
     let board = Mega::plug_in(&rig.path("tty0"), "SN-1A2-3B4", Release::V2_4_1, 50);
     let listing = rig.succeed("devices --port tty0 --protocol mobiflight --lamp-test");
-    for says in [
+    for text in [
         "MobiFlight Mega \"Panel\", serial SN-1A2-3B4, firmware 2.4.1",
         "Gear 0   \"AP hold\" 1   Hdg -   Thr 1023",
         "Radio:1",
     ] {
-        assert!(listing.contains(says), "{listing}");
+        assert!(listing.contains(text), "{listing}");
     }
     let lit = [
         "2,12,255",
@@ -147,30 +162,35 @@ fn lamp_test_lights_one_output_at_a_time_in_flight_and_every_one_without_a_backe
         "27,0,0,1",
         "27,0,7,1",
     ];
-    board.shows("2,12", "0");
-    assert!(lit.iter().all(|command| board.firmware().log.iter().any(|own| own == command)));
+    board.wait_for_output("2,12", "0");
+    for command in lit {
+        assert!(board.firmware().log.iter().any(|received| received == command), "{command}");
+    }
 }
 
 #[test]
-fn old_firmwares_lever_and_multiplexer_are_unread_until_they_move() {
-    let rig = rig();
+fn lever_and_multiplexer_of_old_firmware_are_unread_until_they_move() {
+    let rig = cockpit_rig();
     let board = Mega::plug_in(&rig.path("tty0"), "SN-1A2-3B4", Release::V2_2_0, 50);
     let backend = rig.start("run rig.toml --set cockpit.agreement=freeze");
-    backend.expect("its firmware does not say where `Mux:15` stands");
-    board.moves("7,Gear", 0);
-    board.moves("30,Mux,15", 1);
-    backend.expect("frozen until it says where `Thr` stands");
+    backend.wait_for_stderr("its firmware does not say where `Mux:15` stands");
+    board.move_input("7,Gear", 0);
+    board.move_input("30,Mux,15", 1);
+    backend.wait_for_stderr("frozen until it says where `Thr` stands");
     assert_eq!(rig.get("sim.cockpit.waiting"), 1.0);
-    board.moves("28,Thr", (1023.0 * rig.get("ownship.controls.throttle")) as u32);
+    board.move_input("28,Thr", (1023.0 * rig.get("ownship.controls.throttle")) as u32);
     rig.becomes("sim.cockpit.waiting", |waiting| waiting == 0.0);
 }
 
 #[test]
 fn check_counts_a_whole_lcd_against_the_line() {
     let rig = Rig::new();
-    let section = "[serial.panel]\nprotocol = 'mobiflight'\nport = 'none'\nrate_hz = 200";
+    let section = "[serial.panel]\n\
+        protocol = 'mobiflight'\n\
+        port = 'none'\n\
+        rate_hz = 200";
     let lcd = "outputs.Screen.text = ['{sim.time_s}', 'a', 'b', 'c']";
     rig.write("rig.toml", format!("{section}\n{lcd}"));
     let ended = rig.run("check rig.toml");
-    assert!(ended.err.contains("asks for about 17200 bytes a second"), "{ended:?}");
+    ended.assert_stderr_contains("asks for about 17200 bytes a second");
 }

@@ -3,18 +3,31 @@
 use serde_json::{Value, json};
 
 use crate::support::Rig;
-use crate::support::picture::{Picture, is_amber, is_blue, is_red};
+use crate::support::screenshot::{Rgb, Screenshot, is_amber, is_blue, is_red};
 
+const MODEL_FILE: &str = "models/placard.gltf";
+
+// These are glTF's codes for the wrapping of a texture and for the types of components.
+const REPEAT: u32 = 10_497;
+const MIRRORED_REPEAT: u32 = 33_648;
+const CLAMP_TO_EDGE: u32 = 33_071;
+const BYTE: u32 = 5120;
+const SHORT: u32 = 5122;
+const FLOAT: u32 = 5126;
+
+/// A scenario in which the ownship's model is the placard, seen from 3 m behind.
 const PLACARD: &str = "world.terrain = 'none'\n\
     camera = { view = 'orbit', azimuth_deg = 180, elevation_deg = 0, distance_m = 3 }\n\
     entity.ownship = { type = 'trainer', heading_deg = 0 }\n\
-    [type.trainer.model]\nfile = 'models/placard.gltf'\n";
+    [type.trainer.model]\n\
+    file = 'models/placard.gltf'\n";
 
 #[test]
 fn ailerons_move_with_the_stick_and_the_rest_of_the_aircraft_does_not() {
     let rig = Rig::new();
-    let _backend = rig.pose(
-        "include = ['runway']\nentity.ownship.set.controls.parking_brake = true\n\
+    let _backend = rig.fly_frozen(
+        "include = ['runway']\n\
+         entity.ownship.set.controls.parking_brake = true\n\
          camera = { view = 'orbit', azimuth_deg = 260, elevation_deg = 20, distance_m = 9 }",
     );
     let [left, right] = ["-1", "1"].map(|roll| {
@@ -23,14 +36,18 @@ fn ailerons_move_with_the_stick_and_the_rest_of_the_aircraft_does_not() {
         let until = rig.get("sim.frame") + 100.0;
         rig.succeed("set sim.step 100");
         rig.becomes("sim.frame", |frame| frame == until);
-        Picture::take(&rig, "")
+        Screenshot::take(&rig, "")
     });
     let changes = left.changes(&right);
-    let within = |columns: std::ops::Range<usize>| {
-        changes.iter().filter(|at| columns.contains(&at[0])).count()
+    let changed_in = |columns: std::ops::Range<usize>| {
+        changes.iter().filter(|point| columns.contains(&point.x)).count()
     };
-    let counts = [0..420, 420..540, 740..860, 860..1280].map(within);
-    assert!(counts[0].min(counts[3]) > 3000 && counts[1].max(counts[2]) < 600, "{counts:?}");
+    for aileron in [0..420, 860..1280].map(changed_in) {
+        assert!(aileron > 3000, "{aileron}");
+    }
+    for wing_root in [420..540, 740..860].map(changed_in) {
+        assert!(wing_root < 600, "{wing_root}");
+    }
 }
 
 #[test]
@@ -38,135 +55,161 @@ fn gltf_node_turns_by_gain_times_value_about_its_axis() {
     let rig = Rig::new();
     rig.write_placard();
     let node = "nodes.board = { from = 'controls.roll', axis = [0, 0, 1], gain = 50 }";
-    let _backend = rig.pose(&format!("{PLACARD}{node}"));
+    let _backend = rig.fly_frozen(&format!("{PLACARD}{node}"));
     for roll in [0.0, 0.6, -1.0] {
         rig.succeed(&format!("set ownship.controls.roll {roll}"));
-        let picture = Picture::take(&rig, "--size 640x480");
-        let (red, blue) = (picture.centre(is_red), picture.centre(is_blue));
-        let clockwise_deg = (blue[1] - red[1]).atan2(blue[0] - red[0]).to_degrees();
+        let screenshot = Screenshot::take(&rig, "--size 640x480");
+        let red = screenshot.centroid(is_red);
+        let blue = screenshot.centroid(is_blue);
+        let clockwise_deg = (blue.y - red.y).atan2(blue.x - red.x).to_degrees();
         assert!((clockwise_deg - 50.0 * roll).abs() < 0.5, "{clockwise_deg}");
     }
 }
 
+/// A way to break the placard's files, and the words in which its cause must be reported.
+struct Breakage {
+    apply: fn(&Rig),
+    cause: &'static str,
+}
+
+fn replace_in_model(rig: &Rig, from: &str, to: &str) {
+    let text = rig.read_text(MODEL_FILE);
+    assert!(text.contains(from));
+    rig.write(MODEL_FILE, text.replace(from, to));
+}
+
+fn remove_file(rig: &Rig, name: &str) {
+    std::fs::remove_file(rig.path(name)).unwrap();
+}
+
 #[test]
 fn missing_or_broken_model_is_named_and_a_placeholder_flies() {
-    let change = |rig: &Rig, from: &str, to: &str| {
-        let text = std::fs::read_to_string(rig.path("models/placard.gltf")).unwrap();
-        assert!(text.contains(from));
-        rig.write("models/placard.gltf", text.replace(from, to));
-    };
-    let remove = |rig: &Rig, name| std::fs::remove_file(rig.path(name)).unwrap();
-    type Breakage<'a> = &'a dyn Fn(&Rig);
-    let breakages: [(Breakage, _); 9] = [
-        (&|rig| remove(rig, "models/placard.gltf"), "No such file"),
-        (&|rig| remove(rig, "models/red and blue.png"), "its texture red"),
-        (&|rig| rig.write("models/placard.bin", [0; 9]), "its buffer placard.bin is cut short"),
-        (&|rig| remove(rig, "models/placard.bin"), "its buffer placard.bin: No such file"),
-        (&|rig| rig.write("models/placard.gltf", r#"{"meshes":{"a":{}}}"#), "it is glTF 1.0"),
-        (
-            &|rig| rig.write("models/placard.gltf", b"glTF\x01\0\0\0\x14\0\0\0"),
-            "with `gltf-pipeline",
-        ),
-        (
-            &|rig| {
-                change(
-                    rig,
-                    "\"asset\"",
-                    r#""extensionsRequired":["KHR_draco_mesh_compression"],"asset""#,
-                )
+    let breakages = [
+        Breakage { apply: |rig| remove_file(rig, MODEL_FILE), cause: "No such file" },
+        Breakage {
+            apply: |rig| remove_file(rig, "models/red and blue.png"),
+            cause: "its texture red",
+        },
+        Breakage {
+            apply: |rig| rig.write("models/placard.bin", [0; 9]),
+            cause: "its buffer placard.bin is cut short",
+        },
+        Breakage {
+            apply: |rig| remove_file(rig, "models/placard.bin"),
+            cause: "its buffer placard.bin: No such file",
+        },
+        Breakage {
+            apply: |rig| rig.write(MODEL_FILE, r#"{"meshes":{"a":{}}}"#),
+            cause: "it is glTF 1.0",
+        },
+        Breakage {
+            apply: |rig| rig.write(MODEL_FILE, b"glTF\x01\0\0\0\x14\0\0\0"),
+            cause: "with `gltf-pipeline",
+        },
+        Breakage {
+            apply: |rig| {
+                let with_draco = r#""extensionsRequired":["KHR_draco_mesh_compression"],"asset""#;
+                replace_in_model(rig, "\"asset\"", with_draco);
             },
-            "requires the extension KHR_draco_mesh_compression",
-        ),
-        (&|rig| change(rig, "\"mesh\":0", "\"mesh\":7"), "not glTF 2.0"),
-        (&|rig| change(rig, "\"mesh\":0", "\"children\":[0]"), "its own ancestor"),
+            cause: "requires the extension KHR_draco_mesh_compression",
+        },
+        Breakage {
+            apply: |rig| replace_in_model(rig, "\"mesh\":0", "\"mesh\":7"),
+            cause: "not glTF 2.0",
+        },
+        Breakage {
+            apply: |rig| replace_in_model(rig, "\"mesh\":0", "\"children\":[0]"),
+            cause: "its own ancestor",
+        },
     ];
-    for (spoil, cause) in breakages {
+    for Breakage { apply, cause } in breakages {
         let rig = Rig::new();
         rig.write_placard();
-        spoil(&rig);
-        let _backend = rig.pose(&PLACARD.replace("distance_m = 3", "distance_m = 30"));
+        apply(&rig);
+        let _backend = rig.fly_frozen(&PLACARD.replace("distance_m = 3", "distance_m = 30"));
         for command in ["check pose.toml", "display --size 16x16 --screenshot x.png"] {
-            let said = rig.run(command).err;
-            assert!(said.contains(cause) && said.contains("models/placard.gltf: "), "{said}");
+            let ended = rig.run(command);
+            ended.assert_stderr_contains(cause);
+            ended.assert_stderr_contains("models/placard.gltf: ");
         }
-        let picture = Picture::take(&rig, "--size 640x480");
-        let is_magenta = |[red, green, blue]: [i32; 3]| red.min(blue) > 2 * green;
-        assert!(picture.count(is_magenta) > 500 && picture.count(is_amber) > 20, "{cause}");
+        let screenshot = Screenshot::take(&rig, "--size 640x480");
+        let is_magenta = |Rgb { red, green, blue }| red.min(blue) > 2 * green;
+        assert!(screenshot.count(is_magenta) > 500, "{cause}");
+        assert!(screenshot.count(is_amber) > 20, "{cause}");
     }
 }
 
 #[test]
-fn mistyped_node_or_property_is_told() {
+fn mistyped_node_or_property_is_reported() {
     let rig = Rig::new();
     rig.write_placard();
-    for (node, code, says) in [
-        ("bord = { from = 'controls.roll', axis = [1, 0, 0] }", 0, "did you mean `board`?"),
-        ("board = { from = 'controls.rol', axis = [1, 0, 0] }", 2, "s.toml:6: unknown property"),
-        ("board = { from = 'controls.roll', axis = [0, 0, 0] }", 2, "needs a direction"),
-    ] {
+    let check = |node: &str, status: i32, message: &str| {
         rig.write("s.toml", format!("{PLACARD}nodes.{node}"));
         let ended = rig.run("check s.toml");
-        assert!(ended.code == Some(code) && ended.err.contains(says), "{ended:?}");
-    }
+        ended.assert_status(status);
+        ended.assert_stderr_contains(message);
+    };
+    check("bord = { from = 'controls.roll', axis = [1, 0, 0] }", 0, "did you mean `board`?");
+    check("board = { from = 'controls.rol', axis = [1, 0, 0] }", 2, "s.toml:6: unknown property");
+    check("board = { from = 'controls.roll', axis = [0, 0, 0] }", 2, "needs a direction");
 }
 
 #[test]
 fn other_aircraft_is_drawn_only_where_it_is() {
     let rig = Rig::new();
-    let _backend = rig.pose(
-        "include = ['circuit']\nchannel = { ahead = {}, behind.yaw_deg = 180 }\n\
-         entity.other = { type = 'trainer', longitude_deg = 11.3403, heading_deg = 80, trim = true }",
+    let _backend = rig.fly_frozen(
+        "include = ['circuit']\n\
+         channel = { ahead = {}, behind.yaw_deg = 180 }\n\
+         entity.other = { type = 'trainer', longitude_deg = 11.3403, heading_deg = 80, \
+         trim = true }",
     );
-    let red_paint = |channel| Picture::take(&rig, &format!("--channel {channel}")).count(is_red);
+    let red_paint = |channel| Screenshot::take(&rig, &format!("--channel {channel}")).count(is_red);
     assert!(red_paint("ahead") > 100);
     assert_eq!(red_paint("behind"), 0);
     let mistyped = rig.run("display --channel ahed --screenshot x.png");
-    assert_eq!(
-        (mistyped.code, &*mistyped.err),
-        (Some(2), "error: unknown channel `ahed`; did you mean `ahead`?\n")
-    );
+    mistyped.assert_status(2);
+    assert_eq!(mistyped.stderr, "error: unknown channel `ahed`; did you mean `ahead`?\n");
 }
 
 #[test]
 fn far_drone_is_a_point_in_the_colour_of_its_light() {
     let rig = Rig::new();
-    let _backend = rig.pose(
-        "sky.time_h = 0\nentity.ownship = { type = 'trainer', heading_deg = 0 }\n\
+    let _backend = rig.fly_frozen(
+        "sky.time_h = 0\n\
+         entity.ownship = { type = 'trainer', heading_deg = 0 }\n\
          entity.drone = { type = 'quadcopter', latitude_deg = 47.28, altitude_m = 1900 }",
     );
     for (red, blue) in [(1, 0), (0, 1)] {
         for (part, value) in [("red", red), ("green", 0), ("blue", blue)] {
             rig.succeed(&format!("set drone.light.{part} {value}"));
         }
-        let picture = Picture::take(&rig, "");
-        let glows =
-            [is_red, is_blue].map(|is| picture.count(|rgb| is(rgb) && rgb[0].max(rgb[2]) > 120));
-        assert_eq!(
-            glows.map(|pixels| (3..100).contains(&pixels)),
-            [red == 1, blue == 1],
-            "{glows:?}"
-        );
+        let screenshot = Screenshot::take(&rig, "");
+        let red_pixels = screenshot.count(|colour| is_red(colour) && colour.red > 120);
+        let blue_pixels = screenshot.count(|colour| is_blue(colour) && colour.blue > 120);
+        assert_eq!((3..100).contains(&red_pixels), red == 1, "{red_pixels}");
+        assert_eq!((3..100).contains(&blue_pixels), blue == 1, "{blue_pixels}");
     }
 }
 
-/// The placard, after `change` has been made to its file. It is seen from behind, with its middle
-/// in the middle of the picture, and is some 100 pixels wide.
-fn placard_with(rig: &Rig, change: impl FnOnce(&mut Value)) -> Picture {
+/// Takes a screenshot of the placard, after `change` has been made to its file. The placard is
+/// seen from behind, in the middle of the screenshot, and is some 100 pixels wide.
+fn placard_with(rig: &Rig, change: impl FnOnce(&mut Value)) -> Screenshot {
     rig.write_placard();
-    let mut model = rig.json("models/placard.gltf");
+    let mut model = rig.json(MODEL_FILE);
     change(&mut model);
-    rig.write("models/placard.gltf", model.to_string());
-    Picture::take(rig, "--size 320x240")
+    rig.write(MODEL_FILE, model.to_string());
+    Screenshot::take(rig, "--size 320x240")
 }
 
-/// The colours across a picture's middle row, with each run of one colour as one letter.
-fn stripes(picture: &Picture) -> String {
-    let letter = |x| match picture.pixel(x, 120) {
+/// Returns the colours across a screenshot's middle row: `R` for each red stripe, and `B` for each
+/// blue one.
+fn stripes(screenshot: &Screenshot) -> String {
+    let letter = |x| match screenshot.pixel(x, 120) {
         rgb if is_red(rgb) => Some('R'),
         rgb if is_blue(rgb) => Some('B'),
         _ => None,
     };
-    let mut letters: Vec<_> = (0..picture.width).filter_map(letter).collect();
+    let mut letters: Vec<_> = (0..screenshot.width).filter_map(letter).collect();
     letters.dedup();
     letters.into_iter().collect()
 }
@@ -180,53 +223,59 @@ fn transform_texture(model: &mut Value, transform: Value) {
 #[test]
 fn gltf_texture_is_transformed_and_wrapped_as_its_file_says() {
     let rig = Rig::new();
-    let _backend = rig.pose(PLACARD);
-    for (wrap, expected) in [(10_497, "RBRB"), (33_648, "RBR"), (33_071, "RB")] {
-        let picture = placard_with(&rig, |model| {
+    let _backend = rig.fly_frozen(PLACARD);
+    for (wrap, expected) in [(REPEAT, "RBRB"), (MIRRORED_REPEAT, "RBR"), (CLAMP_TO_EDGE, "RB")] {
+        let screenshot = placard_with(&rig, |model| {
             transform_texture(model, json!({ "scale": [1.8, 1], "offset": [0.1, 0] }));
             model["samplers"] = json!([{ "wrapS": wrap }]);
             model["textures"][0]["sampler"] = json!(0);
         });
-        assert_eq!(stripes(&picture), expected);
+        assert_eq!(stripes(&screenshot), expected);
     }
     // A quarter turn makes the first coordinate what the second was, so red is above blue.
     let turned = placard_with(&rig, |model| {
         transform_texture(model, json!({ "rotation": std::f64::consts::FRAC_PI_2 }));
     });
-    assert!(turned.centre(is_red)[1] + 30.0 < turned.centre(is_blue)[1]);
+    assert!(turned.centroid(is_red).y + 30.0 < turned.centroid(is_blue).y);
 }
 
 #[test]
 fn gltf_materials_of_the_common_extensions_are_drawn() {
     let rig = Rig::new();
-    let _backend = rig.pose(PLACARD);
-    let with = |name: &str, keys: Value| {
+    let _backend = rig.fly_frozen(PLACARD);
+    let with_extension = |name: &str, keys: Value| {
         placard_with(&rig, |model| {
             model["extensionsRequired"] = json!([name]);
             model["materials"][0]["extensions"] = json!({ name: keys });
             model["meshes"][0]["primitives"][0]["attributes"]["_BATCHID"] = json!(1);
         })
     };
-    let solid = with("KHR_materials_variants", json!({}));
+    let solid = with_extension("KHR_materials_variants", json!({}));
     assert_eq!(stripes(&solid), "RB");
-    let glossy =
-        with("KHR_materials_pbrSpecularGlossiness", json!({ "diffuseFactor": [0, 0, 1, 1] }));
+    let glossy = with_extension(
+        "KHR_materials_pbrSpecularGlossiness",
+        json!({ "diffuseFactor": [0, 0, 1, 1] }),
+    );
     assert_eq!(stripes(&glossy), "B");
-    let glass = with("KHR_materials_transmission", json!({ "transmissionFactor": 1 }));
-    let [red, green, _] = glass.pixel(140, 100);
-    assert!(green > solid.pixel(140, 100)[1] + 50 && red > glass.pixel(20, 100)[0]);
+    let glass = with_extension("KHR_materials_transmission", json!({ "transmissionFactor": 1 }));
+    // The sky shows through the glass, which is still redder than the sky beside it.
+    let through_glass = glass.pixel(140, 100);
+    assert!(through_glass.green > solid.pixel(140, 100).green + 50);
+    assert!(through_glass.red > glass.pixel(20, 100).red);
     rig.succeed("set sim.sky.time_h 0");
-    assert_eq!(with("KHR_materials_unlit", json!({})).pixel(140, 100), [255, 0, 0]);
+    let unlit = with_extension("KHR_materials_unlit", json!({}));
+    assert_eq!(unlit.pixel(140, 100), Rgb { red: 255, green: 0, blue: 0 });
 }
 
 #[test]
 fn quantised_gltf_mesh_looks_as_the_plain_one_does() {
     let rig = Rig::new();
-    let _backend = rig.pose(PLACARD);
+    let _backend = rig.fly_frozen(PLACARD);
     let plain = placard_with(&rig, |_| {});
     let corners = [[50_i16, 50, 0, 0], [-50, 50, 0, 0], [50, -50, 0, 0], [-50, -50, 0, 0]];
     let mut bytes: Vec<_> = corners.as_flattened().iter().flat_map(|n| n.to_le_bytes()).collect();
-    bytes.extend([0, 0, 0, 0, 127, 0, 0, 0, 0, 127, 0, 0, 127, 127, 0, 0]);
+    let texture_coordinates = [[0, 0, 0, 0], [127, 0, 0, 0], [0, 127, 0, 0], [127, 127, 0, 0]];
+    bytes.extend(texture_coordinates.as_flattened());
     let shrink = [[0.01_f32, 0., 0., 0.], [0., 0.01, 0., 0.], [0., 0., 0.01, 0.], [0., 0., 0., 1.]];
     bytes.extend(shrink.as_flattened().iter().flat_map(|n| n.to_le_bytes()));
     rig.write("models/small.bin", bytes);
@@ -239,12 +288,12 @@ fn quantised_gltf_mesh_looks_as_the_plain_one_does() {
                 { "buffer": 0, "byteOffset": 32, "byteLength": 16, "byteStride": 4 },
                 { "buffer": 0, "byteOffset": 48, "byteLength": 64 },
             ]);
-            model["accessors"][0]["componentType"] = json!(5122);
-            model["accessors"][1]["componentType"] = json!(5120);
+            model["accessors"][0]["componentType"] = json!(SHORT);
+            model["accessors"][1]["componentType"] = json!(BYTE);
             model["accessors"][1]["normalized"] = json!(true);
             if is_skinned {
                 let matrices =
-                    json!({ "bufferView": 2, "componentType": 5126, "count": 1, "type": "MAT4" });
+                    json!({ "bufferView": 2, "componentType": FLOAT, "count": 1, "type": "MAT4" });
                 model["accessors"].as_array_mut().unwrap().push(matrices);
                 model["skins"] = json!([{ "joints": [0], "inverseBindMatrices": 2 }]);
                 model["nodes"][1]["skin"] = json!(0);
@@ -260,7 +309,7 @@ fn quantised_gltf_mesh_looks_as_the_plain_one_does() {
 #[test]
 fn node_moves_by_its_name_only_if_its_origin_is_at_its_mesh() {
     let rig = Rig::new();
-    let _backend = rig.pose(PLACARD);
+    let _backend = rig.fly_frozen(PLACARD);
     rig.succeed("set ownship.controls.yaw 1");
     rig.succeed("set sim.step 30");
     rig.becomes("sim.step", |left| left == 0.0);
@@ -275,5 +324,5 @@ fn node_moves_by_its_name_only_if_its_origin_is_at_its_mesh() {
     let still = hinged("fin", 0.0);
     assert!(hinged("rudder", 0.1).changes(&still).len() > 200);
     assert!(hinged("rudder", 13.0).changes(&still).len() < 20);
-    assert!(rig.run("check pose.toml").err.contains("the node `rudder` does not move"));
+    rig.run("check pose.toml").assert_stderr_contains("the node `rudder` does not move");
 }

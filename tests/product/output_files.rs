@@ -3,13 +3,12 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use rustix::fs::{CWD, Mode, mkfifoat};
-
+use crate::support::recording::flood_journal;
 use crate::support::{Rig, Signal, wait_until};
 
 const SHORT_RUN: &str = "run --headless --unpaced --duration 1";
 
-/// Each command with the file that it writes. They need a recording and a live run.
+/// Each command that writes a file, with that file's name. They need `flight.mcap` and a live run.
 const WRITERS: [(&str, &str); 6] = [
     ("run --bus {bus}-other --headless --unpaced --duration 1 --report r.json", "r.json"),
     ("run --bus {bus}-other --headless --unpaced --duration 1 --report r.html", "r.html"),
@@ -33,11 +32,8 @@ fn only_a_file_of_the_same_kind_is_replaced_unasked_and_its_mode_stays() {
         assert_eq!(rig.json(name), rig.json("precious.json"));
         rig.succeed(&format!("{command} --force"));
         rig.succeed(&command);
-        assert_eq!(
-            rig.path(name).metadata().unwrap().permissions().mode() & 0o777,
-            0o640,
-            "{name}"
-        );
+        let mode = rig.path(name).metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o640, "{name}");
     }
     rig.write("drone.csv", "Time [msec],x [m],y [m],z [m]\n0,0,0,0\n");
     rig.refuse("export flight.mcap drone.csv", "is not an export");
@@ -52,13 +48,14 @@ fn full_disk_leaves_the_old_file_whole() {
         rig.succeed(command);
         let whole = fs::read(rig.path(name)).unwrap();
         let ended = rig.shell(&format!("ulimit -f 1; $0 {command}"));
-        assert!(ended.code == Some(1) && ended.err.contains("cannot write"), "{ended:?}");
+        ended.assert_status(1);
+        ended.assert_stderr_contains("cannot write");
         assert!(fs::read(rig.path(name)).unwrap() == whole, "{name}");
     }
-    let is_temporary = |name: std::ffi::OsString| name.to_string_lossy().starts_with(".ironbird-");
-    assert!(
-        !fs::read_dir(rig.path("")).unwrap().any(|entry| is_temporary(entry.unwrap().file_name()))
-    );
+    for entry in fs::read_dir(rig.path("")).unwrap() {
+        let name = entry.unwrap().file_name();
+        assert!(!name.to_string_lossy().starts_with(".ironbird-"), "{name:?} was left behind");
+    }
 }
 
 #[test]
@@ -70,12 +67,10 @@ fn full_disk_leaves_the_old_report_and_the_old_recording_whole() {
     let whole = contents();
     let backend = rig.fly(&format!("run --headless {outputs} --force"));
     backend.limit_file_size(Some(4000));
-    rig.frames_advance();
+    rig.wait_for_frames();
     let ended = backend.end_by(Signal::INT);
-    assert!(
-        ended.code == Some(1) && ended.err.contains("the old file keeps that name"),
-        "{ended:?}"
-    );
+    ended.assert_status(1);
+    ended.assert_stderr_contains("the old file keeps that name");
     assert!(contents() == whole);
 }
 
@@ -86,33 +81,34 @@ fn recording_that_is_lost_or_cut_short_fails_the_run() {
     let backend = rig.fly("run --headless --record f/a.mcap --report r.json");
     fs::remove_dir_all(rig.path("f")).unwrap();
     let ended = backend.end_by(Signal::INT);
-    assert!(ended.code == Some(1) && !ended.err.contains("recorded f/a.mcap"), "{ended:?}");
+    ended.assert_status(1);
+    assert!(!ended.stderr.contains("recorded f/a.mcap"), "{ended:?}");
     assert_eq!(rig.json("r.json")["counts"]["recording.unfinished"], 1);
 
     let backend = rig.fly("run --headless --record emptied.mcap");
     wait_until("its start", || rig.path("emptied.mcap").metadata().unwrap().len() > 0);
     rig.write("emptied.mcap", "");
-    assert_eq!(backend.end_by(Signal::INT).code, Some(1));
+    backend.end_by(Signal::INT).assert_status(1);
 
     let backend = rig.fly("run --headless --record b.mcap --report r.json");
     backend.limit_file_size(Some(rig.path("b.mcap").metadata().unwrap().len()));
     rig.expect_end("send recording.stop", 1, "could not be written whole");
     backend.limit_file_size(None);
-    assert_eq!(backend.end_by(Signal::INT).code, Some(1));
+    backend.end_by(Signal::INT).assert_status(1);
     assert_eq!(rig.json("r.json")["counts"]["recording.unfinished"], 1);
 }
 
 #[test]
 fn disk_that_stalls_for_longer_than_the_journal_lasts_loses_nothing() {
     let rig = Rig::new();
-    mkfifoat(CWD, rig.path("pipe.mcap"), Mode::RWXU).unwrap();
+    rig.make_named_pipe("pipe.mcap");
     let backend = rig.start("run --headless --record pipe.mcap");
     let mut pipe = File::open(rig.path("pipe.mcap")).unwrap();
-    backend.expect("Ctrl-C ends the run");
-    crate::recording::flood(&rig, 1);
+    backend.wait_for_stderr("Ctrl-C ends the run");
+    flood_journal(&rig, 1);
     backend.signal(Signal::INT);
     wait_until("the last frame", || rig.run("get sim.frame").code != Some(0));
     std::io::copy(&mut pipe, &mut File::create(rig.path("flight.mcap")).unwrap()).unwrap();
-    assert_eq!(backend.end().code, Some(0));
+    backend.end().assert_status(0);
     assert!(rig.succeed("replay flight.mcap --verify").starts_with("VERIFIED"));
 }

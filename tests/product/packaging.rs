@@ -5,19 +5,25 @@ use std::fs;
 use crate::support::{IRONBIRD, Rig};
 
 const PACKAGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging");
-/// What plugging in sends, and what `udevadm trigger` sends.
+/// The actions that udev gets when a device is plugged in, and from `udevadm trigger`.
 const ACTIONS: [&str; 2] = ["add", "change"];
 const INTERFACE: &str = "/devices/usb1/1-1/1-1:1.0";
 
-/// umockdev's record of a USB device and its interface.
+/// Returns umockdev's record of a USB device and its interface.
 fn usb_device(vendor: &str, driver: &str) -> String {
     format!(
-        "P: {INTERFACE}\nE: SUBSYSTEM=usb\nL: driver=../../../../bus/usb/drivers/{driver}\n\n\
-         P: /devices/usb1/1-1\nE: SUBSYSTEM=usb\nA: idVendor={vendor}\nA: idProduct=0001\n"
+        "P: {INTERFACE}\n\
+         E: SUBSYSTEM=usb\n\
+         L: driver=../../../../bus/usb/drivers/{driver}\n\n\
+         P: /devices/usb1/1-1\n\
+         E: SUBSYSTEM=usb\n\
+         A: idVendor={vendor}\n\
+         A: idProduct=0001\n"
     )
 }
 
-/// What udev says as it applies our rules and the system's own to the first device of `records`.
+/// Returns what udev logs as it applies our rules and the system's to the first device of
+/// `records`.
 fn udev_log(records: &str, action: &str) -> String {
     let rig = Rig::new();
     rig.write("devices", records);
@@ -25,25 +31,36 @@ fn udev_log(records: &str, action: &str) -> String {
     // udevadm writes its database and its links even in a test.
     let script = format!(
         "for folder in /dev /run /etc/udev; do mount -t tmpfs none $folder || exit; done; \
-         install -D -t /etc/udev/rules.d \"$0/70-ironbird.rules\" && \
-         umockdev-run -d devices -- udevadm test --action={action} /sys{device} 2>&1"
+         install -D -t /etc/udev/rules.d \"$0/70-ironbird.rules\" && umockdev-run -d devices \
+         -- udevadm test --action={action} /sys{device} 2>&1"
     );
     rig.output_of("unshare", &["--map-root-user", "--mount", "sh", "-c", &script, PACKAGING])
 }
 
+/// Returns whether udev has given the device to whoever is logged in at the machine's login seat.
 fn is_given_to_the_seat(log: &str) -> bool {
     log.lines().any(|line| line.contains("TAGS=") && line.contains(":uaccess:"))
 }
 
-/// An input device with these bitmaps of its axes and its keys, as sysfs shows them.
+/// Returns umockdev's record of an input device. `axes` and `keys` are bitmaps, as sysfs shows
+/// them.
 fn input_device(axes: &str, keys: &str) -> String {
+    // This is the bitmap of event types: SYN and ABS, and KEY too if the device has keys.
     let types = if keys == "0" { "9" } else { "b" };
     format!(
-        "P: {INTERFACE}/input/input9/event9\nE: SUBSYSTEM=input\nE: DEVNAME=/dev/input/event9\n\
-         E: MAJOR=13\nE: MINOR=73\n\n\
-         P: {INTERFACE}/input/input9\nE: SUBSYSTEM=input\nA: properties=0\n\
-         A: capabilities/ev={types}\nA: capabilities/abs={axes}\nA: capabilities/key={keys}\n\
-         A: capabilities/rel=0\n\n{}",
+        "P: {INTERFACE}/input/input9/event9\n\
+         E: SUBSYSTEM=input\n\
+         E: DEVNAME=/dev/input/event9\n\
+         E: MAJOR=13\n\
+         E: MINOR=73\n\n\
+         P: {INTERFACE}/input/input9\n\
+         E: SUBSYSTEM=input\n\
+         A: properties=0\n\
+         A: capabilities/ev={types}\n\
+         A: capabilities/abs={axes}\n\
+         A: capabilities/key={keys}\n\
+         A: capabilities/rel=0\n\n\
+         {}",
         usb_device("068e", "usbhid")
     )
 }
@@ -94,8 +111,10 @@ fn service_is_valid_and_has_the_groups_of_joysticks_and_serial_ports() {
     let unit = fs::read_to_string(format!("{PACKAGING}/ironbird.service")).unwrap();
     rig.write("ironbird.service", unit.replace("/usr/bin/ironbird", IRONBIRD));
     let verified = rig.start_program("systemd-analyze", &["verify", "./ironbird.service"]).end();
-    assert!(verified.code == Some(0) && !verified.err.contains("ironbird.service"), "{verified:?}");
-    let groups = unit.lines().find_map(|line| line.strip_prefix("SupplementaryGroups=")).unwrap();
-    let groups: Vec<_> = groups.split(' ').collect();
-    assert!(groups.contains(&"input") && groups.contains(&"dialout"), "{groups:?}");
+    verified.assert_status(0);
+    assert!(!verified.stderr.contains("ironbird.service"), "{verified:?}");
+    let value = unit.lines().find_map(|line| line.strip_prefix("SupplementaryGroups=")).unwrap();
+    let groups: Vec<_> = value.split(' ').collect();
+    assert!(groups.contains(&"input"), "{groups:?}");
+    assert!(groups.contains(&"dialout"), "{groups:?}");
 }

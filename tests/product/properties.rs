@@ -1,6 +1,9 @@
+//! Reading and writing properties with `get`, `watch` and `set`.
+
+use ironbird_bus::Client;
 use serde_json::{Value, json};
 
-use crate::support::{Rig, wait_until};
+use crate::support::{Rig, TIMEOUT, wait_until};
 
 #[test]
 fn set_returns_only_when_get_sees_it_even_at_the_slowest_rate() {
@@ -32,10 +35,9 @@ fn wrong_path_or_value_exits_2_and_says_what_would_be_right() {
     ];
     for (arguments, message) in cases {
         let ended = rig.run(arguments);
-        assert!(
-            ended.code == Some(2) && ended.out.is_empty() && ended.err.contains(message),
-            "{ended:?}"
-        );
+        ended.assert_status(2);
+        assert!(ended.stdout.is_empty(), "{ended:?}");
+        ended.assert_stderr_contains(message);
     }
     assert_eq!(rig.get("ownship.controls.roll"), 0.0);
 }
@@ -45,29 +47,32 @@ fn each_line_of_watch_is_one_whole_frame() {
     let rig = Rig::new();
     let _backend = rig.fly("run");
     let watcher = rig.start("watch sim.* --hz 1000 --json");
-    wait_until("many lines", || watcher.out().lines().count() > 200);
+    wait_until("many lines", || watcher.stdout().lines().count() > 200);
     let lines: Vec<Value> =
-        watcher.out().lines().take(200).map(|line| line.parse().unwrap()).collect();
+        watcher.stdout().lines().take(200).map(|line| line.parse().unwrap()).collect();
     assert!(
         lines.iter().all(|line| line["sim.time_s"] == line["sim.frame"].as_f64().unwrap() / 1000.0)
     );
     assert!(lines.is_sorted_by_key(|line| line["sim.frame"].as_u64()));
 }
 
-/// A pattern that changes the wind when it is looked at.
-struct Meddler<'a>(&'a ironbird_bus::Client);
+/// A pattern that changes the wind whenever its text is read.
+struct PatternWithSideEffect<'a>(&'a Client);
 
-impl AsRef<str> for Meddler<'_> {
+impl AsRef<str> for PatternWithSideEffect<'_> {
     fn as_ref(&self) -> &str {
-        self.0.set("sim.wind.speed_mps", 7.0, crate::support::PATIENCE).unwrap();
+        self.0.set("sim.wind.speed_mps", 7.0, TIMEOUT).unwrap();
         "sim.wind.speed_mps"
     }
 }
 
 #[test]
-fn caller_s_code_runs_before_the_frame_is_pinned() {
+fn code_of_the_caller_runs_before_the_frame_is_pinned() {
     let rig = Rig::new();
     let _backend = rig.fly("run --headless");
-    let client = ironbird_bus::Client::attach(&rig.bus).unwrap();
-    assert_eq!(client.values(&[Meddler(&client)]).unwrap()["sim.wind.speed_mps"], 7.0);
+    let client = Client::attach(&rig.bus).unwrap();
+    assert_eq!(
+        client.values(&[PatternWithSideEffect(&client)]).unwrap()["sim.wind.speed_mps"],
+        7.0
+    );
 }

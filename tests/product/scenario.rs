@@ -1,6 +1,12 @@
-use crate::support::Rig;
+//! Scenario files: the errors that point at a mistake, includes and overrides, and the manual's
+//! examples.
 
-/// A mistake on the third line of a scenario, and what the user is told.
+use std::fs;
+
+use crate::support::{REPOSITORY, Rig};
+
+/// Each text has a mistake on what will be the third line of a scenario, and is followed by words
+/// of the error that it must cause.
 const MISTAKES: &[(&str, &str)] = &[
     ("\nrate_hx = 100", "unknown key `rate_hx`; did you mean `rate_hz`?"),
     (
@@ -39,11 +45,15 @@ const MISTAKES: &[(&str, &str)] = &[
     ("[joystick.s]\nusb_id = \"b10a\"", "as `lsusb` does"),
     ("[serial.p]\nprotocol = \"line\"\nport = \"p\"", "did you mean `lines`?"),
     (
-        "[serial.p]\noutputs.a = { from = \"ownship.airspeed_mps\", unit = \"kts\" }\nport = \"p\"",
+        "[serial.p]\n\
+         outputs.a = { from = \"ownship.airspeed_mps\", unit = \"kts\" }\n\
+         port = \"p\"",
         "`kt`?",
     ),
     (
-        "[serial.p]\ninputs.a = { to = \"sim.frozen\", range = [1, 1] }\nport = \"p\"",
+        "[serial.p]\n\
+         inputs.a = { to = \"sim.frozen\", range = [1, 1] }\n\
+         port = \"p\"",
         "two different",
     ),
     ("serial.a.port = \"p\"\nserial.b.port = \"p\"", "`serial.a` has this port too"),
@@ -60,7 +70,8 @@ const MISTAKES: &[(&str, &str)] = &[
         "declare `min` and `max`",
     ),
     (
-        "role.copilot = { entity = \"ownship\", groups = [\"controls\"] }\njoystick.s.axes.x.to = \"ownship.controls.roll\"",
+        "role.copilot = { entity = \"ownship\", groups = [\"controls\"] }\n\
+         joystick.s.axes.x.to = \"ownship.controls.roll\"",
         "belongs to another role",
     ),
     (
@@ -78,10 +89,12 @@ fn mistake_exits_2_with_file_line_and_the_nearest_valid_name() {
     for (text, message) in MISTAKES {
         rig.write("sub/rig.toml", format!("include = ['circuit']\n{text}\n"));
         let ended = rig.run("run top.toml --headless --duration 0.01");
-        let told = ended.err.starts_with("error: sub/rig.toml:3: ") && ended.err.contains(message);
-        assert!(ended.code == Some(2) && told && ended.out.is_empty(), "{text}: {ended:?}");
+        assert_eq!(ended.code, Some(2), "{text}: {ended:?}");
+        assert!(ended.stderr.starts_with("error: sub/rig.toml:3: "), "{text}: {ended:?}");
+        ended.assert_stderr_contains(message);
+        assert_eq!(ended.stdout, "", "{text}");
     }
-    assert!(rig.leftovers().is_empty());
+    assert!(rig.bus_files().is_empty());
 }
 
 #[test]
@@ -102,14 +115,18 @@ fn unreadable_scenario_or_override_names_its_cause() {
     ];
     for (arguments, message) in cases {
         let ended = rig.run(&format!("run {arguments} --unpaced --duration 0.01"));
-        assert!(ended.code == Some(2) && ended.err.contains(message), "{ended:?}");
+        ended.assert_status(2);
+        ended.assert_stderr_contains(message);
     }
 }
 
 #[test]
 fn file_from_windows_and_overrides_give_the_same_flight_as_a_clean_file() {
     let rig = Rig::new();
-    let clean = "# Höhe\n[entity.\"Möwe 1\"]\ntype = \"trainer\"\naltitude_m = 900\n";
+    let clean = "# Höhe\n\
+        [entity.\"Möwe 1\"]\n\
+        type = \"trainer\"\n\
+        altitude_m = 900\n";
     rig.write("clean.toml", clean);
     rig.write("windows.toml", format!("\u{feff}{}", clean.replace('\n', "\r\n")));
     rig.write("low.toml", clean.replace("900", "800"));
@@ -118,13 +135,16 @@ fn file_from_windows_and_overrides_give_the_same_flight_as_a_clean_file() {
         rig.succeed(&format!("run {file} --unpaced --duration 0.1 --report r.json"));
         rig.json("r.json")["state_hash"].clone()
     };
-    assert_eq!([hash("windows.toml"), hash("over.toml")], [hash("clean.toml"), hash("clean.toml")]);
-    assert_ne!(hash("low.toml"), hash("clean.toml"));
+    let clean_hash = hash("clean.toml");
+    assert_eq!(hash("windows.toml"), clean_hash);
+    assert_eq!(hash("over.toml"), clean_hash);
+    assert_ne!(hash("low.toml"), clean_hash);
 }
 
 #[test]
 fn every_toml_example_in_the_manual_flies() {
-    let (rig, mut examples) = (Rig::new(), 0);
+    let rig = Rig::new();
+    let mut examples = 0;
     let chunk = "<chunk><node>/controls/lighting/beacon</node></chunk>";
     let input = format!("<input><line_separator>newline</line_separator>{chunk}</input>");
     rig.write("console.xml", format!("<PropertyList><generic>{input}</generic></PropertyList>"));
@@ -132,18 +152,24 @@ fn every_toml_example_in_the_manual_flies() {
         "my-show/1.csv",
         "Time [msec],x [m],y [m],z [m],Red,Green,Blue\n0,0,0,0,0,0,0\n900,0,0,1,0,0,0",
     );
-    for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap() {
-        let Some(page) = Some(page.unwrap().path()).filter(|page| page.is_file()) else { continue };
-        let text = std::fs::read_to_string(page).unwrap();
+    for entry in fs::read_dir(format!("{REPOSITORY}/docs")).unwrap() {
+        let page = entry.unwrap().path();
+        if !page.is_file() {
+            continue;
+        }
+        let text = fs::read_to_string(page).unwrap();
         for example in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             if example.starts_with("[package]") {
-                // A crate's manifest, which `scripts/try-installs` builds.
+                // This is a crate's manifest, which `scripts/try-installs` builds.
                 continue;
             }
             // Examples name real ports and addresses, which a test must leave alone.
-            let own = example.replace("/dev/", "absent/").replace("127.0.0.1:3001", "127.0.0.1:9");
-            let own = own.replace("Protocol/", "").replace("my-show.zip", "my-show");
-            rig.write("example.toml", own);
+            let harmless = example
+                .replace("/dev/", "absent/")
+                .replace("127.0.0.1:3001", "127.0.0.1:9")
+                .replace("Protocol/", "")
+                .replace("my-show.zip", "my-show");
+            rig.write("example.toml", harmless);
             rig.write("top.toml", "include = ['circuit', 'example.toml']");
             rig.succeed("run top.toml --headless --duration 0.01");
             examples += 1;

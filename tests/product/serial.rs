@@ -1,4 +1,6 @@
-use crate::support::pty::Board;
+//! Serial boards that speak the `lines` protocol, and the search for a board's port.
+
+use crate::support::serial_board::Board;
 use crate::support::{IRONBIRD, Rig, Signal, wait_until};
 
 const SCENARIO: &str = r#"
@@ -19,22 +21,22 @@ fn noise_is_counted_and_skipped_and_every_switch_edge_arrives() {
     rig.write("rig.toml", SCENARIO);
     let mut board = Board::plug_in(&rig.path("board"));
     let backend = rig.fly("run rig.toml --report r.json");
-    board.hears("alt", |feet| feet == "4921");
-    board.say(b"\xff\x00\x1b[2Jboot\r\nthr=nan\nthr=101\nroll=10001000\nthrr=5\n");
-    board.say("x".repeat(100_000) + "\n");
-    board.say("gear=0\ngear=1\n".repeat(500) + "thr=25\n");
+    board.wait_for_value("alt", |feet| feet == "4921");
+    board.send(b"\xff\x00\x1b[2Jboot\r\nthr=nan\nthr=101\nroll=10001000\nthrr=5\n");
+    board.send("x".repeat(100_000) + "\n");
+    board.send("gear=0\ngear=1\n".repeat(500) + "thr=25\n");
     rig.becomes("ownship.controls.throttle", |throttle| throttle == 0.25);
 
     let ended = backend.end_by(Signal::INT);
-    board.hears("alt", |feet| feet == "0");
-    assert!(ended.err.contains("unknown input `thrr`; did you mean `thr`?"), "{ended:?}");
-    assert!(!ended.err.contains('\x1b'));
+    board.wait_for_value("alt", |feet| feet == "0");
+    ended.assert_stderr_contains("unknown input `thrr`; did you mean `thr`?");
+    assert!(!ended.stderr.contains('\x1b'));
     let report = rig.json("r.json");
-    let counts = ["noise_lines", "endless_lines", "out_of_range", "unknown_names"];
-    assert_eq!(
-        counts.map(|what| report["counts"][format!("serial.panel.{what}")].clone()),
-        [2, 1, 2, 1]
-    );
+    let counts = &report["counts"];
+    assert_eq!(counts["serial.panel.noise_lines"], 2);
+    assert_eq!(counts["serial.panel.endless_lines"], 1);
+    assert_eq!(counts["serial.panel.out_of_range"], 2);
+    assert_eq!(counts["serial.panel.unknown_names"], 1);
     assert_eq!(report["latency_us"]["input_to_state"]["count"], 1001);
 }
 
@@ -44,28 +46,29 @@ fn board_may_be_missing_come_go_and_return() {
     rig.write("cockpit é/rig.toml", SCENARIO);
     rig.write("top.toml", "include = ['cockpit é/rig.toml']");
     let backend = rig.fly("run top.toml");
-    backend.expect("warning: serial `panel`: cannot open cockpit é/board");
+    backend.wait_for_stderr("warning: serial `panel`: cannot open cockpit é/board");
     for _ in 0..2 {
         let mut board = Board::plug_in(&rig.path("cockpit é/board"));
-        board.hears("gear", |down| down == "1");
-        board.say("roll=450\n");
+        board.wait_for_value("gear", |down| down == "1");
+        board.send("roll=450\n");
         rig.becomes("ownship.controls.roll", |roll| (roll - 0.1).abs() < 1e-9);
         drop(board);
         rig.becomes("ownship.controls.roll", |roll| roll == 0.0);
     }
-    backend.expect("warning: serial `panel` was lost");
-    rig.frames_advance();
+    backend.wait_for_stderr("warning: serial `panel` was lost");
+    rig.wait_for_frames();
 }
 
 #[test]
 fn port_is_not_shared_with_a_second_backend() {
-    let (first, second) = (Rig::new(), Rig::new());
+    let first = Rig::new();
+    let second = Rig::new();
     first.write("rig.toml", SCENARIO);
     let _board = Board::plug_in(&first.path("board"));
     let _holder = first.fly("run rig.toml");
     let refused = second.fly(&format!("run {}", first.path("rig.toml").display()));
-    refused.expect("board: another Ironbird (process ");
-    refused.expect(", `ironbird run rig.toml`) holds it");
+    refused.wait_for_stderr("board: another Ironbird (process ");
+    refused.wait_for_stderr(", `ironbird run rig.toml`) holds it");
 }
 
 #[test]
@@ -74,11 +77,11 @@ fn wrong_baud_rate_and_a_broken_line_are_named_and_recovered_from() {
     rig.write("rig.toml", SCENARIO);
     let mut board = Board::plug_in(&rig.path("board"));
     let backend = rig.fly("run rig.toml");
-    board.say(b"\x80\x00\xf8\x80\x78\xfe".repeat(50));
-    backend.expect("as at a wrong baud rate; is the board at 115200?");
-    board.say("\nthr=9");
-    backend.expect("`thr=9` was never finished (partial_lines: 1)");
-    board.say("thr=25\r\n");
+    board.send(b"\x80\x00\xf8\x80\x78\xfe".repeat(50));
+    backend.wait_for_stderr("as at a wrong baud rate; is the board at 115200?");
+    board.send("\nthr=9");
+    backend.wait_for_stderr("`thr=9` was never finished (partial_lines: 1)");
+    board.send("thr=25\r\n");
     rig.becomes("ownship.controls.throttle", |throttle| throttle == 0.25);
 }
 
@@ -91,74 +94,95 @@ fn frozen_start_waits_for_the_board_and_its_levers_and_so_does_a_reset() {
     );
     let mut board = Board::plug_in(&rig.path("board"));
     let backend = rig.start("run rig.toml --record flight.mcap");
-    backend.expect("frozen until it says where `gear` stands");
-    board.say("gear=0\nthr=10\n");
-    backend.expect("`thr` disagrees: it is 10%, and `ownship.controls.throttle` is 60%; frozen until they match");
+    backend.wait_for_stderr("frozen until it says where `gear` stands");
+    board.send("gear=0\nthr=10\n");
+    backend.wait_for_stderr(
+        "`thr` disagrees: it is 10%, and `ownship.controls.throttle` is 60%; \
+         frozen until they match",
+    );
     wait_until("the warning", || {
-        rig.run("get attribute.warning.*").out.contains("set gear down: on")
+        rig.run("get attribute.warning.*").stdout.contains("set gear down: on")
     });
-    board.say("thr=62\n");
-    backend.expect("`thr` now agrees");
+    board.send("thr=62\n");
+    backend.wait_for_stderr("`thr` now agrees");
     assert_eq!(rig.get("sim.frame"), 0.0);
-    backend.expect("frozen until every device is there and agrees");
-    board.say("gear=1\n");
-    rig.frames_advance();
-    board.say("thr=100\n");
+    backend.wait_for_stderr("frozen until every device is there and agrees");
+    board.send("gear=1\n");
+    rig.wait_for_frames();
+    board.send("thr=100\n");
     rig.becomes("ownship.controls.throttle", |throttle| throttle == 1.0);
     rig.succeed("set sim.reset true");
-    assert_eq!([rig.get("sim.frozen"), rig.get("ownship.controls.throttle")], [1.0, 0.6]);
-    board.say("thr=60\n");
-    rig.frames_advance();
+    assert_eq!(rig.get("sim.frozen"), 1.0);
+    assert_eq!(rig.get("ownship.controls.throttle"), 0.6);
+    board.send("thr=60\n");
+    rig.wait_for_frames();
     backend.end_by(Signal::INT);
     rig.succeed("replay flight.mcap --verify");
 }
 
 #[test]
-fn check_warns_of_a_panel_that_asks_for_more_than_its_line_carries() {
+fn check_warns_of_a_board_that_asks_for_more_than_its_line_carries() {
     let rig = Rig::new();
-    // With no scenario, as a rig file that others include.
+    // These files include no scenario, like a rig file that other files include.
     let alone = SCENARIO.replace("include", "# include");
     rig.write("fast.toml", &alone);
     rig.write("slow.toml", alone + "baud = 1200");
-    let (fast, slow) = (rig.run("check fast.toml"), rig.run("check slow.toml"));
-    assert!(
-        fast.code == Some(0) && !fast.err.contains("warning") && fast.err.contains("`circuit`"),
-        "{fast:?}"
-    );
-    assert!(slow.code == Some(0) && slow.err.contains("and 1200 baud carries 114"), "{slow:?}");
+    let fast = rig.run("check fast.toml");
+    let slow = rig.run("check slow.toml");
+    fast.assert_status(0);
+    assert!(!fast.stderr.contains("warning"), "{fast:?}");
+    fast.assert_stderr_contains("`circuit`");
+    slow.assert_status(0);
+    slow.assert_stderr_contains("and 1200 baud carries 114");
 }
 
-/// umockdev's record of `/dev/ttyACMNUMBER`.
+/// Returns umockdev's record of the USB serial port `/dev/ttyACMNUMBER`.
 fn usb_port(number: usize, vendor: &str, serial: &str) -> String {
     format!(
-        "P: /devices/usb1/1-{number}/1-{number}:1.0/tty/ttyACM{number}\nN: ttyACM{number}\nE: DEVNAME=/dev/ttyACM{number}\n\
-         E: SUBSYSTEM=tty\nA: dev=166:{number}\nL: device=../../../1-{number}:1.0\n\n\
-         P: /devices/usb1/1-{number}/1-{number}:1.0\nE: SUBSYSTEM=usb\nA: bInterfaceNumber=00\n\n\
-         P: /devices/usb1/1-{number}\nE: SUBSYSTEM=usb\nA: idVendor={vendor}\nA: idProduct=0042\nA: product=Mega\nA: serial={serial}\n\n"
+        "P: /devices/usb1/1-{number}/1-{number}:1.0/tty/ttyACM{number}\n\
+         N: ttyACM{number}\n\
+         E: DEVNAME=/dev/ttyACM{number}\n\
+         E: SUBSYSTEM=tty\n\
+         A: dev=166:{number}\n\
+         L: device=../../../1-{number}:1.0\n\n\
+         P: /devices/usb1/1-{number}/1-{number}:1.0\n\
+         E: SUBSYSTEM=usb\n\
+         A: bInterfaceNumber=00\n\n\
+         P: /devices/usb1/1-{number}\n\
+         E: SUBSYSTEM=usb\n\
+         A: idVendor={vendor}\n\
+         A: idProduct=0042\n\
+         A: product=Mega\n\
+         A: serial={serial}\n\n"
     )
+}
+
+/// Returns what `ironbird devices rig.toml` prints on a host that has the ports of these umockdev
+/// records.
+fn list_devices(rig: &Rig, ports: &str) -> String {
+    rig.write("ports.udev", ports);
+    let arguments = ["-d", "ports.udev", "--", IRONBIRD, "devices", "rig.toml"];
+    rig.start_program("umockdev-run", &arguments).end().stdout
 }
 
 #[test]
 fn devices_shows_usb_ports_and_a_section_picks_one_by_its_serial_number() {
     let rig = Rig::new();
-    rig.write("ports.udev", usb_port(1, "2341", "AAA") + &usb_port(2, "2341", "BBB"));
     rig.write("rig.toml", "serial.radio = { serial = 'BBB', boot_s = 0 }");
-    let arguments = ["-d", "ports.udev", "--", IRONBIRD, "devices", "rig.toml"];
-    let listing = rig.start_program("umockdev-run", &arguments).end().out;
+    let listing = list_devices(&rig, &(usb_port(1, "2341", "AAA") + &usb_port(2, "2341", "BBB")));
     let (ports, boards) = listing.split_once("[serial.radio]").unwrap();
     let first = "/dev/ttyACM1  Mega\n    keys    usb_id = \"2341:0042\"   serial = \"AAA\"";
-    assert!(ports.contains(first) && boards.contains("/dev/ttyACM2"), "{listing}");
+    assert!(ports.contains(first), "{listing}");
+    assert!(boards.contains("/dev/ttyACM2"), "{listing}");
 }
 
 #[test]
 fn search_tries_a_mega_of_any_maker_and_before_a_bare_adapter() {
     let rig = Rig::new();
     rig.write("rig.toml", "serial.radio = { protocol = 'mobiflight', serial = 'SN-1' }");
-    // A mocked port cannot be set up, and the last that was tried is named for that.
+    // A mocked port cannot be set up, and the listing names the last port on which that failed.
     let last_tried = |ports: String| {
-        rig.write("ports.udev", ports);
-        let arguments = ["-d", "ports.udev", "--", IRONBIRD, "devices", "rig.toml"];
-        let listing = rig.start_program("umockdev-run", &arguments).end().out;
+        let listing = list_devices(&rig, &ports);
         let (_, reason) = listing.split_once("problem cannot open /dev/")?;
         Some(reason.split(':').next()?.to_string())
     };
@@ -176,7 +200,7 @@ fn search_tries_a_silent_port_once_even_in_later_runs_and_leaves_one_that_is_in_
     let mut printer = Board::plug_in(&rig.path("tty0"));
     let mut busy_printer = Board::plug_in(&rig.path("busy"));
     let user = rig.start_program("bash", &["-c", "exec <busy; echo open; exec sleep 600"]);
-    user.prints("open");
+    user.wait_for_stdout("open");
     let section = |port| format!("protocol = 'mobiflight'\nserial = 'SN-1'\nport = '{port}'");
     rig.write("rig.toml", format!("include = ['circuit']\n[serial.radio]\n{}", section("tty*")));
     rig.write("busy.toml", format!("[serial.radio]\n{}", section("bus?")));
@@ -184,18 +208,21 @@ fn search_tries_a_silent_port_once_even_in_later_runs_and_leaves_one_that_is_in_
     assert!(listing.contains("busy is left alone: another program (process"), "{listing}");
 
     let backend = rig.fly("run rig.toml");
-    printer.is_sent("9;");
-    backend.expect("tty0 did not answer when it was tried, and is left alone");
+    printer.wait_for_text("9;");
+    backend.wait_for_stderr("tty0 did not answer when it was tried, and is left alone");
     backend.end_by(Signal::INT);
-    printer.take_all();
+    printer.take_received();
     assert!(rig.succeed("devices rig.toml").contains("tty0 did not answer when it was tried"));
-    assert_eq!([printer.take_all(), busy_printer.take_all()], ["", ""]);
+    assert_eq!(printer.take_received(), "");
+    assert_eq!(busy_printer.take_received(), "");
 
-    // What was silent may be the sketch of another section.
-    let sketch = "[serial.sketch]\nport = 'tty*'\noutputs.frozen.from = 'sim.frozen'";
+    // A port that was silent may belong to the sketch of another section.
+    let sketch = "[serial.sketch]\n\
+        port = 'tty*'\n\
+        outputs.frozen.from = 'sim.frozen'";
     rig.write("sketch.toml", format!("include = ['rig.toml']\n{sketch}"));
     let _backend = rig.fly("run sketch.toml");
-    printer.is_sent("frozen=0");
+    printer.wait_for_text("frozen=0");
 }
 
 #[test]
@@ -219,12 +246,12 @@ fn knobs_reach_round_numbers_and_both_ends_and_north_has_one_reading() {
     for (click, shown) in
         [("com=1", "com=136.975"), ("com=1", "com=118.000"), ("alt=1", "alt=5000.0")]
     {
-        board.say(format!("{click}\n"));
-        board.is_sent(shown);
+        board.send(format!("{click}\n"));
+        board.wait_for_text(shown);
     }
     for (heading, shown) in [(359.4, "hdg=359\n"), (359.6, "hdg=0\n")] {
         rig.succeed(&format!("set ownship.autopilot.heading_deg {heading}"));
-        board.is_sent(shown);
+        board.wait_for_text(shown);
     }
     backend.end_by(Signal::INT);
     rig.succeed("replay flight.mcap --verify");
@@ -255,26 +282,31 @@ fn coarse_knob_keeps_what_a_fine_one_on_another_board_has_set() {
         ("odd=1", "com=118.310"),
         ("mhz=1", "com=119.300"),
     ] {
-        board.say(format!("{click}\n"));
-        board.is_sent(shown);
+        board.send(format!("{click}\n"));
+        board.wait_for_text(shown);
     }
 }
 
 #[test]
-fn terminal_of_a_session_is_never_a_panel() {
+fn terminal_of_a_login_session_is_never_taken_for_a_board() {
     let rig = Rig::new();
     let mut terminal = Board::plug_in(&rig.path("board"));
     let login = "exec setsid --ctty sh -c 'echo ready; exec sleep 300' <board";
     let session = rig.start_program("sh", &["-c", login]);
-    session.prints("ready");
+    session.wait_for_stdout("ready");
     rig.write(
         "rig.toml",
-        format!("{SCENARIO}\n[serial.own]\nport = '/dev/tty'\noutputs.a.text = '?'"),
+        format!(
+            "{SCENARIO}\n\
+             [serial.own]\n\
+             port = '/dev/tty'\n\
+             outputs.a.text = '?'"
+        ),
     );
     let backend = rig.fly("run rig.toml --headless");
-    backend.expect("cannot open board: it is a login terminal");
-    backend.expect("cannot open /dev/tty: it is a login terminal");
-    assert_eq!(terminal.take_all(), "");
+    backend.wait_for_stderr("cannot open board: it is a login terminal");
+    backend.wait_for_stderr("cannot open /dev/tty: it is a login terminal");
+    assert_eq!(terminal.take_received(), "");
     drop(session);
-    terminal.hears("gear", |down| down == "1");
+    terminal.wait_for_value("gear", |down| down == "1");
 }

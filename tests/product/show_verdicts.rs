@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::scenery::slope_tile;
-use crate::support::{Rig, figure};
+use crate::support::fixtures::slope_tile;
+use crate::support::{Rig, number_at};
 
 const HEADER: &str = "Time [msec],x [m],y [m],z [m]";
 
-/// Each drone's rows are set off by spaces.
-fn show_of(drones: &[(&str, &str)]) -> Rig {
+/// Makes a rig with a show in the folder `d`, and a scenario `s.toml` that flies it. Each drone has
+/// a name and its rows, which are separated by spaces.
+fn rig_with_show(drones: &[(&str, &str)]) -> Rig {
     let rig = Rig::new();
     for (name, rows) in drones {
         rig.write(&format!("d/{name}.csv"), format!("{HEADER}\n{}\n", rows.replace(' ', "\n")));
@@ -17,15 +18,21 @@ fn show_of(drones: &[(&str, &str)]) -> Rig {
     rig
 }
 
+/// Runs `ironbird check --json`, which must end with the status `code`, and returns its result.
 #[track_caller]
-fn checked(rig: &Rig, arguments: &str, code: i32) -> Value {
-    serde_json::from_str(&rig.expect_end(&format!("check --json {arguments}"), code, "").out)
-        .unwrap()
+fn check_json(rig: &Rig, arguments: &str, code: i32) -> Value {
+    let ended = rig.run(&format!("check --json {arguments}"));
+    ended.assert_status(code);
+    serde_json::from_str(&ended.stdout).unwrap()
 }
 
+/// Asserts that the number at a JSON pointer differs from `wanted` by at most `tolerance`.
 #[track_caller]
-fn assert_figure(all: &Value, pointer: &str, wanted: f64, within: f64) {
-    assert!((figure(all, pointer) - wanted).abs() <= within, "{pointer} is not {wanted}: {all:#}");
+fn assert_number_at(document: &Value, pointer: &str, wanted: f64, tolerance: f64) {
+    assert!(
+        (number_at(document, pointer) - wanted).abs() <= tolerance,
+        "{pointer} is not {wanted}: {document:#}"
+    );
 }
 
 #[test]
@@ -34,7 +41,7 @@ fn argument_that_is_a_path_and_a_built_in_means_the_path_and_an_include_does_not
     rig.write("show/a.csv", "0,0,0,0\n5000,0,0,10\n");
     rig.write("show/b.csv", "0,3,0,0\n5000,0,0,10\n");
     let ended = rig.expect_end("check show", 3, "2 drones");
-    assert!(ended.err.contains("the built-in one is `builtin:show`"), "{ended:?}");
+    ended.assert_stderr_contains("the built-in one is `builtin:show`");
     rig.write("s.toml", "include = ['show']");
     for built_in in ["builtin:show", "s.toml"] {
         rig.expect_end(&format!("check {built_in}"), 0, "360 drones");
@@ -42,19 +49,19 @@ fn argument_that_is_a_path_and_a_built_in_means_the_path_and_an_include_does_not
 }
 
 #[test]
-fn row_under_the_ground_is_a_breach_and_a_drone_that_ends_in_the_air_is_remarked_on() {
-    let rig = show_of(&[
+fn row_under_the_ground_is_a_breach_and_a_drone_that_ends_in_the_air_is_listed() {
+    let rig = rig_with_show(&[
         ("d1", "0,0,0,0 10000,0,0,10 30000,0,0,-20"),
         ("d2", "0,5,0,0 10000,5,0,10 30000,5,0,40"),
     ]);
-    let found = checked(&rig, "d", 3);
+    let found = check_json(&rig, "d", 3);
     assert_eq!(found["limits"]["underground_m"]["broken_by"], json!(["d1"]));
     assert_eq!(found["not_landed"], json!(["d2"]));
-    assert_figure(&found, "/limits/underground_m/worst", 20.0, 0.01);
-    // It sinks from 10 m at 1.5 m/s.
+    assert_number_at(&found, "/limits/underground_m/worst", 20.0, 0.01);
+    // The drone sinks from 10 m at 1.5 m/s.
     let contact_s = 10.0 + 10.0 / 1.5;
-    assert_figure(&found, "/limits/underground_m/first_time_s", contact_s, 0.01);
-    let report = rig.rehearse_in_vain("s.toml");
+    assert_number_at(&found, "/limits/underground_m/first_time_s", contact_s, 0.01);
+    let report = rig.fly_unpaced_and_fail("s.toml");
     assert!(
         report["breaches"].as_array().unwrap().contains(&json!("show underground_m")),
         "{report:#}"
@@ -63,46 +70,47 @@ fn row_under_the_ground_is_a_breach_and_a_drone_that_ends_in_the_air_is_remarked
 
 #[test]
 fn show_that_is_not_flown_to_its_end_has_not_passed() {
-    let rig = show_of(&[("a", "0,0,0,0 5000,0,0,5 10000,0,0,0")]);
-    let report = rig.rehearse_in_vain("s.toml --duration 5");
+    let rig = rig_with_show(&[("a", "0,0,0,0 5000,0,0,5 10000,0,0,0")]);
+    let report = rig.fly_unpaced_and_fail("s.toml --duration 5");
     assert_eq!(report["not_done"], json!(["the run ended 5.0 s into a show of 10 s"]));
-    assert_eq!(rig.rehearse("s.toml --enforce")["passed"], true);
+    assert_eq!(rig.fly_unpaced("s.toml --enforce")["passed"], true);
 }
 
 #[test]
 fn no_file_of_a_show_is_left_out_in_silence() {
     let rows = "0,9,0,0\n5000,9,0,5\n";
-    for (name, contents, code) in
-        [("sub/e.csv", rows, 2), ("c.txt", rows, 2), ("notes.txt", "Wind is light.", 0)]
-    {
-        let rig = show_of(&[("a", "0,0,0,0 5000,0,0,5")]);
+    let check_with_file = |name: &str, contents: &str, status: i32| {
+        let rig = rig_with_show(&[("a", "0,0,0,0 5000,0,0,5")]);
         rig.write(&format!("d/{name}"), contents);
-        rig.expect_end("check d", code, name);
-    }
+        rig.expect_end("check d", status, name);
+    };
+    check_with_file("sub/e.csv", rows, 2);
+    check_with_file("c.txt", rows, 2);
+    check_with_file("notes.txt", "Wind is light.", 0);
 }
 
 #[test]
 fn closest_pair_in_flight_is_shown_apart_from_the_pads() {
-    let rig = show_of(&[
+    let rig = rig_with_show(&[
         ("a", "0,0,0,0 5000,0,0,10 10000,-5,0,10"),
         ("b", "0,1,0,0 12000,1,0,0 17000,1,0,10 25000,-3.8,0,10"),
     ]);
     let limits = "--set show.limits.ground_separation_m=0.9 --set show.limits.separation_m";
-    let found = checked(&rig, &format!("d {limits}=1.1"), 0);
-    assert_figure(&found, "/closest_m", 1.0, 1e-3);
-    assert_figure(&found, "/closest_in_flight_m", 1.2, 1e-3);
-    assert_figure(&found, "/closest_in_flight_time_s", 25.0, 1e-3);
-    checked(&rig, &format!("d {limits}=1.3"), 3);
-    checked(&rig, &format!("d {limits}=1.3 --set show.limits.flight_height_m=11"), 0);
+    let found = check_json(&rig, &format!("d {limits}=1.1"), 0);
+    assert_number_at(&found, "/closest_m", 1.0, 1e-3);
+    assert_number_at(&found, "/closest_in_flight_m", 1.2, 1e-3);
+    assert_number_at(&found, "/closest_in_flight_time_s", 25.0, 1e-3);
+    check_json(&rig, &format!("d {limits}=1.3"), 3);
+    check_json(&rig, &format!("d {limits}=1.3 --set show.limits.flight_height_m=11"), 0);
 }
 
 #[test]
 fn drones_that_a_gale_blows_away_have_not_passed() {
-    let rig = show_of(&[("a", "0,0,0,0 10000,0,0,20 40000,0,0,20")]);
+    let rig = rig_with_show(&[("a", "0,0,0,0 10000,0,0,20 40000,0,0,20")]);
     let layers =
         "[{altitude_msl_m=0,from_deg=0,speed_mps=0},{altitude_msl_m=20,from_deg=0,speed_mps=15}]";
     let report =
-        rig.rehearse_in_vain(&format!("s.toml --set wind={{speed_mps=10,layers={layers}}}"));
+        rig.fly_unpaced_and_fail(&format!("s.toml --set wind={{speed_mps=10,layers={layers}}}"));
     assert!(
         report["breaches"].as_array().unwrap().contains(&json!("show tracking_m")),
         "{report:#}"
@@ -112,32 +120,34 @@ fn drones_that_a_gale_blows_away_have_not_passed() {
 /// The tile rises by 2 m in each of its 1,200 steps to the east, which at 47.5° N are 62.8 m long.
 const SLOPE: f64 = 2.0 / 62.8;
 const ON_THE_SLOPE: &str = "rate_hz = 100\n\
-    world = { latitude_deg = 47.5, longitude_deg = 11.5, terrain = 'tiles', terrain_radius_m = 0 }\n";
+    world = { latitude_deg = 47.5, longitude_deg = 11.5, terrain = 'tiles', \
+    terrain_radius_m = 0 }\n";
 
 #[test]
 fn drone_that_flies_into_a_hillside_is_found_by_a_check_and_named_in_the_report_and_the_recording()
 {
-    let rig = show_of(&[("East one", "0,0,0,0 10000,0,0,10 14000,10,0,10 410000,1990,0,10")]);
+    let rig = rig_with_show(&[("East one", "0,0,0,0 10000,0,0,10 14000,10,0,10 410000,1990,0,10")]);
     rig.write("tiles/N47E011.hgt", slope_tile());
     rig.write("s.toml", format!("{ON_THE_SLOPE}show = {{ file = 'd', bearing_deg = 90 }}"));
-    assert_figure(
-        &checked(&rig, "s.toml", 3),
+    assert_number_at(
+        &check_json(&rig, "s.toml", 3),
         "/limits/underground_m/worst",
         1990.0 * SLOPE - 10.0,
         1.5,
     );
 
-    let report = rig.rehearse_in_vain(
+    let report = rig.fly_unpaced_and_fail(
         "s.toml --record s.mcap --set record.drones_hz=1 --set record.state_hz=1",
     );
     let crash = &report["show"]["crashes"][0];
-    assert_eq!([&crash["drone"], &crash["file"]], ["show-1", "East one"], "{report:#}");
-    let east_m = 10.0 + 5.0 * (figure(crash, "/time_s") - 14.0);
-    assert_figure(crash, "/latitude_deg", 47.5, 1e-4);
-    assert_figure(crash, "/longitude_deg", 11.5 + east_m / (62.8 * 1200.0), 1e-4);
+    assert_eq!(crash["drone"], "show-1", "{report:#}");
+    assert_eq!(crash["file"], "East one", "{report:#}");
+    let east_m = 10.0 + 5.0 * (number_at(crash, "/time_s") - 14.0);
+    assert_number_at(crash, "/latitude_deg", 47.5, 1e-4);
+    assert_number_at(crash, "/longitude_deg", 11.5 + east_m / (62.8 * 1200.0), 1e-4);
     let events = rig.messages("s.mcap", "/event");
-    let told = events.iter().find(|event| event["type"] == "drone.crashed").unwrap();
-    assert_eq!(told["fields"]["drone"], "show-1");
+    let announcement = events.iter().find(|event| event["type"] == "drone.crashed").unwrap();
+    assert_eq!(announcement["fields"]["drone"], "show-1");
 }
 
 #[test]
@@ -149,7 +159,7 @@ fn wreck_of_a_swarm_stays_where_it_fell() {
         "s.toml",
         format!("{ON_THE_SLOPE}record = {{ drones_hz = 0.1, state_hz = 0.1 }}\n{swarm}"),
     );
-    let report = rig.rehearse_in_vain("s.toml --duration 600 --record s.mcap");
+    let report = rig.fly_unpaced_and_fail("s.toml --duration 600 --record s.mcap");
     assert_eq!(report["swarm"]["s"]["crashed"], 4);
     let altitudes_m = rig.numbers("s.mcap", "s-1", "altitude_m");
     assert!(
@@ -165,7 +175,8 @@ fn separation_is_judged_across_swarms_and_formations() {
     let swarm = "swarm.a = { count = 9, altitude_m = 50 }";
     let pair = |name: &str| {
         format!(
-            "entity.{name}1 = {{ type = 'quadcopter', altitude_m = 50, trim = true }}\nentity.{name}2.type = 'quadcopter'\n\
+            "entity.{name}1 = {{ type = 'quadcopter', altitude_m = 50, trim = true }}\n\
+             entity.{name}2.type = 'quadcopter'\n\
              formation.{name} = {{ leader = '{name}1', followers = ['{name}2'] }}"
         )
     };
@@ -176,10 +187,11 @@ fn separation_is_judged_across_swarms_and_formations() {
     ] {
         let rig = Rig::new();
         rig.write("s.toml", format!("rate_hz = 100\n{}", groups.join("\n")));
-        let report = rig.rehearse_in_vain("s.toml --duration 2");
+        let report = rig.fly_unpaced_and_fail("s.toml --duration 2");
         let breaches = report["breaches"].as_array().unwrap();
         let is_of_separation = |breach: &Value| breach.as_str().unwrap().ends_with("separation_m");
-        assert!(breaches.len() == 2 && breaches.iter().all(is_of_separation), "{report:#}");
+        assert_eq!(breaches.len(), 2, "{report:#}");
+        assert!(breaches.iter().all(is_of_separation), "{report:#}");
     }
 }
 
@@ -204,25 +216,34 @@ fn verdict_covers_what_came_before_a_reset_and_the_last_frame() {
     rig.write(
         "s.toml",
         format!(
-            "include = ['formation']\nrate_hz = 200\nformation.flight.separation_m = 2.9\n{reset}"
+            "include = ['formation']\n\
+             rate_hz = 200\n\
+             formation.flight.separation_m = 2.9\n\
+             {reset}"
         ),
     );
     assert_eq!(
-        rig.rehearse_in_vain("s.toml --duration 51")["breaches"],
+        rig.fly_unpaced_and_fail("s.toml --duration 51")["breaches"],
         json!(["formation.flight separation_m"])
     );
 
-    // They close at 2.5 m/s, and would meet at 4 s.
-    let late = show_of(&[("a", "0,0,0,5 4000,0,0,5"), ("b", "0,0,5,5 2000,0,5,5 4000,0,0,5")]);
-    assert_figure(&late.rehearse("s.toml --duration 3.49"), "/show/closest_m", 2.5 * 0.51, 0.1);
+    // These two drones close at 2.5 m/s, and would meet at 4 s.
+    let late =
+        rig_with_show(&[("a", "0,0,0,5 4000,0,0,5"), ("b", "0,0,5,5 2000,0,5,5 4000,0,0,5")]);
+    assert_number_at(
+        &late.fly_unpaced("s.toml --duration 3.49"),
+        "/show/closest_m",
+        2.5 * 0.51,
+        0.1,
+    );
 }
 
 #[test]
-fn rounding_of_times_and_places_is_not_motion() {
+fn rounding_of_times_and_positions_is_not_motion() {
     for rate_hz in [30.0, 60.0] {
         let row = |sample: u32| {
             let time_s = f64::from(sample) / rate_hz;
-            // At 1 m/s² for 3 s, and then slowing as hard.
+            // The drone accelerates at 1 m/s² for 3 s, and then slows as hard.
             let x_m = if time_s < 3.0 {
                 time_s.powi(2) / 2.0
             } else {
@@ -231,13 +252,13 @@ fn rounding_of_times_and_places_is_not_motion() {
             format!("{:.0},{x_m:.3},0,0", time_s * 1000.0)
         };
         let rows: Vec<_> = (0..=(6.0 * rate_hz) as u32).map(row).collect();
-        let found = checked(&show_of(&[("a", &rows.join(" "))]), "d", 0);
-        assert_figure(&found, "/limits/acceleration_mps2/worst", 1.0, 0.15);
+        let found = check_json(&rig_with_show(&[("a", &rows.join(" "))]), "d", 0);
+        assert_number_at(&found, "/limits/acceleration_mps2/worst", 1.0, 0.15);
     }
 }
 
 #[test]
-fn way_to_and_from_a_steered_place_is_no_breach() {
+fn way_to_and_from_a_steered_position_is_no_breach() {
     let steer = "{ message = 'formation.steer', member = 1, offset_m = [0, -40, 0], hold_s = 20 }";
     for group in [
         "entity.a.type = 'quadcopter'\nformation.f = { leader = 'lead', followers = ['a'] }",
@@ -249,14 +270,14 @@ fn way_to_and_from_a_steered_place_is_no_breach() {
             "s.toml",
             format!("rate_hz = 100\n{lead}\n{group}\nevent.a = {{ at_s = 1, send = [{steer}] }}"),
         );
-        rig.rehearse("s.toml --duration 40 --enforce");
+        rig.fly_unpaced("s.toml --duration 40 --enforce");
     }
 }
 
 #[test]
 fn flight_that_goes_on_from_a_recording_is_held_to_its_present_limits() {
-    let rig = show_of(&[("a", "0,0,0,0 9000,0,0,9 18000,0,0,0")]);
-    rig.rehearse_in_vain("s.toml --set show.limits.height_m=5 --record s.mcap");
-    rig.rehearse_in_vain("s.mcap --from 17");
-    rig.rehearse("s.mcap --from 17 --enforce --set show.limits.height_m=50");
+    let rig = rig_with_show(&[("a", "0,0,0,0 9000,0,0,9 18000,0,0,0")]);
+    rig.fly_unpaced_and_fail("s.toml --set show.limits.height_m=5 --record s.mcap");
+    rig.fly_unpaced_and_fail("s.mcap --from 17");
+    rig.fly_unpaced("s.mcap --from 17 --enforce --set show.limits.height_m=50");
 }

@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use rustix::fs::{CWD, Mode, mkfifoat};
+use crate::support::{REPOSITORY, Rig, Signal, assert_within, number_at, wait_until};
 
-use crate::support::{Rig, Signal, figure, wait_until};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// A script that compiles the sketches and the simulated Uno, given the repository's folder as
+/// `$0`.
 const BUILD: &str = r#"
     set -e
     avr=/usr/share/arduino/hardware/arduino/avr core=/usr/share/arduino/hardware/arduino/avr/cores/arduino
@@ -24,30 +23,29 @@ const BUILD: &str = r#"
 #[test]
 fn example_sketch_flies_counts_every_click_and_lights_its_lamps() {
     let rig = Rig::new();
-    let built = rig.start_program("bash", &["-c", BUILD, ROOT]).end();
-    assert_eq!(built.code, Some(0), "{built:?}");
-    mkfifoat(CWD, rig.path("orders"), Mode::RWXU).unwrap();
-    let uno = rig.start_program("bash", &["-c", "exec ./uno panel.elf board <orders"]);
-    let mut orders = File::options().write(true).open(rig.path("orders")).unwrap();
-    orders.write_all(b"adc 5000\npin 4 1\n").unwrap();
+    rig.output_of("bash", &["-c", BUILD, REPOSITORY]);
+    rig.make_named_pipe("commands");
+    let uno = rig.start_program("bash", &["-c", "exec ./uno panel.elf board <commands"]);
+    let mut commands = File::options().write(true).open(rig.path("commands")).unwrap();
+    commands.write_all(b"adc 5000\npin 4 1\n").unwrap();
     wait_until("the port", || rig.path("board").exists());
-    fs::copy(format!("{ROOT}/examples/panel/panel.toml"), rig.path("panel.toml")).unwrap();
+    fs::copy(format!("{REPOSITORY}/examples/panel/panel.toml"), rig.path("panel.toml")).unwrap();
     let backend = rig.fly("run panel.toml --set serial.panel.port=board --report r.json");
     rig.becomes("ownship.controls.throttle", |throttle| throttle == 1.0);
     rig.becomes("ownship.controls.gear_down", |down| down == 0.0);
-    uno.prints("pin 13 1");
+    uno.wait_for_stdout("pin 13 1");
 
     rig.succeed("set ownship.autopilot.heading_deg 350");
     let click = "pin 2 0\npin 3 0\npin 2 1\npin 3 1\n";
-    orders.write_all(format!("{}adc 2500\npin 4 0\n", click.repeat(100)).as_bytes()).unwrap();
+    commands.write_all(format!("{}adc 2500\npin 4 0\n", click.repeat(100)).as_bytes()).unwrap();
     rig.becomes("ownship.controls.gear_down", |down| down == 1.0);
     assert_eq!(rig.get("ownship.autopilot.heading_deg"), 90.0);
-    assert!((rig.get("ownship.controls.throttle") - 0.5).abs() < 0.005);
+    assert_within(rig.get("ownship.controls.throttle"), 0.5, 0.005);
 
     backend.end_by(Signal::INT);
-    wait_until("the dark", || uno.out().ends_with("pin 13 0\n"));
+    wait_until("the lamp to go out", || uno.stdout().ends_with("pin 13 0\n"));
     assert!(
-        figure(&rig.json("r.json"), "/outputs/serial.panel/round_trip/p50") < 1e6,
+        number_at(&rig.json("r.json"), "/outputs/serial.panel/round_trip/p50") < 1e6,
         "it does not echo"
     );
     let counts = rig.json("r.json")["counts"].to_string();

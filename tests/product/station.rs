@@ -5,6 +5,20 @@ use serde_json::Value;
 use crate::support::xvfb::{self, xdotool};
 use crate::support::{Process, Rig, Signal, wait_for, wait_until};
 
+/// The rectangle that a text takes up in the window, in pixels.
+struct TextBox {
+    left: i64,
+    top: i64,
+    bottom: i64,
+}
+
+impl TextBox {
+    fn middle_y(&self) -> i64 {
+        (self.top + self.bottom) / 2
+    }
+}
+
+/// The station's window, whose log says where each of its texts is.
 struct Station<'a> {
     rig: &'a Rig,
     process: Process,
@@ -17,15 +31,19 @@ impl<'a> Station<'a> {
         Self { rig, process }
     }
 
-    /// The left, top, right and bottom of the first text that starts so, once it is shown.
+    /// Waits until the window shows a text that begins with `start`, and returns where the first
+    /// one is.
     #[track_caller]
-    fn find(&self, start: &str) -> [i64; 4] {
+    fn find(&self, start: &str) -> TextBox {
         wait_for(start, || {
-            let out = self.process.out();
-            let texts: Vec<Value> = serde_json::from_str(out.rsplit('\n').nth(1)?).unwrap();
+            let log = self.process.stdout();
+            let last_whole_line = log.rsplit('\n').nth(1)?;
+            let texts: Vec<Value> = serde_json::from_str(last_whole_line).unwrap();
             let found =
-                texts.iter().find(|own| own["text"].as_str().unwrap().starts_with(start))?;
-            serde_json::from_value(found["edges"].clone()).ok()
+                texts.iter().find(|text| text["text"].as_str().unwrap().starts_with(start))?;
+            let [left, top, _right, bottom]: [i64; 4] =
+                serde_json::from_value(found["edges"].clone()).ok()?;
+            Some(TextBox { left, top, bottom })
         })
     }
 
@@ -35,21 +53,21 @@ impl<'a> Station<'a> {
 
     #[track_caller]
     fn click(&self, text: &str) {
-        let [left, top, _, bottom] = self.find(text);
-        self.click_at(left + 5, (top + bottom) / 2);
+        let found = self.find(text);
+        self.click_at(found.left + 5, found.middle_y());
     }
 
     /// Clicks the rail of the slider with this label.
     fn slide(&self, label: &str) {
-        let [left, top, _, bottom] = self.find(label);
-        self.click_at(left - 110, (top + bottom) / 2);
+        let found = self.find(label);
+        self.click_at(found.left - 110, found.middle_y());
     }
 }
 
 #[test]
 fn operator_runs_a_session_by_clicks() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let station = Station::open(&rig);
     station.find("Waiting for bus");
     let backend = rig.fly("run --headless --set world.terrain=none --set entity.lead.type=jet");
@@ -87,64 +105,73 @@ fn operator_runs_a_session_by_clicks() {
 #[test]
 fn operator_records_part_of_a_run_and_plays_it_back() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let backend = rig.fly("run --headless --set world.terrain=none");
     let station = Station::open(&rig);
-    // Folded away, to make room.
+    // This folds the weather away, to make room for the recorder's buttons.
     station.click("Weather");
-    wait_until("room", || station.find("Record")[3] < 600);
+    wait_until("room", || station.find("Record").bottom < 600);
     station.click("Record");
     station.find("recording flight.mcap");
     rig.succeed("set ownship.controls.roll 0.3");
-    rig.becomes("ownship.roll_deg", |roll| roll > 10.0);
+    // The recording's last sample may be a little older than its end, so this leaves a margin.
+    rig.becomes("ownship.roll_deg", |roll| roll > 12.0);
     station.click("Stop");
     station.find("recorded flight.mcap");
     station.click("Record");
-    backend.expect("flight.mcap was refused: that file exists");
+    backend.wait_for_stderr("flight.mcap was refused: that file exists");
     backend.end_by(Signal::INT);
     rig.succeed("replay flight.mcap --verify");
 
     let _replay = rig.start("replay flight.mcap --paused --headless");
     station.slide("of ");
     rig.becomes("sim.replay.position_s", |position_s| position_s > 0.0);
-    station.click("Start");
-    rig.becomes("ownship.roll_deg", |roll| roll > 10.0);
+    // A slow window may take this click, in the same frame as the last, for the end of a drag.
+    wait_until("the replay to play", || {
+        station.click("Start");
+        rig.get("ownship.roll_deg") > 10.0
+    });
 }
 
 #[test]
 fn panes_are_resized_by_dragging_their_edges() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     let _backend = rig.fly("run --headless --set world.terrain=none");
     let station = Station::open(&rig);
-    for (text, side, from, to) in
-        [("Simulation", 0, "750 100", "600 100"), ("entity", 1, "200 390", "200 240")]
-    {
-        let before = station.find(text)[side];
-        wait_until(text, || {
-            let drag = format!(
-                "mousemove {from} sleep 0.3 mousedown 1 sleep 0.3 mousemove {to} sleep 0.3 mouseup 1"
-            );
-            xdotool(&rig, &drag);
-            station.find(text)[side] < before - 140
-        });
-    }
+    let drag = |from: &str, to: &str| {
+        let press = format!("mousemove {from} sleep 0.3 mousedown 1 sleep 0.3");
+        xdotool(&rig, &format!("{press} mousemove {to} sleep 0.3 mouseup 1"));
+    };
+
+    let old_left = station.find("Simulation").left;
+    wait_until("a wider side pane", || {
+        drag("750 100", "600 100");
+        station.find("Simulation").left < old_left - 140
+    });
+
+    let old_top = station.find("entity").top;
+    wait_until("a taller bottom pane", || {
+        drag("200 390", "200 240");
+        station.find("entity").top < old_top - 140
+    });
 }
 
 #[test]
-fn operator_picks_a_swarm_s_pattern_and_lights_and_sees_each_battery() {
+fn operator_picks_the_pattern_and_lights_of_a_swarm_and_sees_each_battery() {
     let mut rig = Rig::new();
-    let _server = xvfb::start(&mut rig);
+    let _x_server = xvfb::start(&mut rig);
     rig.write(
         "s.toml",
-        "world.terrain = 'none'\nswarm.stars = { count = 3, type = 'tired' }\n\
+        "world.terrain = 'none'\n\
+         swarm.stars = { count = 3, type = 'tired' }\n\
          type.tired = { parent = 'quadcopter', resource.battery.amount = 30 }",
     );
     let _backend = rig.fly("run s.toml --headless");
     let station = Station::open(&rig);
     station.find("stars-2 ");
     wait_until("a battery in a row", || {
-        [" 40  ", " 39  ", " 38  "].iter().any(|cell| station.process.out().contains(cell))
+        [" 40  ", " 39  ", " 38  "].iter().any(|cell| station.process.stdout().contains(cell))
     });
     station.click("circle");
     rig.becomes("sim.swarm.stars.pattern", |pattern| pattern == 3.0);

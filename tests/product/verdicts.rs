@@ -3,16 +3,19 @@
 use std::fs::File;
 use std::io::Write;
 
-use rustix::fs::{CWD, Mode, OFlags, mkfifoat};
+use rustix::fs::{Mode, OFlags};
 use serde_json::{Value, json};
 
-use crate::support::pty::Board;
-use crate::support::{IRONBIRD, Rig, Signal, spare_address, wait_until};
+use crate::support::network::{UdpPeer, spare_address};
+use crate::support::serial_board::Board;
+use crate::support::{IRONBIRD, Rig, Signal, wait_until};
 
-/// No timing can miss it, so a verdict under it turns on all else.
+/// A budget that no timing can miss, so that a verdict under it depends on everything else.
 const ANY_TIMING: &str = "rate_hz = 50\n\
-    budget = { missed_percent = 100, consecutive_misses = 100000, wake.limit_us = 6e7, work.limit_us = 6e7 }\n";
+    budget = { missed_percent = 100, consecutive_misses = 100000, wake.limit_us = 6e7, \
+    work.limit_us = 6e7 }\n";
 
+/// Returns what a report lists as not done, with one sentence to a line.
 fn not_done(report: &Value) -> String {
     report["not_done"].as_array().unwrap().iter().map(|sentence| format!("{sentence}\n")).collect()
 }
@@ -31,41 +34,38 @@ fn closed_pipe_changes_no_verdict() {
 #[test]
 fn refused_event_is_named_and_the_run_has_not_passed() {
     let rig = Rig::new();
-    let send = "{ message = 'entity.set.location', entity = 'ownship', altitude_m = 300, airspeed_mps = 15 }";
+    let send = "{ message = 'entity.set.location', entity = 'ownship', altitude_m = 300, \
+        airspeed_mps = 15 }";
     rig.write(
         "s.toml",
         format!("include = ['circuit']\nevent.final = {{ at_s = 1, send = [{send}] }}"),
     );
-    let said = not_done(&rig.rehearse_in_vain("s.toml --duration 2"));
-    assert!(
-        said.contains("event `final` at 1 s: `entity.set.location` was refused")
-            && said.contains("stall"),
-        "{said}"
-    );
-    let short = rig.rehearse("s.toml --duration 0.5 --enforce");
+    let undone = not_done(&rig.fly_unpaced_and_fail("s.toml --duration 2"));
+    assert!(undone.contains("event `final` at 1 s: `entity.set.location` was refused"), "{undone}");
+    assert!(undone.contains("stall"), "{undone}");
+    let short = rig.fly_unpaced("s.toml --duration 0.5 --enforce");
     assert_eq!(short["remarks"], json!(["not reached: the run ended before event `final`"]));
 }
 
 #[test]
 fn device_that_never_appears_is_named_and_one_that_comes_late_is_not() {
     let rig = Rig::new();
-    let panel = "serial.panel = { port = 'port', boot_s = 0, outputs.ias = { from = 'ownship.airspeed_mps' } }";
-    rig.write("s.toml", format!("include = ['circuit']\n{ANY_TIMING}{panel}"));
+    let board_section = "serial.panel = { port = 'port', boot_s = 0, \
+        outputs.ias = { from = 'ownship.airspeed_mps' } }";
+    rig.write("s.toml", format!("include = ['circuit']\n{ANY_TIMING}{board_section}"));
     let run = "run s.toml --headless --enforce --report r.json";
     rig.expect_end(
         &format!("{run} --duration 0.2 --set joystick.stick.name=T.16000M"),
         3,
         "NOT DONE",
     );
-    let said = not_done(&rig.json("r.json"));
-    assert!(
-        said.contains("joystick `stick` never appeared") && said.contains("serial `panel`"),
-        "{said}"
-    );
+    let undone = not_done(&rig.json("r.json"));
+    assert!(undone.contains("joystick `stick` never appeared"), "{undone}");
+    assert!(undone.contains("serial `panel`"), "{undone}");
 
     let backend = rig.fly(run);
     let mut board = Board::plug_in(&rig.path("port"));
-    board.hears("ias", |_| true);
+    board.wait_for_value("ias", |_| true);
     let ended = backend.end_by(Signal::INT);
     assert_eq!(not_done(&rig.json("r.json")), "", "{ended:?}");
 }
@@ -77,22 +77,25 @@ fn hub_does_not_pass_with_a_node_that_is_silent_or_whose_uav_has_crashed() {
         "s.toml",
         format!(
             "{ANY_TIMING}entity.lead = {{ type = 'quadcopter', altitude_m = 12, trim = true }}\n\
-             entity.a.type = 'quadcopter'\nformation.f = {{ leader = 'lead', followers = ['a'] }}\n\
-             hub.address = '{}'\nnode.one = {{ address = '{}', uavs = ['a'] }}",
+             entity.a.type = 'quadcopter'\n\
+             formation.f = {{ leader = 'lead', followers = ['a'] }}\n\
+             hub.address = '{}'\n\
+             node.one = {{ address = '{}', uavs = ['a'] }}",
             spare_address(),
             spare_address()
         ),
     );
-    let alone = "run s.toml --headless --duration 1.1 --enforce --set event.a={at_s=1,set.a.failures.engine=true}";
+    let alone = "run s.toml --headless --duration 1.1 --enforce \
+        --set event.a={at_s=1,set.a.failures.engine=true}";
     let ended = rig.expect_end(alone, 3, "node `one` was never heard");
-    assert!(ended.out.contains("NOT DONE: event `a`"), "{ended:?}");
+    ended.assert_stdout_contains("NOT DONE: event `a`");
 
     let hub = rig.fly("run s.toml --headless --enforce --report r.json");
     let _node = rig.start("node s.toml one");
     rig.becomes("sim.node.one.live", |live| live == 1.0);
     rig.succeed("set a.failures.engine true");
-    hub.expect("`a` has crashed");
-    assert_eq!(hub.end_by(Signal::INT).code, Some(3));
+    hub.wait_for_stderr("`a` has crashed");
+    hub.end_by(Signal::INT).assert_status(3);
     let report = rig.json("r.json");
     assert_eq!(report["formation"]["f"]["crashes"][0]["drone"], "a", "{report:#}");
     assert_eq!(report["node"]["one"]["restarts"], 0);
@@ -100,7 +103,8 @@ fn hub_does_not_pass_with_a_node_that_is_silent_or_whose_uav_has_crashed() {
 
 #[test]
 fn socket_that_cannot_be_opened_is_named_and_the_run_has_not_passed() {
-    let (rig, taken) = (Rig::new(), crate::support::dis::Tap::new());
+    let rig = Rig::new();
+    let taken = UdpPeer::new();
     rig.write("s.toml", format!("include = ['circuit']\nbus.remote_entities = 1\n{ANY_TIMING}"));
     for key in ["dis.listen", "head_tracker.listen", "flightgear.x.listen"] {
         let run = format!(
@@ -108,7 +112,7 @@ fn socket_that_cannot_be_opened_is_named_and_the_run_has_not_passed() {
             taken.address()
         );
         assert!(
-            rig.expect_end(&run, 3, "NOT DONE").out.contains("Address already in use"),
+            rig.expect_end(&run, 3, "NOT DONE").stdout.contains("Address already in use"),
             "{key}"
         );
     }
@@ -119,21 +123,22 @@ fn run_that_is_ended_before_its_duration_has_not_passed() {
     let rig = Rig::new();
     rig.write("s.toml", format!("include = ['circuit']\n{ANY_TIMING}"));
     let ended = rig.fly("run s.toml --headless --enforce --duration 3600").end_by(Signal::INT);
-    assert!(ended.code == Some(3) && ended.out.contains("before its --duration"), "{ended:?}");
+    ended.assert_status(3);
+    ended.assert_stdout_contains("before its --duration");
 }
 
 #[test]
-fn run_whose_output_is_a_full_pipe_ends_when_told_and_closes_its_recording() {
+fn run_whose_output_is_a_full_pipe_ends_on_a_signal_and_closes_its_recording() {
     let rig = Rig::new();
-    mkfifoat(CWD, rig.path("full"), Mode::RWXU).unwrap();
+    rig.make_named_pipe("full");
     let opened = rustix::fs::open(rig.path("full"), OFlags::RDWR | OFlags::NONBLOCK, Mode::empty());
     let mut pipe = File::from(opened.unwrap());
     while pipe.write(b".").is_ok() {}
     let backend = rig
         .start_program("bash", &["-c", "exec $0 run --headless --record r.mcap &>full", IRONBIRD]);
     wait_until("the bus", || rig.run("get sim.frame").code == Some(0));
-    rig.frames_advance();
-    assert_eq!(backend.end_by(Signal::TERM).code, Some(0));
+    rig.wait_for_frames();
+    backend.end_by(Signal::TERM).assert_status(0);
     assert!(rig.succeed("replay r.mcap --verify").starts_with("VERIFIED"));
 }
 
@@ -167,7 +172,10 @@ fn every_set_acts_or_is_refused() {
     let backend = rig.fly("run --headless");
     rig.succeed("snapshot save s.json");
     drop(backend);
-    rig.succeed("run --restore s.json --unpaced --duration 0.1 --set type.trainer.mass_kg=900 --record restored.mcap");
+    rig.succeed(
+        "run --restore s.json --unpaced --duration 0.1 --set type.trainer.mass_kg=900 \
+         --record restored.mcap",
+    );
     for file in ["on.mcap", "restored.mcap"] {
         assert!((empty_kg(file) - 900.0).abs() < 1e-3, "{file}: {}", empty_kg(file));
     }

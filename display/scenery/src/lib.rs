@@ -5,8 +5,11 @@
 //!
 //! This crate is internal: only what `ironbird` re-exports is promised.
 
+pub mod budget;
 pub mod clouds;
 mod cover;
+mod height_grid;
+pub mod mesh;
 pub mod noise;
 pub mod patch;
 pub mod tile;

@@ -26,22 +26,23 @@ pub struct CameraConfig {
 }
 
 impl CameraConfig {
-    /// The camera at the start, on `entity`.
+    /// Checks the section, and gives the camera with which a run starts, following `entity`.
     pub fn setting(&self, entity: EntityId) -> Result<Camera, KeyError> {
-        let (usual, switch) = (Camera::default(), |on: Option<bool>| on.unwrap_or(true).into());
+        let default = Camera::default();
         let camera = Camera {
             entity,
             view: self.view as u32,
-            azimuth_deg: self.azimuth_deg.unwrap_or(usual.azimuth_deg),
-            elevation_deg: self.elevation_deg.unwrap_or(usual.elevation_deg),
+            azimuth_deg: self.azimuth_deg.unwrap_or(default.azimuth_deg),
+            elevation_deg: self.elevation_deg.unwrap_or(default.elevation_deg),
             distance_m: self.distance_m,
-            hud: switch(self.hud),
-            labels: switch(self.labels),
-            trails: switch(self.trails),
-            overlay: switch(self.overlay),
+            hud: self.hud.unwrap_or(true).into(),
+            labels: self.labels.unwrap_or(true).into(),
+            trails: self.trails.unwrap_or(true).into(),
+            overlay: self.overlay.unwrap_or(true).into(),
         };
         require("azimuth_deg", camera.azimuth_deg, -360.0..=360.0)?;
         require("elevation_deg", camera.elevation_deg, -90.0..=90.0)?;
-        require("distance_m", camera.distance_m, 0.0..=Camera::FARTHEST_M).map(|()| camera)
+        require("distance_m", camera.distance_m, 0.0..=Camera::FARTHEST_M)?;
+        Ok(camera)
     }
 }

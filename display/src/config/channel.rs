@@ -1,24 +1,24 @@
-//! The scenario's `[channel.NAME]` sections.
-
-use std::collections::BTreeMap;
+//! One `[channel.NAME]` section of a scenario.
 
 use indexmap::IndexMap;
-use ironbird_bus::Client;
-use ironbird_world::Text;
-use ironbird_world::config::{KeyError, require, unknown, within};
+use ironbird_world::config::{KeyError, require, unknown};
 use ironbird_world::message::Audience;
 use ironbird_world::property::Directory;
-use ironbird_world::settings::{self, Channel, View};
+use ironbird_world::settings::View;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Detail, GaugeConfig, Scenery, Size, TextConfig, Visuals, screen};
+use super::detail::Detail;
+use super::instrument::{GaugeConfig, InstrumentConfig, TextConfig};
+use super::size::Size;
 
-const MOST_ITEMS: usize = 64;
+/// The limit on a channel's gauges, texts and other instruments together.
+const MAX_INSTRUMENTS: usize = 64;
 
+// Whether a channel shows the outside world or an instrument panel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum ChannelKind {
     #[default]
     Scene,
     Instruments,
@@ -36,7 +36,7 @@ pub(crate) enum Monitor {
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelConfig {
     /// What it draws.
-    pub(crate) kind: Kind,
+    pub(crate) kind: ChannelKind,
     /// Horizontal, 1 to 160; by default 75.
     pub(super) fov_deg: Option<f64>,
     /// To the right of the camera's axis.
@@ -72,7 +72,7 @@ pub struct ChannelConfig {
     /// Holds its swaps for the others that have this.
     pub(crate) barrier: bool,
     /// In a cluster, the mirror that draws it.
-    host: Option<String>,
+    pub(crate) host: Option<String>,
     /// More names that commands can be sent to.
     pub(crate) groups: Vec<String>,
     /// By default full on a GPU, and light in software.
@@ -81,106 +81,42 @@ pub struct ChannelConfig {
     pub(crate) gauge: IndexMap<String, GaugeConfig>,
     /// Lines of your own.
     pub(crate) text: IndexMap<String, TextConfig>,
-}
-
-/// A scenario's channels, checked.
-#[derive(Clone, Debug)]
-pub struct Channels {
-    sections: BTreeMap<String, ChannelConfig>,
-    /// Their geometry.
-    pub setting: settings::Channels,
+    /// Built-in instruments and those of plug-ins, by their labels.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) instrument: IndexMap<String, InstrumentConfig>,
 }
 
 impl ChannelConfig {
-    fn check(&self, directory: &Directory) -> Result<(), KeyError> {
-        self.size_px
-            .iter()
-            .flatten()
-            .try_for_each(|&side| require("size_px", side, Size::SIDES))?;
+    /// Checks every key except those of the screen's geometry and those inside each instrument.
+    pub(crate) fn check(&self, directory: &Directory) -> Result<(), KeyError> {
+        if let Some([width, height]) = self.size_px {
+            require("size_px", width, Size::SIDE_RANGE)?;
+            require("size_px", height, Size::SIDE_RANGE)?;
+        }
         if self.monitor == Some(Monitor::Number(0)) {
             return Err(KeyError::at("monitor", "monitors are counted from 1, at the left"));
-        } else if self.gauge.len() + self.text.len() > MOST_ITEMS {
-            return Err(KeyError::here(format!(
-                "a channel may have {MOST_ITEMS} gauges and texts"
-            )));
+        }
+        if self.gauge.len() + self.text.len() + self.instrument.len() > MAX_INSTRUMENTS {
+            let counted = if self.instrument.is_empty() {
+                "gauges and texts"
+            } else {
+                "gauges, texts and instruments"
+            };
+            return Err(KeyError::here(format!("a channel may have {MAX_INSTRUMENTS} {counted}")));
         }
         if self.groups.iter().any(|name| name.is_empty() || Audience::new(name).is_err()) {
             return Err(KeyError::at("groups", "a group's name is 1 to 32 bytes"));
         }
-        let entities = || directory.iter().filter_map(|own| own.path.strip_suffix(".latitude_deg"));
-        if let Some(name) = self.entity.as_ref().filter(|name| !entities().any(|own| own == *name))
+        if let Some(name) = &self.entity
+            && !entity_names(directory).any(|entity| entity == name)
         {
-            return Err(KeyError::at("entity", unknown("entity", name, entities())));
+            return Err(KeyError::at("entity", unknown("entity", name, entity_names(directory))));
         }
-        for (label, gauge) in &self.gauge {
-            gauge.bind(directory).map_err(within(&["gauge", label]))?;
-        }
-        self.text.iter().try_for_each(|(label, text)| {
-            text.bind(directory).map(drop).map_err(within(&["text", label]))
-        })
-    }
-
-    /// 1,280 pixels wide, in the shape of its window or of its screen.
-    pub(crate) fn usual_size(&self, channel: &Channel) -> Size {
-        let shape =
-            self.size_px.map(|size| size.map(f64::from)).or(screen::picture_size_m(channel));
-        let height = shape.map_or(720.0, |[width, height]| (1280.0 * height / width).round());
-        Size(1280, (height as u32).clamp(*Size::SIDES.start(), *Size::SIDES.end()))
+        Ok(())
     }
 }
 
-impl Channels {
-    /// With no sections, there is one called `front`. `directory` has what gauges can show.
-    pub fn new(
-        mut sections: BTreeMap<String, ChannelConfig>,
-        directory: &Directory,
-    ) -> Result<Self, KeyError> {
-        let mut setting = settings::Channels::default();
-        if sections.len() > setting.0.len() {
-            return Err(KeyError::here(format!(
-                "there can be at most {} channels",
-                setting.0.len()
-            )));
-        } else if sections.is_empty() {
-            sections.insert("front".into(), ChannelConfig::default());
-        }
-        for (place, (name, config)) in setting.0.iter_mut().zip(&sections) {
-            let is_fit = !name.is_empty() && !name.contains(char::is_control);
-            let unfit =
-                || KeyError::here("a channel's name is 1 to 32 bytes of text").within(&[name]);
-            let own = Text::new(name).ok().filter(|_| is_fit).ok_or_else(unfit)?;
-            *place = Channel { name: own, ..screen::geometry(name, &sections)? };
-            config.check(directory).map_err(within(&[name]))?;
-        }
-        Ok(Self { sections, setting })
-    }
-
-    /// The name of each, with the host that is to draw it.
-    pub fn hosts(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.sections.iter().map(|(name, config)| (name.as_str(), config.host.as_deref()))
-    }
-
-    /// The names of those on `client`'s bus, by the other host that is to draw them.
-    pub fn by_host(client: &Client) -> BTreeMap<String, Vec<String>> {
-        let mut all = BTreeMap::<_, Vec<_>>::new();
-        for (name, config) in Visuals::of(client).channels {
-            config
-                .host
-                .into_iter()
-                .for_each(|host| all.entry(host).or_default().push(name.clone()));
-        }
-        all
-    }
-
-    /// What the bus carries for displays.
-    pub fn visuals(&self, scenery: &Scenery) -> String {
-        let visuals = Visuals { scenery: scenery.clone(), channels: self.sections.clone() };
-        serde_json::to_string(&visuals).unwrap_or_default()
-    }
-}
-
-impl Default for Channels {
-    fn default() -> Self {
-        Self::new(BTreeMap::new(), &Directory::default()).expect("the default channel is valid")
-    }
+/// Every entity has a latitude, and nothing else has one.
+fn entity_names(directory: &Directory) -> impl Iterator<Item = &str> {
+    directory.iter().filter_map(|property| property.path.strip_suffix(".latitude_deg"))
 }

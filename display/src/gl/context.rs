@@ -4,6 +4,7 @@
 
 use std::ffi::{CString, c_void};
 use std::mem::transmute;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use glium::SwapBuffersError;
@@ -21,15 +22,20 @@ use winit::event_loop::EventLoop;
 use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::{Window, WindowAttributes};
 
-use crate::{DisplayError, gl_error};
+use crate::error::{DisplayError, gl_error};
+
+/// An OpenGL context that is current on this thread.
+pub(crate) type Gl = Rc<Context>;
 
 /// The version that is asked for first, with the core profile.
 const CORE_VERSION: Version = Version::new(3, 3);
-/// A Raspberry Pi 4 or 5 has no later one. It is older than profiles.
+/// The version to fall back on, as a Raspberry Pi 4 or 5 has no later one. It has no profiles.
 const OLDEST_VERSION: Version = Version::new(3, 1);
 
 const GL_POINT_SPRITE: u32 = 0x8861;
 
+/// Creates a context of the core version, or else of the oldest version.
+///
 /// # Safety
 ///
 /// `window` must stay valid for as long as the context is used.
@@ -41,14 +47,14 @@ unsafe fn create_context<D: GlDisplay>(
     let create = |version| {
         let api = ContextApi::OpenGl(Some(version));
         let attributes = ContextAttributesBuilder::new().with_context_api(api).build(window);
-        // SAFETY: the caller keeps the window.
+        // SAFETY: the caller keeps the window valid.
         unsafe { display.create_context(config, &attributes) }
     };
     create(CORE_VERSION).or_else(|_| create(OLDEST_VERSION)).map_err(gl_error)
 }
 
-/// Without the core profile, `gl_PointCoord` is undefined until point sprites are enabled, and so no
-/// light would be drawn. glium has no call for that. The context must be the current one.
+/// Without the core profile, `gl_PointCoord` is undefined until point sprites are enabled, and so
+/// no light would be drawn. glium has no call for that. The context must be the current one.
 fn enable_point_sprites(context: &impl GetGlDisplay) {
     let enable = context.display().get_proc_address(c"glEnable");
     let get_error = context.display().get_proc_address(c"glGetError");
@@ -63,25 +69,34 @@ fn enable_point_sprites(context: &impl GetGlDisplay) {
     }
 }
 
-/// A window's context, which can still go to another thread.
-pub(crate) struct Unbound(NotCurrentContext, Surface<WindowSurface>);
+/// A window's context before it is made current. Until then it can move to another thread.
+pub(crate) struct UnboundContext {
+    context: NotCurrentContext,
+    surface: Surface<WindowSurface>,
+}
 
-impl Unbound {
-    /// For the calling thread.
+impl UnboundContext {
+    /// Makes the context current on the calling thread.
     pub(crate) fn bind(self) -> Result<glium::Display<WindowSurface>, DisplayError> {
-        let context = self.0.make_current(&self.1).map_err(gl_error)?;
-        // Without vertical sync the picture tears but is no later, so a refusal is harmless.
-        let _ = self.1.set_swap_interval(&context, SwapInterval::Wait(std::num::NonZeroU32::MIN));
+        let context = self.context.make_current(&self.surface).map_err(gl_error)?;
+        // Without vertical sync the image tears but is no later, so a refusal is harmless.
+        let _ = self.surface.set_swap_interval(&context, SwapInterval::Wait(NonZeroU32::MIN));
         enable_point_sprites(&context);
-        glium::Display::new(context, self.1).map_err(gl_error)
+        glium::Display::new(context, self.surface).map_err(gl_error)
     }
 }
 
-/// The caller must keep the window for as long as it draws.
-pub(crate) fn windowed(
+/// A new window with its context. The window must be kept for as long as the context is used.
+pub(crate) struct OpenedWindow {
+    pub(crate) context: UnboundContext,
+    pub(crate) window: Window,
+}
+
+/// Opens a window that has depth and stencil buffers.
+pub(crate) fn open_window(
     events: &EventLoop<()>,
     attributes: WindowAttributes,
-) -> Result<(Window, Unbound), DisplayError> {
+) -> Result<OpenedWindow, DisplayError> {
     let template =
         ConfigTemplateBuilder::new().with_depth_size(24).with_stencil_size(8).with_alpha_size(0);
     let (window, config) = DisplayBuilder::new()
@@ -93,43 +108,54 @@ pub(crate) fn windowed(
         .map_err(gl_error)?;
     let window = window.ok_or(DisplayError::NoScreen)?;
     let handle = window.window_handle().map_err(gl_error)?.as_raw();
-    let surface = window.build_surface_attributes(Default::default()).map_err(gl_error)?;
+    let surface_attributes =
+        window.build_surface_attributes(Default::default()).map_err(gl_error)?;
     // SAFETY: the handle is of `window`, which the caller keeps until it has ceased to draw.
     unsafe {
         let context = create_context(&config.display(), &config, Some(handle))?;
-        let surface =
-            config.display().create_window_surface(&config, &surface).map_err(gl_error)?;
-        Ok((window, Unbound(context, surface)))
+        let surface = config
+            .display()
+            .create_window_surface(&config, &surface_attributes)
+            .map_err(gl_error)?;
+        Ok(OpenedWindow { context: UnboundContext { context, surface }, window })
     }
 }
 
-/// On the first device that works. Mesa lists its software renderer last.
-pub(crate) fn surfaceless() -> Result<Rc<Context>, DisplayError> {
-    let mut result = Err(gl_error("EGL has no device"));
+/// Makes a context with no window, on the first device that works. Mesa lists its software
+/// renderer last, so a GPU is preferred.
+pub(crate) fn surfaceless_context() -> Result<Gl, DisplayError> {
+    let mut last_error = gl_error("EGL has no device");
     for device in Device::query_devices().map_err(gl_error)? {
-        result = result.or_else(|_| context_on(&device));
+        match context_on_device(&device) {
+            Ok(gl) => return Ok(gl),
+            Err(error) => last_error = error,
+        }
     }
-    result
+    Err(last_error)
 }
 
-fn context_on(device: &Device) -> Result<Rc<Context>, DisplayError> {
+fn context_on_device(device: &Device) -> Result<Gl, DisplayError> {
     let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty());
     // SAFETY: no native display or window is passed, so no raw handle has to stay valid. The
     // backend owns the context, which is current on this thread and never leaves it.
     unsafe {
         let display = Display::with_device(device, None).map_err(gl_error)?;
-        let config = display.find_configs(template.build()).map_err(gl_error)?.next();
-        let config = config.ok_or_else(|| gl_error("EGL has no configuration"))?;
+        let mut configs = display.find_configs(template.build()).map_err(gl_error)?;
+        let config = configs.next().ok_or_else(|| gl_error("EGL has no configuration"))?;
         let context = create_context(&display, &config, None)?;
         let context = context.make_current_surfaceless().map_err(gl_error)?;
         enable_point_sprites(&context);
-        Context::new(Surfaceless(context), false, Default::default()).map_err(gl_error)
+        let checks_current_context = false;
+        Context::new(Surfaceless(context), checks_current_context, Default::default())
+            .map_err(gl_error)
     }
 }
 
+/// Lets glium draw with a context that has no window.
 struct Surfaceless(PossiblyCurrentContext);
 
-// SAFETY: addresses and currency are those of the one context that this owns.
+// SAFETY: the function addresses that this gives, and what it says of being current, are those of
+// the one context that it owns.
 unsafe impl Backend for Surfaceless {
     fn swap_buffers(&self) -> Result<(), SwapBuffersError> {
         Ok(())
@@ -140,7 +166,7 @@ unsafe impl Backend for Surfaceless {
             .map_or(std::ptr::null(), |name| self.0.display().get_proc_address(&name))
     }
 
-    /// There is no default framebuffer; pictures go to a texture.
+    /// There is no default framebuffer; all drawing goes to off-screen buffers.
     fn get_framebuffer_dimensions(&self) -> (u32, u32) {
         (1, 1)
     }

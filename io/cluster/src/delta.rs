@@ -1,52 +1,64 @@
-//! The difference between two runs of words. It is exact, and knows nothing of what they mean, so a
-//! new property or field needs no work here.
+//! Encodes the difference between two lists of words. It is exact, and knows nothing of what the
+//! words mean, so a new property or field needs no work here.
 //!
-//! It is the new length, then for each 64 words of which any differs: which 64 they are, a bit for
-//! each word that differs, and those words. All is little-endian; the first two are 32 bits.
+//! A delta starts with the new length, as 32 bits. Then, for each group of 64 words in which any
+//! differs, it has the group's number as 32 bits, a mask with a bit for each word that differs, and
+//! those words. Everything is little-endian.
 
-/// More than any bus has in one section.
-const MOST_WORDS: usize = 32 << 20;
+/// This is more than any bus has in one section.
+const MAX_WORDS: usize = 32 << 20;
+/// A group has as many words as its mask has bits.
+const GROUP_WORDS: usize = u64::BITS as usize;
 
-/// Words past the end of `old` count as 0.
-pub(super) fn encode(old: &[u64], new: &[u64]) -> Vec<u8> {
-    let (mut delta, mut olds) = (Vec::from((new.len() as u32).to_le_bytes()), old.chunks(64));
-    for (group, words) in (0_u32..).zip(new.chunks(64)) {
-        let before = olds.next().unwrap_or_default();
-        let (mut mask, mut changed, mut count) = (0_u64, [[0; 8]; 64], 0);
-        if words == before {
+/// Encodes what turns `old` into `new`. Words past the end of `old` count as 0.
+pub(crate) fn encode(old: &[u64], new: &[u64]) -> Vec<u8> {
+    let mut delta = Vec::from((new.len() as u32).to_le_bytes());
+    let mut old_groups = old.chunks(GROUP_WORDS);
+    for (group_number, new_group) in (0_u32..).zip(new.chunks(GROUP_WORDS)) {
+        let old_group = old_groups.next().unwrap_or_default();
+        if new_group == old_group {
             continue;
         }
-        for (place, &word) in words.iter().enumerate() {
-            let differs = word != before.get(place).copied().unwrap_or(0);
-            changed[count] = word.to_le_bytes();
-            mask |= u64::from(differs) << place;
-            count += usize::from(differs);
+        let mut mask = 0_u64;
+        let mut changed = [[0; 8]; GROUP_WORDS];
+        let mut changed_count = 0;
+        for (index, &word) in new_group.iter().enumerate() {
+            // Every word is stored, and kept only if it differs, so that the loop has no branch.
+            let differs = word != old_group.get(index).copied().unwrap_or(0);
+            changed[changed_count] = word.to_le_bytes();
+            mask |= u64::from(differs) << index;
+            changed_count += usize::from(differs);
         }
         if mask != 0 {
-            delta.extend(group.to_le_bytes());
+            delta.extend(group_number.to_le_bytes());
             delta.extend(mask.to_le_bytes());
-            delta.extend(changed[..count].as_flattened());
+            delta.extend(changed[..changed_count].as_flattened());
         }
     }
     delta
 }
 
+/// Takes `N` bytes off the front of `bytes`.
 fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()
 }
 
-/// `None` if it is no delta, and `words` is then of no use.
-pub(super) fn apply(words: &mut Vec<u64>, mut delta: &[u8]) -> Option<()> {
-    words.resize(
-        Some(u32::from_le_bytes(take(&mut delta)?) as usize)
-            .filter(|&length| length <= MOST_WORDS)?,
-        0,
-    );
+/// Applies `delta` to `words`. Returns `None` if the delta is malformed, and `words` is then of no
+/// use.
+pub(crate) fn apply(words: &mut Vec<u64>, mut delta: &[u8]) -> Option<()> {
+    let length = u32::from_le_bytes(take(&mut delta)?) as usize;
+    if length > MAX_WORDS {
+        return None;
+    }
+    words.resize(length, 0);
     while !delta.is_empty() {
-        let group = words.get_mut(u32::from_le_bytes(take(&mut delta)?) as usize * 64..)?;
+        let group_number = u32::from_le_bytes(take(&mut delta)?) as usize;
+        let group = words.get_mut(group_number * GROUP_WORDS..)?;
         let mut mask = u64::from_le_bytes(take(&mut delta)?);
         while mask != 0 {
-            *group.get_mut(mask.trailing_zeros() as usize)? = u64::from_le_bytes(take(&mut delta)?);
+            let index = mask.trailing_zeros() as usize;
+            *group.get_mut(index)? = u64::from_le_bytes(take(&mut delta)?);
+            // This clears the lowest bit that is set.
             mask &= mask - 1;
         }
     }
@@ -60,15 +72,18 @@ mod tests {
 
     use super::*;
 
+    /// Lists in which most words are one of two values, so that two lists have much in common.
     fn words() -> impl Strategy<Value = Vec<u64>> {
         prop::collection::vec(prop_oneof![9 => Just(0), 9 => Just(7), 1 => any::<u64>()], 0..300)
     }
 
     #[test]
     fn only_what_differs_is_sent() {
-        let (old, mut new) = (vec![5; 1000], vec![5; 1000]);
+        let old = vec![5; 1000];
+        let mut new = old.clone();
         assert_eq!(encode(&old, &new).len(), 4);
-        (new[700], new[701]) = (1, 2);
+        new[700] = 1;
+        new[701] = 2;
         assert_eq!(encode(&old, &new).len(), 4 + 12 + 16);
     }
 
@@ -76,12 +91,21 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn delta_gives_the_new_words_and_a_damaged_one_never_panics(old in words(), new in words(), place: usize, byte: u8) {
-            let (mut delta, mut rebuilt) = (encode(&old, &new), old.clone());
-            prop_assert_eq!((apply(&mut rebuilt, &delta), &rebuilt), (Some(()), &new));
-            let place = place % delta.len();
-            delta[place] = byte;
-            let _ = (apply(&mut old.clone(), &delta), apply(&mut rebuilt, &delta[..place]));
+        fn delta_gives_the_new_words_and_a_damaged_one_never_panics(
+            old in words(),
+            new in words(),
+            position: usize,
+            byte: u8,
+        ) {
+            let mut delta = encode(&old, &new);
+            let mut rebuilt = old.clone();
+            prop_assert_eq!(apply(&mut rebuilt, &delta), Some(()));
+            prop_assert_eq!(&rebuilt, &new);
+
+            let damaged_index = position % delta.len();
+            delta[damaged_index] = byte;
+            apply(&mut old.clone(), &delta);
+            apply(&mut rebuilt, &delta[..damaged_index]);
         }
     }
 }

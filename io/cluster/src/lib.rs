@@ -1,8 +1,10 @@
-//! A bus on several hosts, over Zenoh. The backend has a [`Server`], and each other host a [`Mirror`].
+//! A bus on several hosts, over Zenoh. The backend's host has a [`Server`], and each other host has
+//! a [`Mirror`].
 //!
-//! Each mirror has a stream of its own in each direction. Frames go down it as differences, and only
-//! when the mirror has taken the ones before, so a slow one just gets fewer. Messages ride with the
-//! frames that hold their effects. `docs/cluster.md` has the keys.
+//! Each mirror has two streams of its own: a downlink from the backend, and an uplink to it. Frames
+//! go down as differences, and only when the mirror has acknowledged the earlier ones, so a slow
+//! mirror just gets fewer. Messages travel with the frames that hold their effects.
+//! `docs/cluster.md` lists the Zenoh keys.
 //!
 //! This crate is internal: only what `ironbird` re-exports is promised.
 
@@ -11,15 +13,11 @@ mod clock;
 mod delta;
 mod mirror;
 mod server;
-mod session;
+mod sync;
 mod wire;
+mod zenoh_session;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use mirror::{Ending, JoinError, Line, Mirror};
+pub use mirror::Mirror;
+pub use mirror::error::{Disconnection, JoinError};
+pub use mirror::join::JoinedBackend;
 pub use server::Server;
-
-/// A panic elsewhere leaves nothing here half done that a peer could not also have caused.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

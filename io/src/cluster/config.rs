@@ -1,12 +1,16 @@
 //! The scenario's `[cluster]` section, and what a mirror is told on its command line.
 
 use std::fs::File;
-use std::net::IpAddr;
+
 use std::path::PathBuf;
 
 use ironbird_world::config::{KeyError, require, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::endpoint::{check_endpoint, is_protected, uses_tls};
+
+const MAX_NAME_BYTES: usize = 30;
 
 /// The scenario's `[cluster]` section.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -38,7 +42,7 @@ pub struct Config {
 #[serde(untagged, expecting = "an endpoint such as \"tcp/127.0.0.1:7447\", or a list of them")]
 enum Endpoints {
     One(String),
-    Some(Vec<String>),
+    Several(Vec<String>),
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -63,21 +67,21 @@ pub struct Tls {
 /// Where a mirror is to find its backend.
 #[derive(Clone, Debug)]
 pub struct Destination {
-    /// Of the backend or of a router. With none, it scouts.
+    /// The endpoint of the backend or of a router. With none, the mirror scouts for one.
     pub endpoint: Option<String>,
-    /// The cluster's.
+    /// The cluster's name.
     pub name: String,
     /// What the scenario calls this host.
     pub host: String,
-    /// For a `tls/` endpoint.
+    /// The certificates for a `tls/` endpoint.
     pub tls: Option<Tls>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
-            listen: Endpoints::Some(Vec::new()),
-            connect: Endpoints::Some(Vec::new()),
+            listen: Endpoints::Several(Vec::new()),
+            connect: Endpoints::Several(Vec::new()),
             name: "default".into(),
             control: Control::All(false),
             trusted_network: false,
@@ -93,66 +97,37 @@ impl Default for Config {
 impl Endpoints {
     fn all(&self) -> &[String] {
         match self {
-            Self::One(only) => std::slice::from_ref(only),
-            Self::Some(all) => all,
+            Self::One(endpoint) => std::slice::from_ref(endpoint),
+            Self::Several(endpoints) => endpoints,
         }
     }
 }
 
-/// Its protocol and its host.
-fn split(endpoint: &str) -> Option<(&str, &str)> {
-    let (protocol, address) =
-        endpoint.split_once('/').filter(|own| ["tcp", "tls"].contains(&own.0))?;
-    let (host, port) = address.rsplit_once(':')?;
-    // Zenoh's own options, after `#` or `?`, could turn off the check of certificates.
-    let is_plain = !host.is_empty()
-        && !host.contains(|c: char| "#?/".contains(c) || c.is_whitespace() || c.is_control());
-    (is_plain && port.parse::<u16>().is_ok()).then_some((protocol, host.trim_matches(['[', ']'])))
-}
-
-/// Whether it asks for a certificate, or only this host can reach it.
-fn is_guarded(endpoint: &str) -> bool {
-    split(endpoint).is_some_and(|(protocol, host)| {
-        protocol == "tls"
-            || host == "localhost"
-            || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    })
-}
-
-/// Refuses what is not `tcp/HOST:PORT` or `tls/HOST:PORT`.
-pub fn check_endpoint(endpoint: &str) -> Result<(), String> {
-    let unfit =
-        || format!("`{}`: write it as tcp/HOST:PORT or tls/HOST:PORT", endpoint.escape_debug());
-    split(endpoint).map(drop).ok_or_else(unfit)
-}
-
 /// Refuses what cannot be the name of a cluster or of a host.
 pub fn check_name(name: &str) -> Result<(), String> {
-    let is_fit = (1..=30).contains(&name.len())
-        && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    is_fit.then_some(()).ok_or_else(|| {
-        format!(
-            "`{}` is not 1 to 30 bytes of letters, digits, `-`, `_` and `.`",
-            name.escape_debug()
-        )
-    })
+    let is_allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_allowed) {
+        return Ok(());
+    }
+    let name = name.escape_debug();
+    Err(format!("`{name}` is not 1 to {MAX_NAME_BYTES} bytes of letters, digits, `-`, `_` and `.`"))
+}
+
+fn check_readable(key: &str, path: Option<&PathBuf>) -> Result<(), KeyError> {
+    if let Some(path) = path
+        && let Err(why) = File::open(path)
+    {
+        return Err(KeyError::at(key, format!("cannot read {}: {why}", path.display())));
+    }
+    Ok(())
 }
 
 impl Tls {
     /// Refuses a file that cannot be read.
     pub fn check(&self) -> Result<(), KeyError> {
-        let files = [
-            ("authority", Some(&self.authority)),
-            ("certificate", self.certificate.as_ref()),
-            ("key", self.key.as_ref()),
-        ];
-        files.into_iter().filter_map(|(key, path)| Some((key, path?))).try_for_each(
-            |(key, path)| {
-                File::open(path).map(drop).map_err(|why| {
-                    KeyError::at(key, format!("cannot read {}: {why}", path.display()))
-                })
-            },
-        )
+        check_readable("authority", Some(&self.authority))?;
+        check_readable("certificate", self.certificate.as_ref())?;
+        check_readable("key", self.key.as_ref())
     }
 }
 
@@ -171,58 +146,14 @@ impl Config {
     pub fn grants_control(&self, host: &str) -> bool {
         match &self.control {
             Control::All(granted) => *granted,
-            Control::Hosts(hosts) => hosts.iter().any(|own| own == host),
+            Control::Hosts(hosts) => hosts.iter().any(|granted| granted == host),
         }
     }
 
-    /// The way, if there is one, by which a stranger on the network could reach the backend.
-    fn open_door(&self) -> Option<String> {
-        let listening = self
-            .listen()
-            .iter()
-            .find(|endpoint| !is_guarded(endpoint))
-            .map(|own| format!("{own} is open to anyone"));
-        let routed =
-            self.connect().first().map(|own| format!("the router at {own} may let anyone in"));
-        listening.or(routed).or(self.scouting.then(|| "scouting lets anyone in".into()))
-    }
-
-    /// Refuses certificates that a mirror could do without.
-    fn check_tls_is_used(&self) -> Result<(), KeyError> {
-        let endpoints = || self.listen().iter().chain(self.connect());
-        if !endpoints().any(|endpoint| endpoint.starts_with("tls/")) {
-            return Err(KeyError::here(
-                "no endpoint uses these certificates, so mirrors would be served without any; write tls/ in place of tcp/",
-            ));
-        }
-        match endpoints().find(|endpoint| !is_guarded(endpoint)) {
-            Some(open) if !self.trusted_network => Err(KeyError::here(format!(
-                "{open} is open to mirrors with no certificate; make it tls/, or else set `trusted_network = true`"
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    /// Refuses values that cannot work, and control that nothing guards.
+    /// Refuses values that cannot work, and control that nothing protects.
     pub fn check(&self) -> Result<(), KeyError> {
-        for (key, endpoints) in [("listen", self.listen()), ("connect", self.connect())] {
-            for endpoint in endpoints {
-                check_endpoint(endpoint).map_err(|why| KeyError::at(key, why))?;
-                if endpoint.starts_with("tls/")
-                    && self
-                        .tls
-                        .as_ref()
-                        .is_none_or(|tls| tls.certificate.is_none() || tls.key.is_none())
-                {
-                    return Err(KeyError::at(
-                        key,
-                        format!(
-                            "{endpoint} needs `authority`, `certificate` and `key` in [cluster.tls]"
-                        ),
-                    ));
-                }
-            }
-        }
+        self.check_endpoints("listen", self.listen())?;
+        self.check_endpoints("connect", self.connect())?;
         if self.listen().is_empty() && self.connect().is_empty() {
             return Err(KeyError::here(
                 "[cluster] needs `listen`, such as \"tcp/127.0.0.1:7447\", or a router to `connect` to",
@@ -233,23 +164,75 @@ impl Config {
         require("state_hz", self.state_hz, 0.1..=250.0)?;
         require("timeout_s", self.timeout_s, 0.3..=60.0)?;
         if let Some(tls) = &self.tls {
-            self.check_tls_is_used().and_then(|()| tls.check()).map_err(within(&["tls"]))?;
+            self.check_tls_is_used().map_err(within(&["tls"]))?;
+            tls.check().map_err(within(&["tls"]))?;
         }
+        self.check_control().map_err(|why| KeyError::at("control", why))
+    }
+
+    fn check_endpoints(&self, key: &str, endpoints: &[String]) -> Result<(), KeyError> {
+        let has_identity =
+            self.tls.as_ref().is_some_and(|tls| tls.certificate.is_some() && tls.key.is_some());
+        for endpoint in endpoints {
+            check_endpoint(endpoint).map_err(|why| KeyError::at(key, why))?;
+            if uses_tls(endpoint) && !has_identity {
+                let why = format!(
+                    "{endpoint} needs `authority`, `certificate` and `key` in [cluster.tls]"
+                );
+                return Err(KeyError::at(key, why));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses certificates that a mirror could do without.
+    fn check_tls_is_used(&self) -> Result<(), KeyError> {
+        let endpoints = || self.listen().iter().chain(self.connect());
+        if !endpoints().any(|endpoint| uses_tls(endpoint)) {
+            return Err(KeyError::here(
+                "no endpoint uses these certificates, so mirrors would be served without any; write tls/ in place of tcp/",
+            ));
+        }
+        match endpoints().find(|endpoint| !is_protected(endpoint)) {
+            Some(open) if !self.trusted_network => Err(KeyError::here(format!(
+                "{open} is open to mirrors with no certificate; make it tls/, or else set `trusted_network = true`"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_control(&self) -> Result<(), String> {
         let grants_any = match &self.control {
             Control::All(granted) => *granted,
             Control::Hosts(hosts) => {
-                hosts
-                    .iter()
-                    .try_for_each(|host| check_name(host))
-                    .map_err(|why| KeyError::at("control", why))?;
+                for host in hosts {
+                    check_name(host)?;
+                }
                 !hosts.is_empty()
             }
         };
-        self.open_door().filter(|_| grants_any && !self.trusted_network).map_or(Ok(()), |door| {
+        if grants_any
+            && !self.trusted_network
+            && let Some(exposure) = self.describe_exposure()
+        {
             let remedy =
                 "listen only on tls/ with [cluster.tls], or else set `trusted_network = true`";
-            Err(KeyError::at("control", format!("this grants control, and {door}; {remedy}")))
-        })
+            return Err(format!("this grants control, and {exposure}; {remedy}"));
+        }
+        Ok(())
+    }
+
+    /// Says how a stranger on the network could reach the backend, if one could.
+    fn describe_exposure(&self) -> Option<String> {
+        if let Some(open) = self.listen().iter().find(|endpoint| !is_protected(endpoint)) {
+            Some(format!("{open} is open to anyone"))
+        } else if let Some(router) = self.connect().first() {
+            Some(format!("the router at {router} may let anyone in"))
+        } else if self.scouting {
+            Some("scouting lets anyone in".into())
+        } else {
+            None
+        }
     }
 }
 
@@ -259,49 +242,68 @@ mod tests {
 
     use super::*;
 
+    /// The check only opens these files, so any that exist will do.
+    const TLS: &str =
+        "tls = { authority = 'Cargo.toml', certificate = 'Cargo.toml', key = 'Cargo.toml' }";
+
+    fn is_accepted_with_tls(keys: &str) -> bool {
+        let config: Config = parse_text(&format!("{keys}\n{TLS}")).unwrap();
+        config.check().is_ok()
+    }
+
+    /// Grants control to one host beside these keys, and returns the refusal if there is one.
+    fn refusal_of_control(keys: &str) -> Option<String> {
+        let config: Config = parse_text(&format!("control = ['desk']\n{keys}")).unwrap();
+        assert!(config.grants_control("desk"));
+        assert!(!config.grants_control("wall"));
+        config.check().err().map(|why| why.message)
+    }
+
+    #[track_caller]
+    fn assert_control_is_refused(keys: &str, expected: &str) {
+        let refusal = refusal_of_control(keys).expect("control is refused");
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+
     #[test]
     fn certificates_that_a_watcher_could_do_without_are_refused() {
-        let tls =
-            "tls = { authority = 'Cargo.toml', certificate = 'Cargo.toml', key = 'Cargo.toml' }";
-        for (keys, is_taken) in [
-            ("listen = 'tcp/127.0.0.1:1'", false),
-            ("listen = 'tcp/0.0.0.0:1'\ntrusted_network = true", false),
-            ("connect = 'tcp/10.0.0.1:1'", false),
-            ("listen = 'tcp/0.0.0.0:1'\nconnect = 'tls/10.0.0.1:1'", false),
-            ("listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']", false),
-            ("listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']\ntrusted_network = true", true),
-            ("listen = ['tls/0.0.0.0:1', 'tcp/127.0.0.1:2']", true),
+        for keys in [
+            "listen = 'tcp/127.0.0.1:1'",
+            "listen = 'tcp/0.0.0.0:1'\ntrusted_network = true",
+            "connect = 'tcp/10.0.0.1:1'",
+            "listen = 'tcp/0.0.0.0:1'\nconnect = 'tls/10.0.0.1:1'",
+            "listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']",
         ] {
-            let config: Config = parse_text(&format!("{keys}\n{tls}")).unwrap();
-            assert_eq!(config.check().is_ok(), is_taken, "{keys}");
+            assert!(!is_accepted_with_tls(keys), "{keys}");
+        }
+        for keys in [
+            "listen = ['tls/0.0.0.0:1', 'tcp/0.0.0.0:2']\ntrusted_network = true",
+            "listen = ['tls/0.0.0.0:1', 'tcp/127.0.0.1:2']",
+        ] {
+            assert!(is_accepted_with_tls(keys), "{keys}");
         }
     }
 
     #[test]
     fn control_needs_loopback_certificates_or_a_trusted_network() {
-        let tls =
-            "tls = { authority = 'Cargo.toml', certificate = 'Cargo.toml', key = 'Cargo.toml' }";
-        for (keys, refusal) in [
-            ("listen = ['tcp/127.0.0.1:1', 'tcp/[::1]:1', 'tcp/localhost:1']", ""),
-            (&format!("listen = 'tls/0.0.0.0:1'\n{tls}"), ""),
-            ("listen = 'tcp/0.0.0.0:1'\ntrusted_network = true", ""),
-            ("listen = 'tcp/0.0.0.0:1'", "tcp/0.0.0.0:1 is open to anyone"),
-            (
-                &format!("listen = ['tls/0.0.0.0:1', 'tcp/10.0.0.1:2']\n{tls}"),
-                "tcp/10.0.0.1:2 is open",
-            ),
-            (&format!("listen = 'tls/0.0.0.0:1#enable_mtls=false'\n{tls}"), "write it as"),
-            ("listen = 'tls/0.0.0.0:1'", "needs `authority`"),
-            ("connect = 'tcp/127.0.0.1:1'", "the router"),
-            ("listen = 'tcp/127.0.0.1:1'\nscouting = true", "scouting"),
+        for keys in [
+            "listen = ['tcp/127.0.0.1:1', 'tcp/[::1]:1', 'tcp/localhost:1']",
+            &format!("listen = 'tls/0.0.0.0:1'\n{TLS}"),
+            "listen = 'tcp/0.0.0.0:1'\ntrusted_network = true",
         ] {
-            let config: Config = parse_text(&format!("control = ['desk']\n{keys}")).unwrap();
-            let said = config.check().err().map(|why| why.message).unwrap_or_default();
-            assert!(
-                said.contains(refusal) && said.is_empty() == refusal.is_empty(),
-                "{keys}: {said}"
-            );
-            assert!(config.grants_control("desk") && !config.grants_control("wall"));
+            assert_eq!(refusal_of_control(keys), None, "{keys}");
         }
+        assert_control_is_refused("listen = 'tcp/0.0.0.0:1'", "tcp/0.0.0.0:1 is open to anyone");
+        assert_control_is_refused(
+            &format!("listen = ['tls/0.0.0.0:1', 'tcp/10.0.0.1:2']\n{TLS}"),
+            "tcp/10.0.0.1:2 is open",
+        );
+        assert_control_is_refused(
+            &format!("listen = 'tls/0.0.0.0:1#enable_mtls=false'\n{TLS}"),
+            "write it as",
+        );
+        assert_control_is_refused("listen = 'tls/0.0.0.0:1'", "needs `authority`");
+        assert_control_is_refused("connect = 'tcp/127.0.0.1:1'", "the router");
+        assert_control_is_refused("listen = 'tcp/127.0.0.1:1'\nscouting = true", "scouting");
     }
 }

@@ -4,16 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddr};
 
 use ironbird_world::config::{KeyError, require, within};
-use ironbird_world::remote::Address;
+use ironbird_world::remote::Protocol;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::encode::Encoder;
+use crate::exercise::{MAX_ADDRESS_NUMBER, MunitionType, Settings};
 use crate::udp;
 
-/// The standard reserves 0, and the top two.
-pub(super) const MAX_ID: u16 = u16::MAX - 2;
-/// Version 7 sends an entity at rest once a minute, and times it out after 2.4 such heartbeats.
-const RESTING_TIMEOUT_S: f32 = 144.0;
 const DEFAULT_PORT: u16 = 3000;
 
 /// The scenario's `[dis]` section.
@@ -59,7 +57,7 @@ pub struct Config {
     /// Others' Start/Resume, Stop/Freeze and Set Data PDUs act on this run.
     pub(super) obey: bool,
     /// The seven numbers of each one's type.
-    pub(super) munitions: BTreeMap<String, [u16; 7]>,
+    pub(super) munitions: BTreeMap<String, MunitionType>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -69,6 +67,7 @@ pub(super) enum Destinations {
     Several(Vec<String>),
 }
 
+// The variants are in the order of DIS's numbers for them.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Force {
@@ -110,59 +109,74 @@ impl Config {
         require("rate_hz", self.rate_hz, 0.2..=1000.0)?;
         require("version", self.version, 6..=7)?;
         require("exercise", self.exercise, 1..=u8::MAX)?;
-        require("site", self.site, 1..=MAX_ID)?;
-        require("application", self.application, 1..=MAX_ID)?;
+        require("site", self.site, 1..=MAX_ADDRESS_NUMBER)?;
+        require("application", self.application, 1..=MAX_ADDRESS_NUMBER)?;
         require("threshold_m", self.threshold_m, 0.0..=10_000.0)?;
         require("threshold_deg", self.threshold_deg, 0.0..=180.0)?;
         require("heartbeat_s", self.heartbeat_s, 0.001..=600.0)?;
         require("timeout_s", self.timeout_s, 0.05..=3600.0)?;
-        require("resting_timeout_s", self.resting_timeout_s.unwrap_or(1.0), 0.05..=3600.0)?;
+        if let Some(resting_timeout_s) = self.resting_timeout_s {
+            require("resting_timeout_s", resting_timeout_s, 0.05..=3600.0)?;
+        }
         require("smoothing_s", self.smoothing_s, 0.0..=10.0)?;
-        self.munitions.iter().try_for_each(|(name, [kind, domain, _, rest @ ..])| {
-            let mut bytes = [kind, domain].into_iter().chain(rest);
-            bytes
-                .try_for_each(|&number| require(name, number, 0..=255))
-                .map_err(within(&["munitions"]))
-        })
+        for (name, &[kind, domain, _country, category, subcategory, specific, extra]) in
+            &self.munitions
+        {
+            for byte in [kind, domain, category, subcategory, specific, extra] {
+                require(name, byte, 0..=255).map_err(within(&["munitions"]))?;
+            }
+        }
+        Ok(())
     }
 
-    /// Where PDUs are sent.
+    pub(super) fn listen_address(&self) -> Result<Option<SocketAddr>, KeyError> {
+        self.listen.as_deref().map(|text| udp::resolve_address("listen", text)).transpose()
+    }
+
+    /// Where PDUs are sent. A section that neither listens nor names an address sends to loopback.
     pub(super) fn destinations(&self) -> Result<BTreeSet<SocketAddr>, KeyError> {
         let texts = match &self.send {
             None if self.listen.is_some() => &[],
-            None => return Ok([(Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()].into()),
-            Some(Destinations::One(only)) => std::slice::from_ref(only),
-            Some(Destinations::Several(all)) if all.is_empty() => {
+            None => {
+                return Ok(BTreeSet::from([SocketAddr::new(
+                    Ipv4Addr::LOCALHOST.into(),
+                    DEFAULT_PORT,
+                )]));
+            }
+            Some(Destinations::One(text)) => std::slice::from_ref(text),
+            Some(Destinations::Several(texts)) if texts.is_empty() => {
                 return Err(KeyError::at("send", "the list needs at least one address"));
             }
-            Some(Destinations::Several(all)) => all,
+            Some(Destinations::Several(texts)) => texts,
         };
-        texts.iter().map(|text| udp::address("send", text)).collect()
+        texts.iter().map(|text| udp::resolve_address("send", text)).collect()
     }
 
-    /// How long an entity at rest may be silent, if its sender speaks this version.
-    pub(super) fn resting_timeout_s(&self, version: u8) -> f32 {
-        let of_standard_s = if version >= 7 { RESTING_TIMEOUT_S } else { 0.0 };
-        self.resting_timeout_s.unwrap_or(self.timeout_s.max(of_standard_s))
+    pub(super) fn encoder(&self) -> Encoder {
+        Encoder {
+            version: self.version,
+            exercise: self.exercise,
+            absolute_time: self.absolute_time,
+        }
     }
 
-    /// Of the run's own entity with this number.
-    pub(super) fn address_of(&self, number: u16) -> Address {
-        [self.site, self.application, number]
-    }
-
-    /// Of the run itself.
-    pub(super) fn own_address(&self) -> Address {
-        self.address_of(0)
-    }
-
-    pub(super) fn is_own(&self, [site, application, _]: Address) -> bool {
-        [site, application] == [self.site, self.application]
-    }
-
-    /// Whether a PDU for `receiver` is for this run. Senders write both 0 and 65535 for all.
-    pub(super) fn is_meant(&self, [site, application, _]: Address) -> bool {
-        [0, u16::MAX, self.site].contains(&site)
-            && [0, u16::MAX, self.application].contains(&application)
+    /// The keys that do not depend on the protocol.
+    pub(super) fn settings(&self) -> Settings {
+        Settings {
+            protocol: Protocol::Dis,
+            site: self.site,
+            application: self.application,
+            force: self.force as u8,
+            rate_hz: self.rate_hz,
+            threshold_m: self.threshold_m,
+            threshold_deg: self.threshold_deg,
+            heartbeat_s: self.heartbeat_s,
+            absolute_time: self.absolute_time,
+            timeout_s: self.timeout_s,
+            resting_timeout_s: self.resting_timeout_s,
+            smoothing_s: self.smoothing_s,
+            obey: self.obey,
+            munitions: self.munitions.clone(),
+        }
     }
 }

@@ -1,319 +1,257 @@
-//! Bytes to what they say. Lengths are checked here, and then dis-rs reads the bodies.
+//! Decodes a PDU into an entity's update or an event, and refuses numbers that cannot be right.
 
-use std::borrow::Cow;
-
-use dis_rs::detonation::model::DetonationDescriptor;
-use dis_rs::fire::model::FireDescriptor;
+use dis_rs::detonation::model::{Detonation, DetonationDescriptor};
+use dis_rs::entity_state::model::EntityState;
+use dis_rs::entity_state_update::model::EntityStateUpdate;
+use dis_rs::fire::model::{Fire, FireDescriptor};
 use dis_rs::model::{
-    EntityId, EntityType, Location, Orientation, PduBody, VariableParameter, VectorF32,
+    EntityId, EntityType, FixedDatum, Location, Orientation, PduBody, VariableDatum,
+    VariableParameter, VectorF32,
 };
 use glam::DVec3;
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::remote::{Address, ArticulatedReport, Report};
 
-use super::cause::Cause;
-use super::clock::{Stamp, utc_ns_of};
-use super::content::{Event, Happening, Heard, Shot, State, marking};
-use super::datums;
-use super::parts::Articulation;
+use super::pdu::Pdu;
+use super::{articulation, clock_time, datums};
+use crate::exercise::{
+    DataItem, EntityUpdate, Event, EventKind, IgnoreReason, MunitionType, NO_ADDRESS, RunCommand,
+    Shot, marking,
+};
 
-const HEADER_BYTES: usize = 12;
-const MOST_PDU_BYTES: usize = 8192;
-/// In one Data or Set Data PDU.
-const MOST_DATUMS: usize = 128;
+const MAX_DATUMS_PER_PDU: usize = 128;
+/// From this version on, an entity at rest is sent only once a minute.
+const SLOW_HEARTBEAT_VERSION: u8 = 7;
 
-/// Where the header has the PDU's type and its length.
-const TYPE_AT: usize = 2;
-const LENGTH_AT: usize = 8;
-const ENTITY_STATE: u8 = 1;
+// These fields are read from the bytes. dis-rs loses the bits of an appearance that it has no name
+// for, and would cut the last character from the marking `A-10(2)`.
+const ENTITY_TYPE_OFFSET: usize = 20;
+const APPEARANCE_OFFSET: usize = 84;
+const MARKING_OFFSET: usize = 129;
+const MARKING_BYTES: usize = 11;
+const UPDATE_APPEARANCE_OFFSET: usize = 68;
 
-/// One whole PDU of version 5, 6 or 7, with its header filled in.
-pub(super) struct Pdu<'a>(Cow<'a, [u8]>);
+/// What one PDU says.
+#[derive(Debug)]
+pub(super) enum Decoded {
+    Entity(EntityUpdate),
+    Event(Event),
+}
 
-/// The length that the contents of a PDU call for, if its type has such a rule.
-fn implied_length(kind: u8, bytes: &[u8]) -> Option<usize> {
-    let with_records = |fixed: usize, count_at: usize| {
-        fixed + 16 * usize::from(bytes.get(count_at).copied().unwrap_or(0))
+pub(super) fn decode(pdu: &Pdu<'_>) -> Result<Decoded, IgnoreReason> {
+    pdu.check_type_and_length()?;
+    let parsed = dis_rs::parse(pdu.bytes()).ok().and_then(|pdus| pdus.into_iter().next());
+    let event = |recipient, kind| {
+        Decoded::Event(Event { sender: pdu.sender(), recipient: address(recipient), kind })
     };
-    match kind {
-        ENTITY_STATE => Some(with_records(144, 19)),
-        67 => Some(with_records(72, 19)),
-        2 => Some(96),
-        3 => Some(with_records(104, 101)),
-        _ => None,
-    }
-}
-
-/// The PDU at the start of `bytes`.
-fn first(bytes: &[u8]) -> Result<Pdu<'_>, Cause> {
-    let header = bytes.first_chunk::<HEADER_BYTES>().ok_or(Cause::Truncated)?;
-    if !(5..=7).contains(&header[0]) {
-        return Err(Cause::Version);
-    }
-    // Open-DIS leaves the length at 0 unless its user fills that in, and in Python the type too.
-    let declared = usize::from(u16::from_be_bytes([header[LENGTH_AT], header[LENGTH_AT + 1]]));
-    let mut kind = header[TYPE_AT];
-    let mut length = declared;
-    if declared == 0 {
-        if kind == 0 && implied_length(ENTITY_STATE, bytes) == Some(bytes.len()) {
-            kind = ENTITY_STATE;
+    Ok(match parsed.ok_or(IgnoreReason::WrongLength)?.body {
+        PduBody::EntityState(body) => Decoded::Entity(full_update(pdu, &body)?),
+        PduBody::EntityStateUpdate(body) => Decoded::Entity(partial_update(pdu, &body)?),
+        PduBody::Fire(body) => event(body.target_entity_id, fire(body)?),
+        PduBody::Detonation(body) => event(body.target_entity_id, detonation(body)?),
+        PduBody::StartResume(body) => {
+            let kind = EventKind::RunControl {
+                request_id: body.request_id,
+                at_utc_ns: clock_time::to_utc_ns(body.real_world_time),
+                command: RunCommand::Start,
+            };
+            event(body.receiving_id, kind)
         }
-        length = implied_length(kind, bytes).unwrap_or(bytes.len());
-    }
-    if length < HEADER_BYTES {
-        return Err(Cause::WrongLength);
-    } else if length > MOST_PDU_BYTES {
-        return Err(Cause::Oversized);
-    }
-    let mut whole = Cow::Borrowed(bytes.get(..length).ok_or(Cause::Truncated)?);
-    if declared == 0 {
-        let filled = whole.to_mut();
-        filled[TYPE_AT] = kind;
-        filled[LENGTH_AT..][..2].copy_from_slice(&(length as u16).to_be_bytes());
-    }
-    Ok(Pdu(whole))
-}
-
-/// The PDUs of a datagram, up to the first whose end cannot be found.
-pub(super) fn split(mut rest: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, Cause>> {
-    let mut is_first = true;
-    std::iter::from_fn(move || {
-        // Version 7 pads a bundle's PDUs to eight bytes.
-        let start = if std::mem::take(&mut is_first) {
-            0
-        } else {
-            rest.iter().position(|&byte| byte != 0)?
-        };
-        let bytes = &std::mem::take(&mut rest)[start..];
-        let pdu = first(bytes);
-        if let Ok(pdu) = &pdu {
-            rest = &bytes[pdu.0.len()..];
+        PduBody::StopFreeze(body) => {
+            let kind = EventKind::RunControl {
+                request_id: body.request_id,
+                at_utc_ns: clock_time::to_utc_ns(body.real_world_time),
+                command: RunCommand::Stop { reason: body.reason.into() },
+            };
+            event(body.receiving_id, kind)
         }
-        Some(pdu)
+        PduBody::Comment(body) => event(body.receiving_id, comment(&body.variable_datum_records)),
+        PduBody::Data(body) => {
+            let items = data_items(&body.fixed_datum_records, &body.variable_datum_records)?;
+            event(body.receiving_id, EventKind::Data { request_id: body.request_id, items })
+        }
+        PduBody::SetData(body) => {
+            let items = data_items(&body.fixed_datum_records, &body.variable_datum_records)?;
+            event(body.receiving_id, EventKind::SetData { request_id: body.request_id, items })
+        }
+        _ => return Err(IgnoreReason::UnknownType),
     })
 }
 
 fn address(id: EntityId) -> Address {
-    [id.simulation_address.site_id, id.simulation_address.application_id, id.entity_id]
+    Address::new(id.simulation_address.site_id, id.simulation_address.application_id, id.entity_id)
 }
 
-fn vector(own: VectorF32) -> [f32; 3] {
-    [own.first_vector_component, own.second_vector_component, own.third_vector_component]
+fn vector(vector: VectorF32) -> [f32; 3] {
+    [vector.first_vector_component, vector.second_vector_component, vector.third_vector_component]
 }
 
-fn type_numbers(own: EntityType) -> [u16; 7] {
-    let EntityType { category, subcategory, specific, extra, .. } = own;
-    let [kind, domain, category, subcategory, specific, extra] =
-        [own.kind.into(), own.domain.into(), category, subcategory, specific, extra]
-            .map(|byte: u8| byte.into());
-    [kind, domain, own.country.into(), category, subcategory, specific, extra]
+fn position(location: Location) -> [f64; 3] {
+    [location.x_coordinate, location.y_coordinate, location.z_coordinate]
 }
 
-fn sound(is_finite: bool, is_credible: bool) -> Result<(), Cause> {
-    is_finite.then_some(()).ok_or(Cause::NotFinite)?;
-    is_credible.then_some(()).ok_or(Cause::Absurd)
+fn angles(orientation: Orientation) -> [f32; 3] {
+    [orientation.psi, orientation.theta, orientation.phi]
 }
 
-fn shot(
-    event: u16,
-    (munition, quantity): (EntityType, u16),
-    at: Location,
+fn munition_type(entity_type: EntityType) -> MunitionType {
+    [
+        u8::from(entity_type.kind).into(),
+        u8::from(entity_type.domain).into(),
+        entity_type.country.into(),
+        entity_type.category.into(),
+        entity_type.subcategory.into(),
+        entity_type.specific.into(),
+        entity_type.extra.into(),
+    ]
+}
+
+fn full_update(pdu: &Pdu<'_>, body: &EntityState) -> Result<EntityUpdate, IgnoreReason> {
+    let reckoning = &body.dead_reckoning_parameters;
+    let marking_bytes = pdu.field::<MARKING_BYTES>(MARKING_OFFSET);
+    let report = Report {
+        address: pdu.sender(),
+        position_ecef_m: position(body.entity_location),
+        velocity_mps: vector(body.entity_linear_velocity),
+        acceleration_mps2: vector(reckoning.linear_acceleration),
+        angles_rad: angles(body.entity_orientation),
+        rates_radps: vector(reckoning.angular_velocity),
+        algorithm: reckoning.algorithm.into(),
+        force: body.force_id.into(),
+        dis_type: pdu.field(ENTITY_TYPE_OFFSET),
+        appearance: u32::from_be_bytes(pdu.field(APPEARANCE_OFFSET)),
+        marking: marking(marking_bytes.into_iter().map(char::from)),
+        ..Report::default()
+    };
+    checked_update(pdu, report, &body.variable_parameters)
+}
+
+fn partial_update(pdu: &Pdu<'_>, body: &EntityStateUpdate) -> Result<EntityUpdate, IgnoreReason> {
+    let report = Report {
+        address: pdu.sender(),
+        position_ecef_m: position(body.entity_location),
+        velocity_mps: vector(body.entity_linear_velocity),
+        angles_rad: angles(body.entity_orientation),
+        appearance: u32::from_be_bytes(pdu.field(UPDATE_APPEARANCE_OFFSET)),
+        ..Report::default()
+    };
+    Ok(EntityUpdate { is_partial: true, ..checked_update(pdu, report, &body.variable_parameters)? })
+}
+
+fn checked_update(
+    pdu: &Pdu<'_>,
+    report: Report,
+    records: &[VariableParameter],
+) -> Result<EntityUpdate, IgnoreReason> {
+    let parts = articulation::from_records(records);
+    let vectors =
+        [report.velocity_mps, report.acceleration_mps2, report.angles_rad, report.rates_radps];
+    let part_numbers = parts.values.iter().chain(&parts.rates).flatten();
+    let is_finite = DVec3::from(report.position_ecef_m).is_finite()
+        && vectors.as_flattened().iter().chain(part_numbers).all(|number| number.is_finite());
+    if !is_finite {
+        return Err(IgnoreReason::NotFinite);
+    }
+    let part_rates = parts.rates.map(Option::unwrap_or_default);
+    if !names_one_entity(report.address)
+        || !ArticulatedReport::new(report, part_rates).is_plausible()
+    {
+        return Err(IgnoreReason::Absurd);
+    }
+    Ok(EntityUpdate {
+        timestamp: pdu.timestamp(),
+        report,
+        parts,
+        is_partial: false,
+        has_slow_heartbeat: pdu.version() >= SLOW_HEARTBEAT_VERSION,
+    })
+}
+
+/// An address with 65535 in any of its numbers stands for many entities.
+fn names_one_entity(address: Address) -> bool {
+    address != NO_ADDRESS
+        && ![address.site, address.application, address.entity].contains(&u16::MAX)
+}
+
+/// What a shot's descriptor says. Only that of a munition has a quantity.
+struct Munition {
+    entity_type: EntityType,
+    quantity: u16,
+}
+
+fn fire(body: Fire) -> Result<EventKind, IgnoreReason> {
+    let munition = match body.descriptor {
+        FireDescriptor::Munition(munition) => {
+            Munition { entity_type: munition.entity_type, quantity: munition.quantity }
+        }
+        FireDescriptor::Expendable(expendable) => {
+            Munition { entity_type: expendable.entity_type, quantity: 1 }
+        }
+    };
+    checked_shot(body.event_id.event_id, munition, body.location_in_world, body.velocity, None)
+}
+
+fn detonation(body: Detonation) -> Result<EventKind, IgnoreReason> {
+    let munition = match body.descriptor {
+        DetonationDescriptor::Munition(munition) => {
+            Munition { entity_type: munition.entity_type, quantity: munition.quantity }
+        }
+        DetonationDescriptor::Explosion(explosion) => {
+            Munition { entity_type: explosion.entity_type, quantity: 1 }
+        }
+        DetonationDescriptor::Expendable(expendable) => {
+            Munition { entity_type: expendable.entity_type, quantity: 1 }
+        }
+    };
+    let result = Some(body.detonation_result.into());
+    checked_shot(
+        body.event_id.event_id,
+        munition,
+        body.location_in_world_coordinates,
+        body.velocity,
+        result,
+    )
+}
+
+fn checked_shot(
+    event_number: u16,
+    munition: Munition,
+    location: Location,
     velocity: VectorF32,
-    result: Option<u8>,
-) -> Result<Happening, Cause> {
-    let position_ecef_m = DVec3::new(at.x_coordinate, at.y_coordinate, at.z_coordinate);
+    detonation_result: Option<u8>,
+) -> Result<EventKind, IgnoreReason> {
+    let position_ecef_m = DVec3::from(position(location));
     let velocity_ecef_mps = DVec3::from(vector(velocity).map(f64::from));
+    if !position_ecef_m.is_finite() || !velocity_ecef_mps.is_finite() {
+        return Err(IgnoreReason::NotFinite);
+    }
     let motion = Kinematics { position_ecef_m, velocity_ecef_mps, ..Kinematics::default() };
-    sound(position_ecef_m.is_finite() && velocity_ecef_mps.is_finite(), motion.is_credible())?;
-    Ok(Happening::Shot(Shot {
-        event,
-        munition: type_numbers(munition),
-        quantity,
+    if !motion.is_plausible() {
+        return Err(IgnoreReason::Absurd);
+    }
+    Ok(EventKind::Shot(Shot {
+        event_number,
+        munition: munition_type(munition.entity_type),
+        quantity: munition.quantity,
         position_ecef_m,
         velocity_ecef_mps,
-        result,
+        detonation_result,
     }))
 }
 
-impl Pdu<'_> {
-    pub(super) fn bytes(&self) -> &[u8] {
-        &self.0
-    }
+/// Each datum of a comment is a line.
+fn comment(datums: &[VariableDatum]) -> EventKind {
+    let line =
+        |datum: &VariableDatum| String::from_utf8_lossy(&datum.datum_value).replace('\0', "");
+    EventKind::Comment(datums.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
 
-    pub(super) fn exercise(&self) -> u8 {
-        self.0[1]
+fn data_items(
+    fixed: &[FixedDatum],
+    variable: &[VariableDatum],
+) -> Result<Vec<DataItem>, IgnoreReason> {
+    if fixed.len() + variable.len() > MAX_DATUMS_PER_PDU {
+        return Err(IgnoreReason::NoRoom);
     }
-
-    pub(super) fn kind(&self) -> u8 {
-        self.0[TYPE_AT]
-    }
-
-    fn field<const N: usize>(&self, at: usize) -> [u8; N] {
-        self.0.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
-    }
-
-    /// What every type that is used starts with.
-    pub(super) fn origin(&self) -> Address {
-        [12, 14, 16].map(|at| u16::from_be_bytes(self.field(at)))
-    }
-
-    fn check_length(&self) -> Result<(), Cause> {
-        match implied_length(self.kind(), &self.0) {
-            Some(length) if length == self.0.len() => Ok(()),
-            Some(_) => Err(Cause::WrongLength),
-            None if matches!(self.kind(), 13 | 14 | 19 | 20 | 22) => Ok(()),
-            None => Err(Cause::UnknownType),
-        }
-    }
-
-    /// dis-rs loses those bits of an appearance that it has no name for, so that is read here.
-    fn state(
-        &self,
-        report: Report,
-        (at, angles): (Location, Orientation),
-        records: &[VariableParameter],
-    ) -> Result<Heard, Cause> {
-        let is_update = self.kind() != ENTITY_STATE;
-        let report = Report {
-            address: self.origin(),
-            position_ecef_m: [at.x_coordinate, at.y_coordinate, at.z_coordinate],
-            angles_rad: [angles.psi, angles.theta, angles.phi],
-            appearance: u32::from_be_bytes(self.field(if is_update { 68 } else { 84 })),
-            ..report
-        };
-        let parts = Articulation::of(records);
-        let vectors =
-            [report.velocity_mps, report.acceleration_mps2, report.angles_rad, report.rates_radps];
-        let is_finite = vectors
-            .as_flattened()
-            .iter()
-            .chain(parts.values.iter().chain(&parts.rates).flatten())
-            .all(|number| number.is_finite());
-        let is_one_entity = report.address != [0; 3] && !report.address.contains(&u16::MAX);
-        let rates = parts.rates.map(Option::unwrap_or_default);
-        sound(
-            is_finite && DVec3::from(report.position_ecef_m).is_finite(),
-            is_one_entity && ArticulatedReport::new(report, rates).is_credible(),
-        )?;
-        Ok(Heard::State(State {
-            version: self.0[0],
-            stamp: Stamp(u32::from_be_bytes(self.field(4))),
-            report,
-            parts,
-            is_update,
-        }))
-    }
-
-    pub(super) fn decode(&self) -> Result<Heard, Cause> {
-        self.check_length()?;
-        let parsed = dis_rs::parse(&self.0).ok().and_then(|all| all.into_iter().next());
-        let data = |request, fixed: &[_], variable: &[_], is_set| {
-            let values = (fixed.len() + variable.len() <= MOST_DATUMS)
-                .then(|| datums::values(fixed, variable));
-            values
-                .flatten()
-                .map(|values| Happening::Data { request, values, is_set })
-                .ok_or(Cause::NoRoom)
-        };
-        let (to, what) = match parsed.ok_or(Cause::WrongLength)?.body {
-            PduBody::EntityState(body) => {
-                let reckoning = body.dead_reckoning_parameters;
-                let report = Report {
-                    velocity_mps: vector(body.entity_linear_velocity),
-                    acceleration_mps2: vector(reckoning.linear_acceleration),
-                    rates_radps: vector(reckoning.angular_velocity),
-                    algorithm: reckoning.algorithm.into(),
-                    force: body.force_id.into(),
-                    dis_type: self.field(20),
-                    // dis-rs would cut the last character from `A-10(2)`.
-                    marking: marking(self.field::<11>(129).into_iter().map(char::from)),
-                    ..Report::default()
-                };
-                return self.state(
-                    report,
-                    (body.entity_location, body.entity_orientation),
-                    &body.variable_parameters,
-                );
-            }
-            PduBody::EntityStateUpdate(body) => {
-                let report = Report {
-                    velocity_mps: vector(body.entity_linear_velocity),
-                    ..Report::default()
-                };
-                return self.state(
-                    report,
-                    (body.entity_location, body.entity_orientation),
-                    &body.variable_parameters,
-                );
-            }
-            PduBody::Fire(body) => {
-                let munition = match body.descriptor {
-                    FireDescriptor::Munition(own) => (own.entity_type, own.quantity),
-                    FireDescriptor::Expendable(own) => (own.entity_type, 1),
-                };
-                (
-                    body.target_entity_id,
-                    shot(
-                        body.event_id.event_id,
-                        munition,
-                        body.location_in_world,
-                        body.velocity,
-                        None,
-                    )?,
-                )
-            }
-            PduBody::Detonation(body) => {
-                let munition = match body.descriptor {
-                    DetonationDescriptor::Munition(own) => (own.entity_type, own.quantity),
-                    DetonationDescriptor::Explosion(own) => (own.entity_type, 1),
-                    DetonationDescriptor::Expendable(own) => (own.entity_type, 1),
-                };
-                let (at, result) =
-                    (body.location_in_world_coordinates, Some(body.detonation_result.into()));
-                (
-                    body.target_entity_id,
-                    shot(body.event_id.event_id, munition, at, body.velocity, result)?,
-                )
-            }
-            PduBody::StartResume(body) => (
-                body.receiving_id,
-                Happening::Order {
-                    request: body.request_id,
-                    at_ns: utc_ns_of(body.real_world_time),
-                    stop: None,
-                },
-            ),
-            PduBody::StopFreeze(body) => {
-                let (at_ns, stop) = (utc_ns_of(body.real_world_time), Some(body.reason.into()));
-                (body.receiving_id, Happening::Order { request: body.request_id, at_ns, stop })
-            }
-            PduBody::Comment(body) => {
-                let lines = body
-                    .variable_datum_records
-                    .iter()
-                    .map(|datum| String::from_utf8_lossy(&datum.datum_value).replace('\0', ""));
-                (body.receiving_id, Happening::Comment(lines.collect::<Vec<_>>().join("\n")))
-            }
-            PduBody::Data(body) => (
-                body.receiving_id,
-                data(
-                    body.request_id,
-                    &body.fixed_datum_records,
-                    &body.variable_datum_records,
-                    false,
-                )?,
-            ),
-            PduBody::SetData(body) => (
-                body.receiving_id,
-                data(
-                    body.request_id,
-                    &body.fixed_datum_records,
-                    &body.variable_datum_records,
-                    true,
-                )?,
-            ),
-            _ => return Err(Cause::UnknownType),
-        };
-        Ok(Heard::Event(Event { from: self.origin(), to: address(to), what }))
-    }
+    datums::from_records(fixed, variable).ok_or(IgnoreReason::NoRoom)
 }

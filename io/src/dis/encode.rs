@@ -1,4 +1,4 @@
-//! Entities and events as PDUs.
+//! Encodes the states of entities, and events, as PDUs.
 
 use bytes::BytesMut;
 use dis_rs::acknowledge::model::Acknowledge;
@@ -16,15 +16,149 @@ use dis_rs::set_data::model::SetData;
 use dis_rs::start_resume::model::StartResume;
 use dis_rs::stop_freeze::model::StopFreeze;
 use dis_rs::{BodyInfo, BodyRaw};
-use ironbird_world::remote::{Address, Report};
+use ironbird_world::remote::Address;
 
-use super::clock::{Stamp, clock_time};
-use super::content::{Event, Happening, Shot};
-use super::parts::{self, Parts};
-use super::{Config, datums};
+use super::{articulation, clock_time, datums};
+use crate::exercise::{
+    Acknowledgement, Event, EventKind, OutgoingState, RunCommand, Shot, Timestamp,
+};
 
-fn id([site, application, entity]: Address) -> EntityId {
-    EntityId::new(site, application, entity)
+/// Bits 1 and 2 of a Stop/Freeze PDU's behaviour ask a simulator to go on sending and receiving.
+const SEND_AND_RECEIVE_WHILE_FROZEN: u8 = 0b110;
+const COMMENT_DATUM_ID: u32 = 0;
+
+/// Makes PDUs with one kind of header. The times that it takes are on the monotonic clock.
+#[derive(Clone, Copy)]
+pub(super) struct Encoder {
+    pub(super) version: u8,
+    pub(super) exercise: u8,
+    /// Whether timestamps are in UTC.
+    pub(super) absolute_time: bool,
+}
+
+impl Encoder {
+    pub(super) fn encode_state(self, state: &OutgoingState, time_ns: u64) -> BytesMut {
+        let report = &state.report;
+        let entity_type = entity_type(&report.type_numbers());
+        let [psi, theta, phi] = report.angles_rad;
+        let dead_reckoning = DrParameters {
+            algorithm: report.algorithm.into(),
+            linear_acceleration: vector(report.acceleration_mps2),
+            angular_velocity: vector(report.rates_radps),
+            ..DrParameters::default()
+        };
+        // dis-rs would pad the marking with spaces.
+        let marking = EntityMarking::new_ascii(format!("{:\0<11}", report.marking));
+        let body = EntityState::builder()
+            .with_entity_id(entity_id(report.address))
+            .with_force_id(report.force.into())
+            .with_entity_type(entity_type)
+            .with_alternative_entity_type(entity_type)
+            .with_location(location(report.position_ecef_m))
+            .with_orientation(Orientation::new(psi, theta, phi))
+            .with_velocity(vector(report.velocity_mps))
+            .with_dead_reckoning_parameters(dead_reckoning)
+            .with_appearance(EntityAppearance::Unspecified(report.appearance.to_be_bytes()))
+            .with_marking(marking)
+            .with_variable_parameters(articulation::to_records(&state.parts))
+            .build();
+        self.serialise(PduBody::EntityState(body), time_ns)
+    }
+
+    pub(super) fn encode_event(self, event: &Event, time_ns: u64) -> BytesMut {
+        let originating_id = entity_id(event.sender);
+        let receiving_id = entity_id(event.recipient);
+        let body = match event.kind {
+            EventKind::Shot(ref shot) => shot_body(originating_id, receiving_id, shot),
+            EventKind::RunControl { request_id, at_utc_ns, command: RunCommand::Start } => {
+                let time = clock_time::from_utc_ns(at_utc_ns);
+                PduBody::StartResume(StartResume {
+                    originating_id,
+                    receiving_id,
+                    real_world_time: time,
+                    simulation_time: time,
+                    request_id,
+                })
+            }
+            EventKind::RunControl {
+                request_id,
+                at_utc_ns,
+                command: RunCommand::Stop { reason },
+            } => PduBody::StopFreeze(StopFreeze {
+                originating_id,
+                receiving_id,
+                real_world_time: clock_time::from_utc_ns(at_utc_ns),
+                reason: reason.into(),
+                frozen_behavior: SEND_AND_RECEIVE_WHILE_FROZEN.into(),
+                request_id,
+            }),
+            EventKind::Comment(ref text) => {
+                let datum = VariableDatum::new(COMMENT_DATUM_ID.into(), text.as_str().into());
+                PduBody::Comment(Comment {
+                    originating_id,
+                    receiving_id,
+                    variable_datum_records: vec![datum],
+                })
+            }
+            EventKind::Data { request_id, ref items } => {
+                let records = datums::to_records(items);
+                PduBody::Data(Data {
+                    originating_id,
+                    receiving_id,
+                    request_id,
+                    fixed_datum_records: records.fixed,
+                    variable_datum_records: records.variable,
+                })
+            }
+            EventKind::SetData { request_id, ref items } => {
+                let records = datums::to_records(items);
+                PduBody::SetData(SetData {
+                    originating_id,
+                    receiving_id,
+                    request_id,
+                    fixed_datum_records: records.fixed,
+                    variable_datum_records: records.variable,
+                })
+            }
+        };
+        self.serialise(body, time_ns)
+    }
+
+    pub(super) fn encode_acknowledgement(
+        self,
+        acknowledgement: &Acknowledgement,
+        time_ns: u64,
+    ) -> BytesMut {
+        let acknowledge_flag = match acknowledgement.command {
+            RunCommand::Start => AcknowledgeFlag::StartResume,
+            RunCommand::Stop { .. } => AcknowledgeFlag::StopFreeze,
+        };
+        let body = Acknowledge {
+            originating_id: entity_id(acknowledgement.sender),
+            receiving_id: entity_id(acknowledgement.recipient),
+            acknowledge_flag,
+            response_flag: ResponseFlag::AbleToComply,
+            request_id: acknowledgement.request_id,
+        };
+        self.serialise(PduBody::Acknowledge(body), time_ns)
+    }
+
+    fn serialise(self, body: PduBody, time_ns: u64) -> BytesMut {
+        let header = PduHeader::new(self.version.into(), self.exercise, body.body_type());
+        let Timestamp(timestamp) = if self.absolute_time {
+            Timestamp::absolute(time_ns)
+        } else {
+            Timestamp::relative(time_ns)
+        };
+        let pdu = Pdu::finalize_from_parts(header, body, timestamp.into());
+        let mut bytes = BytesMut::with_capacity(pdu.pdu_length().into());
+        pdu.serialize(&mut bytes).expect("the buffer has the PDU's own length");
+        bytes
+    }
+}
+
+fn entity_id(address: Address) -> EntityId {
+    EntityId::new(address.site, address.application, address.entity)
 }
 
 fn vector([x, y, z]: [f32; 3]) -> VectorF32 {
@@ -35,158 +169,49 @@ fn location([x, y, z]: [f64; 3]) -> Location {
     Location::new(x, y, z)
 }
 
+/// Makes a type of the first seven `numbers`.
 fn entity_type(numbers: &[u16]) -> EntityType {
-    let [kind, domain, category, subcategory, specific, extra] =
-        [0, 1, 3, 4, 5, 6].map(|at| numbers[at] as u8);
+    let byte = |index: usize| numbers[index] as u8;
     EntityType {
-        kind: kind.into(),
-        domain: domain.into(),
+        kind: byte(0).into(),
+        domain: byte(1).into(),
         country: numbers[2].into(),
-        category,
-        subcategory,
-        specific,
-        extra,
+        category: byte(3),
+        subcategory: byte(4),
+        specific: byte(5),
+        extra: byte(6),
     }
 }
 
-/// `time_ns` is on the monotonic clock.
-fn pdu(config: &Config, body: PduBody, time_ns: u64) -> BytesMut {
-    let header = PduHeader::new(config.version.into(), config.exercise, body.body_type());
-    let pdu =
-        Pdu::finalize_from_parts(header, body, Stamp::at(time_ns, config.absolute_time).0.into());
-    let mut bytes = BytesMut::with_capacity(pdu.pdu_length().into());
-    pdu.serialize(&mut bytes).expect("the buffer has the PDU's own length");
-    bytes
-}
-
-pub(super) fn state(config: &Config, report: &Report, parts: &Parts, time_ns: u64) -> BytesMut {
-    let (kind, [psi, theta, phi]) = (entity_type(&report.type_numbers()), report.angles_rad);
-    let dead_reckoning = DrParameters {
-        algorithm: report.algorithm.into(),
-        linear_acceleration: vector(report.acceleration_mps2),
-        angular_velocity: vector(report.rates_radps),
-        ..DrParameters::default()
-    };
-    let body = EntityState::builder()
-        .with_entity_id(id(report.address))
-        .with_force_id(report.force.into())
-        .with_entity_type(kind)
-        .with_alternative_entity_type(kind)
-        .with_location(location(report.position_ecef_m))
-        .with_orientation(Orientation::new(psi, theta, phi))
-        .with_velocity(vector(report.velocity_mps))
-        .with_dead_reckoning_parameters(dead_reckoning)
-        .with_appearance(EntityAppearance::Unspecified(report.appearance.to_be_bytes()))
-        // dis-rs would pad it with spaces.
-        .with_marking(EntityMarking::new_ascii(format!("{:\0<11}", report.marking)))
-        .with_variable_parameters(parts::records(parts))
-        .build();
-    pdu(config, PduBody::EntityState(body), time_ns)
-}
-
-fn shot(from: EntityId, target_entity_id: EntityId, shot: &Shot) -> PduBody {
-    let event_id = EventId { simulation_address: from.simulation_address, event_id: shot.event };
+fn shot_body(shooter: EntityId, target: EntityId, shot: &Shot) -> PduBody {
+    let event_id =
+        EventId { simulation_address: shooter.simulation_address, event_id: shot.event_number };
     let munition = MunitionDescriptor {
         entity_type: entity_type(&shot.munition),
         quantity: shot.quantity,
         ..Default::default()
     };
-    let (at, velocity) = (
-        location(shot.position_ecef_m.into()),
-        vector(shot.velocity_ecef_mps.to_array().map(|part| part as f32)),
-    );
-    match shot.result {
+    let position = location(shot.position_ecef_m.into());
+    let velocity = vector(shot.velocity_ecef_mps.as_vec3().into());
+    match shot.detonation_result {
         None => PduBody::Fire(Fire {
-            firing_entity_id: from,
-            target_entity_id,
+            firing_entity_id: shooter,
+            target_entity_id: target,
             event_id,
-            location_in_world: at,
+            location_in_world: position,
             descriptor: FireDescriptor::Munition(munition),
             velocity,
             ..Fire::default()
         }),
         Some(result) => PduBody::Detonation(Detonation {
-            source_entity_id: from,
-            target_entity_id,
+            source_entity_id: shooter,
+            target_entity_id: target,
             event_id,
             velocity,
-            location_in_world_coordinates: at,
+            location_in_world_coordinates: position,
             descriptor: DetonationDescriptor::Munition(munition),
             detonation_result: result.into(),
             ..Detonation::default()
         }),
     }
-}
-
-pub(super) fn event(config: &Config, event: &Event, time_ns: u64) -> BytesMut {
-    let (originating_id, receiving_id) = (id(event.from), id(event.to));
-    let body = match event.what {
-        Happening::Shot(ref own) => shot(originating_id, receiving_id, own),
-        Happening::Order { request: request_id, at_ns, stop } => {
-            let real_world_time = clock_time(at_ns);
-            match stop {
-                None => PduBody::StartResume(StartResume {
-                    originating_id,
-                    receiving_id,
-                    real_world_time,
-                    simulation_time: real_world_time,
-                    request_id,
-                }),
-                Some(reason) => PduBody::StopFreeze(StopFreeze {
-                    originating_id,
-                    receiving_id,
-                    real_world_time,
-                    reason: reason.into(),
-                    // Bits 1 and 2: go on sending and receiving while frozen.
-                    frozen_behavior: 0b110.into(),
-                    request_id,
-                }),
-            }
-        }
-        Happening::Comment(ref text) => {
-            let variable_datum_records = vec![VariableDatum::new(0.into(), text.as_str().into())];
-            PduBody::Comment(Comment { originating_id, receiving_id, variable_datum_records })
-        }
-        Happening::Data { request: request_id, ref values, is_set } => {
-            let (fixed_datum_records, variable_datum_records) = datums::records(values);
-            if is_set {
-                PduBody::SetData(SetData {
-                    originating_id,
-                    receiving_id,
-                    request_id,
-                    fixed_datum_records,
-                    variable_datum_records,
-                })
-            } else {
-                PduBody::Data(Data {
-                    originating_id,
-                    receiving_id,
-                    request_id,
-                    fixed_datum_records,
-                    variable_datum_records,
-                })
-            }
-        }
-    };
-    pdu(config, body, time_ns)
-}
-
-/// The answer to a Start or a Stop that will be obeyed.
-pub(super) fn acknowledgement(
-    config: &Config,
-    [from, to]: [Address; 2],
-    request_id: u32,
-    is_stop: bool,
-    time_ns: u64,
-) -> BytesMut {
-    let acknowledge_flag =
-        if is_stop { AcknowledgeFlag::StopFreeze } else { AcknowledgeFlag::StartResume };
-    let body = Acknowledge {
-        originating_id: id(from),
-        receiving_id: id(to),
-        acknowledge_flag,
-        response_flag: ResponseFlag::AbleToComply,
-        request_id,
-    };
-    pdu(config, PduBody::Acknowledge(body), time_ns)
 }

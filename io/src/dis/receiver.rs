@@ -1,157 +1,177 @@
-//! Sorts datagrams into entities, events and counts. It has no socket and no clock.
+//! Sorts the PDUs of datagrams into an inbox, and counts and explains those that are ignored.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use ironbird_bus::monotonic_ns;
 use ironbird_world::remote::Address;
 use tracing::warn;
 
-use super::Config;
-use super::cause::{Cause, Tally};
-use super::content::{Event, Happening, Heard};
-use super::decode::{Pdu, split};
-use super::roster::Roster;
+use super::counts::{PduCounts, describe};
+use super::decode::{Decoded, decode};
+use super::pdu::{Pdu, split_datagram};
+use crate::exercise::{IgnoreReason, Inbox, Settings};
+use crate::udp::Listener;
 
-const MOST_EVENTS: usize = 1024;
-/// An event is a repeat if the same bytes are among this many, and no older than this.
-const REMEMBERED: (usize, u64) = (64, 2_000_000_000);
-const CLASHES_TOLD: usize = 8;
+/// No more datagrams are read at once, so that a flood does not keep the local entities from being
+/// sent.
+pub(super) const MAX_READS_PER_TURN: usize = 512;
+/// This holds the longest UDP datagram.
+pub(super) const RECEIVE_BUFFER_BYTES: usize = 1 << 16;
+const MAX_REPORTED_CLASHES: usize = 8;
+/// No exercise has this number. It is what Open-DIS sends until its user sets one.
+const UNSET_EXERCISE: u8 = 0;
+
+/// What a receiver is listening for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// It belongs to a run that takes part in the exercise with this number.
+    Participant { exercise: u8 },
+    /// It watches all exercises. It has no addresses of its own, and only counts events.
+    Monitor,
+}
 
 pub(super) struct Receiver {
-    pub(super) roster: Roster,
-    /// Each with the time at which it came.
-    pub(super) events: VecDeque<(u64, Event)>,
-    pub(super) tally: Tally,
+    role: Role,
+    pub(super) inbox: Inbox<SocketAddr>,
     /// The ports from which the run sends.
     pub(super) own_ports: Vec<u16>,
-    /// The first few, in words.
+    /// The first few clashes of addresses, in words for the user.
     pub(super) clashes: Vec<String>,
-    recent: VecDeque<(u64, u64)>,
+    unknown_types: BTreeMap<u8, u64>,
+    other_exercises: BTreeMap<u8, u64>,
     hasher: RandomState,
 }
 
+fn warn_of_limit(reason: IgnoreReason) {
+    warn!("DIS is losing PDUs: {}", describe(reason));
+}
+
 impl Receiver {
-    pub(super) fn new(most_entities: usize) -> Self {
+    pub(super) fn new(role: Role, settings: Arc<Settings>, max_entities: usize) -> Self {
         Self {
-            roster: Roster::new(most_entities),
-            events: VecDeque::new(),
-            tally: Tally::default(),
+            role,
+            inbox: Inbox::new(settings, max_entities, warn_of_limit),
             own_ports: Vec::new(),
             clashes: Vec::new(),
-            recent: VecDeque::new(),
+            unknown_types: BTreeMap::new(),
+            other_exercises: BTreeMap::new(),
             hasher: RandomState::new(),
         }
     }
 
-    pub(super) fn hear(
-        &mut self,
-        config: &Config,
-        datagram: &[u8],
-        source: SocketAddr,
-        now_ns: u64,
-    ) {
-        for pdu in split(datagram) {
-            match pdu.and_then(|pdu| self.take(config, pdu, source, now_ns)) {
-                Ok(()) => self.tally.accepted += 1,
-                Err(cause) => self.ignore(cause, 1),
+    pub(super) fn counts(&self) -> PduCounts {
+        let counts = &self.inbox.counts;
+        PduCounts {
+            accepted: counts.accepted,
+            ignored: counts
+                .ignored
+                .iter()
+                .map(|(reason, &count)| (reason.name().into(), count))
+                .collect(),
+            unknown_types: self.unknown_types.clone(),
+            other_exercises: self.other_exercises.clone(),
+        }
+    }
+
+    /// Receives the datagrams that are waiting, up to [`MAX_READS_PER_TURN`].
+    pub(super) fn read_from(&mut self, listener: &Listener, buffer: &mut [u8]) {
+        for _ in 0..MAX_READS_PER_TURN {
+            let Some(datagram) = listener.receive(buffer) else { return };
+            self.receive_datagram(datagram.bytes, datagram.source, monotonic_ns());
+        }
+    }
+
+    /// Counts the datagrams that the kernel has dropped since the last call.
+    pub(super) fn count_overflows(&mut self, listener: &Listener) {
+        let counted = self.inbox.counts.ignored_for(IgnoreReason::Overflow);
+        let dropped = listener.dropped_datagrams();
+        if dropped > counted {
+            self.inbox.count_ignored(IgnoreReason::Overflow, dropped - counted);
+        }
+    }
+
+    pub(super) fn receive_datagram(&mut self, datagram: &[u8], source: SocketAddr, now_ns: u64) {
+        for pdu in split_datagram(datagram) {
+            match pdu.and_then(|pdu| self.receive_pdu(&pdu, source, now_ns)) {
+                Ok(()) => self.inbox.counts.accepted += 1,
+                Err(reason) => self.inbox.count_ignored(reason, 1),
             }
         }
     }
 
-    pub(super) fn ignore(&mut self, cause: Cause, more: u64) {
-        if self.tally.ignore(cause, more) == more
-            && matches!(cause, Cause::OverCap | Cause::Overflow)
+    fn receive_pdu(
+        &mut self,
+        pdu: &Pdu<'_>,
+        source: SocketAddr,
+        now_ns: u64,
+    ) -> Result<(), IgnoreReason> {
+        if let Role::Participant { exercise } = self.role
+            && ![exercise, UNSET_EXERCISE].contains(&pdu.exercise())
         {
-            warn!("DIS is losing PDUs: {}", super::CAUSES[cause as usize].1);
+            *self.other_exercises.entry(pdu.exercise()).or_default() += 1;
+            return Err(IgnoreReason::OtherExercise);
+        }
+        let sender = pdu.sender();
+        let has_our_address = self.role != Role::Monitor && self.inbox.settings().is_local(sender);
+        if has_our_address && self.own_ports.contains(&source.port()) {
+            return Err(IgnoreReason::Own);
+        }
+
+        let decoded = decode(pdu);
+        if matches!(decoded, Err(IgnoreReason::UnknownType)) {
+            *self.unknown_types.entry(pdu.pdu_type()).or_default() += 1;
+        }
+        match decoded? {
+            _ if has_our_address => {
+                self.report_application_clash(sender, source);
+                Err(IgnoreReason::IdClash)
+            }
+            Decoded::Entity(update) => {
+                let result = self.inbox.entities.receive(&update, source, now_ns);
+                if result == Err(IgnoreReason::IdClash) {
+                    self.report_entity_clash(sender);
+                }
+                result
+            }
+            Decoded::Event(_) if self.role == Role::Monitor => Ok(()),
+            Decoded::Event(event) => {
+                self.inbox.queue_event(event, self.hasher.hash_one(pdu.bytes()), now_ns)
+            }
         }
     }
 
-    fn take(
-        &mut self,
-        config: &Config,
-        pdu: Pdu<'_>,
-        source: SocketAddr,
-        now_ns: u64,
-    ) -> Result<(), Cause> {
-        // A survey has exercise 0 and no ids of its own.
-        let (is_survey, origin) = (config.exercise == 0, pdu.origin());
-        let is_own = config.is_own(origin) && !is_survey;
-        // No exercise has the number 0. It is what Open-DIS sends until its user sets one.
-        if ![config.exercise, 0].contains(&pdu.exercise()) && !is_survey {
-            *self.tally.other_exercises.entry(pdu.exercise()).or_default() += 1;
-            return Err(Cause::OtherExercise);
-        } else if is_own && self.own_ports.contains(&source.port()) {
-            return Err(Cause::Own);
-        }
-        let heard = pdu.decode().inspect_err(|&cause| {
-            if cause == Cause::UnknownType {
-                *self.tally.unknown_types.entry(pdu.kind()).or_default() += 1;
-            }
-        });
-        let taken = match heard? {
-            _ if is_own => Err(Cause::IdClash),
-            Heard::State(state) => self.roster.hear(config, &state, source, now_ns),
-            Heard::Event(_) if is_survey => Ok(()),
-            Heard::Event(event) => {
-                self.queue(config, event, self.hasher.hash_one(pdu.bytes()), now_ns)
-            }
-        };
-        if taken == Err(Cause::IdClash) {
-            self.tell_of_clash(origin, is_own, source);
-        }
-        taken
-    }
-
-    fn queue(
-        &mut self,
-        config: &Config,
-        event: Event,
-        hash: u64,
-        now_ns: u64,
-    ) -> Result<(), Cause> {
-        let is_for_all =
-            matches!(event.what, Happening::Shot(_) | Happening::Data { is_set: false, .. });
-        if !is_for_all && !config.is_meant(event.to) {
-            return Err(Cause::NotForUs);
-        } else if matches!(event.what, Happening::Data { is_set: true, .. }) && !config.obey {
-            return Err(Cause::NotObeyed);
-        } else if self
-            .recent
-            .iter()
-            .any(|&(then_ns, own)| own == hash && now_ns - then_ns < REMEMBERED.1)
-        {
-            return Err(Cause::Repeated);
-        } else if self.events.len() == MOST_EVENTS {
-            return Err(Cause::NoRoom);
-        }
-        self.recent.truncate(REMEMBERED.0 - 1);
-        self.recent.push_front((now_ns, hash));
-        self.events.push_back((now_ns, event));
-        Ok(())
-    }
-
-    fn tell_of_clash(
-        &mut self,
-        address @ [site, application, entity]: Address,
-        is_own: bool,
-        source: SocketAddr,
-    ) {
-        if self.clashes.len() == CLASHES_TOLD {
-            return;
-        }
-        let text = match self.roster.known.get(&address).filter(|_| !is_own) {
-            Some(known) => {
-                let [first, second] = known.senders();
-                format!(
-                    "{first} and {second} both send entity {site}:{application}:{entity}; the second is ignored"
-                )
-            }
-            None => format!(
+    /// Reports that another program uses this run's site and application.
+    fn report_application_clash(&mut self, address: Address, source: SocketAddr) {
+        let Address { site, application, .. } = address;
+        self.report_clash(|| {
+            format!(
                 "{} also uses site {site}, application {application}, and is ignored; change `dis.application` here or there",
                 source.ip()
-            ),
-        };
+            )
+        });
+    }
+
+    /// Reports that two other programs send one entity.
+    fn report_entity_clash(&mut self, address: Address) {
+        let Some(contested) = self.inbox.entities.get(address) else { return };
+        let first = contested.source;
+        let second = contested.other_source.unwrap_or(first);
+        let Address { site, application, entity } = address;
+        self.report_clash(|| {
+            format!(
+                "{first} and {second} both send entity {site}:{application}:{entity}; the second is ignored"
+            )
+        });
+    }
+
+    fn report_clash(&mut self, describe_clash: impl FnOnce() -> String) {
+        if self.clashes.len() == MAX_REPORTED_CLASHES {
+            return;
+        }
+        let text = describe_clash();
         if !self.clashes.contains(&text) {
             warn!("DIS ids clash: {text}");
             self.clashes.push(text);

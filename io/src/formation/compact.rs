@@ -1,77 +1,81 @@
-//! The compact packet, little-endian and with no padding: `u16` sequence, `u32` milliseconds, and for
-//! each UAV six `f32`: north, east and down of the origin in metres, and yaw, pitch and roll in radians.
+//! The codec of the compact state packet.
+//!
+//! The packet is little-endian and has no padding. It holds a `u16` sequence number, a `u32` time
+//! in milliseconds, and six `f32` for each UAV: north, east and down of the origin in metres, and
+//! yaw, pitch and roll in radians.
 
 use glam::DVec3;
 use ironbird_world::attitude::Euler;
 
 const HEADER_BYTES: usize = 6;
 const UAV_BYTES: usize = 24;
-/// What fits in an Ethernet frame.
-pub(super) const MOST_UAVS: usize = (1472 - HEADER_BYTES) / UAV_BYTES;
-const FARTHEST_M: f64 = 500_000.0;
-/// A whole turn and its rounding. Degrees are mostly beyond it.
-const WIDEST_RAD: f64 = 6.3;
+/// The longest UDP payload that fits in one Ethernet frame.
+const MAX_PACKET_BYTES: usize = 1472;
+pub(super) const MAX_UAVS: usize = (MAX_PACKET_BYTES - HEADER_BYTES) / UAV_BYTES;
+const MAX_DISTANCE_M: f64 = 500_000.0;
+/// This is a whole turn and its rounding. Angles that are sent in degrees are mostly beyond it.
+const MAX_ANGLE_RAD: f64 = 6.3;
 
-/// In the origin's axes.
+/// A UAV's position and attitude, in the north, east and down axes of the origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Pose {
-    pub(super) position_m: DVec3,
+    pub(super) position_ned_m: DVec3,
     pub(super) attitude: Euler,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Compact {
+pub(super) struct CompactPacket {
     pub(super) sequence: u16,
     pub(super) time_ms: u32,
     pub(super) poses: Vec<Pose>,
 }
 
 impl Pose {
-    fn numbers(&self) -> [f64; 6] {
-        let (DVec3 { x, y, z }, Euler { yaw_rad, pitch_rad, roll_rad }) =
-            (self.position_m, self.attitude);
-        [x, y, z, yaw_rad, pitch_rad, roll_rad]
+    fn angles_rad(&self) -> [f64; 3] {
+        [self.attitude.yaw_rad, self.attitude.pitch_rad, self.attitude.roll_rad]
     }
 
-    /// NaN is not.
+    /// Whether every number is within its limit, which NaN is not.
     pub(super) fn is_plausible(&self) -> bool {
-        self.position_m.length() <= FARTHEST_M
-            && self.numbers()[3..].iter().all(|angle_rad| angle_rad.abs() <= WIDEST_RAD)
+        self.position_ned_m.length() <= MAX_DISTANCE_M
+            && self.angles_rad().iter().all(|angle_rad| angle_rad.abs() <= MAX_ANGLE_RAD)
+    }
+
+    fn decode(bytes: &[u8; UAV_BYTES]) -> Self {
+        let (words, _) = bytes.as_chunks();
+        let number = |index: usize| f64::from(f32::from_le_bytes(words[index]));
+        Self {
+            position_ned_m: DVec3::new(number(0), number(1), number(2)),
+            attitude: Euler { yaw_rad: number(3), pitch_rad: number(4), roll_rad: number(5) },
+        }
     }
 }
 
-impl Compact {
+impl CompactPacket {
     pub(super) fn encode(&self) -> Vec<u8> {
-        let numbers = self
-            .poses
-            .iter()
-            .flat_map(Pose::numbers)
-            .flat_map(|number| (number as f32).to_le_bytes());
-        self.sequence
-            .to_le_bytes()
-            .into_iter()
-            .chain(self.time_ms.to_le_bytes())
-            .chain(numbers)
-            .collect()
+        let mut bytes = Vec::with_capacity(HEADER_BYTES + self.poses.len() * UAV_BYTES);
+        bytes.extend(self.sequence.to_le_bytes());
+        bytes.extend(self.time_ms.to_le_bytes());
+        for pose in &self.poses {
+            for number in pose.position_ned_m.to_array().into_iter().chain(pose.angles_rad()) {
+                bytes.extend((number as f32).to_le_bytes());
+            }
+        }
+        bytes
     }
 
-    /// `None` unless it has the length for `uavs`.
-    pub(super) fn decode(bytes: &[u8], uavs: usize) -> Option<Self> {
-        let (&[a, b, c, d, e, f], rest) = bytes
-            .split_first_chunk::<HEADER_BYTES>()
-            .filter(|own| own.1.len() == uavs * UAV_BYTES)?;
-        let pose = |bytes: &[u8; UAV_BYTES]| {
-            let [x, y, z, yaw_rad, pitch_rad, roll_rad] =
-                std::array::from_fn(|at| f32::from_le_bytes(bytes.as_chunks().0[at]).into());
-            Pose {
-                position_m: DVec3::new(x, y, z),
-                attitude: Euler { yaw_rad, pitch_rad, roll_rad },
-            }
-        };
+    /// Returns `None` unless `bytes` has exactly the length of a packet of `uav_count` UAVs.
+    pub(super) fn decode(bytes: &[u8], uav_count: usize) -> Option<Self> {
+        if bytes.len() != HEADER_BYTES + uav_count * UAV_BYTES {
+            return None;
+        }
+        let (sequence, after_sequence) = bytes.split_first_chunk()?;
+        let (time_ms, body) = after_sequence.split_first_chunk()?;
+        let (records, _) = body.as_chunks();
         Some(Self {
-            sequence: u16::from_le_bytes([a, b]),
-            time_ms: u32::from_le_bytes([c, d, e, f]),
-            poses: rest.as_chunks().0.iter().map(pose).collect(),
+            sequence: u16::from_le_bytes(*sequence),
+            time_ms: u32::from_le_bytes(*time_ms),
+            poses: records.iter().map(Pose::decode).collect(),
         })
     }
 }

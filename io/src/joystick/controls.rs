@@ -1,128 +1,131 @@
-//! What rig files call a device's axes, buttons and hats.
+//! The names that rig files give to a device's axes, buttons and hats.
+//!
+//! A control's full name is its table and its key, such as `axes.rz` or `buttons.3`.
+
+use std::fmt;
+use std::ops::Range;
 
 use ironbird_world::config::{KeyError, unknown};
 
-use super::Survey;
-use crate::mapping::Reading;
+struct NamedAxis {
+    name: &'static str,
+    code: u16,
+}
 
-/// The kernel's axis names, without `ABS_`, and their codes.
-const AXES: [(&str, u16); 20] = [
-    ("x", 0),
-    ("y", 1),
-    ("z", 2),
-    ("rx", 3),
-    ("ry", 4),
-    ("rz", 5),
-    ("throttle", 6),
-    ("rudder", 7),
-    ("wheel", 8),
-    ("gas", 9),
-    ("brake", 10),
-    ("hat0x", 16),
-    ("hat0y", 17),
-    ("hat1x", 18),
-    ("hat1y", 19),
-    ("hat2x", 20),
-    ("hat2y", 21),
-    ("hat3x", 22),
-    ("hat3y", 23),
-    ("misc", 40),
+/// The kernel's names for axes, without the prefix `ABS_`.
+const NAMED_AXES: [NamedAxis; 20] = [
+    NamedAxis { name: "x", code: 0 },
+    NamedAxis { name: "y", code: 1 },
+    NamedAxis { name: "z", code: 2 },
+    NamedAxis { name: "rx", code: 3 },
+    NamedAxis { name: "ry", code: 4 },
+    NamedAxis { name: "rz", code: 5 },
+    NamedAxis { name: "throttle", code: 6 },
+    NamedAxis { name: "rudder", code: 7 },
+    NamedAxis { name: "wheel", code: 8 },
+    NamedAxis { name: "gas", code: 9 },
+    NamedAxis { name: "brake", code: 10 },
+    NamedAxis { name: "hat0x", code: 16 },
+    NamedAxis { name: "hat0y", code: 17 },
+    NamedAxis { name: "hat1x", code: 18 },
+    NamedAxis { name: "hat1y", code: 19 },
+    NamedAxis { name: "hat2x", code: 20 },
+    NamedAxis { name: "hat2y", code: 21 },
+    NamedAxis { name: "hat3x", code: 22 },
+    NamedAxis { name: "hat3y", code: 23 },
+    NamedAxis { name: "misc", code: 40 },
 ];
-const HATS: std::ops::Range<u16> = 16..24;
+/// The codes of the four hats. Each has a horizontal axis followed by a vertical one.
+const HAT_AXES: Range<u16> = 16..24;
 
-/// A control of a device, by the kernel's code.
+/// A control of a device, identified by the kernel's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Code {
-    /// `ABS_*`.
+pub enum ControlCode {
+    /// An axis, with its `ABS_*` code.
     Axis(u16),
-    /// `BTN_*` or `KEY_*`.
+    /// A button, with its `BTN_*` or `KEY_*` code.
     Button(u16),
 }
 
-/// One way in which a rig file can use a control.
-#[derive(Clone, Copy)]
-pub(super) enum View {
-    Lever([i32; 2]),
-    Button,
-    /// One direction of a hat, as a button.
-    Side(i32),
+/// Where a control stands in a `[joystick.NAME]` section. It is displayed as the control's full
+/// name.
+#[derive(Clone, Debug)]
+pub struct ControlKey {
+    /// The section's table, which is `axes` or `buttons`.
+    pub table: &'static str,
+    /// The control's key in that table.
+    pub key: String,
 }
 
-impl View {
-    pub(super) fn reading(self, raw: i32) -> Reading {
-        match self {
-            Self::Lever(ends) => Reading::Lever(raw.into(), ends.map(f64::from)),
-            Self::Button => Reading::Button(raw != 0),
-            Self::Side(side) => Reading::Button(raw.signum() == side),
-        }
-    }
+/// One direction of a hat, which a rig file can map as a button.
+pub(super) struct HatDirection {
+    /// The direction's key in `buttons`, such as `hat0_up`.
+    pub(super) key: String,
+    /// The sign of the hat's axis while it is pushed this way.
+    pub(super) sign: i32,
 }
 
-pub(super) fn axis_name(code: u16) -> String {
-    AXES.iter().find(|axis| axis.1 == code).map_or(code.to_string(), |axis| axis.0.into())
-}
-
-/// The two directions of a hat's axis.
-fn sides(code: u16) -> impl Iterator<Item = (String, i32)> {
-    let names = [["left", "right"], ["up", "down"]][usize::from(code % 2)];
-    let sides = names.into_iter().zip([-1, 1]).filter(move |_| HATS.contains(&code));
-    sides.map(move |(name, side)| (format!("hat{}_{name}", (code - HATS.start) / 2), side))
-}
-
-/// The control that a key of `axes` names.
-pub(super) fn axis(key: &str) -> Result<String, KeyError> {
-    let code = AXES.iter().find(|axis| axis.0 == key).map(|axis| axis.1).or(key.parse().ok());
-    let code = code.ok_or_else(|| KeyError::here(unknown("axis", key, AXES.map(|axis| axis.0))))?;
-    Ok(format!("axes.{}", axis_name(code)))
-}
-
-/// The control that a key of `buttons` names.
-pub(super) fn button(key: &str) -> Result<String, KeyError> {
-    let number =
-        key.parse().ok().filter(|&number: &u16| number > 0).map(|number| number.to_string());
-    let name = number.or(HATS.flat_map(sides).map(|side| side.0).find(|name| name == key));
-    let unfit = "a button is a number, counted from 1, or a hat's direction such as `hat0_up`";
-    Ok(format!("buttons.{}", name.ok_or(KeyError::here(unfit))?))
-}
-
-/// Whether two keys of a section's `table`, `axes` or `buttons`, name one control.
-pub fn same_control(table: &str, one: &str, other: &str) -> bool {
-    let control = if table == "axes" { axis } else { button };
-    control(one).is_ok_and(|one| control(other).is_ok_and(|other| one == other))
-}
-
-impl Code {
-    /// Whether it is one of the two axes of a hat.
+impl ControlCode {
+    /// Whether the control is one of the two axes of a hat.
     pub fn is_hat(self) -> bool {
-        matches!(self, Self::Axis(code) if HATS.contains(&code))
+        matches!(self, Self::Axis(code) if HAT_AXES.contains(&code))
     }
 }
 
-impl Survey {
-    /// The table and the key that a rig file has for a control.
-    pub fn key_of(&self, code: Code) -> (&'static str, String) {
-        match code {
-            Code::Axis(code) => ("axes", axis_name(code)),
-            Code::Button(code) => {
-                ("buttons", (self.buttons.partition_point(|&own| own < code) + 1).to_string())
-            }
-        }
+impl fmt::Display for ControlKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.table, self.key)
     }
+}
 
-    /// Every name that a rig file can map.
-    pub(super) fn controls(&self) -> Vec<(String, Code, View)> {
-        let named = |code, view| {
-            let (table, key) = self.key_of(code);
-            (format!("{table}.{key}"), code, view)
-        };
-        let axes =
-            self.axes.iter().map(|(&code, &ends)| named(Code::Axis(code), View::Lever(ends)));
-        let buttons = self.buttons.iter().map(|&code| named(Code::Button(code), View::Button));
-        let hats = self.axes.keys().flat_map(|&code| {
-            sides(code).map(move |(name, side)| {
-                (format!("buttons.{name}"), Code::Axis(code), View::Side(side))
-            })
-        });
-        axes.chain(buttons).chain(hats).collect()
+/// The key of an axis in `axes`. An axis that has no name goes by its code.
+pub(super) fn axis_key(code: u16) -> String {
+    match NAMED_AXES.iter().find(|axis| axis.code == code) {
+        Some(axis) => axis.name.into(),
+        None => code.to_string(),
     }
+}
+
+/// The two directions of the axis with `code`, or none if that axis is not a hat's.
+pub(super) fn hat_directions(code: u16) -> Vec<HatDirection> {
+    if !HAT_AXES.contains(&code) {
+        return Vec::new();
+    }
+    let hat = (code - HAT_AXES.start) / 2;
+    let direction = |name: &str, sign| HatDirection { key: format!("hat{hat}_{name}"), sign };
+    let is_horizontal = code.is_multiple_of(2);
+    if is_horizontal {
+        vec![direction("left", -1), direction("right", 1)]
+    } else {
+        vec![direction("up", -1), direction("down", 1)]
+    }
+}
+
+/// Checks a key of `axes`, and returns the full name of the control that it stands for.
+pub(super) fn resolve_axis(key: &str) -> Result<String, KeyError> {
+    let named = NAMED_AXES.iter().find(|axis| axis.name == key).map(|axis| axis.code);
+    let Some(code) = named.or(key.parse().ok()) else {
+        return Err(KeyError::here(unknown("axis", key, NAMED_AXES.map(|axis| axis.name))));
+    };
+    Ok(format!("axes.{}", axis_key(code)))
+}
+
+/// Checks a key of `buttons`, and returns the full name of the control that it stands for.
+pub(super) fn resolve_button(key: &str) -> Result<String, KeyError> {
+    if let Ok(number @ 1..) = key.parse::<u16>() {
+        return Ok(format!("buttons.{number}"));
+    }
+    if HAT_AXES.flat_map(hat_directions).any(|direction| direction.key == key) {
+        return Ok(format!("buttons.{key}"));
+    }
+    Err(KeyError::here(
+        "a button is a number, counted from 1, or a hat's direction such as `hat0_up`",
+    ))
+}
+
+/// Whether two keys of a section's `table`, which is `axes` or `buttons`, name the same control.
+pub fn same_control(table: &str, first_key: &str, second_key: &str) -> bool {
+    let resolve = if table == "axes" { resolve_axis } else { resolve_button };
+    let Ok(first) = resolve(first_key) else { return false };
+    resolve(second_key).is_ok_and(|second| first == second)
 }

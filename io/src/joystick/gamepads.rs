@@ -1,4 +1,6 @@
-//! The gamepads that gilrs knows from SDL's database. Many of them look just like a stick.
+//! The gamepads that gilrs knows from SDL's database.
+//!
+//! The database is needed because many gamepads have just the axes and buttons of a flight stick.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,32 +8,50 @@ use std::path::PathBuf;
 use gilrs::ev::Code;
 use gilrs::{Axis, Button, Gamepad, GilrsBuilder, LinuxGamepadExt, MappingSource};
 
-/// Where a gamepad has its controls, by the kernel's codes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Layout {
-    /// Across, and then up and down.
-    pub(super) right_stick: Option<[u16; 2]>,
-    pub(super) start: Option<u16>,
-    pub(super) select: Option<u16>,
+/// The kernel's codes for the two axes of a thumb stick.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct ThumbStick {
+    pub(super) horizontal: u16,
+    pub(super) vertical: u16,
 }
 
-fn layout(gamepad: &Gamepad<'_>) -> Layout {
-    // The type of event stands above the code.
-    let kernel_code = |code: Code| code.into_u32() as u16;
-    let axis = |axis| gamepad.axis_code(axis).map(kernel_code);
-    Layout {
-        right_stick: axis(Axis::RightStickX).zip(axis(Axis::RightStickY)).map(<[u16; 2]>::from),
-        start: gamepad.button_code(Button::Start).map(kernel_code),
-        select: gamepad.button_code(Button::Select).map(kernel_code),
+/// The kernel's codes for the controls whose codes differ between gamepads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct GamepadLayout {
+    pub(super) right_stick: Option<ThumbStick>,
+    pub(super) start_button: Option<u16>,
+    pub(super) select_button: Option<u16>,
+}
+
+/// gilrs packs the event's type into the upper half of its code, and the kernel's code below it.
+fn kernel_code(code: Code) -> u16 {
+    code.into_u32() as u16
+}
+
+fn right_stick(gamepad: &Gamepad<'_>) -> Option<ThumbStick> {
+    Some(ThumbStick {
+        horizontal: kernel_code(gamepad.axis_code(Axis::RightStickX)?),
+        vertical: kernel_code(gamepad.axis_code(Axis::RightStickY)?),
+    })
+}
+
+fn layout_of(gamepad: &Gamepad<'_>) -> GamepadLayout {
+    GamepadLayout {
+        right_stick: right_stick(gamepad),
+        start_button: gamepad.button_code(Button::Start).map(kernel_code),
+        select_button: gamepad.button_code(Button::Select).map(kernel_code),
     }
 }
 
-/// Those that are plugged in now, by their nodes. Without udev, gilrs finds none.
-pub(super) fn known_gamepads() -> HashMap<PathBuf, Layout> {
-    let Ok(gilrs) = GilrsBuilder::new().with_force_feedback(false).build() else {
-        return HashMap::new();
-    };
-    let gamepads = gilrs.gamepads().map(|(_, gamepad)| gamepad);
-    let known = gamepads.filter(|gamepad| gamepad.mapping_source() == MappingSource::SdlMappings);
-    known.map(|gamepad| (gamepad.devpath().into(), layout(&gamepad))).collect()
+/// The layouts of the known gamepads that are plugged in now, by their device nodes. Without udev,
+/// gilrs finds none.
+pub(super) fn known_gamepads() -> HashMap<PathBuf, GamepadLayout> {
+    let mut layouts = HashMap::new();
+    let Ok(gilrs) = GilrsBuilder::new().with_force_feedback(false).build() else { return layouts };
+    for (_, gamepad) in gilrs.gamepads() {
+        if gamepad.mapping_source() == MappingSource::SdlMappings {
+            layouts.insert(gamepad.devpath().into(), layout_of(&gamepad));
+        }
+    }
+    layouts
 }

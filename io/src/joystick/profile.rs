@@ -1,4 +1,4 @@
-//! How a device flies when the scenario does not map it.
+//! Built-in profiles, which map the controls of a device that the scenario does not map.
 
 use std::collections::BTreeMap;
 
@@ -7,76 +7,135 @@ use ironbird_world::entity::EntityId;
 use ironbird_world::role::Role;
 use serde::Deserialize;
 
-use super::controls::{axis_name, button};
-use super::recognition::{Recognition, recognise};
-use super::{Code, Survey};
-use crate::Wiring;
-use crate::mapping::{Keys, Mapper, SwitchKeys};
-use crate::target::Target;
+use super::controls::{ControlCode, resolve_button};
+use super::device_info::DeviceInfo;
+use super::recognition::{DeviceClass, classify};
+use crate::mapping::{DeviceRange, Mapper, MappingKeys, SwitchKeys, Target};
 use crate::usb::UsbId;
+use crate::wiring::Wiring;
 
-/// A toe brake that rests within this share of an end is off at that end.
-const AT_AN_END: f64 = 0.1;
+/// A toe brake that rests within this fraction of its travel from one end is off at that end.
+const BRAKE_REST_TOLERANCE: f64 = 0.1;
 
-/// A device's mappings, with paths below the entity that is flown.
+/// A button that toggles a property of `sim`.
+#[derive(Clone, Debug)]
+struct SimToggle {
+    /// The kernel's code for the button.
+    button: u16,
+    property: &'static str,
+}
+
+/// The mappings of one kind of device. Their paths are relative to the entity that is flown.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Profile {
     usb_ids: Vec<UsbId>,
-    /// Why some of it is left to `bind`.
+    /// Why some of the device's controls are left for `ironbird bind` to map.
     pub(super) note: Option<String>,
-    axes: BTreeMap<String, Keys>,
-    buttons: BTreeMap<String, Keys>,
+    axes: BTreeMap<String, MappingKeys>,
+    buttons: BTreeMap<String, MappingKeys>,
     switches: BTreeMap<String, SwitchKeys>,
-    /// Buttons that each flip a property of `sim`, by the kernel's code.
     #[serde(skip)]
-    sim_buttons: Vec<(u16, &'static str)>,
+    sim_toggles: Vec<SimToggle>,
 }
 
-/// The devices that are known by their USB ids.
+/// The profiles of the devices that are known by their USB ids, in rising order of priority.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Profiles(IndexMap<String, Profile>);
 
 /// The properties that a profile may drive.
-pub(super) struct Scope<'a> {
+pub(super) struct ProfileScope<'a> {
     pub(super) wiring: &'a Wiring,
     pub(super) role: Option<&'a Role>,
-    /// The paths of those that the rig maps by itself.
-    pub(super) taken: Vec<&'a str>,
+    /// The paths of the properties that the rig file maps, which the profile must leave alone.
+    pub(super) mapped_paths: Vec<&'a str>,
 }
 
-/// Whether an axis rests at its upper end, if it rests at one.
-fn resting_end(survey: &Survey, axis: u16) -> Option<bool> {
-    let travel = survey.travel(axis)?;
-    (!(AT_AN_END..=1.0 - AT_AN_END).contains(&travel)).then_some(travel > 0.5)
-}
-
-impl Scope<'_> {
+impl ProfileScope<'_> {
     fn target(&self, entity: EntityId, name: &str) -> Option<Target> {
-        let target = self.wiring.target(self.wiring.directory.of(entity, name)?, self.role)?;
-        (!self.taken.contains(&&*target.path)).then_some(target)
+        let property = self.wiring.directory.of(entity, name)?;
+        let target = self.wiring.target(property, self.role)?;
+        let is_free = !self.mapped_paths.contains(&target.path.as_str());
+        is_free.then_some(target)
+    }
+
+    /// Maps `control` to a property of `entity`, if both the control and the property are free.
+    fn map_if_free(
+        &self,
+        mapper: &mut Mapper,
+        control: &str,
+        entity: EntityId,
+        keys: &MappingKeys,
+    ) {
+        let Some(name) = &keys.to else { return };
+        let Some(target) = self.target(entity, name) else { return };
+        if mapper.index_of(control).is_none() {
+            // This fails only if the entity's property is of another kind than the profile expects.
+            // The mapping is then left out.
+            let _ = mapper.add_mapping(control, keys, &|_| Ok(target.clone()), DeviceRange::Known);
+        }
+    }
+
+    /// Maps a switch to a property of `entity`, if the property and all the contacts are free.
+    fn map_switch_if_free(
+        &self,
+        mapper: &mut Mapper,
+        name: &str,
+        entity: EntityId,
+        keys: &SwitchKeys,
+    ) {
+        let Some(target) = self.target(entity, &keys.to) else { return };
+        let is_free = |contact: &String| mapper.index_of(&format!("buttons.{contact}")).is_none();
+        if keys.positions.keys().all(is_free) {
+            // A switch that does not suit the entity's property is left out.
+            let _ = mapper.add_switch(name, keys, &|_| Ok(target.clone()), resolve_button);
+        }
     }
 }
 
 impl Profiles {
-    /// A device of a higher rank has the better lever for a control that both have.
-    pub(super) fn rank(&self, survey: &Survey) -> Option<usize> {
-        self.0.values().position(|profile| profile.usb_ids.contains(&survey.usb_id))
+    /// Returns the profiles of `configs/profiles.toml`.
+    pub(super) fn built_in() -> Self {
+        let text = include_str!("../../../configs/profiles.toml");
+        ironbird_world::config::parse_text(text).expect("the built-in profiles are valid")
     }
 
-    /// The profile of a device that has been read, which is empty if it is not known what it is.
-    /// `None` if that cannot be told until it has been let go.
-    pub(super) fn of(&self, survey: &Survey) -> Option<Profile> {
-        if let Some(rank) = self.rank(survey) {
-            return Some(self.0[rank].clone());
+    /// The priority of a device that is known by its USB id. Where two devices have a lever for the
+    /// same property, the one of higher priority has the better lever.
+    pub(super) fn priority(&self, info: &DeviceInfo) -> Option<usize> {
+        self.0.values().position(|profile| profile.usb_ids.contains(&info.usb_id))
+    }
+
+    /// The profile of a device that has reported. It is empty if the device is not recognised, and
+    /// `None` if that cannot be decided until the device has been released and has centred.
+    pub(super) fn for_device(&self, info: &DeviceInfo) -> Option<Profile> {
+        if let Some(index) = self.priority(info) {
+            return Some(self.0[index].clone());
         }
-        let recognition = recognise(survey);
-        let mut profile = Profile { axes: recognition.axes(survey), ..Profile::default() };
-        if let Recognition::Gamepad(layout) = recognition {
-            profile.sim_buttons.extend(layout.start.map(|code| (code, "frozen")));
-            profile.sim_buttons.extend(layout.select.map(|code| (code, "reset")));
+        let class = classify(info);
+        if class == DeviceClass::OffCentre {
+            return None;
         }
-        (recognition != Recognition::OffCentre).then_some(profile)
+        let mut profile = Profile { axes: class.axis_mappings(info), ..Profile::default() };
+        if let DeviceClass::Gamepad(layout) = class {
+            if let Some(button) = layout.start_button {
+                profile.sim_toggles.push(SimToggle { button, property: "frozen" });
+            }
+            if let Some(button) = layout.select_button {
+                profile.sim_toggles.push(SimToggle { button, property: "reset" });
+            }
+        }
+        Some(profile)
+    }
+}
+
+/// Makes a toe brake off at the end where it rests now, if it rests at an end.
+fn orient_brake(keys: &mut MappingKeys, info: &DeviceInfo, axis: u16) {
+    let mid_travel = BRAKE_REST_TOLERANCE..=1.0 - BRAKE_REST_TOLERANCE;
+    if let Some(travel) = info.travel_fraction(axis)
+        && !mid_travel.contains(&travel)
+    {
+        keys.invert = travel > 0.5;
     }
 }
 
@@ -85,155 +144,157 @@ impl Profile {
         self.axes.is_empty() && self.buttons.is_empty() && self.switches.is_empty()
     }
 
-    /// Maps the controls that `mapper` has left free. A mapping is refused only if this entity's
-    /// property is of another sort, and is then left out.
-    pub(super) fn fill(&self, mapper: &mut Mapper, survey: &Survey, scope: &Scope<'_>) {
-        let Some(flown) = scope.role.map(|role| role.entity).or(scope.wiring.flown) else { return };
-        let mut add = |control: String, entity: EntityId, keys: &Keys| {
-            let target = keys.to.as_ref().and_then(|name| scope.target(entity, name));
-            if let Some(target) = target.filter(|_| mapper.find(&control).is_none()) {
-                let _ = mapper.map(&control, keys, &|_| Ok(target.clone()), true);
-            }
-        };
-        for &code in survey.axes.keys() {
-            let Some(mut keys) = self.axes.get(&axis_name(code)).cloned() else { continue };
+    /// Adds the profile's mappings for the controls that `mapper` has left free.
+    pub(super) fn add_mappings(
+        &self,
+        mapper: &mut Mapper,
+        info: &DeviceInfo,
+        scope: &ProfileScope<'_>,
+    ) {
+        let Some(flown) = scope.wiring.flown_by(scope.role) else { return };
+        for &axis in info.axes.keys() {
+            let control = info.key_of(ControlCode::Axis(axis));
+            let Some(mut keys) = self.axes.get(&control.key).cloned() else { continue };
             if keys.to.as_ref().is_some_and(|name| name.contains("brake")) {
-                keys.invert = resting_end(survey, code).unwrap_or(keys.invert);
+                orient_brake(&mut keys, info, axis);
             }
-            add(format!("axes.{}", axis_name(code)), flown, &keys);
+            scope.map_if_free(mapper, &control.to_string(), flown, &keys);
         }
-        for &code in &survey.buttons {
-            let (_, number) = survey.key_of(Code::Button(code));
-            if let Some(keys) = self.buttons.get(&number) {
-                add(format!("buttons.{number}"), flown, keys);
+        for &button in &info.buttons {
+            let control = info.key_of(ControlCode::Button(button));
+            if let Some(keys) = self.buttons.get(&control.key) {
+                scope.map_if_free(mapper, &control.to_string(), flown, keys);
             }
-            for (_, name) in self.sim_buttons.iter().filter(|(button, _)| *button == code) {
-                let keys = Keys { toggle: true, ..Keys::to(name) };
-                add(format!("buttons.{number}"), EntityId::SIM, &keys);
+            for toggle in self.sim_toggles.iter().filter(|toggle| toggle.button == button) {
+                let keys = MappingKeys { toggle: true, ..MappingKeys::to(toggle.property) };
+                scope.map_if_free(mapper, &control.to_string(), EntityId::SIM, &keys);
             }
         }
         for (name, keys) in &self.switches {
-            let is_free = |contact: &String| mapper.find(&format!("buttons.{contact}")).is_none();
-            let are_free = keys.positions.keys().all(is_free);
-            if let Some(target) = scope.target(flown, &keys.to).filter(|_| are_free) {
-                let _ = mapper.add_switch(name, keys, &|_| Ok(target.clone()), button);
-            }
+            scope.map_switch_if_free(mapper, name, flown, keys);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use ironbird_world::config::parse_text;
 
     use super::*;
-    use crate::target::test_wiring;
+    use crate::joystick::device_info::AxisRange;
+    use crate::wiring::test_wiring;
 
-    const TRIGGER: &[u16] = &[288, 289];
+    const STICK_BUTTONS: &[u16] = &[288, 289];
     const PAD_BUTTONS: &[u16] = &[304, 305];
 
     fn profiles() -> Profiles {
-        parse_text(include_str!("../../../configs/profiles.toml")).unwrap()
+        Profiles::built_in()
     }
 
-    /// A device whose axes are centred, except that those which are `resting` are at an end.
-    fn survey(name: &str, axes: &[u16], resting: &[u16], buttons: &[u16]) -> Survey {
-        let position = |&axis| (Code::Axis(axis), if resting.contains(&axis) { 255 } else { 128 });
-        Survey {
-            name: name.into(),
-            axes: axes.iter().map(|&axis| (axis, [0, 255])).collect(),
-            positions: axes.iter().map(position).collect(),
-            buttons: buttons.into(),
-            ..Survey::default()
+    /// A device whose axes are centred, except that those in `at_an_end` are at their maximum.
+    fn device(name: &str, axes: &[u16], at_an_end: &[u16], buttons: &[u16]) -> DeviceInfo {
+        let mut info =
+            DeviceInfo { name: name.into(), buttons: buttons.into(), ..DeviceInfo::default() };
+        for &axis in axes {
+            let position = if at_an_end.contains(&axis) { 255 } else { 128 };
+            info.axes.insert(axis, AxisRange { min: 0, max: 255 });
+            info.positions.insert(ControlCode::Axis(axis), position);
         }
+        info
     }
 
-    /// Which axis drives what.
-    fn mapped(survey: &Survey) -> String {
+    /// Describes which axis of a device drives which function, as `x=roll y=pitch`.
+    fn mappings_of(info: &DeviceInfo) -> String {
+        let Some(profile) = profiles().for_device(info) else { return "off centre".into() };
+        let scope = ProfileScope { wiring: &test_wiring(), role: None, mapped_paths: Vec::new() };
         let mut mapper = Mapper::default();
-        let scope = Scope { wiring: &test_wiring(), role: None, taken: Vec::new() };
-        let Some(profile) = profiles().of(survey) else { return "off centre".into() };
-        profile.fill(&mut mapper, survey, &scope);
-        let pairs = mapper.names().zip(mapper.targets());
-        let pairs = pairs
-            .map(|(name, target)| format!("{}={}", &name[5..], target.info.group_and_function().1));
-        pairs.collect::<Vec<_>>().join(" ")
+        profile.add_mappings(&mut mapper, info, &scope);
+        let mut descriptions = Vec::new();
+        for (name, target) in mapper.names().zip(mapper.targets()) {
+            let (_, function) = target.info.group_and_function();
+            descriptions.push(format!("{}={function}", name.trim_start_matches("axes.")));
+        }
+        descriptions.join(" ")
     }
 
     #[test]
-    fn known_devices_get_their_own_controls() {
-        let stick = |lever| format!("x=roll y=pitch {lever}hat0y=pitch_trim");
-        for (id, axes, expected) in [
-            ([0x044f, 0xb10a], &[0, 1, 5, 6, 16, 17][..], stick("rz=yaw throttle=throttle ")),
-            ([0x044f, 0x0405], &[0, 1, 5, 6, 16, 17], stick("rz=yaw throttle=throttle ")),
-            ([0x046d, 0xc215], &[0, 1, 5, 6, 16, 17], stick("rz=yaw throttle=throttle ")),
-            ([0x044f, 0xb108], &[0, 1, 2, 5, 6, 16, 17], stick("z=throttle rz=yaw ")),
-            ([0x06a3, 0x0762], &[0, 1, 2, 3, 4, 5, 6, 16, 17, 40], stick("z=throttle rz=yaw ")),
-            ([0x231d, 0x0200], &[0, 1, 2, 5, 16, 17], stick("z=throttle rz=yaw ")),
-            ([0x0738, 0x2221], &[0, 1, 3, 4, 5, 16, 17], stick("rz=yaw ")),
-            ([0x044f, 0x0402], &[0, 1, 16, 17], stick("")),
-            ([0x294b, 0x1900], &[0, 1, 16, 17], stick("")),
-            ([0x06a3, 0x0bac], &[0, 1, 2, 3, 4, 16, 17], stick("z=throttle ")),
-            ([0x068e, 0x00ff], &[0, 1, 2, 3, 4, 16, 17], stick("z=throttle ")),
-            ([0x044f, 0x0404], &[0, 1, 2, 5, 6, 16, 17], "z=throttle".into()),
-            ([0x044f, 0xb687], &[0, 1, 2, 5, 7, 16, 17], "z=throttle rz=yaw".into()),
-            ([0x0738, 0xa221], &[0, 1, 2, 3, 4, 5, 6, 7], "x=throttle".into()),
-            ([0x068e, 0x00fa], &[0, 1, 2, 3, 4, 5], "x=throttle".into()),
-            ([0x044f, 0x040a], &[0, 1, 2, 3, 4, 5], "ry=throttle".into()),
-            ([0x044f, 0x0407], &[0, 1, 2, 3, 4, 5, 6], String::new()),
-            ([0x044f, 0xb679], &[0, 1, 2], "x=brake_right y=brake_left z=yaw".into()),
-            ([0x044f, 0xb68f], &[0, 1, 2], "x=brake_right y=brake_left z=yaw".into()),
-            ([0x06a3, 0x0764], &[0, 1, 5], "x=brake_left y=brake_right rz=yaw".into()),
-        ] {
-            let device = Survey { usb_id: UsbId(id), ..survey("", axes, &[], TRIGGER) };
-            assert_eq!(mapped(&device), expected, "{id:04x?}");
-        }
+    fn known_devices_get_the_mappings_of_their_profiles() {
+        let check = |usb_id: &str, axes: &[u16], expected: &str| {
+            let mut info = device("", axes, &[], STICK_BUTTONS);
+            info.usb_id = usb_id.to_string().try_into().unwrap();
+            assert_eq!(mappings_of(&info), expected, "{usb_id}");
+        };
+        let stick = |levers| format!("x=roll y=pitch {levers}hat0y=pitch_trim");
+        check("044f:b10a", &[0, 1, 5, 6, 16, 17], &stick("rz=yaw throttle=throttle "));
+        check("044f:0405", &[0, 1, 5, 6, 16, 17], &stick("rz=yaw throttle=throttle "));
+        check("046d:c215", &[0, 1, 5, 6, 16, 17], &stick("rz=yaw throttle=throttle "));
+        check("044f:b108", &[0, 1, 2, 5, 6, 16, 17], &stick("z=throttle rz=yaw "));
+        check("06a3:0762", &[0, 1, 2, 3, 4, 5, 6, 16, 17, 40], &stick("z=throttle rz=yaw "));
+        check("231d:0200", &[0, 1, 2, 5, 16, 17], &stick("z=throttle rz=yaw "));
+        check("0738:2221", &[0, 1, 3, 4, 5, 16, 17], &stick("rz=yaw "));
+        check("044f:0402", &[0, 1, 16, 17], &stick(""));
+        check("294b:1900", &[0, 1, 16, 17], &stick(""));
+        check("06a3:0bac", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle "));
+        check("068e:00ff", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle "));
+        check("044f:0404", &[0, 1, 2, 5, 6, 16, 17], "z=throttle");
+        check("044f:b687", &[0, 1, 2, 5, 7, 16, 17], "z=throttle rz=yaw");
+        check("0738:a221", &[0, 1, 2, 3, 4, 5, 6, 7], "x=throttle");
+        check("068e:00fa", &[0, 1, 2, 3, 4, 5], "x=throttle");
+        check("044f:040a", &[0, 1, 2, 3, 4, 5], "ry=throttle");
+        check("044f:0407", &[0, 1, 2, 3, 4, 5, 6], "");
+        check("044f:b679", &[0, 1, 2], "x=brake_right y=brake_left z=yaw");
+        check("044f:b68f", &[0, 1, 2], "x=brake_right y=brake_left z=yaw");
+        check("06a3:0764", &[0, 1, 5], "x=brake_left y=brake_right rz=yaw");
     }
 
     #[test]
     fn no_device_has_two_profiles() {
-        let profiles = profiles();
-        let mut ids: Vec<_> = profiles.0.values().flat_map(|own| &own.usb_ids).collect();
-        ids.sort_by_key(|id| id.0);
-        assert!(ids.windows(2).all(|pair| pair[0] != pair[1]));
+        let mut seen = Vec::new();
+        let Profiles(profiles) = profiles();
+        for profile in profiles.into_values() {
+            for usb_id in profile.usb_ids {
+                assert!(!seen.contains(&usb_id), "{usb_id}");
+                seen.push(usb_id);
+            }
+        }
     }
 
     #[test]
     fn ordinary_sticks_yokes_and_gamepads_fly_with_no_profile() {
-        for (name, axes, resting, buttons, expected) in [
-            ("USB Joystick", &[0, 1, 5, 6][..], &[6][..], TRIGGER, "rz=yaw throttle=throttle"),
-            ("Acme 3D", &[0, 1, 2, 6], &[], TRIGGER, "z=yaw throttle=throttle"),
-            ("Logitech Attack 3", &[0, 1, 2], &[2], TRIGGER, "z=throttle"),
-            ("Saitek ST290 Pro", &[0, 1, 2, 5], &[2], TRIGGER, "z=throttle rz=yaw"),
-            ("USB,2-axis 8-button gamepad", &[0, 1], &[], TRIGGER, ""),
-            ("VPC Stick", &[0, 1, 2, 3, 4], &[], TRIGGER, ""),
-            ("Cessna Yoke", &[0, 1, 2, 3, 4], &[2], TRIGGER, ""),
-            ("X-Box 360 pad", &[0, 1, 2, 3, 4, 5], &[2, 5], PAD_BUTTONS, "rx=yaw ry=throttle"),
-            ("Controller", &[0, 1, 2, 3, 4, 5], &[3, 4], PAD_BUTTONS, "z=yaw rz=throttle"),
-        ] {
-            let expected = format!("x=roll y=pitch {expected}");
-            assert_eq!(mapped(&survey(name, axes, resting, buttons)), expected.trim(), "{name}");
-        }
-        assert_eq!(mapped(&survey("Acme Yoke", &[0, 1], &[1], TRIGGER)), "off centre");
+        let check = |info: DeviceInfo, levers: &str| {
+            let expected = format!("x=roll y=pitch {levers}");
+            assert_eq!(mappings_of(&info), expected.trim(), "{}", info.name);
+        };
+        let stick = |name, axes, at_an_end| device(name, axes, at_an_end, STICK_BUTTONS);
+        let gamepad = |name, triggers| device(name, &[0, 1, 2, 3, 4, 5], triggers, PAD_BUTTONS);
+        check(stick("USB Joystick", &[0, 1, 5, 6], &[6]), "rz=yaw throttle=throttle");
+        check(stick("Acme 3D", &[0, 1, 2, 6], &[]), "z=yaw throttle=throttle");
+        check(stick("Logitech Attack 3", &[0, 1, 2], &[2]), "z=throttle");
+        check(stick("Saitek ST290 Pro", &[0, 1, 2, 5], &[2]), "z=throttle rz=yaw");
+        check(stick("USB,2-axis 8-button gamepad", &[0, 1], &[]), "");
+        check(stick("VPC Stick", &[0, 1, 2, 3, 4], &[]), "");
+        check(stick("Cessna Yoke", &[0, 1, 2, 3, 4], &[2]), "");
+        check(gamepad("X-Box 360 pad", &[2, 5]), "rx=yaw ry=throttle");
+        check(gamepad("Controller", &[3, 4]), "z=yaw rz=throttle");
+        assert_eq!(mappings_of(&stick("Acme Yoke", &[0, 1], &[1])), "off centre");
     }
 
     #[test]
-    fn what_is_not_surely_one_of_those_drives_nothing() {
-        for (name, axes, resting, buttons) in [
-            ("Acme Throttle Quadrant", &[0, 1, 2][..], &[][..], TRIGGER),
-            ("Acme TQ3", &[0, 1, 2], &[0, 1, 2], TRIGGER),
-            ("Acme TQ3", &[0, 1, 2], &[], TRIGGER),
-            ("Acme TQ3", &[0, 1, 2], &[0, 1, 2], PAD_BUTTONS),
-            ("Acme", &[0, 1, 2], &[0, 1], &[]),
-            ("Acme", &[0], &[], &[]),
-            ("G27", &[0, 1, 2, 5, 16, 17], &[1, 2, 5], TRIGGER),
-            ("Acme Racing Wheel", &[0, 1, 2, 3, 4, 5], &[], PAD_BUTTONS),
-            ("Lighting", &[0, 1, 2, 3, 4, 5, 6, 7, 8, 16, 17, 40], &[], TRIGGER),
-            ("Transceiver", &[0, 1, 2, 3], &[], &[30, 256, 272, 288]),
-            ("Boxer Joystick", &[0, 1, 2, 3, 4, 5, 6, 7], &[], PAD_BUTTONS),
-            ("Acme Board", &[0, 1], &[], TRIGGER),
+    fn device_that_is_not_certainly_a_stick_a_yoke_or_a_gamepad_drives_nothing() {
+        for info in [
+            device("Acme Throttle Quadrant", &[0, 1, 2], &[], STICK_BUTTONS),
+            device("Acme TQ3", &[0, 1, 2], &[0, 1, 2], STICK_BUTTONS),
+            device("Acme TQ3", &[0, 1, 2], &[], STICK_BUTTONS),
+            device("Acme TQ3", &[0, 1, 2], &[0, 1, 2], PAD_BUTTONS),
+            device("Acme", &[0, 1, 2], &[0, 1], &[]),
+            device("Acme", &[0], &[], &[]),
+            device("G27", &[0, 1, 2, 5, 16, 17], &[1, 2, 5], STICK_BUTTONS),
+            device("Acme Racing Wheel", &[0, 1, 2, 3, 4, 5], &[], PAD_BUTTONS),
+            device("Lighting", &[0, 1, 2, 3, 4, 5, 6, 7, 8, 16, 17, 40], &[], STICK_BUTTONS),
+            device("Transceiver", &[0, 1, 2, 3], &[], &[30, 256, 272, 288]),
+            device("Boxer Joystick", &[0, 1, 2, 3, 4, 5, 6, 7], &[], PAD_BUTTONS),
+            device("Acme Board", &[0, 1], &[], STICK_BUTTONS),
         ] {
-            assert_eq!(mapped(&survey(name, axes, resting, buttons)), "", "{name}");
+            assert_eq!(mappings_of(&info), "", "{}", info.name);
         }
     }
 }

@@ -1,87 +1,110 @@
 //! Reads one device's events, on a thread of its own.
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use std::{io, thread};
 
 use evdev::raw_stream::RawDevice;
 use evdev::{EventSummary, SynchronizationCode};
 use ironbird_bus::monotonic_ns;
 
-use super::hub::{SCAN_PERIOD, Shared, spawn};
-use super::survey::{Positions, positions};
-use super::{Code, News};
+use super::controls::ControlCode;
+use super::device_info::{Positions, read_positions};
+use super::event::{DeviceEvent, EventSender};
 use crate::readiness::is_readable;
 
-/// What is done with the events up to the end of the next report.
-pub(super) enum Mode {
-    PassOn,
-    /// The device has not yet reported. Its first events say where its controls stand.
-    Gather(Positions),
-    /// The kernel's queue has overflowed, so that report is cut short.
+/// How often the thread of an idle device checks whether it should stop.
+const STOP_CHECK_PERIOD: Duration = Duration::from_millis(100);
+const STACK_BYTES: usize = 256 << 10;
+
+/// What the reader does with the kernel's events, up to the end of the next report.
+pub(super) enum ReadMode {
+    /// Each event is sent on as a movement.
+    Forward,
+    /// The device has not yet reported. Its first events are collected, because they give the
+    /// positions of its controls and are not movements.
+    CollectFirstReport(Positions),
+    /// The kernel's queue has overflowed, so the report is incomplete and its events are ignored.
     Discard,
 }
 
+/// Turns the kernel's events for one device into [`DeviceEvent`]s.
 pub(super) struct Reader {
     pub(super) device: RawDevice,
     pub(super) number: u16,
-    pub(super) mode: Mode,
-    pub(super) shared: Arc<Shared>,
+    pub(super) mode: ReadMode,
+    pub(super) events: Arc<EventSender>,
+}
+
+/// Starts a detached thread with a small stack.
+pub(super) fn spawn_thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(work)?;
+    Ok(())
 }
 
 impl Reader {
-    fn moved(&mut self, code: Code, value: i32, read_ns: u64) {
+    fn handle_value(&mut self, code: ControlCode, value: i32, read_ns: u64) {
         match &mut self.mode {
-            Mode::PassOn => self.shared.tell(News::Moved(self.number, code, value, read_ns)),
-            Mode::Gather(reported) => _ = reported.insert(code, value),
-            Mode::Discard => {}
+            ReadMode::Forward => {
+                self.events.send(DeviceEvent::Moved { device: self.number, code, value, read_ns });
+            }
+            ReadMode::CollectFirstReport(reported) => {
+                reported.insert(code, value);
+            }
+            ReadMode::Discard => {}
         }
     }
 
-    fn first_reported(&mut self, mut reported: Positions, read_ns: u64) -> io::Result<()> {
+    fn send_first_report(&mut self, reported: &Positions, read_ns: u64) -> io::Result<()> {
+        let device = self.number;
+        let mut positions = read_positions(&self.device)?;
+        positions.extend(reported);
         // A button box may have axes that are not wired, and reports only when something changes.
-        // If that was one button, it has been pressed, and has not just been found so.
-        let is_press =
-            |(code, _): &(&Code, _)| matches!(code, Code::Button(_)) && reported.len() == 1;
-        let press = reported.iter().find(is_press).map(|(&code, &value)| (code, value));
-        let mut all = positions(&self.device)?;
-        all.append(&mut reported);
-        all.extend(press.map(|(code, _)| (code, 0)));
-        self.shared.tell(News::Reported(self.number, all));
-        if let Some((code, value)) = press {
-            self.moved(code, value, read_ns);
+        // If its first report is a single button, that is a real press and must be sent as one.
+        if reported.len() == 1
+            && let Some((&code @ ControlCode::Button(_), &value)) = reported.first_key_value()
+        {
+            positions.insert(code, 0);
+            self.events.send(DeviceEvent::FirstReport { device, positions });
+            self.handle_value(code, value, read_ns);
+        } else {
+            self.events.send(DeviceEvent::FirstReport { device, positions });
         }
         Ok(())
     }
 
-    /// Passes on one batch of events.
-    fn fetch(&mut self) -> io::Result<()> {
-        let events: Vec<_> = self.device.fetch_events()?.collect();
+    /// Reads one batch of the kernel's events, and sends on what they mean.
+    fn read_batch(&mut self) -> io::Result<()> {
+        let batch: Vec<_> = self.device.fetch_events()?.collect();
         let read_ns = monotonic_ns();
-        for event in events {
-            match (event.destructure(), &mut self.mode) {
-                (EventSummary::Synchronization(_, SynchronizationCode::SYN_DROPPED, _), _) => {
-                    self.mode = Mode::Discard;
+        for event in batch {
+            match event.destructure() {
+                EventSummary::Synchronization(_, SynchronizationCode::SYN_DROPPED, _) => {
+                    self.mode = ReadMode::Discard;
                 }
-                (EventSummary::Synchronization(..), Mode::Discard) => {
-                    self.mode = Mode::PassOn;
-                    let all = positions(&self.device)?;
-                    self.shared.tell(News::Overflowed(self.number, all));
-                    // What is left of the batch is older than those.
-                    return Ok(());
+                EventSummary::Synchronization(..) => match &mut self.mode {
+                    ReadMode::Discard => {
+                        self.mode = ReadMode::Forward;
+                        let positions = read_positions(&self.device)?;
+                        self.events
+                            .send(DeviceEvent::Overflowed { device: self.number, positions });
+                        // The rest of the batch is older than the positions that were just read.
+                        return Ok(());
+                    }
+                    ReadMode::CollectFirstReport(reported) if !reported.is_empty() => {
+                        let reported = std::mem::take(reported);
+                        self.mode = ReadMode::Forward;
+                        self.send_first_report(&reported, read_ns)?;
+                    }
+                    _ => {}
+                },
+                // The value 2 is a key's auto-repeat, which is ignored.
+                EventSummary::Key(_, key, value @ (0 | 1)) => {
+                    self.handle_value(ControlCode::Button(key.0), value, read_ns);
                 }
-                (EventSummary::Synchronization(..), Mode::Gather(reported))
-                    if !reported.is_empty() =>
-                {
-                    let reported = std::mem::take(reported);
-                    self.mode = Mode::PassOn;
-                    self.first_reported(reported, read_ns)?;
-                }
-                (EventSummary::Key(_, key, value @ (0 | 1)), _) => {
-                    self.moved(Code::Button(key.0), value, read_ns);
-                }
-                (EventSummary::AbsoluteAxis(_, axis, value), _) => {
-                    self.moved(Code::Axis(axis.0), value, read_ns);
+                EventSummary::AbsoluteAxis(_, axis, value) => {
+                    self.handle_value(ControlCode::Axis(axis.0), value, read_ns);
                 }
                 _ => {}
             }
@@ -89,17 +112,23 @@ impl Reader {
         Ok(())
     }
 
-    /// Reads until the device is `gone`.
-    pub(super) fn start(mut self, gone: Arc<AtomicBool>) -> io::Result<()> {
-        spawn("joystick-evdev", move || {
-            while !gone.load(Relaxed) && !self.shared.closed.load(Relaxed) {
-                if is_readable(&self.device, SCAN_PERIOD)
-                    && self.fetch().is_err_and(|error| error.kind() != io::ErrorKind::Interrupted)
-                {
-                    gone.store(true, Relaxed);
-                    self.shared.tell(News::Left(self.number));
-                }
+    fn run(mut self, is_gone: &AtomicBool) {
+        while !is_gone.load(Relaxed) && !self.events.is_closed() {
+            if !is_readable(&self.device, STOP_CHECK_PERIOD) {
+                continue;
             }
-        })
+            if let Err(error) = self.read_batch()
+                && error.kind() != io::ErrorKind::Interrupted
+            {
+                is_gone.store(true, Relaxed);
+                self.events.send(DeviceEvent::Disconnected { device: self.number });
+            }
+        }
+    }
+
+    /// Starts the thread, which reads until `is_gone` is set. The thread sets it itself if a read
+    /// fails, and the scanner sets it if the device's node disappears.
+    pub(super) fn spawn(self, is_gone: Arc<AtomicBool>) -> io::Result<()> {
+        spawn_thread("joystick-evdev", move || self.run(&is_gone))
     }
 }

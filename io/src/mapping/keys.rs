@@ -1,19 +1,33 @@
-//! A mapping as a rig file has it, for a joystick and a panel alike.
+//! A mapping as a rig file writes it, and the checks that turn it into a [`Rule`].
+//!
+//! The doc comments of the deserialised types are the descriptions in the scenario's JSON Schema.
 
 use std::collections::BTreeMap;
 
-use ironbird_world::config::{KeyError, number, require};
-use ironbird_world::property::Kind;
+use ironbird_world::config::{KeyError, number, require, within};
+use ironbird_world::property::PropertyInfo;
 use ironbird_world::units;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::rule::{Action, Rule, Steps};
-use super::shape::{Plateau, Shape};
-use crate::target::Target;
+use super::rule::{Action, Rule, Stepping};
+use super::shape::{Neutral, Plateau, Shape};
+use super::target::Target;
 
-/// Finds the property at a path, for one device.
-pub(crate) type Find<'a> = &'a dyn Fn(&str) -> Result<Target, KeyError>;
+/// The width of a detent that gives none, as a fraction of the travel.
+const DEFAULT_DETENT_WIDTH: f64 = 0.04;
+
+/// Finds the property at a path, and checks that the device may drive it.
+pub(crate) type FindTarget<'a> = &'a dyn Fn(&str) -> Result<Target, KeyError>;
+
+/// Whether a device states the range of its controls.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum DeviceRange {
+    /// Every control has two ends, as a joystick's do, so its property needs limits too.
+    Known,
+    /// The device may send bare numbers, as a serial board does.
+    Unknown,
+}
 
 /// A number, or a switch as 0 or 1.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -25,8 +39,10 @@ impl TryFrom<toml::Value> for Amount {
     type Error = String;
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
-        let amount = number(&value).filter(|number| number.is_finite());
-        amount.map(Self).ok_or(format!("{value}, expected a number, true or false"))
+        match number(&value) {
+            Some(amount) if amount.is_finite() => Ok(Self(amount)),
+            _ => Err(format!("{value}, expected a number, true or false")),
+        }
     }
 }
 
@@ -34,7 +50,7 @@ impl TryFrom<toml::Value> for Amount {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { to = \"ownship.controls.throttle\" }")]
-pub(crate) struct Keys {
+pub(crate) struct MappingKeys {
     /// A writable property.
     pub(crate) to: Option<String>,
     /// Of `value`, `step`, `safe` and a panel's numbers, such as `kt` or `ft`.
@@ -72,7 +88,7 @@ pub(crate) struct Keys {
     /// Whether it must match the simulation at a start, a reset or a restore.
     pub(crate) agree: Option<bool>,
     /// Another mapping, for while the shift button is held.
-    pub(crate) shifted: Option<Box<Keys>>,
+    pub(crate) shifted: Option<Box<MappingKeys>>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -107,146 +123,193 @@ pub(crate) struct SwitchKeys {
     agree: Option<bool>,
 }
 
-/// How many of a property's own unit make one `unit`.
-pub(crate) fn factor(unit: Option<&String>, property_unit: &str) -> Result<f64, KeyError> {
-    let factor = unit.map_or(Ok(1.0), |unit| units::factor(unit, property_unit));
-    factor.map_err(|why| KeyError::at("unit", why))
+/// A multi-position switch whose keys have been checked. Its values are in the property's unit.
+pub(super) struct CheckedSwitch<'a> {
+    pub(super) rule: Rule,
+    /// The value of each position, by the name of its contact.
+    pub(super) positions: BTreeMap<&'a str, f64>,
+    pub(super) value_when_all_open: Option<f64>,
 }
 
-fn admitted(key: &str, value: f64, target: &Target) -> Result<f64, KeyError> {
-    let (info, path) = (&target.info, &target.path);
-    let takes = match info.kind() {
-        Kind::Bool => "true or false".into(),
-        Kind::Integer => format!("whole numbers from {} to {}", info.min, info.max),
-        _ => format!("numbers from {} to {}", info.min, info.max),
-    };
-    let refusal = || KeyError::at(key, format!("`{path}` takes {takes}, not {value}"));
-    info.admits(value).then_some(value).ok_or_else(refusal)
+/// Resolves a `unit` key to the number of the property's units that make one of that unit.
+pub(crate) fn unit_factor(unit: Option<&str>, property_unit: &str) -> Result<f64, KeyError> {
+    let Some(unit) = unit else { return Ok(1.0) };
+    units::factor(unit, property_unit).map_err(|error| KeyError::at("unit", error))
 }
 
-impl Keys {
+impl DetentKeys {
+    fn to_plateau(&self, target: &Target, unit_factor: f64) -> Result<Plateau, KeyError> {
+        let width = self.width.unwrap_or(DEFAULT_DETENT_WIDTH);
+        require("at", self.at, 0.0..=1.0)?;
+        require("width", width, 0.0..=1.0)?;
+        let PropertyInfo { min, max, .. } = target.info;
+        let output = match self.value {
+            Some(value) => (target.check_value("value", value * unit_factor)? - min) / (max - min),
+            None => self.at,
+        };
+        Ok(Plateau::around(self.at, width, output))
+    }
+}
+
+impl MappingKeys {
     /// The plain mapping to the property at `path`.
     pub(crate) fn to(path: &str) -> Self {
         Self { to: Some(path.into()), ..Self::default() }
     }
 
-    fn action(&self, target: &Target, factor: f64) -> Result<Action, KeyError> {
-        let given = [
-            ("rate_per_s", self.rate_per_s.is_some()),
-            ("toggle", self.toggle),
-            ("value", self.value.is_some()),
-            ("step", self.step.is_some()),
+    /// Refuses keys that ask for two actions, and the options of a step where there is no step.
+    fn check_action_keys(&self) -> Result<(), KeyError> {
+        let actions = [
+            self.rate_per_s.is_some().then_some("rate_per_s"),
+            self.toggle.then_some("toggle"),
+            self.value.is_some().then_some("value"),
+            self.step.is_some().then_some("step"),
         ];
-        let mut given = given.into_iter().filter(|key| key.1).map(|key| key.0);
-        if let (Some(one), Some(other)) = (given.next(), given.next()) {
-            return Err(KeyError::at(other, format!("give `{one}` or `{other}`, not both")));
+        let actions: Vec<_> = actions.into_iter().flatten().collect();
+        if let [first, second, ..] = actions[..] {
+            return Err(KeyError::at(second, format!("give `{first}` or `{second}`, not both")));
         }
-        let of_steps = [
-            ("fast", self.fast.is_some()),
-            ("repeat_hz", self.repeat_hz.is_some()),
-            ("wrap", self.wrap),
-            ("snap", self.snap.is_some()),
+        let step_options = [
+            self.fast.is_some().then_some("fast"),
+            self.repeat_hz.is_some().then_some("repeat_hz"),
+            self.wrap.then_some("wrap"),
+            self.snap.is_some().then_some("snap"),
         ];
-        if let Some((key, _)) = of_steps.into_iter().find(|key| key.1 && self.step.is_none()) {
+        if self.step.is_none()
+            && let Some(key) = step_options.into_iter().flatten().next()
+        {
             return Err(KeyError::at(key, format!("`{key}` needs a `step`")));
         }
-        let (path, continuous) = (&target.path, target.info.kind() == Kind::Float);
-        if let Some(rate_per_s) = self.rate_per_s {
-            require("rate_per_s", rate_per_s, -100.0..=100.0)?;
-            let refusal = || KeyError::at("rate_per_s", format!("`{path}` cannot move at a rate"));
-            continuous.then_some(Action::Rate(rate_per_s)).ok_or_else(refusal)
-        } else if let Some(step) = self.step.map(|step| step * factor) {
-            let fast = self.fast.unwrap_or(1.0);
-            require("fast", fast, 1.0..=1e6)?;
-            self.repeat_hz.map(|rate_hz| require("repeat_hz", rate_hz, 0.1..=100.0)).transpose()?;
-            if !step.is_normal() || !continuous && (step.fract() != 0.0 || fast.fract() != 0.0) {
-                let whole = if continuous { "" } else { " whole" };
-                return Err(KeyError::at(
-                    "step",
-                    format!("it must be a{whole} number other than 0"),
-                ));
-            }
-            target.finest_step.include(step);
-            let snap = self.snap.unwrap_or(true);
-            Ok(Action::Step(Steps {
-                size: step,
-                fast,
-                wrap: self.wrap,
-                snap,
-                repeat_hz: self.repeat_hz,
-            }))
-        } else if let Some(Amount(value)) = self.value {
-            admitted("value", value * factor, target).map(Action::Select)
-        } else {
-            Ok(if self.toggle { Action::Toggle } else { Action::Follow })
-        }
+        Ok(())
     }
 
-    fn shape(&self, target: &Target, action: Action, factor: f64) -> Result<Shape, KeyError> {
+    /// Checks the options of a step whose `size` is in the property's unit.
+    fn stepping(&self, size: f64, target: &Target) -> Result<Stepping, KeyError> {
+        let fast_multiplier = self.fast.unwrap_or(1.0);
+        require("fast", fast_multiplier, 1.0..=1e6)?;
+        if let Some(repeat_hz) = self.repeat_hz {
+            require("repeat_hz", repeat_hz, 0.1..=100.0)?;
+        }
+        let has_fraction = size.fract() != 0.0 || fast_multiplier.fract() != 0.0;
+        if !size.is_normal() || (has_fraction && !target.is_continuous()) {
+            let whole = if target.is_continuous() { "" } else { " whole" };
+            return Err(KeyError::at("step", format!("it must be a{whole} number other than 0")));
+        }
+        Ok(Stepping {
+            size,
+            fast_multiplier,
+            wraps: self.wrap,
+            snaps: self.snap.unwrap_or(true),
+            repeat_hz: self.repeat_hz,
+        })
+    }
+
+    fn action(&self, target: &Target, unit_factor: f64) -> Result<Action, KeyError> {
+        self.check_action_keys()?;
+        if let Some(rate_per_s) = self.rate_per_s {
+            require("rate_per_s", rate_per_s, -100.0..=100.0)?;
+            if !target.is_continuous() {
+                let message = format!("`{}` cannot move at a rate", target.path);
+                return Err(KeyError::at("rate_per_s", message));
+            }
+            return Ok(Action::Rate(rate_per_s));
+        }
+        if let Some(step) = self.step {
+            let stepping = self.stepping(step * unit_factor, target)?;
+            target.finest_step.include(stepping.size);
+            return Ok(Action::Step(stepping));
+        }
+        if let Some(Amount(value)) = self.value {
+            return Ok(Action::Select(target.check_value("value", value * unit_factor)?));
+        }
+        Ok(if self.toggle { Action::Toggle } else { Action::Follow })
+    }
+
+    fn shape(&self, target: &Target, action: Action, unit_factor: f64) -> Result<Shape, KeyError> {
         require("dead_zone", self.dead_zone, 0.0..=0.9)?;
         require("curve", self.curve, 0.0..=1.0)?;
         if !self.detents.is_empty() && (self.curve != 0.0 || action != Action::Follow) {
             return Err(KeyError::at("detents", "detents are for a plain lever, with no `curve`"));
         }
-        let (min, max) = (target.info.min, target.info.max);
-        let plateau = |detent: &DetentKeys| {
-            let half = detent.width.unwrap_or(0.04) / 2.0;
-            require("at", detent.at, 0.0..=1.0)?;
-            require("width", 2.0 * half, 0.0..=1.0)?;
-            let value = detent.value.map(|value| admitted("value", value * factor, target));
-            let share = value.transpose()?.map_or(detent.at, |value| (value - min) / (max - min));
-            Ok(Plateau { from: detent.at - half, to: detent.at + half, share })
-        };
-        let plateaus = self.detents.iter().enumerate().map(|(index, detent)| {
-            plateau(detent).map_err(|why: KeyError| why.within(&["detents", &format!("[{index}]")]))
-        });
-        let centred = action != Action::Follow || min == -max;
-        Shape::new(centred, self.dead_zone, self.curve, plateaus.collect::<Result<_, _>>()?)
+        let mut detents = Vec::new();
+        for (index, detent) in self.detents.iter().enumerate() {
+            let plateau = detent.to_plateau(target, unit_factor);
+            detents.push(plateau.map_err(within(&["detents", &format!("[{index}]")]))?);
+        }
+        let works_both_ways = action != Action::Follow || target.info.min == -target.info.max;
+        let neutral = if works_both_ways { Neutral::Middle } else { Neutral::End };
+        Shape::new(neutral, self.dead_zone, self.curve, detents)
     }
 
-    /// `has_travel` says that the control has two ends of its own, as a joystick's do.
-    pub(super) fn rule(&self, find: Find<'_>, has_travel: bool) -> Result<Rule, KeyError> {
-        let target =
-            find(self.to.as_ref().ok_or(KeyError::here("this table needs the key `to`"))?)?;
-        let factor = factor(self.unit.as_ref(), target.info.unit.as_str())?;
-        let action = self.action(&target, factor)?;
-        if self.range.is_some_and(|[low, high]| !(high - low).is_normal()) {
-            return Err(KeyError::at("range", "its ends must be two different numbers"));
-        } else if self.range.is_some() && self.unit.is_some() && action == Action::Follow {
-            return Err(KeyError::at("unit", "give `range` or `unit`, not both"));
+    /// Checks `range` and `centre`.
+    fn check_calibration(&self, action: Action) -> Result<(), KeyError> {
+        if let Some([low, high]) = self.range {
+            if !(high - low).is_normal() {
+                return Err(KeyError::at("range", "its ends must be two different numbers"));
+            }
+            if self.unit.is_some() && action == Action::Follow {
+                return Err(KeyError::at("unit", "give `range` or `unit`, not both"));
+            }
         }
-        let between = |centre: f64| {
-            self.range
-                .map_or(centre.is_finite(), |[low, high]| (centre - low) * (high - centre) > 0.0)
+        let Some(centre) = self.centre else { return Ok(()) };
+        let is_within_range = match self.range {
+            Some([low, high]) => (centre - low) * (high - centre) > 0.0,
+            None => centre.is_finite(),
         };
-        if !self.centre.is_none_or(between) {
+        if !is_within_range {
             return Err(KeyError::at("centre", "`centre` must lie between the ends of `range`"));
         }
-        let shaped = self.range.is_some()
+        Ok(())
+    }
+
+    /// Whether any key treats the control's number as a position along a travel.
+    fn is_shaped(&self) -> bool {
+        self.range.is_some()
             || self.centre.is_some()
             || self.invert
             || self.dead_zone + self.curve != 0.0
-            || !self.detents.is_empty();
-        let needs_ends = match action {
-            Action::Follow => shaped || has_travel,
-            Action::Step(steps) => steps.wrap,
+            || !self.detents.is_empty()
+    }
+
+    /// Checks every key but `shifted`, and builds the rule that they describe.
+    pub(super) fn to_rule(
+        &self,
+        find_target: FindTarget<'_>,
+        device_range: DeviceRange,
+    ) -> Result<Rule, KeyError> {
+        let Some(path) = &self.to else {
+            return Err(KeyError::here("this table needs the key `to`"));
+        };
+        let target = find_target(path)?;
+        let unit_factor = unit_factor(self.unit.as_deref(), target.info.unit.as_str())?;
+        let action = self.action(&target, unit_factor)?;
+        self.check_calibration(action)?;
+        let needs_limits = match action {
+            Action::Follow => self.is_shaped() || device_range == DeviceRange::Known,
+            Action::Step(stepping) => stepping.wraps,
             Action::Select(_) => false,
             Action::Rate(_) | Action::Toggle => true,
         };
-        let target = if needs_ends { target.with_ends()? } else { target };
-        let safe = self.safe.map(|safe| admitted("safe", safe.0 * factor, &target)).transpose()?;
+        if needs_limits {
+            target.require_limits()?;
+        }
+        let safe_value = match self.safe {
+            Some(Amount(safe)) => Some(target.check_value("safe", safe * unit_factor)?),
+            None => target.rest_value,
+        };
+        let follows = action == Action::Follow;
         Ok(Rule {
-            shape: self.shape(&target, action, factor)?,
-            safe: safe.or(target.rest),
-            may_be_button: action == Action::Follow
+            shape: self.shape(&target, action, unit_factor)?,
+            safe_value,
+            may_be_momentary: follows
                 && self.agree != Some(true)
-                && !target.is_switched(),
-            latched: action == Action::Follow && self.agree.unwrap_or(!target.info.is_centring()),
+                && !target.is_always_on_a_switch(),
+            is_latched: follows && self.agree.unwrap_or(!target.info.is_centring()),
             range: self.range,
             centre: self.centre,
-            invert: self.invert,
-            shaped,
-            factor,
+            is_inverted: self.invert,
+            is_shaped: self.is_shaped(),
+            unit_factor,
             action,
             target,
         })
@@ -254,20 +317,23 @@ impl Keys {
 }
 
 impl SwitchKeys {
-    /// Its rule, and the value of each position and then of none.
-    pub(super) fn resolve(
-        &self,
-        find: Find<'_>,
-    ) -> Result<(Rule, Vec<f64>, Option<f64>), KeyError> {
-        let Self { safe, agree, .. } = *self;
-        let rule = Keys { unit: self.unit.clone(), safe, agree, ..Keys::to(&self.to) }
-            .rule(find, false)?;
-        let value =
-            |key: &str, amount: &Amount| admitted(key, amount.0 * rule.factor, &rule.target);
-        let positions = self.positions.iter().map(|(name, amount)| value(name, amount));
-        let positions =
-            positions.collect::<Result<_, _>>().map_err(|why| why.within(&["positions"]))?;
-        let otherwise = self.otherwise.map(|amount| value("otherwise", &amount)).transpose()?;
-        Ok((rule, positions, otherwise))
+    pub(super) fn check(&self, find_target: FindTarget<'_>) -> Result<CheckedSwitch<'_>, KeyError> {
+        let keys = MappingKeys {
+            unit: self.unit.clone(),
+            safe: self.safe,
+            agree: self.agree,
+            ..MappingKeys::to(&self.to)
+        };
+        let rule = keys.to_rule(find_target, DeviceRange::Unknown)?;
+        let check_amount =
+            |key: &str, amount: Amount| rule.target.check_value(key, amount.0 * rule.unit_factor);
+        let mut positions = BTreeMap::new();
+        for (contact, &amount) in &self.positions {
+            let value = check_amount(contact, amount).map_err(within(&["positions"]))?;
+            positions.insert(contact.as_str(), value);
+        }
+        let value_when_all_open =
+            self.otherwise.map(|amount| check_amount("otherwise", amount)).transpose()?;
+        Ok(CheckedSwitch { rule, positions, value_when_all_open })
     }
 }

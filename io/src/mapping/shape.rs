@@ -1,89 +1,127 @@
-//! From a lever's number to a share of its property's range. A sweep never goes backwards.
+//! A lever's response curve: from its raw number to a fraction of its property's range.
+//!
+//! The curve is monotonic, so a sweep of the lever never moves the property backwards.
 
 use ironbird_world::config::KeyError;
 
-/// A stretch of travel over which the property stands still. All are shares, from 0 to 1.
+/// Plateaus that only touch may overlap by this much through rounding.
+const OVERLAP_TOLERANCE: f64 = 1e-9;
+
+/// A stretch of travel over which the property stands still, such as a detent or a dead zone.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plateau {
-    pub(super) from: f64,
-    pub(super) to: f64,
-    pub(super) share: f64,
+    /// Where the plateau starts, as a fraction of the travel.
+    pub(super) start: f64,
+    /// Where the plateau ends, as a fraction of the travel.
+    pub(super) end: f64,
+    /// The fraction of the property's range that the plateau holds.
+    pub(super) output: f64,
 }
 
+/// Where a control's neutral position is.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Neutral {
+    /// The control works both ways from its middle, as a stick does.
+    Middle,
+    /// The control works from one end to the other, as a throttle does.
+    End,
+}
+
+/// The response curve of one control.
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
-    /// Travel and share, both rising.
+    /// The corners of the curve, as `[travel, output]` with both rising.
     points: Vec<[f64; 2]>,
-    curve: f64,
-    /// It works both ways from its middle, as a stick does.
-    centred: bool,
+    /// The weight of the cubic term: 0 is linear, and 1 is cubic.
+    cubic_weight: f64,
+    neutral: Neutral,
 }
 
-/// The straight line between the two of `points` that `x` lies between, and level beyond them.
+/// Interpolates linearly between `points`, which are `[x, y]` with `x` rising. Beyond the first and
+/// the last point, the result stays level.
 pub(crate) fn interpolate(points: &[[f64; 2]], x: f64) -> f64 {
-    match points.partition_point(|point| point[0] <= x) {
-        0 => points[0][1],
-        all if all == points.len() => points[all - 1][1],
-        next => {
-            let ([x0, y0], [x1, y1]) = (points[next - 1], points[next]);
-            (y0 + (y1 - y0) * ((x - x0) / (x1 - x0))).clamp(y0.min(y1), y0.max(y1))
-        }
+    let next = points.partition_point(|&[point_x, _]| point_x <= x);
+    if next == 0 {
+        let [_, first_y] = points[0];
+        return first_y;
+    }
+    let [x0, y0] = points[next - 1];
+    let Some(&[x1, y1]) = points.get(next) else { return y0 };
+    (y0 + (y1 - y0) * ((x - x0) / (x1 - x0))).clamp(y0.min(y1), y0.max(y1))
+}
+
+/// Where `raw` lies between `limits`, from 0 to 1, with `centre` at one half. The result is outside
+/// that range if `raw` is beyond the limits.
+pub(super) fn travel_fraction(raw: f64, limits: [f64; 2], centre: Option<f64>) -> f64 {
+    let [low, high] = limits;
+    let linear = |raw: f64| (raw - low) / (high - low);
+    let fraction = linear(raw);
+    let middle = centre.map(linear).filter(|&middle| middle > 0.0 && middle < 1.0);
+    match middle {
+        None => fraction,
+        Some(middle) if fraction < middle => 0.5 * fraction / middle,
+        Some(middle) => 0.5 + 0.5 * (fraction - middle) / (1.0 - middle),
     }
 }
 
-/// Where `raw` lies between `ends`, with `centre` at one half. It may lie beyond them.
-pub(super) fn travel(raw: f64, [low, high]: [f64; 2], centre: Option<f64>) -> f64 {
-    let share = |raw: f64| (raw - low) / (high - low);
-    match (share(raw), centre.map(share).filter(|middle| *middle > 0.0 && *middle < 1.0)) {
-        (share, None) => share,
-        (share, Some(middle)) if share < middle => 0.5 * share / middle,
-        (share, Some(middle)) => 0.5 + 0.5 * (share - middle) / (1.0 - middle),
+impl Plateau {
+    /// A plateau of `width` that is centred on `travel`.
+    pub(super) fn around(travel: f64, width: f64, output: f64) -> Self {
+        Self { start: travel - width / 2.0, end: travel + width / 2.0, output }
     }
 }
 
 impl Shape {
-    /// A stick's dead zone is in its middle, and a lever's at its ends.
+    /// Builds a curve. A stick's dead zone is in its middle, and a lever has one at each end.
     pub(super) fn new(
-        centred: bool,
+        neutral: Neutral,
         dead_zone: f64,
-        curve: f64,
-        mut plateaus: Vec<Plateau>,
+        cubic_weight: f64,
+        detents: Vec<Plateau>,
     ) -> Result<Self, KeyError> {
-        let around =
-            |at: f64| Plateau { from: at - dead_zone / 2.0, to: at + dead_zone / 2.0, share: at };
+        let mut plateaus = detents;
         if dead_zone > 0.0 {
-            plateaus.extend(
-                if centred { &[0.5][..] } else { &[0.0, 1.0] }.iter().map(|&at| around(at)),
-            );
+            let centres: &[f64] = match neutral {
+                Neutral::Middle => &[0.5],
+                Neutral::End => &[0.0, 1.0],
+            };
+            for &centre in centres {
+                plateaus.push(Plateau::around(centre, dead_zone, centre));
+            }
         }
-        plateaus.sort_by(|one, other| one.from.total_cmp(&other.from));
-        if plateaus.windows(2).any(|pair| pair[0].to > pair[1].from + 1e-9) {
-            return Err(KeyError::at(
-                "detents",
-                "detents must not overlap each other or the dead zone",
-            ));
-        } else if !plateaus.is_sorted_by_key(|plateau| plateau.share) {
+        plateaus.sort_by(|a, b| a.start.total_cmp(&b.start));
+        if plateaus.windows(2).any(|pair| pair[0].end > pair[1].start + OVERLAP_TOLERANCE) {
+            let message = "detents must not overlap each other or the dead zone";
+            return Err(KeyError::at("detents", message));
+        }
+        if !plateaus.is_sorted_by_key(|plateau| plateau.output) {
             return Err(KeyError::at("detents", "their values must rise along the travel"));
         }
-        let corners =
-            plateaus.iter().flat_map(|flat| [[flat.from, flat.share], [flat.to, flat.share]]);
-        let mut points: Vec<_> = corners.collect();
-        if points.first().is_none_or(|first| first[0] > 0.0) {
-            points.insert(0, [0.0, 0.0]);
+
+        let mut points = Vec::new();
+        if plateaus.first().is_none_or(|first| first.start > 0.0) {
+            points.push([0.0, 0.0]);
         }
-        if points.last().is_some_and(|last| last[0] < 1.0) {
+        for plateau in &plateaus {
+            points.push([plateau.start, plateau.output]);
+            points.push([plateau.end, plateau.output]);
+        }
+        if plateaus.last().is_none_or(|last| last.end < 1.0) {
             points.push([1.0, 1.0]);
         }
-        Ok(Self { points, curve, centred })
+        Ok(Self { points, cubic_weight, neutral })
     }
 
-    pub(super) fn share(&self, travel: f64) -> f64 {
-        let share = interpolate(&self.points, travel.clamp(0.0, 1.0));
-        let bend = |x: f64| (1.0 - self.curve) * x + self.curve * x * x * x;
-        match self.centred {
-            _ if self.curve == 0.0 => share,
-            true => 0.5 + bend(2.0 * share - 1.0) / 2.0,
-            false => bend(share),
+    /// The fraction of the property's range that a fraction of the control's `travel` gives.
+    pub(super) fn apply(&self, travel: f64) -> f64 {
+        let linear = interpolate(&self.points, travel.clamp(0.0, 1.0));
+        if self.cubic_weight == 0.0 {
+            return linear;
+        }
+        let bend = |x: f64| (1.0 - self.cubic_weight) * x + self.cubic_weight * x * x * x;
+        match self.neutral {
+            Neutral::Middle => 0.5 + bend(2.0 * linear - 1.0) / 2.0,
+            Neutral::End => bend(linear),
         }
     }
 }

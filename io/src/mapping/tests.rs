@@ -1,36 +1,58 @@
-use ironbird_world::config::parse_keys;
+//! Tests of mappings, from the text of a rig file to the inputs for the loop.
+
+use ironbird_world::config::{KeyError, parse_keys};
+use ironbird_world::message::Joystick;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::*;
-use crate::target::test_wiring;
+use super::reading::InvalidReading;
+use super::{Cause, DeviceRange, Mapper, Reading};
+use crate::wiring::test_wiring;
 
-fn keys<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, KeyError> {
-    let table: toml::Table =
-        format!("it = {{ {text} }}").replace("'.", "'ownship.controls.").parse().unwrap();
+/// The indices of the two controls of [`mapper_with`].
+const SHIFT: usize = 0;
+const CONTROL: usize = 1;
+const PRESSED: Reading = Reading::Button { is_pressed: true };
+const RELEASED: Reading = Reading::Button { is_pressed: false };
+
+/// Parses the inside of an inline table. A path that starts with `.` is below `ownship.controls`.
+fn parse<T: serde::de::DeserializeOwned>(keys: &str) -> Result<T, KeyError> {
+    let text = format!("it = {{ {keys} }}").replace("'.", "'ownship.controls.");
+    let table: toml::Table = text.parse().unwrap();
     parse_keys(table["it"].as_table().unwrap().clone(), &[])
 }
 
-/// Control 0 is the shift button, and control 1 has `text`.
-fn mapper(text: &str) -> Result<Mapper, KeyError> {
-    let (mut mapper, wiring) = (Mapper::default(), test_wiring());
-    mapper.shift_with("shift")?;
-    mapper.map("it", &keys(text)?, &|path| wiring.find(path, None), false).map(|()| mapper)
+/// A device with a shift button, and one control that is mapped by `keys`.
+fn mapper_with(keys: &str) -> Result<Mapper, KeyError> {
+    let wiring = test_wiring();
+    let find_target = |path: &str| wiring.find_target(path, None);
+    let mut mapper = Mapper::default();
+    mapper.set_shift_button("shift")?;
+    mapper.add_mapping("it", &parse(keys)?, &find_target, DeviceRange::Unknown)?;
+    Ok(mapper)
 }
 
-fn feed(mapper: &mut Mapper, place: usize, reading: Reading) -> Vec<String> {
+fn describe(input: &Joystick) -> String {
+    format!("{} {} {}", input.function, input.motion.unwrap().name(), input.value + 0.0)
+}
+
+/// Moves the control at `index`, and describes the inputs that result.
+fn move_control(mapper: &mut Mapper, index: usize, reading: Reading) -> String {
     let mut inputs = Vec::new();
-    mapper.read(place, reading, false, &mut inputs).unwrap();
-    let tell = |input: &Joystick| {
-        format!("{} {} {}", input.function, input.motion.unwrap().name(), input.value + 0.0)
-    };
-    inputs.iter().map(tell).collect()
+    mapper.apply(index, reading, Cause::Moved, &mut inputs).unwrap();
+    inputs.iter().map(describe).collect::<Vec<_>>().join(", ")
 }
 
-fn sweep<const N: usize>(text: &str, raws: [f64; N]) -> [f64; N] {
-    let (mut mapper, mut inputs) = (mapper(text).unwrap(), Vec::new());
-    raws.map(|raw| {
-        mapper.read(1, Reading::Lever(raw, [0.0, 1000.0]), false, &mut inputs).unwrap();
+fn lever_at(raw: f64) -> Reading {
+    Reading::Lever { raw, limits: [0.0, 1000.0] }
+}
+
+/// The property's value at each position of a lever that is mapped by `keys`.
+fn sweep<const N: usize>(keys: &str, raw_positions: [f64; N]) -> [f64; N] {
+    let mut mapper = mapper_with(keys).unwrap();
+    let mut inputs = Vec::new();
+    raw_positions.map(|raw| {
+        mapper.apply(CONTROL, lever_at(raw), Cause::Moved, &mut inputs).unwrap();
         (inputs.pop().unwrap().value * 1e9).round() / 1e9
     })
 }
@@ -48,26 +70,24 @@ fn calibration_dead_zone_curve_and_detents_give_the_values_that_they_promise() {
 }
 
 #[test]
-fn button_is_let_go_in_the_layer_in_which_it_was_pressed() {
-    let text = "to = '.pitch_trim', rate_per_s = 2, shifted = { to = '.gear_down', toggle = true }";
-    let mut mapper = mapper(text).unwrap();
-    let presses = [(1, true), (0, true), (1, false), (1, true), (0, false), (1, false)];
-    let done: Vec<_> = presses
-        .into_iter()
-        .flat_map(|(place, down)| feed(&mut mapper, place, Reading::Button(down)))
-        .collect();
-    assert_eq!(
-        done.join(", "),
-        "pitch_trim rate 2, pitch_trim rate 0, pitch_trim rate 0, gear_down toggle 0"
-    );
+fn button_is_released_in_the_layer_in_which_it_was_pressed() {
+    let keys = "to = '.pitch_trim', rate_per_s = 2, shifted = { to = '.gear_down', toggle = true }";
+    let mapper = &mut mapper_with(keys).unwrap();
+    assert_eq!(move_control(mapper, CONTROL, PRESSED), "pitch_trim rate 2");
+    assert_eq!(move_control(mapper, SHIFT, PRESSED), "");
+    assert_eq!(move_control(mapper, CONTROL, RELEASED), "pitch_trim rate 0");
+    assert_eq!(move_control(mapper, CONTROL, PRESSED), "pitch_trim rate 0, gear_down toggle 0");
+    assert_eq!(move_control(mapper, SHIFT, RELEASED), "");
+    assert_eq!(move_control(mapper, CONTROL, RELEASED), "");
 }
 
-/// The safe value that goes with each reading of a contact, of which the first is only found.
-fn safe_values<const N: usize>(keys: &str, closed: [bool; N]) -> [Option<f64>; N] {
-    let mut mapper = mapper(&format!("to = 'sim.reset', {keys}")).unwrap();
+/// The safe value that goes with each state of a contact. The first state is only polled.
+fn safe_values<const N: usize>(keys: &str, states: [bool; N]) -> [Option<f64>; N] {
+    let mut mapper = mapper_with(&format!("to = 'sim.reset', {keys}")).unwrap();
     let mut inputs = Vec::new();
-    closed.map(|closed| {
-        mapper.read(1, Reading::Button(closed), inputs.is_empty(), &mut inputs).unwrap();
+    states.map(|is_pressed| {
+        let cause = if inputs.is_empty() { Cause::Polled } else { Cause::Moved };
+        mapper.apply(CONTROL, Reading::Button { is_pressed }, cause, &mut inputs).unwrap();
         inputs.last().unwrap().safe
     })
 }
@@ -81,85 +101,109 @@ fn losing_a_device_turns_a_held_button_off_and_nothing_on() {
 }
 
 #[test]
-fn lever_that_is_far_beyond_its_ends_and_its_range_moves_nothing() {
+fn lever_that_is_far_beyond_its_limits_and_its_range_moves_nothing() {
     assert_eq!(sweep("to = '.throttle'", [1050.0]), [1.0]);
     assert_eq!(sweep("to = '.throttle', range = [0, 200]", [1000.0]), [1.0]);
     assert_eq!(sweep("to = '.throttle', range = [0, 4000]", [3000.0]), [0.75]);
-    let lie = Reading::Lever(1500.0, [0.0, 1000.0]);
-    assert_eq!(
-        mapper("to = '.throttle'").unwrap().read(1, lie, false, &mut Vec::new()),
-        Err(Unfit)
-    );
+    let mut mapper = mapper_with("to = '.throttle'").unwrap();
+    let result = mapper.apply(CONTROL, lever_at(1500.0), Cause::Moved, &mut Vec::new());
+    assert_eq!(result, Err(InvalidReading));
 }
 
 #[test]
-fn button_that_is_found_pressed_toggles_nothing() {
-    let (mut mapper, mut inputs) =
-        (mapper("to = '.gear_down', toggle = true").unwrap(), Vec::new());
-    for (pressed, found) in [(true, true), (true, false), (false, false)] {
-        mapper.read(1, Reading::Button(pressed), found, &mut inputs).unwrap();
-    }
+fn button_that_is_already_down_when_polled_toggles_nothing() {
+    let mut mapper = mapper_with("to = '.gear_down', toggle = true").unwrap();
+    let mut inputs = Vec::new();
+    mapper.apply(CONTROL, PRESSED, Cause::Polled, &mut inputs).unwrap();
+    mapper.apply(CONTROL, PRESSED, Cause::Moved, &mut inputs).unwrap();
+    mapper.apply(CONTROL, RELEASED, Cause::Moved, &mut inputs).unwrap();
     assert!(inputs.is_empty());
-    assert_eq!(feed(&mut mapper, 1, Reading::Button(true)), ["gear_down toggle 0"]);
+    assert_eq!(move_control(&mut mapper, CONTROL, PRESSED), "gear_down toggle 0");
 }
 
 #[test]
 fn steps_come_from_clicks_counts_and_a_hat() {
-    let mut knob = mapper("to = '.throttle', step = 25, unit = 'percent', fast = 2").unwrap();
-    assert_eq!(feed(&mut knob, 1, Reading::Clicks(-1.0, true)), ["throttle step -0.5"]);
-    assert_eq!(feed(&mut knob, 1, Reading::Number(3.0)), ["throttle step 0.75"]);
-    let mut hat = mapper("to = '.throttle', step = 0.5, repeat_hz = 5").unwrap();
-    let done =
-        [-1.0, -1.0, 0.0].map(|raw| feed(&mut hat, 1, Reading::Lever(raw, [-1.0, 1.0])).concat());
-    assert_eq!(done, ["throttle step -0.5", "", "throttle step 0"]);
+    let knob = &mut mapper_with("to = '.throttle', step = 25, unit = 'percent', fast = 2").unwrap();
+    let fast_click = Reading::Clicks { count: -1.0, is_fast: true };
+    assert_eq!(move_control(knob, CONTROL, fast_click), "throttle step -0.5");
+    assert_eq!(move_control(knob, CONTROL, Reading::Number(3.0)), "throttle step 0.75");
+
+    let hat = &mut mapper_with("to = '.throttle', step = 0.5, repeat_hz = 5").unwrap();
+    let hat_at = |raw| Reading::Lever { raw, limits: [-1.0, 1.0] };
+    assert_eq!(move_control(hat, CONTROL, hat_at(-1.0)), "throttle step -0.5");
+    assert_eq!(move_control(hat, CONTROL, hat_at(-1.0)), "");
+    assert_eq!(move_control(hat, CONTROL, hat_at(0.0)), "throttle step 0");
 }
 
 #[test]
 fn switch_is_in_its_middle_only_when_all_its_contacts_are_known_to_be_open() {
-    let (mut mapper, wiring) = (Mapper::default(), test_wiring());
-    let flaps = keys("to = '.throttle', positions = { a = 0, b = 1 }, otherwise = 0.5").unwrap();
-    mapper
-        .add_switch("it", &flaps, &|path| wiring.find(path, None), |name| Ok(name.into()))
-        .unwrap();
-    assert_eq!(mapper.unread(|_| true), Some("switches.it"));
-    let contacts = [(0, false), (1, true), (1, false), (0, true)];
-    let done =
-        contacts.map(|(place, closed)| feed(&mut mapper, place, Reading::Button(closed)).concat());
-    assert_eq!(done, ["", "throttle position 1", "throttle position 0.5", "throttle position 0"]);
+    let wiring = test_wiring();
+    let find_target = |path: &str| wiring.find_target(path, None);
+    let keys = parse("to = '.throttle', positions = { a = 0, b = 1 }, otherwise = 0.5").unwrap();
+    let mapper = &mut Mapper::default();
+    mapper.add_switch("it", &keys, &find_target, |name| Ok(name.into())).unwrap();
+    assert_eq!(mapper.first_unread(|_| true), Some("switches.it"));
+
+    let contact_a = mapper.index_of("a").unwrap();
+    let contact_b = mapper.index_of("b").unwrap();
+    assert_eq!(move_control(mapper, contact_a, RELEASED), "");
+    assert_eq!(move_control(mapper, contact_b, PRESSED), "throttle position 1");
+    assert_eq!(move_control(mapper, contact_b, RELEASED), "throttle position 0.5");
+    assert_eq!(move_control(mapper, contact_a, PRESSED), "throttle position 0");
+}
+
+fn assert_refused(keys: &str, faulty_key: &str, phrase: &str) {
+    let error = mapper_with(keys).unwrap_err();
+    assert_eq!(error.key.concat(), faulty_key, "{keys}: {error:?}");
+    assert!(error.message.contains(phrase), "{keys}: {error:?}");
 }
 
 #[test]
 fn mapping_that_cannot_work_names_its_key() {
-    for (text, key, says) in [
-        ("invert = true", "", "needs the key `to`"),
-        ("to = '.roll', toggle = true, step = 1", "step", "not both"),
-        ("to = '.roll', repeat_hz = 5", "repeat_hz", "needs a `step`"),
-        ("to = '.gear_down', step = 0.5", "step", "whole number"),
-        ("to = '.throttle', safe = -1", "safe", "from 0 to 1, not -1"),
-        ("to = '.throttle', safe = 'idle'", "safe", "a number, true or false"),
-        ("to = '.roll', range = [0, 10], centre = 10", "centre", "between"),
-        ("to = '.roll', detents = [{ at = 0.2, value = 1 }, { at = 0.8 }]", "detents", "rise"),
-        ("to = '.roll', dead_zone = 0.1, detents = [{ at = 0.52 }]", "detents", "overlap"),
-    ] {
-        let error = mapper(text).unwrap_err();
-        assert!(error.key.concat() == key && error.message.contains(says), "{text}: {error:?}");
-    }
+    assert_refused("invert = true", "", "needs the key `to`");
+    assert_refused("to = '.roll', toggle = true, step = 1", "step", "not both");
+    assert_refused("to = '.roll', repeat_hz = 5", "repeat_hz", "needs a `step`");
+    assert_refused("to = '.gear_down', step = 0.5", "step", "whole number");
+    assert_refused("to = '.throttle', safe = -1", "safe", "from 0 to 1, not -1");
+    assert_refused("to = '.throttle', safe = 'idle'", "safe", "a number, true or false");
+    assert_refused("to = '.roll', range = [0, 10], centre = 10", "centre", "between");
+    let falling = "to = '.roll', detents = [{ at = 0.2, value = 1 }, { at = 0.8 }]";
+    assert_refused(falling, "detents", "rise");
+    let overlapping = "to = '.roll', dead_zone = 0.1, detents = [{ at = 0.52 }]";
+    assert_refused(overlapping, "detents", "overlap");
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
     #[test]
     fn sweep_is_monotonic_and_reaches_both_ends(
-        (low, centre, high) in (0..200, 300..700, 800..1000), dead_zone in 0.0..0.2, invert: bool,
-        curve in prop::option::of(0.0..=1.0), (at, value) in (0.65..0.85, 0.5..1.0), stick: bool,
+        low in 0..200,
+        centre in 300..700,
+        high in 800..1000,
+        dead_zone in 0.0..0.2,
+        curve in prop::option::of(0.0..=1.0),
+        detent_at in 0.65..0.85,
+        detent_value in 0.5..1.0,
+        invert: bool,
+        is_stick: bool,
     ) {
-        let (to, least) = if stick { ("roll", -1.0) } else { ("throttle", 0.0) };
-        let bend = curve.map_or(format!("detents = [{{ at = {at}, value = {value} }}]"), |curve| format!("curve = {curve}"));
-        let text = format!("to = '.{to}', range = [{low}, {high}], centre = {centre}, dead_zone = {dead_zone}, invert = {invert}, {bend}");
-        let mut values = sweep(&text, std::array::from_fn::<_, 201, _>(|step| step as f64 * 5.0));
+        let property = if is_stick { "roll" } else { "throttle" };
+        let min_value = if is_stick { -1.0 } else { 0.0 };
+        let shaping = match curve {
+            Some(curve) => format!("curve = {curve}"),
+            None => format!("detents = [{{ at = {detent_at}, value = {detent_value} }}]"),
+        };
+        let keys = format!(
+            "to = '.{property}', range = [{low}, {high}], centre = {centre}, \
+             dead_zone = {dead_zone}, invert = {invert}, {shaping}"
+        );
+        let raw_positions: [f64; 201] = std::array::from_fn(|step| step as f64 * 5.0);
+        let mut values = sweep(&keys, raw_positions);
         if invert {
             values.reverse();
         }
-        prop_assert!(values.is_sorted() && [values[0], values[200]] == [least, 1.0]);
+        prop_assert!(values.is_sorted());
+        prop_assert_eq!(values[0], min_value);
+        prop_assert_eq!(values[200], 1.0);
     }
 }

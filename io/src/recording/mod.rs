@@ -1,28 +1,25 @@
 //! Recordings: MCAP files that are written from the journal, played back onto a bus, and exported.
-//! `docs/recording.md` describes the format.
+//!
+//! The files beside this one define the format, which `docs/formats.md` describes. `writer` and
+//! `reader` write and read it, and `player` and `export` are built on `reader`.
 
-mod backlog;
-mod cursor;
-mod disk;
+mod clock;
 mod drones;
 mod export;
-mod format;
 mod header;
 mod player;
 mod reader;
-mod recorder;
-mod reorder;
+mod records;
 mod sample;
 mod stored;
-mod survey;
-mod tape;
+mod topic;
+mod writer;
 
-pub use cursor::{Cursor, Item, Lazy};
 pub use drones::DroneSample;
 pub use export::{FOXGLOVE_LIBRARY, to_acmi, to_csv, to_foxglove};
-pub use format::{Frames, Gap, Letter};
 pub use header::{Description, Header, WithheldType};
-pub use player::{Ending, Playback, Player};
-pub use reader::{ReadError, Recording};
-pub use recorder::{Recorder, Written};
+pub use player::{Playback, Player, ReplayEnd};
+pub use reader::{Cursor, Item, Lazy, ReadError, Recording};
+pub use records::{FrameBatch, FrameDigest, Gap, RecordedMessage};
 pub use sample::Sample;
+pub use writer::{Recorder, RecordingSummary};

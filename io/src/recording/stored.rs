@@ -10,57 +10,65 @@ use ironbird_world::store::{Datum, Key};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-/// An attribute is [`EntityId::SIM`]'s.
-pub(super) type Stored = BTreeMap<(EntityId, Key), Datum>;
+/// The name of a stored value. An attribute belongs to [`EntityId::SIM`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct StoredKey {
+    pub(super) entity: EntityId,
+    pub(super) key: Key,
+}
 
-/// The part of a snapshot that has them.
+pub(super) type StoredValues = BTreeMap<StoredKey, Datum>;
+
+/// The part of a snapshot that has the stored values. Each has the fields of a [`SetData`].
 #[derive(Deserialize)]
-pub(super) struct InSnapshot {
+struct SnapshotStore {
     stored: Vec<Map<String, Value>>,
 }
 
-/// What a message does to one value.
+/// The change that a message makes to one stored value, if it makes one.
 pub(super) fn change_in(packet: &Packet<'_>) -> Option<SetData> {
     let entity = EntityId::SIM;
     match packet.name() {
-        AttributeChanged::NAME => packet
-            .decode()
-            .ok()
-            .map(|AttributeChanged { key, value }| SetData { entity, key, value }),
+        AttributeChanged::NAME => {
+            let AttributeChanged { key, value } = packet.decode().ok()?;
+            Some(SetData { entity, key, value })
+        }
         SetAttribute::NAME => {
-            packet.decode().ok().map(|SetAttribute { key, value }| SetData { entity, key, value })
+            let SetAttribute { key, value } = packet.decode().ok()?;
+            Some(SetData { entity, key, value })
         }
         _ => packet.decode().ok(),
     }
 }
 
-/// Whether [`note`] has a use for a message.
-pub(super) fn is_changed_by(packet: &Packet<'_>) -> bool {
+/// Whether [`apply_message`] may change anything for this message.
+pub(super) fn affects_stored_values(packet: &Packet<'_>) -> bool {
     [AttributeChanged::NAME, SetAttribute::NAME, SetData::NAME, EntityRemoved::NAME]
         .contains(&packet.name())
 }
 
-/// Takes a message that clients got.
-pub(super) fn note(stored: &mut Stored, packet: &Packet<'_>) {
+/// Updates `stored` by a message that was delivered to the clients.
+pub(super) fn apply_message(stored: &mut StoredValues, packet: &Packet<'_>) {
     if let Some(SetData { entity, key, value }) = change_in(packet) {
         match value {
-            Some(value) => stored.insert((entity, key), value),
-            None => stored.remove(&(entity, key)),
+            Some(value) => stored.insert(StoredKey { entity, key }, value),
+            None => stored.remove(&StoredKey { entity, key }),
         };
     } else if let Ok(EntityRemoved { entity, .. }) = packet.decode() {
-        stored.retain(|(owner, _), _| *owner != entity);
+        stored.retain(|stored_key, _| stored_key.entity != entity);
     }
 }
 
-impl InSnapshot {
-    /// Each has the fields of the message that sets one.
-    pub(super) fn into_stored(self) -> Stored {
-        let mut stored = Stored::new();
-        for wire in self.stored.iter().filter_map(|entry| encode_json(SetData::NAME, entry).ok()) {
-            if let Ok(packet) = Packet::parse(&wire) {
-                note(&mut stored, &packet);
-            }
+/// Reads the stored values from the JSON of a snapshot, unless it is damaged.
+pub(super) fn values_in_snapshot(json: &[u8]) -> Option<StoredValues> {
+    let snapshot: SnapshotStore = serde_json::from_slice(json).ok()?;
+    let mut stored = StoredValues::new();
+    for fields in &snapshot.stored {
+        if let Ok(wire) = encode_json(SetData::NAME, fields)
+            && let Ok(packet) = Packet::parse(&wire)
+        {
+            apply_message(&mut stored, &packet);
         }
-        stored
     }
+    Some(stored)
 }

@@ -1,4 +1,7 @@
-//! The scenario's `[serial.NAME]` sections.
+//! The scenario's `[serial.NAME]` sections, and the checks that turn one into a driver and a
+//! mapper.
+//!
+//! The doc comments of [`Config`] are the descriptions in the scenario's JSON Schema.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,18 +12,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tracing::warn;
 
-use super::board::Board;
-use super::echo::{self, Echo};
-use super::finder::{Finder, Wanted};
-use super::flightgear::{Definition, Resolved};
-use super::lines::{Lines, is_name};
-use super::mobiflight::MobiFlight;
-use super::output::{Output, OutputKeys};
-use super::pacer::Line;
+use super::driver::Driver;
+use super::finder::{Criteria, Finder};
+use super::output::{NamedOutput, Output};
+use super::output_keys::OutputKeys;
+use super::pacer::LineSettings;
 use super::protocol::Protocol;
-use crate::Wiring;
-use crate::mapping::{Keys, Mapper, SwitchKeys};
+use super::protocol_descriptor::{
+    BuiltProtocol, ProtocolDescriptor, ProtocolOptions, ProtocolSetup,
+};
+use super::protocol_file::Definition;
+use super::registry::{ProtocolChoice, protocol_with_key};
+use crate::mapping::{DeviceRange, Mapper, MappingKeys, SwitchKeys};
 use crate::usb::UsbId;
+use crate::wiring::Wiring;
+
+const DEFAULT_BAUD: u32 = 115_200;
+const DEFAULT_RATE_HZ: f64 = 30.0;
+const MAX_BUFFER_BYTES: usize = 4096;
 
 /// One `[serial.NAME]` section.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -41,7 +50,7 @@ pub struct Config {
     /// Whose panel it is; by default the pilot's.
     role: Option<String>,
     /// What the board speaks.
-    protocol: Dialect,
+    protocol: ProtocolChoice,
     /// Every line has a CRC-8, both ways.
     checksum: bool,
     /// The board sends each `echo=N` back, and that is timed.
@@ -57,179 +66,194 @@ pub struct Config {
     /// The input that is the shift button.
     shift: Option<String>,
     /// By the board's names.
-    inputs: BTreeMap<String, Keys>,
+    inputs: BTreeMap<String, MappingKeys>,
     /// Of several positions.
     switches: BTreeMap<String, SwitchKeys>,
     /// By the board's names.
     outputs: BTreeMap<String, OutputKeys>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Dialect {
-    #[default]
-    Lines,
-    MobiFlight,
-    FlightGear,
+/// The working parts that a valid section gives.
+pub(super) struct CheckedSection {
+    pub(super) driver: Driver,
+    pub(super) mapper: Mapper,
 }
 
 impl Config {
-    /// Whether the board sends only the names that the section maps, so that any other is a slip.
-    pub(super) fn names_all_inputs(&self) -> bool {
-        self.protocol == Dialect::Lines
+    pub(super) fn descriptor(&self) -> &'static ProtocolDescriptor {
+        self.protocol.descriptor
     }
 
-    pub(super) fn lists_inputs(&self) -> bool {
-        self.protocol == Dialect::MobiFlight
+    fn protocol_options(&self) -> ProtocolOptions {
+        ProtocolOptions { checksum: self.checksum, echo: self.echo }
     }
 
-    fn line(&self) -> Result<Line, KeyError> {
-        let buffer = self.buffer.unwrap_or(if self.lists_inputs() { 96 } else { 64 });
-        let line = Line {
-            baud: self.baud.unwrap_or(115_200),
-            buffer,
-            rate_hz: self.rate_hz.unwrap_or(30.0),
-        };
-        require("baud", line.baud, 300..=12_000_000)?;
-        // Half a command would be run as another.
-        require("buffer", buffer, if self.lists_inputs() { 96 } else { 8 }..=4096)?;
-        require("rate_hz", line.rate_hz, 1.0..=1000.0)?;
-        require("boot_s", self.boot_s.unwrap_or(0.0), 0.0..=60.0)?;
-        let misplaced = [
-            ("file", self.file.is_some(), Dialect::FlightGear, "flightgear"),
-            ("checksum", self.checksum, Dialect::Lines, "lines"),
-            ("echo", self.echo, Dialect::Lines, "lines"),
-            ("name", self.name.is_some(), Dialect::MobiFlight, "mobiflight"),
+    /// Refuses a key that belongs to another protocol than the section's.
+    fn check_specific_keys(&self) -> Result<(), KeyError> {
+        let given_keys = [
+            self.file.is_some().then_some("file"),
+            self.checksum.then_some("checksum"),
+            self.echo.then_some("echo"),
+            self.name.is_some().then_some("name"),
         ];
-        if let Some((key, .., name)) =
-            misplaced.into_iter().find(|key| key.1 && key.2 != self.protocol)
-        {
-            return Err(KeyError::at(key, format!("`{key}` is for protocol = \"{name}\"")));
-        } else if self.lists_inputs() && line.baud == 1200 {
-            return Err(KeyError::at("baud", "1200 baud would put the board into its bootloader"));
+        for key in given_keys.into_iter().flatten() {
+            if !self.descriptor().specific_keys.contains(&key)
+                && let Some(other) = protocol_with_key(key)
+            {
+                let message = format!("`{key}` is for protocol = \"{}\"", other.name);
+                return Err(KeyError::at(key, message));
+            }
         }
-        Ok(line)
+        Ok(())
     }
 
-    fn wanted(&self) -> Result<Wanted, KeyError> {
-        let Self { port, usb_id, usb_port, serial, name: board_name, .. } = self.clone();
-        if port.is_none()
-            && usb_id.is_none()
-            && [&usb_port, &serial, &board_name].iter().all(|key| key.is_none())
-        {
+    /// Checks the keys that describe the line and its use.
+    fn line_settings(&self) -> Result<LineSettings, KeyError> {
+        let descriptor = self.descriptor();
+        let baud = self.baud.unwrap_or(DEFAULT_BAUD);
+        let buffer_bytes = self.buffer.unwrap_or(descriptor.default_buffer_bytes);
+        let rate_hz = self.rate_hz.unwrap_or(DEFAULT_RATE_HZ);
+        require("baud", baud, 300..=12_000_000)?;
+        require("buffer", buffer_bytes, descriptor.min_buffer_bytes..=MAX_BUFFER_BYTES)?;
+        require("rate_hz", rate_hz, 1.0..=1000.0)?;
+        require("boot_s", self.boot_s.unwrap_or(0.0), 0.0..=60.0)?;
+        self.check_specific_keys()?;
+        if descriptor.bootloader_baud == Some(baud) {
+            let message = format!("{baud} baud would put the board into its bootloader");
+            return Err(KeyError::at("baud", message));
+        }
+        Ok(LineSettings { baud, buffer_bytes, rate_hz })
+    }
+
+    /// Checks the keys that say which board the section is for.
+    fn search_criteria(&self) -> Result<Criteria, KeyError> {
+        let identifies_a_board = self.port.is_some()
+            || self.usb_id.is_some()
+            || self.usb_port.is_some()
+            || self.serial.is_some()
+            || self.name.is_some();
+        if !identifies_a_board {
             return Err(KeyError::here(
                 "this table needs the key `port`, or `serial`, `usb_id` or `usb_port`",
             ));
         }
-        let (board_serial, usb_serial) =
-            if self.lists_inputs() { (serial, None) } else { (None, serial) };
-        Ok(Wanted { port, usb_id, usb_port, usb_serial, board_name, board_serial })
-    }
-
-    fn control(&self, name: &str) -> Result<String, KeyError> {
-        match self.protocol {
-            Dialect::Lines if !is_name(name) => Err(KeyError::here(
-                "a name is 1 to 64 bytes, without `=` or spaces, in the protocol `lines`; a MobiFlight board needs protocol = \"mobiflight\"",
-            )),
-            _ if self.echo && name == echo::NAME => {
-                Err(KeyError::here("with `echo = true` this name is taken"))
-            }
-            _ => Ok(name.into()),
+        let mut criteria = Criteria {
+            port: self.port.clone(),
+            usb_id: self.usb_id,
+            usb_port: self.usb_port.clone(),
+            usb_serial: None,
+            board_name: self.name.clone(),
+            board_serial: None,
+            has_handshake: self.descriptor().has_handshake,
+        };
+        if criteria.has_handshake {
+            criteria.board_serial = self.serial.clone();
+        } else {
+            criteria.usb_serial = self.serial.clone();
         }
+        Ok(criteria)
     }
 
-    fn mapper(&self, inputs: &BTreeMap<String, Keys>, wiring: &Wiring) -> Result<Mapper, KeyError> {
-        let (role, mut mapper) = (wiring.role(self.role.as_ref())?, Mapper::default());
-        let find = |path: &str| wiring.find(path, role);
-        if let Some(name) = &self.shift {
-            self.control(name)
-                .and_then(|name| mapper.shift_with(&name))
+    /// Returns the name of an input or an output, unless the protocol cannot carry it.
+    fn checked_name(&self, name: &str) -> Result<String, KeyError> {
+        (self.descriptor().check_name)(name, self.protocol_options())?;
+        Ok(name.into())
+    }
+
+    fn build_mapper(
+        &self,
+        inputs: &BTreeMap<String, MappingKeys>,
+        wiring: &Wiring,
+    ) -> Result<Mapper, KeyError> {
+        let role = wiring.role(self.role.as_deref())?;
+        let find_target = |path: &str| wiring.find_target(path, role);
+        let mut mapper = Mapper::default();
+        if let Some(key) = &self.shift {
+            self.checked_name(key)
+                .and_then(|name| mapper.set_shift_button(&name))
                 .map_err(within(&["shift"]))?;
         }
-        for (name, keys) in inputs {
-            let mapped = self.control(name).and_then(|name| mapper.map(&name, keys, &find, false));
-            mapped.map_err(within(&["inputs", name]))?;
+        for (key, keys) in inputs {
+            self.checked_name(key)
+                .and_then(|name| {
+                    mapper.add_mapping(&name, keys, &find_target, DeviceRange::Unknown)
+                })
+                .map_err(within(&["inputs", key]))?;
         }
         for (name, keys) in &self.switches {
-            let added = mapper.add_switch(name, keys, &find, |name| self.control(name));
-            added.map_err(within(&["switches", name]))?;
+            mapper
+                .add_switch(name, keys, &find_target, |contact| self.checked_name(contact))
+                .map_err(within(&["switches", name]))?;
         }
         Ok(mapper)
     }
 
-    fn protocol(
+    fn build_output(
+        &self,
+        name: &str,
+        keys: &OutputKeys,
+        wiring: &Wiring,
+    ) -> Result<NamedOutput, KeyError> {
+        let name = self.checked_name(name)?;
+        Ok(NamedOutput { name, output: Output::new(keys, &wiring.directory)? })
+    }
+
+    fn build_protocol(
         &self,
         title: &str,
         definition: Option<Definition>,
         wiring: &Wiring,
-    ) -> Result<(Box<dyn Protocol>, Mapper), KeyError> {
-        let output = |(name, keys): (&String, _)| {
-            let output = self
-                .control(name)
-                .and_then(|name| Ok((name, Output::new(keys, &wiring.directory)?)));
-            output.map_err(within(&["outputs", name]))
+    ) -> Result<BuiltProtocol, KeyError> {
+        let mut outputs = Vec::new();
+        for (name, keys) in &self.outputs {
+            outputs
+                .push(self.build_output(name, keys, wiring).map_err(within(&["outputs", name]))?);
+        }
+        let switch_contacts = self.switches.values().flat_map(|switch| switch.positions.keys());
+        (self.descriptor().build)(ProtocolSetup {
+            title,
+            options: self.protocol_options(),
+            definition,
+            role: self.role.as_deref(),
+            inputs: self.inputs.clone(),
+            contacts: switch_contacts.chain(&self.shift).cloned().collect(),
+            outputs,
+            wiring,
+        })
+    }
+
+    fn warn_if_line_is_overloaded(&self, title: &str, protocol: &dyn Protocol, line: LineSettings) {
+        let LineSettings { baud, rate_hz, .. } = line;
+        let needed_bytes_per_s = protocol.bytes_per_s(rate_hz);
+        let carried_bytes_per_s = line.bytes_per_s();
+        if needed_bytes_per_s <= carried_bytes_per_s {
+            return;
+        }
+        let outcome = if self.descriptor().keeps_up_with_line {
+            let achieved_hz = rate_hz * carried_bytes_per_s / needed_bytes_per_s;
+            format!("{achieved_hz:.1} times a second, not {rate_hz}. Raise `baud`, or lower")
+        } else {
+            format!("less often than {rate_hz} times a second. Lower")
         };
-        let outputs = self.outputs.iter().map(output).collect::<Result<_, _>>()?;
-        let protocol: Box<dyn Protocol> = match self.protocol {
-            Dialect::Lines => Box::new(Lines {
-                outputs,
-                checksum: self.checksum,
-                echo: self.echo.then(Echo::default),
-            }),
-            Dialect::MobiFlight => Box::new(MobiFlight::new(outputs)),
-            Dialect::FlightGear => {
-                let definition = definition
-                    .ok_or(KeyError::here("this table needs the key `file`, the protocol's XML"))?;
-                let entity =
-                    wiring.role(self.role.as_ref())?.map(|role| role.entity).or(wiring.flown);
-                let contacts = self.switches.values().flat_map(|switch| switch.positions.keys());
-                let contacts: Vec<_> = contacts.chain(&self.shift).cloned().collect();
-                let Resolved { protocol, inputs, unmapped } = definition.resolve(
-                    self.inputs.clone(),
-                    &contacts,
-                    outputs,
-                    (entity, &wiring.directory),
-                )?;
-                if !unmapped.is_empty() {
-                    let nodes = unmapped.join(", ").escape_debug().to_string();
-                    warn!(
-                        "{title}: these are ignored or sent as 0 until `inputs` or `outputs` maps them: {nodes}"
-                    );
-                }
-                return Ok((Box::new(protocol), self.mapper(&inputs, wiring)?));
-            }
-        };
-        Ok((protocol, self.mapper(&self.inputs, wiring)?))
+        warn!(
+            "{title} asks for about {needed_bytes_per_s:.0} bytes a second, and {baud} baud \
+             carries {carried_bytes_per_s:.0}: its outputs will change {outcome} `rate_hz`"
+        );
     }
 
     /// Checks the section, and warns of what will work badly. No port is opened.
-    pub(super) fn build(
+    pub(super) fn check(
         &self,
         title: &str,
         definition: Option<Definition>,
         wiring: &Wiring,
-    ) -> Result<(Board, Mapper), KeyError> {
-        let line = self.line()?;
-        let finder = Finder::new(self.wanted()?, line.baud, wiring.sightings.clone());
-        let (protocol, mapper) = self.protocol(title, definition, wiring)?;
-        let asked = protocol.bytes_per_s(line.rate_hz);
-        let carried = line.bytes_per_s();
-        if asked > carried {
-            let Line { baud, rate_hz, .. } = line;
-            // A MobiFlight board is slower than its line, by how much only a run can measure.
-            let outcome = match self.protocol {
-                Dialect::MobiFlight => format!("less often than {rate_hz} times a second. Lower"),
-                Dialect::Lines | Dialect::FlightGear => format!(
-                    "{:.1} times a second, not {rate_hz}. Raise `baud`, or lower",
-                    rate_hz * carried / asked
-                ),
-            };
-            warn!(
-                "{title} asks for about {asked:.0} bytes a second, and {baud} baud carries \
-                 {carried:.0}: its outputs will change {outcome} `rate_hz`"
-            );
-        }
-        let boot = self.boot_s.map(Duration::from_secs_f64);
-        Ok((Board::new(protocol, finder, line, boot, self.lists_inputs()), mapper))
+    ) -> Result<CheckedSection, KeyError> {
+        let line = self.line_settings()?;
+        let finder = Finder::new(self.search_criteria()?, line.baud, wiring.sightings.clone());
+        let BuiltProtocol { protocol, inputs } = self.build_protocol(title, definition, wiring)?;
+        let mapper = self.build_mapper(&inputs, wiring)?;
+        self.warn_if_line_is_overloaded(title, &*protocol, line);
+        let boot_time = self.boot_s.map(Duration::from_secs_f64);
+        Ok(CheckedSection { driver: Driver::new(protocol, finder, line, boot_time), mapper })
     }
 }

@@ -1,66 +1,91 @@
-//! Cuts a stream into records, in bounded memory.
+//! Cuts a stream of bytes into records, in bounded memory.
 
 use std::time::{Duration, Instant};
 
-/// A record whose sender has been silent for this long will not be finished.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A record is taken to have been broken off once its sender has been silent for this long.
+const RECORD_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// What is found in a stream.
+/// What a framer finds in a stream.
 #[derive(Debug, PartialEq)]
-pub(super) enum Piece<'a> {
-    /// A record that is not blank, and the byte that ended it.
-    Whole(&'a [u8], u8),
-    /// The start of one that is over the limit. The rest of it is passed over.
-    Endless(&'a [u8]),
-    /// One that was broken off.
-    Partial(&'a [u8]),
+pub(super) enum Framed<'a> {
+    /// A complete record that is not blank, and the byte that ended it.
+    Record { bytes: &'a [u8], terminator: u8 },
+    /// The start of a record that is too long. The rest of that record is skipped.
+    Overlong(&'a [u8]),
+    /// The start of a record that was broken off.
+    Truncated(&'a [u8]),
 }
 
+/// Collects bytes until a terminator completes a record.
 pub(super) struct Framer {
-    /// Any of them ends a record.
-    ends: &'static [u8],
-    limit: usize,
+    /// Any one of these bytes ends a record.
+    terminators: &'static [u8],
+    max_record_bytes: usize,
     record: Vec<u8>,
-    skipping: bool,
-    heard: Option<Instant>,
+    /// Whether the rest of an overlong record is being skipped.
+    is_skipping: bool,
+    received_at: Option<Instant>,
 }
 
-/// A record without the rubbish that a board's reset leaves on the line before it.
-pub(super) fn after_noise(record: &[u8]) -> &[u8] {
-    let is_text = str::from_utf8(record).is_ok();
+/// Returns a record without the noise that a board's reset leaves on the line before it.
+pub(super) fn strip_leading_noise(record: &[u8]) -> &[u8] {
+    let is_utf8 = str::from_utf8(record).is_ok();
     let is_noise =
-        |byte: &&u8| byte.is_ascii_control() && **byte != b'\t' || !byte.is_ascii() && !is_text;
-    &record[record.iter().take_while(is_noise).count()..]
+        |byte: u8| (byte.is_ascii_control() && byte != b'\t') || (!byte.is_ascii() && !is_utf8);
+    let noise_bytes = record.iter().take_while(|&&byte| is_noise(byte)).count();
+    &record[noise_bytes..]
 }
 
 impl Framer {
-    pub(super) fn new(ends: &'static [u8], limit: usize) -> Self {
-        Self { ends, limit, record: Vec::new(), skipping: false, heard: None }
+    pub(super) fn new(terminators: &'static [u8], max_record_bytes: usize) -> Self {
+        Self {
+            terminators,
+            max_record_bytes,
+            record: Vec::new(),
+            is_skipping: false,
+            received_at: None,
+        }
     }
 
-    /// Takes any piece of the stream, which may be empty.
-    pub(super) fn feed(&mut self, bytes: &[u8], now: Instant, mut found: impl FnMut(Piece<'_>)) {
-        // Only a read that finds nothing shows silence; one that is late does not.
+    fn is_record_blank(&self) -> bool {
+        self.record.trim_ascii().is_empty()
+    }
+
+    fn start_next_record(&mut self) {
+        self.record.clear();
+        self.is_skipping = false;
+    }
+
+    /// Takes the bytes of one read, which may be none, and passes what they complete to
+    /// `on_framed`.
+    pub(super) fn feed(
+        &mut self,
+        bytes: &[u8],
+        now: Instant,
+        mut on_framed: impl FnMut(Framed<'_>),
+    ) {
+        // Only a read that finds nothing proves silence. A late read may find bytes that have
+        // waited.
         if !bytes.is_empty() {
-            self.heard = Some(now);
-        } else if self.heard.take_if(|heard| now - *heard > PATIENCE).is_some() {
-            if !self.record.trim_ascii().is_empty() {
-                found(Piece::Partial(&self.record));
+            self.received_at = Some(now);
+        } else if self.received_at.is_some_and(|time| now - time > RECORD_TIMEOUT) {
+            self.received_at = None;
+            if !self.is_record_blank() {
+                on_framed(Framed::Truncated(&self.record));
             }
-            (self.record, self.skipping) = Default::default();
+            self.start_next_record();
         }
         for &byte in bytes {
-            if self.ends.contains(&byte) {
-                if !self.record.trim_ascii().is_empty() {
-                    found(Piece::Whole(&self.record, byte));
+            if self.terminators.contains(&byte) {
+                if !self.is_record_blank() {
+                    on_framed(Framed::Record { bytes: &self.record, terminator: byte });
                 }
+                self.start_next_record();
+            } else if self.record.len() == self.max_record_bytes {
+                on_framed(Framed::Overlong(&self.record));
                 self.record.clear();
-                self.skipping = false;
-            } else if self.record.len() == self.limit {
-                found(Piece::Endless(&self.record));
-                self.record.clear();
-                self.skipping = true;
-            } else if !self.skipping {
+                self.is_skipping = true;
+            } else if !self.is_skipping {
                 self.record.push(byte);
             }
         }
@@ -71,20 +96,27 @@ impl Framer {
 mod tests {
     use super::*;
 
-    #[test]
-    fn endless_and_broken_records_are_told_once_and_spoil_no_other() {
-        let (mut framer, start, mut found) = (Framer::new(b"\r\n", 4), Instant::now(), Vec::new());
-        for (bytes, second) in
-            [("ab\r\n \nabcdefghijklm\nc", 0), ("d\nef", 9), ("", 11), ("g\n", 11)]
-        {
-            framer.feed(bytes.as_bytes(), start + Duration::from_secs(second), |piece| {
-                found.push(match piece {
-                    Piece::Whole(bytes, _) => bytes.escape_ascii().to_string(),
-                    Piece::Endless(bytes) => format!("{}...", bytes.escape_ascii()),
-                    Piece::Partial(bytes) => format!("{}?", bytes.escape_ascii()),
-                });
-            });
+    fn describe(framed: &Framed<'_>) -> String {
+        match framed {
+            Framed::Record { bytes, .. } => bytes.escape_ascii().to_string(),
+            Framed::Overlong(bytes) => format!("{}...", bytes.escape_ascii()),
+            Framed::Truncated(bytes) => format!("{}?", bytes.escape_ascii()),
         }
+    }
+
+    #[test]
+    fn overlong_and_truncated_records_are_reported_once_and_spoil_no_other() {
+        let mut framer = Framer::new(b"\r\n", 4);
+        let start = Instant::now();
+        let mut found = Vec::new();
+        let mut feed_at = |time_s, text: &str| {
+            let now = start + Duration::from_secs(time_s);
+            framer.feed(text.as_bytes(), now, |framed| found.push(describe(&framed)));
+        };
+        feed_at(0, "ab\r\n \nabcdefghijklm\nc");
+        feed_at(9, "d\nef");
+        feed_at(11, "");
+        feed_at(11, "g\n");
         assert_eq!(found, ["ab", "abcd...", "cd", "ef?", "g"]);
     }
 }

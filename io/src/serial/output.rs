@@ -1,281 +1,285 @@
-//! What one of a board's outputs shows, in any protocol.
+//! Works out what one of a board's outputs shows, whatever the protocol.
 
-use ironbird_world::config::{KeyError, require};
+use ironbird_world::config::KeyError;
+use ironbird_world::number_format::{default_decimals, fixed, full_turn, north_as_zero};
 use ironbird_world::property::{Directory, Kind, Property};
-use ironbird_world::template::{Template, Values, default_decimals, fixed, north_as_zero, turn_of};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use ironbird_world::template::{ReadValue, Template};
 
-use crate::mapping::{Amount, factor, interpolate};
+use super::output_keys::OutputKeys;
+use crate::mapping::{Amount, interpolate, unit_factor};
 
-/// A lamp is taken to change no more often than this.
-const BLINK_HZ: f64 = 5.0;
+/// Estimates of the line's load assume that a lamp changes no more often than this.
+const MAX_LAMP_RATE_HZ: f64 = 5.0;
+/// The value that estimates of the line's load assume for a property that has no limits.
+const TYPICAL_UNLIMITED_VALUE: f64 = 100.0;
+/// What a lamp test shows on a numeric output that has no limits. An 8 lights every segment.
+const LAMP_TEST_NUMBER: f64 = 88.0;
+/// How many 8s a lamp test shows on a text output.
+const LAMP_TEST_CHARACTERS: usize = 16;
 
-/// What a board is to show.
+/// Where a board's outputs take their values from.
 #[derive(Clone, Copy)]
-pub(super) enum View<'a> {
-    Live(Values<'a>),
-    /// The lamp test has come to this output, and all others are dark.
-    Test(usize),
+pub(super) enum OutputSource<'a> {
+    /// The outputs show the simulation's properties.
+    Live(ReadValue<'a>),
+    /// The output with this index is lit, and all others are dark.
+    LampTest { lit_output: usize },
+    /// Every output is dark or at rest.
     Dark,
 }
 
 /// What one output is to show.
 #[derive(Debug, PartialEq)]
-pub(super) enum Shown {
+pub(super) enum OutputValue {
     Number(f64),
+    /// The rows of a text.
     Text(Vec<String>),
+    /// The output is being tested: a lamp is on, and a gauge is at full scale.
     Lit,
+    /// The output is off: a lamp is dark, and a gauge is at rest.
     Dark,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[serde(expecting = "a table such as { from = \"ownship.airspeed_mps\" }")]
-pub(super) struct OutputKeys {
-    /// A property.
-    from: Option<String>,
-    /// Instead of `from`: a string or a list of rows, with values such as `{ownship.altitude_msl_m ft 5.0}`.
-    #[schemars(with = "serde_json::Value")]
-    text: Option<toml::Value>,
-    /// The board's, such as `kt` or `ft`.
-    unit: Option<String>,
-    /// By default 2, or 0 for switches and counts.
-    decimals: Option<u8>,
-    /// Makes a lamp that is lit above this.
-    above: Option<f64>,
-    /// Makes a lamp that is lit below this.
-    below: Option<f64>,
-    /// A gauge's face, as pairs of value and output.
-    scale: Vec<[f64; 2]>,
-    /// What it is given on exit.
-    pub(super) off: Option<Amount>,
-    /// The scale goes round.
-    pub(super) wrap: bool,
-    /// Of a 7-segment display.
-    pub(super) digits: Option<u8>,
-    /// Of a 7-segment display, 1 to 16.
-    pub(super) brightness: Option<u8>,
-    /// How long a stepper is given to find its home switch; by default 12, or more for a long scale.
-    pub(super) home_s: Option<f64>,
-    /// Of a stepper, as its firmware takes it.
-    pub(super) speed: Option<u16>,
-    /// Of a stepper, as its firmware takes it.
-    pub(super) acceleration: Option<u16>,
+/// The numbers at the two ends of an output's range.
+#[derive(Clone, Copy)]
+pub(super) struct OutputRange {
+    pub(super) low: f64,
+    pub(super) high: f64,
 }
 
 #[derive(Clone, Debug)]
-enum Source {
-    /// With the property's units in one of the board's.
-    Property(Box<Property>, f64),
-    Rows(Vec<Template>),
+enum Content {
+    /// One property. `unit_factor` of its units make one of the board's.
+    Property { property: Box<Property>, unit_factor: f64 },
+    /// A template for each row of a text.
+    Text(Vec<Template>),
 }
 
+/// The checked mapping of one output.
 #[derive(Clone, Debug)]
 pub(super) struct Output {
-    source: Source,
+    content: Content,
     pub(super) keys: OutputKeys,
 }
 
-/// A value that takes about as many bytes as the property's usually do.
-pub(super) fn middling(property: &Property) -> Option<f64> {
-    Some(if property.info.has_ends() { property.info.max } else { 100.0 })
+/// An entry of a section's `outputs` table.
+pub(super) struct NamedOutput {
+    pub(super) name: String,
+    pub(super) output: Output,
 }
 
-impl View<'_> {
-    /// For the output at `place`, which may have no mapping.
-    pub(super) fn shown(self, place: usize, output: Option<&Output>) -> Shown {
-        match (self, output) {
-            (Self::Live(values), Some(output)) => output.live(values).unwrap_or(Shown::Dark),
-            (Self::Test(lit), _) if lit == place => Shown::Lit,
-            _ => Shown::Dark,
-        }
-    }
+/// A value that takes about as many bytes as the property's values usually do.
+pub(super) fn typical_value(property: &Property) -> Option<f64> {
+    Some(if property.info.has_ends() { property.info.max } else { TYPICAL_UNLIMITED_VALUE })
 }
 
-impl OutputKeys {
-    fn rows(text: &toml::Value, directory: &Directory) -> Result<Source, String> {
-        let rows = text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice);
-        let rows = rows.iter().map(|row| {
-            Template::new(row.as_str().ok_or("it must be a string, or a list of rows")?, directory)
-        });
-        rows.collect::<Result<_, _>>().map(Source::Rows)
+/// Parses a `text` key, which is one row or a list of rows.
+fn parse_rows(text: &toml::Value, directory: &Directory) -> Result<Vec<Template>, String> {
+    let rows = text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice);
+    let mut templates = Vec::new();
+    for row in rows {
+        let row = row.as_str().ok_or("it must be a string, or a list of rows")?;
+        templates.push(Template::new(row, directory)?);
     }
+    Ok(templates)
+}
 
-    fn check(&self) -> Result<(), KeyError> {
-        let in_order = self.scale.windows(2).all(|pair| pair[0][0] < pair[1][0]);
-        let modest = self.scale.as_flattened().iter().all(|number| number.abs() <= 1e12);
-        if self.scale.len() == 1 || !in_order || !modest {
-            return Err(KeyError::at(
-                "scale",
-                "give two or more pairs of [value, output], with the values rising",
-            ));
-        } else if self.wrap && self.scale.is_empty() {
-            return Err(KeyError::at("wrap", "`wrap` needs a `scale` that covers one turn"));
+impl OutputSource<'_> {
+    /// The value of the output at `index`. `output` is its mapping, if it has one.
+    pub(super) fn value_of(self, index: usize, output: Option<&Output>) -> OutputValue {
+        match self {
+            Self::Live(read_value) => {
+                output.and_then(|output| output.evaluate(read_value)).unwrap_or(OutputValue::Dark)
+            }
+            Self::LampTest { lit_output } if lit_output == index => OutputValue::Lit,
+            Self::LampTest { .. } | Self::Dark => OutputValue::Dark,
         }
-        require("decimals", self.decimals.unwrap_or(0), 0..=9)?;
-        require("above", self.above.unwrap_or(0.0), f64::MIN..=f64::MAX)?;
-        require("below", self.below.unwrap_or(0.0), f64::MIN..=f64::MAX)?;
-        require("digits", self.digits.unwrap_or(1), 1..=8)?;
-        require("brightness", self.brightness.unwrap_or(1), 1..=16)?;
-        require("home_s", self.home_s.unwrap_or(0.0), 0.0..=60.0)?;
-        require("speed", self.speed.unwrap_or(1), 1..=30_000)?;
-        require("acceleration", self.acceleration.unwrap_or(1), 1..=30_000)
     }
 }
 
 impl Output {
     pub(super) fn new(keys: &OutputKeys, directory: &Directory) -> Result<Self, KeyError> {
         keys.check()?;
-        let source = match (&keys.from, &keys.text) {
+        let content = match (&keys.from, &keys.text) {
             (Some(path), None) => {
-                let property = directory.find(path).map_err(|why| KeyError::at("from", why))?;
-                let factor = factor(keys.unit.as_ref(), property.info.unit.as_str())?;
-                Source::Property(property.clone().into(), factor)
+                let property = directory.find(path).map_err(|error| KeyError::at("from", error))?;
+                let unit_factor = unit_factor(keys.unit.as_deref(), property.info.unit.as_str())?;
+                Content::Property { property: Box::new(property.clone()), unit_factor }
             }
             (None, Some(text)) => {
-                OutputKeys::rows(text, directory).map_err(|why| KeyError::at("text", why))?
+                let rows =
+                    parse_rows(text, directory).map_err(|error| KeyError::at("text", error))?;
+                Content::Text(rows)
             }
             _ => {
-                return Err(KeyError::here(
-                    "this table needs the key `from` or `text`, and not both",
-                ));
+                let message = "this table needs the key `from` or `text`, and not both";
+                return Err(KeyError::here(message));
             }
         };
-        Ok(Self { source, keys: keys.clone() })
+        Ok(Self { content, keys: keys.clone() })
     }
 
-    /// A property, in units of `factor`.
-    pub(super) fn of(property: &Property, factor: f64) -> Self {
+    /// An output that shows a property as it is. `unit_factor` of its units make one of the
+    /// board's.
+    pub(super) fn of_property(property: &Property, unit_factor: f64) -> Self {
         Self {
-            source: Source::Property(property.clone().into(), factor),
+            content: Content::Property { property: Box::new(property.clone()), unit_factor },
             keys: OutputKeys::default(),
         }
     }
 
     pub(super) fn is_text(&self) -> bool {
-        matches!(self.source, Source::Rows(_))
+        matches!(self.content, Content::Text(_))
     }
 
-    fn has_threshold(&self) -> bool {
-        self.keys.above.or(self.keys.below).is_some()
+    /// Looks `value` up on the gauge's `scale`, if there is one.
+    fn apply_scale(&self, value: f64) -> f64 {
+        let scale = &self.keys.scale;
+        let [[first, _], .., [last, _]] = scale[..] else { return value };
+        if self.keys.wrap {
+            return interpolate(scale, first + (value - first).rem_euclid(last - first));
+        }
+        interpolate(scale, value)
     }
 
-    fn live(&self, values: Values<'_>) -> Option<Shown> {
-        let mut number = match &self.source {
-            Source::Property(property, factor) => values(property)? / factor,
-            Source::Rows(rows) => {
-                return Some(Shown::Text(rows.iter().map(|row| row.render(values)).collect()));
+    /// The output's live value. It is `None` if the property has no finite value.
+    fn evaluate(&self, read_value: ReadValue<'_>) -> Option<OutputValue> {
+        let mut value = match &self.content {
+            Content::Property { property, unit_factor } => read_value(property)? / unit_factor,
+            Content::Text(rows) => {
+                return Some(OutputValue::Text(
+                    rows.iter().map(|row| row.render(read_value)).collect(),
+                ));
             }
         };
-        let OutputKeys { above, below, ref scale, wrap, .. } = self.keys;
-        if self.has_threshold() {
-            number = (above.is_none_or(|above| number > above)
-                && below.is_none_or(|below| number < below))
-            .into();
+        if self.keys.has_threshold() {
+            value = self.keys.is_within_thresholds(value).into();
         }
-        if let [[first, _], .., [last, _]] = scale[..] {
-            number = interpolate(
-                scale,
-                if wrap { first + (number - first).rem_euclid(last - first) } else { number },
-            );
-        }
-        number.is_finite().then_some(Shown::Number(number))
+        let scaled = self.apply_scale(value);
+        scaled.is_finite().then_some(OutputValue::Number(scaled))
     }
 
-    /// The least and the most that it gives with no `scale`, if they are known.
-    pub(super) fn ends(&self) -> Option<[f64; 2]> {
-        match &self.source {
-            _ if !self.keys.scale.is_empty() => None,
-            _ if self.has_threshold() => Some([0.0, 1.0]),
-            Source::Property(property, factor) if property.info.has_ends() => {
-                Some([property.info.min / factor, property.info.max / factor])
-            }
-            // A share, such as the gear's extension.
-            Source::Property(property, factor) if property.info.unit.as_str().is_empty() => {
-                Some([0.0, 1.0 / factor])
-            }
-            _ => None,
+    /// The range of an output that has no `scale`, if that range is known.
+    pub(super) fn unscaled_range(&self) -> Option<OutputRange> {
+        if !self.keys.scale.is_empty() {
+            return None;
         }
+        if self.keys.has_threshold() {
+            return Some(OutputRange { low: 0.0, high: 1.0 });
+        }
+        let Content::Property { property, unit_factor } = &self.content else { return None };
+        let info = &property.info;
+        if info.has_ends() {
+            return Some(OutputRange { low: info.min / unit_factor, high: info.max / unit_factor });
+        }
+        // A property with no unit is a fraction, such as the extension of the gear.
+        let is_fraction = info.unit.as_str().is_empty();
+        is_fraction.then_some(OutputRange { low: 0.0, high: 1.0 / unit_factor })
     }
 
-    /// The least and the most that its `scale` gives, if it has one.
-    pub(super) fn scale_ends(&self) -> Option<[f64; 2]> {
-        let outputs = self.keys.scale.iter().map(|[_, output]| *output);
-        Some([outputs.clone().reduce(f64::min)?, outputs.reduce(f64::max)?])
+    /// The lowest and the highest output of the `scale`, if there is one.
+    pub(super) fn scale_range(&self) -> Option<OutputRange> {
+        let outputs = self.keys.scale.iter().map(|&[_, output]| output);
+        Some(OutputRange {
+            low: outputs.clone().reduce(f64::min)?,
+            high: outputs.reduce(f64::max)?,
+        })
     }
 
-    /// How much its number grows in one turn of a dial that goes round.
-    pub(super) fn turn(&self) -> Option<f64> {
-        let turn = self.keys.scale.last()?[1] - self.keys.scale.first()?[1];
+    /// How much the output grows in one turn, if its dial goes all the way round.
+    pub(super) fn full_turn(&self) -> Option<f64> {
+        let [[_, first], .., [_, last]] = self.keys.scale[..] else { return None };
+        let turn = last - first;
         (self.keys.wrap && turn.is_normal()).then_some(turn.abs())
     }
 
-    /// For an output that takes a number. Dark is where a gauge rests, and lit its full scale.
-    pub(super) fn number(&self, shown: &Shown) -> f64 {
-        let OutputKeys { off, ref scale, .. } = self.keys;
-        match (shown, scale.last()) {
-            (&Shown::Number(number), _) => number,
-            // A whole turn would be no move at all.
-            (Shown::Lit, Some(last)) if self.keys.wrap => {
-                scale[0][1] + (last[1] - scale[0][1]) / 4.0
-            }
-            (Shown::Lit, Some(last)) => last[1],
-            (Shown::Lit, None) => self.ends().map_or(88.0, |[low, high]| low.max(high)),
-            (_, last) => off.map_or(last.map_or(0.0, |_| interpolate(scale, 0.0)), |off| off.0),
+    /// The number that a lamp test shows, which is the output's full scale.
+    fn lamp_test_number(&self) -> f64 {
+        match self.keys.scale[..] {
+            // A whole turn would look like no move at all, so a dial that wraps turns a quarter.
+            [[_, first], .., [_, last]] if self.keys.wrap => first + (last - first) / 4.0,
+            [.., [_, last]] => last,
+            [] => self.unscaled_range().map_or(LAMP_TEST_NUMBER, |range| range.low.max(range.high)),
+        }
+    }
+
+    /// The number at which a gauge rests while the output is dark.
+    fn rest_number(&self) -> f64 {
+        match self.keys.off {
+            Some(Amount(off)) => off,
+            None if self.keys.scale.is_empty() => 0.0,
+            None => interpolate(&self.keys.scale, 0.0),
+        }
+    }
+
+    /// Converts `value` for a device that takes a number.
+    pub(super) fn to_number(&self, value: &OutputValue) -> f64 {
+        match value {
+            OutputValue::Number(number) => *number,
+            OutputValue::Lit => self.lamp_test_number(),
+            OutputValue::Text(_) | OutputValue::Dark => self.rest_number(),
         }
     }
 
     fn decimals(&self) -> u8 {
-        self.keys.decimals.unwrap_or(match &self.source {
-            Source::Property(property, _) if !self.has_threshold() => default_decimals(property),
+        let default = match &self.content {
+            Content::Property { property, .. } if !self.keys.has_threshold() => {
+                default_decimals(property)
+            }
             _ => 0,
-        })
-    }
-
-    fn text_of(&self, number: f64, decimals: u8) -> String {
-        let turn = match &self.source {
-            Source::Property(property, factor) if self.keys.scale.is_empty() => {
-                turn_of(property, *factor)
-            }
-            _ => None,
         };
-        fixed(turn.map_or(number, |turn| north_as_zero(number, turn, decimals)), 0, decimals, false)
+        self.keys.decimals.unwrap_or(default)
     }
 
-    /// A number on so many `digits`. Decimals that were not asked for give way.
-    pub(super) fn within(&self, number: f64, digits: usize) -> String {
-        let least = self.keys.decimals.unwrap_or(0);
-        let mut texts = (least..=self.decimals()).rev().map(|places| self.text_of(number, places));
-        let fitting = texts.find(|text| text.replace('.', "").len() <= digits);
-        fitting.unwrap_or_else(|| "-".repeat(digits))
+    /// Formats a number. A heading that rounds up to a full turn is shown as 0.
+    fn format_number(&self, mut number: f64, decimals: u8) -> String {
+        if let Content::Property { property, unit_factor } = &self.content
+            && self.keys.scale.is_empty()
+            && let Some(turn) = full_turn(property, *unit_factor)
+        {
+            number = north_as_zero(number, turn, decimals);
+        }
+        fixed(number, decimals)
     }
 
-    /// For an output that takes text.
-    pub(super) fn rows(&self, shown: Shown) -> Vec<String> {
-        match (&self.source, shown) {
-            (_, Shown::Text(rows)) => rows,
-            (Source::Property(..), shown) => {
-                vec![self.text_of(self.number(&shown), self.decimals())]
+    /// Formats a number for a display of so many `digits`. Decimals that the rig file did not ask
+    /// for are dropped to make room, and a number that is still too long is shown as dashes.
+    pub(super) fn format_to_width(&self, number: f64, digits: usize) -> String {
+        let min_decimals = self.keys.decimals.unwrap_or(0);
+        for decimals in (min_decimals..=self.decimals()).rev() {
+            let text = self.format_number(number, decimals);
+            if text.replace('.', "").len() <= digits {
+                return text;
             }
-            (_, Shown::Lit) => vec!["8".repeat(16)],
-            _ => Vec::new(),
+        }
+        "-".repeat(digits)
+    }
+
+    /// Converts `value` for a device that takes rows of text.
+    pub(super) fn to_rows(&self, value: OutputValue) -> Vec<String> {
+        match value {
+            OutputValue::Text(rows) => rows,
+            _ if !self.is_text() => {
+                vec![self.format_number(self.to_number(&value), self.decimals())]
+            }
+            OutputValue::Lit => vec!["8".repeat(LAMP_TEST_CHARACTERS)],
+            OutputValue::Number(_) | OutputValue::Dark => Vec::new(),
         }
     }
 
-    /// How often it may change, when it is looked at `rate_hz` times a second.
-    pub(super) fn changes_hz(&self, rate_hz: f64) -> f64 {
-        let is_lamp = match &self.source {
-            Source::Property(property, _) => {
-                property.info.kind() == Kind::Bool || self.has_threshold()
+    /// How often the output may change, when it is evaluated `rate_hz` times a second.
+    pub(super) fn change_rate_hz(&self, rate_hz: f64) -> f64 {
+        let changes_rarely = match &self.content {
+            Content::Property { property, .. } => {
+                property.info.kind() == Kind::Bool || self.keys.has_threshold()
             }
-            Source::Rows(rows) => rows.iter().all(Template::is_fixed),
+            Content::Text(rows) => rows.iter().all(Template::is_constant),
         };
-        if is_lamp { rate_hz.min(BLINK_HZ) } else { rate_hz }
+        if changes_rarely { rate_hz.min(MAX_LAMP_RATE_HZ) } else { rate_hz }
     }
 
-    /// The text that it gives for a middling value.
-    pub(super) fn usual_rows(&self) -> Vec<String> {
-        self.rows(self.live(&middling).unwrap_or(Shown::Dark))
+    /// The text for a typical value, from which the load on the line is estimated.
+    pub(super) fn typical_rows(&self) -> Vec<String> {
+        self.to_rows(self.evaluate(&typical_value).unwrap_or(OutputValue::Dark))
     }
 }

@@ -1,131 +1,160 @@
-//! Looks at a board with no simulation running, as `ironbird devices` and `ironbird bind` do.
+//! Reads a board with no simulation running, for `ironbird devices` and `ironbird bind`.
 
 use indexmap::IndexMap;
 
-use super::Panel;
-use super::board::{Board, Event};
-use super::output::View;
-use super::protocol::{Heard, InputKind};
-use crate::mapping::Reading;
+use super::connection::SerialBoard;
+use super::driver::Driver;
+use super::event::{BoardEvent, InputKind, ProtocolEvent};
+use super::lamp_test::LampTest;
+use super::output::OutputSource;
+use crate::mapping::{Cause, Reading};
 
-/// Names come from the board, and are not bounded otherwise.
+/// The names of the inputs come from the board, and nothing else limits their number.
 const MAX_INPUTS: usize = 1024;
 
-/// What is known of a board.
+/// What a [`Probe`] has learnt about its board.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
-pub struct Status {
-    /// Where it is open.
+pub struct BoardStatus {
+    /// The port on which the board is open.
     pub port: Option<String>,
-    /// What it says that it is.
+    /// The identity that the board has given.
     pub board: Option<String>,
-    /// The last thing that was wrong with it.
+    /// The last thing that was wrong with the board.
     pub problem: Option<String>,
-    /// Its inputs, each with its last value if it has given one. An encoder's clicks are summed.
+    /// The board's inputs, each with its last value if it has reported one. An encoder's value is
+    /// the sum of its clicks.
     pub inputs: IndexMap<String, Option<f64>>,
-    /// Its outputs.
+    /// The names of the board's outputs.
     pub outputs: Vec<String>,
-    /// The one that the lamp test has lit.
+    /// The output that the lamp test has lit.
     #[serde(skip)]
-    pub testing: Option<String>,
-    /// How many it has lit.
+    pub output_under_test: Option<String>,
+    /// How many times the lamp test has lit an output.
     #[serde(skip)]
-    pub tested: usize,
-    /// There is no more to wait for.
+    pub outputs_tested: usize,
+    /// Whether there is nothing more to wait for, because the board has been read or is absent.
     #[serde(skip)]
     pub is_settled: bool,
 }
 
-/// An input has been reported.
+/// One report of one of a board's inputs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Sample {
-    /// As the board gives it.
+pub struct InputSample {
+    /// The name that the board gives the input.
     pub name: String,
-    /// `None` if the protocol does not say.
+    /// What kind of control the input is, or `None` if the protocol does not say.
     pub kind: Option<InputKind>,
-    /// Its value before, if it had one.
-    pub before: Option<f64>,
-    /// Its value now. An encoder's clicks are summed.
+    /// The input's value before this report, if it had one.
+    pub previous: Option<f64>,
+    /// The input's value now. An encoder's value is the sum of its clicks.
     pub value: f64,
-    /// The board has been asked for it, and it has not moved.
-    pub is_found: bool,
+    /// Whether the board was only asked for the input's position, so that the control has not
+    /// moved.
+    pub is_polled: bool,
 }
 
-/// A board that is read, and whose outputs are dark unless they are being tested.
+/// Reads a board, and keeps its outputs dark unless they are being tested. Dropping the probe
+/// closes the port.
 pub struct Probe {
-    board: Board,
-    /// As of the last turn.
-    pub status: Status,
+    driver: Driver,
+    /// What was known about the board at the end of the last poll.
+    pub status: BoardStatus,
 }
 
-impl Status {
-    fn sample(&mut self, name: &str, reading: Reading, is_found: bool) -> Option<Sample> {
+fn kind_of(reading: Reading) -> Option<InputKind> {
+    match reading {
+        Reading::Lever { .. } => Some(InputKind::Lever),
+        Reading::Button { .. } => Some(InputKind::Button),
+        Reading::Clicks { .. } => Some(InputKind::Encoder),
+        Reading::Number(_) => None,
+    }
+}
+
+impl BoardStatus {
+    fn record_input(&mut self, name: &str, reading: Reading, cause: Cause) -> Option<InputSample> {
         if self.inputs.len() >= MAX_INPUTS && !self.inputs.contains_key(name) {
             return None;
         }
-        let last = self.inputs.entry(name.into()).or_default();
-        let (kind, value) = match reading {
-            Reading::Lever(raw, _) => (Some(InputKind::Lever), raw),
-            Reading::Number(raw) => (None, raw),
-            Reading::Button(pressed) => (Some(InputKind::Button), pressed.into()),
-            Reading::Clicks(count, _) => {
-                (Some(InputKind::Encoder), *last.get_or_insert(0.0) + count)
-            }
+        let stored = self.inputs.entry(name.into()).or_default();
+        let value = match reading {
+            Reading::Lever { raw, .. } | Reading::Number(raw) => raw,
+            Reading::Button { is_pressed } => is_pressed.into(),
+            Reading::Clicks { count, .. } => *stored.get_or_insert(0.0) + count,
         };
-        Some(Sample { name: name.into(), kind, before: last.replace(value), value, is_found })
+        Some(InputSample {
+            name: name.into(),
+            kind: kind_of(reading),
+            previous: stored.replace(value),
+            value,
+            is_polled: cause == Cause::Polled,
+        })
     }
 
-    fn note(&mut self, event: Event<'_>) -> Option<Sample> {
+    fn handle_protocol_event(&mut self, event: ProtocolEvent<'_>, samples: &mut Vec<InputSample>) {
         match event {
-            Event::Opened(path) => {
+            ProtocolEvent::Input { name, reading, cause } => {
+                if let Some(sample) = self.record_input(name, reading, cause) {
+                    samples.push(sample);
+                }
+            }
+            ProtocolEvent::Identified(identity) => self.board = Some(identity.to_string()),
+            ProtocolEvent::InputsListed(listed) => {
+                for input in listed {
+                    self.inputs.insert(input.name, None);
+                }
+            }
+            ProtocolEvent::PositionsRead => self.is_settled = true,
+            ProtocolEvent::Warning(description) | ProtocolEvent::Fault { description, .. } => {
+                self.problem = Some(description);
+            }
+            ProtocolEvent::Restarted => {}
+        }
+    }
+
+    /// Updates the status with an event, and adds to `samples` if the event is an input.
+    fn handle(&mut self, event: BoardEvent<'_>, samples: &mut Vec<InputSample>) {
+        match event {
+            BoardEvent::Opened(path) => {
                 self.port = Some(path.display().to_string());
                 self.problem = None;
             }
-            Event::Absent(why) | Event::Lost(why) => {
-                *self = Self { problem: Some(why), is_settled: true, ..Self::default() };
+            BoardEvent::Absent(reason) | BoardEvent::Lost(reason) => {
+                *self = Self { problem: Some(reason), is_settled: true, ..Self::default() };
             }
-            Event::Testing(name) => {
-                self.testing = Some(name.into());
-                self.tested += 1;
+            BoardEvent::LampTestLit(name) => {
+                self.output_under_test = Some(name.into());
+                self.outputs_tested += 1;
             }
-            Event::Heard(Heard::Identified(board)) => self.board = Some(board.to_string()),
-            Event::Heard(Heard::Listed(inputs)) => {
-                self.inputs.extend(inputs.into_iter().map(|input| (input.name, None)));
-            }
-            Event::Heard(Heard::Input { name, reading, found }) => {
-                return self.sample(name, reading, found);
-            }
-            Event::Heard(Heard::Read) => self.is_settled = true,
-            Event::Heard(Heard::Remark(why) | Heard::Fault(_, why)) => self.problem = Some(why),
-            Event::Heard(Heard::Restarted) => {}
+            BoardEvent::Protocol(event) => self.handle_protocol_event(event, samples),
         }
-        None
     }
 }
 
-impl From<Panel> for Probe {
-    fn from(Panel { board, .. }: Panel) -> Self {
-        Self { board, status: Status::default() }
+impl From<SerialBoard> for Probe {
+    fn from(board: SerialBoard) -> Self {
+        Self { driver: board.driver, status: BoardStatus::default() }
     }
 }
 
 impl Probe {
-    /// Waits a moment for the board, and takes what it has said.
-    pub fn turn(&mut self, lamp_test: bool) -> Vec<Sample> {
-        let Self { board, status } = self;
+    /// Waits briefly for the board, writes its outputs, and returns the inputs that it has
+    /// reported.
+    pub fn poll(&mut self, lamp_test: LampTest) -> Vec<InputSample> {
         let mut samples = Vec::new();
-        let tell = &mut |event: Event<'_>| samples.extend(status.note(event));
-        board.receive(tell);
-        let view = board.lamp_test(lamp_test, tell).unwrap_or(View::Dark);
-        board.transmit(view, &mut |event| tell(event));
-        status.outputs = board.protocol.outputs().into_iter().map(String::from).collect();
+        let sink = &mut |event: BoardEvent<'_>| self.status.handle(event, &mut samples);
+        self.driver.receive(sink);
+        let source = self.driver.update_lamp_test(lamp_test, sink).unwrap_or(OutputSource::Dark);
+        self.driver.transmit(source, &mut |event| sink(event));
+        let output_names = self.driver.protocol.output_names();
+        self.status.outputs = output_names.into_iter().map(String::from).collect();
         samples
     }
 }
 
 impl Drop for Probe {
     fn drop(&mut self) {
-        self.board.close();
+        self.driver.close();
     }
 }

@@ -1,166 +1,133 @@
-//! What every serial protocol does. Each is a pure codec: bytes in, values out, time as a parameter.
+//! The trait that every serial protocol implements.
+//!
+//! A protocol is a pure codec: bytes go in, events come out, and the time is a parameter. It
+//! divides its outputs into numbered messages, and the pacer asks for each when the line is free
+//! for it.
 
 use std::time::{Duration, Instant};
 
+use super::event::{OwnedProtocolSink, ProtocolSink};
 use super::framer::Framer;
-use super::output::View;
-use crate::mapping::Reading;
+use super::output::OutputSource;
 
-/// No batch is made to keep a board busy for longer than this, unless one message does so alone.
-/// It is the longest that an encoder's contacts then go unread.
-pub(super) const MAX_BUSY: Duration = Duration::from_micros(5500);
+/// No batch keeps a board busy for longer than this, unless a single message does so. It is thus
+/// the longest time for which an encoder's contacts go unread.
+pub(super) const MAX_BATCH_BUSY_TIME: Duration = Duration::from_micros(5500);
 
-/// What sort of control an input is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum InputKind {
-    /// A button or a switch.
-    Button,
-    /// It gives clicks, and has no position.
-    Encoder,
-    /// A potentiometer.
-    Lever,
-}
-
-/// An input that a board lists.
-#[derive(Debug, PartialEq)]
-pub(super) struct Input {
-    pub(super) name: String,
-    pub(super) kind: InputKind,
-}
-
-/// A board that says who it is.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Identity {
-    pub(super) model: String,
-    pub(super) name: String,
-    pub(super) serial: String,
-    pub(super) firmware: String,
-}
-
-/// What a protocol makes of a record.
-#[derive(Debug, PartialEq)]
-pub(super) enum Heard<'a> {
-    /// With `found`, the control is only being reported, and has not moved.
-    Input {
-        name: &'a str,
-        reading: Reading,
-        found: bool,
-    },
-    Identified(&'a Identity),
-    Listed(Vec<Input>),
-    /// The board has reported every position that it can.
-    Read,
-    /// The board has lost its outputs.
-    Restarted,
-    /// Something that the user should know once.
-    Remark(String),
-    /// What to count it as, and what is wrong.
-    Fault(&'static str, String),
-}
-
-pub(super) type Tell<'a> = &'a mut dyn FnMut(Heard<'_>);
-
-pub(super) type Report<'a> = &'a mut dyn FnMut(Heard<'static>);
-
-/// Whether a message may hold up others.
+/// Whether a message is slow enough to delay others.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Pace {
-    /// A lamp or a needle.
-    Quick,
-    /// A part of a display, which keeps the board busy. Quick messages go between these.
+    /// The message sets a lamp or a needle.
+    Fast,
+    /// The message writes part of a display, which keeps the board busy. Fast messages are sent
+    /// between these.
     Slow,
 }
 
-/// When a board can take a batch.
+/// When a board can take a batch of messages.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Clearance {
+pub(super) enum SendPermission {
     Now,
     At(Instant),
-    /// When it has answered for what it was given before.
+    /// The board must first acknowledge what it has been sent already.
     AfterAnswer,
 }
 
-/// Bytes for the board.
-#[derive(Debug, Default)]
-pub(super) struct Message {
-    pub(super) bytes: Vec<u8>,
-    /// For how long acting on them keeps the board from its buffer and its inputs.
-    pub(super) busy: Duration,
+/// Whether a record belongs to the protocol.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Decoded {
+    /// The record has the protocol's form, which shows that the board's firmware is running.
+    Recognised,
+    Noise,
 }
 
-impl From<String> for Message {
+/// Bytes for the board, which are one message or a batch of them.
+#[derive(Debug, Default)]
+pub(super) struct BoardMessage {
+    pub(super) bytes: Vec<u8>,
+    /// How long acting on the bytes keeps the board from reading its buffer and its inputs.
+    pub(super) busy_time: Duration,
+}
+
+/// The error for a board that should answer and has not.
+#[derive(Debug)]
+pub(super) struct NoAnswer {
+    /// The name of the firmware that was expected, for the user.
+    pub(super) firmware: &'static str,
+}
+
+impl From<String> for BoardMessage {
     fn from(text: String) -> Self {
-        Self { bytes: text.into(), busy: Duration::ZERO }
+        Self { bytes: text.into(), busy_time: Duration::ZERO }
     }
 }
 
+/// The codec of one serial protocol, for one board.
 pub(super) trait Protocol: Send {
-    /// The port has been opened, `port_age` after it appeared.
+    /// Starts afresh on a port that has just been opened, `port_age` after it was plugged in.
+    /// Returns the framer that cuts the port's stream into records.
     fn start(&mut self, port_age: Duration) -> Framer;
 
-    /// `end` is the byte that ended the record. False if it is no record of this protocol.
-    fn decode(&mut self, record: &[u8], end: u8, tell: Tell<'_>) -> bool;
+    /// Decodes one record, which the byte `terminator` ended, and reports what it means to `sink`.
+    fn decode(&mut self, record: &[u8], terminator: u8, sink: ProtocolSink<'_>) -> Decoded;
 
-    /// What is due besides outputs. An error means that the board does not answer.
-    fn command(&mut self, now: Instant, report: Report<'_>) -> Result<Option<String>, Mute>;
+    /// Returns a command that is due and is not an output, such as a step of a handshake.
+    fn next_command(
+        &mut self,
+        now: Instant,
+        sink: OwnedProtocolSink<'_>,
+    ) -> Result<Option<String>, NoAnswer>;
 
-    /// When the board can take a batch of so many `bytes`, which keeps it `busy` for so long.
-    fn clearance(&self, _bytes: usize, _busy: Duration, _now: Instant) -> Clearance {
-        Clearance::Now
+    /// When the board can take a batch of `bytes` bytes that keeps it busy for `busy_time`.
+    fn send_permission(
+        &self,
+        _bytes: usize,
+        _busy_time: Duration,
+        _now: Instant,
+    ) -> SendPermission {
+        SendPermission::Now
     }
 
-    /// Sees each batch before it is written, even an empty one, and may add a request to it.
-    fn seal(&mut self, _batch: &mut Message, _is_answer_needed: bool, _now: Instant) {}
+    /// Makes sure that the board will answer, because a message is held by
+    /// [`SendPermission::AfterAnswer`].
+    fn request_answer(&mut self) {}
 
-    /// When a call to the board was made, if it has just been answered or given up.
-    fn take_round_trip(&mut self) -> Option<Instant> {
+    /// Inspects each batch before it is written, even an empty one, and may append a request to it.
+    fn finish_batch(&mut self, _batch: &mut BoardMessage, _now: Instant) {}
+
+    /// If a timed request has just been answered or has timed out, returns when it was sent.
+    fn take_round_trip_start(&mut self) -> Option<Instant> {
         None
     }
 
-    /// The outputs, in the order in which a [`View`] counts them.
-    fn outputs(&self) -> Vec<&str>;
+    /// The names of the outputs, in the order in which an [`OutputSource`] numbers them.
+    fn output_names(&self) -> Vec<&str>;
 
-    /// How many messages it takes to write them all; none while the board is not ready for any.
-    fn messages(&self) -> usize;
+    /// How many messages it takes to write every output. It is 0 while the board is not ready.
+    fn message_count(&self) -> usize;
 
-    /// Whether a gauge cannot yet be moved.
+    /// Whether a gauge is still finding its zero, and so cannot be moved yet.
     fn is_homing(&self) -> bool {
         false
     }
 
-    fn pace(&self, _message: usize) -> Pace {
-        Pace::Quick
+    /// Whether the message with this index is fast or slow.
+    fn pace(&self, _message_index: usize) -> Pace {
+        Pace::Fast
     }
 
-    /// One of those messages, if it has anything to say.
-    fn encode(&mut self, message: usize, view: View<'_>) -> Option<Message>;
+    /// Encodes the message with this index, unless it has nothing to send. The pacer may discard the result
+    /// and ask again, so a protocol must not take an encoded message for one that has been sent.
+    fn encode(&mut self, message_index: usize, source: OutputSource<'_>) -> Option<BoardMessage>;
 
     /// How often a message that has not changed is written again.
-    fn refresh(&self) -> Duration;
+    fn refresh_period(&self) -> Duration;
 
-    /// The last bytes before the port is closed.
-    fn farewell(&self) -> &str {
+    /// The last bytes to write before the port is closed.
+    fn closing_text(&self) -> &str {
         ""
     }
 
-    /// What the outputs ask of the line when all that can change does.
+    /// Estimates the load on the line when every output changes as often as it can.
     fn bytes_per_s(&self, rate_hz: f64) -> f64;
-}
-
-/// A board that should answer has not.
-#[derive(Debug)]
-pub(super) struct Mute;
-
-/// Bytes from a board, fit for a terminal.
-pub(super) fn quoted(bytes: &[u8]) -> String {
-    let more = if bytes.len() > 40 { "…" } else { "" };
-    format!("`{}{more}`", bytes[..bytes.len().min(40)].escape_ascii())
-}
-
-impl std::fmt::Display for Identity {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { model, name, serial, firmware } = self;
-        let text = format!("{model} \"{name}\", serial {serial}, firmware {firmware}");
-        f.write_str(&text.replace(char::is_control, "?"))
-    }
 }

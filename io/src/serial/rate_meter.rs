@@ -1,20 +1,24 @@
-//! Measures how often a board's outputs really change. No estimate could tell, because a display
-//! takes its time for each digit that differs.
+//! Measures how often a board's outputs really change.
+//!
+//! The rate cannot be estimated in advance, because a display takes time for each digit that
+//! differs.
 
 use std::time::{Duration, Instant};
 
 const WINDOW: Duration = Duration::from_secs(2);
-/// A board that keeps up with this share of the rate that was asked for is quick enough.
-const SHARE_EXPECTED: f64 = 0.8;
+/// A board that achieves this fraction of the wanted rate is fast enough.
+const MIN_ACCEPTABLE_FRACTION: f64 = 0.8;
 
+/// Counts the pacer's rounds in windows of time, and notices a board that is too slow.
 pub(super) struct RateMeter {
     wanted_hz: f64,
-    /// The end of the round before those that are counted. The first round writes everything.
-    began: Option<Instant>,
+    /// The end of the round before those that are counted. The first round is never counted,
+    /// because it writes every output.
+    window_start: Option<Instant>,
     rounds: u32,
-    /// How many of them had to wait for the board.
-    rounds_held_up: u32,
-    is_held_up: bool,
+    /// How many of the counted rounds had to wait for the board.
+    delayed_rounds: u32,
+    is_current_round_delayed: bool,
     has_reported: bool,
 }
 
@@ -22,42 +26,44 @@ impl RateMeter {
     pub(super) fn new(wanted_hz: f64) -> Self {
         Self {
             wanted_hz,
-            began: None,
+            window_start: None,
             rounds: 0,
-            rounds_held_up: 0,
-            is_held_up: false,
+            delayed_rounds: 0,
+            is_current_round_delayed: false,
             has_reported: false,
         }
     }
 
+    /// Discards the current window.
     pub(super) fn restart(&mut self) {
         *self = Self { has_reported: self.has_reported, ..Self::new(self.wanted_hz) };
     }
 
-    /// The present round has had to wait for the board.
-    pub(super) fn held_up(&mut self) {
-        self.is_held_up = true;
+    /// Records that the current round has had to wait for the board.
+    pub(super) fn record_wait(&mut self) {
+        self.is_current_round_delayed = true;
     }
 
-    /// Gives the rate of rounds, the first time that the board has kept it too low.
-    pub(super) fn round_ended(&mut self, now: Instant) -> Option<f64> {
-        let was_held_up = std::mem::take(&mut self.is_held_up);
-        let Some(began) = self.began else {
-            self.began = Some(now);
+    /// Counts a round. The first time that the board has kept the rate too low for a whole window,
+    /// returns the measured rate in hertz.
+    pub(super) fn end_round(&mut self, now: Instant) -> Option<f64> {
+        let was_delayed = std::mem::take(&mut self.is_current_round_delayed);
+        let Some(window_start) = self.window_start else {
+            self.window_start = Some(now);
             return None;
         };
         self.rounds += 1;
-        self.rounds_held_up += u32::from(was_held_up);
-        if now < began + WINDOW {
+        self.delayed_rounds += u32::from(was_delayed);
+        if now < window_start + WINDOW {
             return None;
         }
-        let measured_hz = f64::from(self.rounds) / (now - began).as_secs_f64();
-        let is_boards_doing = 2 * self.rounds_held_up > self.rounds;
-        let is_news =
-            is_boards_doing && measured_hz < SHARE_EXPECTED * self.wanted_hz && !self.has_reported;
-        self.has_reported |= is_news;
+        let measured_hz = f64::from(self.rounds) / (now - window_start).as_secs_f64();
+        let is_too_slow = measured_hz < MIN_ACCEPTABLE_FRACTION * self.wanted_hz;
+        let is_board_the_cause = 2 * self.delayed_rounds > self.rounds;
+        let should_report = is_too_slow && is_board_the_cause && !self.has_reported;
+        self.has_reported |= should_report;
         self.restart();
-        self.began = Some(now);
-        is_news.then_some(measured_hz)
+        self.window_start = Some(now);
+        should_report.then_some(measured_hz)
     }
 }

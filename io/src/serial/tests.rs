@@ -1,206 +1,312 @@
-//! The protocols and the pacer, with no port and with time as a parameter.
+//! Tests of the protocols and the pacer, with no port and with time as a parameter.
 
 use std::time::{Duration, Instant};
 
 use ironbird_world::config::parse_text;
+use ironbird_world::message::Joystick;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::framer::{Framer, Piece};
-use super::pacer::{Line, Pacer};
-use super::*;
-use crate::target::test_wiring;
+use super::config::{CheckedSection, Config};
+use super::event::ProtocolEvent;
+use super::framer::{Framed, Framer};
+use super::fuzzing;
+use super::output::OutputSource;
+use super::pacer::{LineSettings, Pacer};
+use super::protocol::Protocol;
+use super::protocol_file::Definition;
+use crate::mapping::Mapper;
+use crate::wiring::test_wiring;
 
-struct Bench {
-    board: Board,
+const ROLL_INPUT: &str = "inputs.a = { to = 'ownship.controls.roll' }";
+/// The fuzzer's dictionary. Random bytes alone would seldom make a whole message.
+const DICTIONARY: &str = include_str!("../../../fuzz/words.txt");
+
+/// A section's protocol and mappings, with no port.
+struct Harness {
+    protocol: Box<dyn Protocol>,
     mapper: Mapper,
     framer: Framer,
 }
 
-impl Bench {
-    fn new(keys: &str, xml: Option<&str>) -> Result<Self, String> {
+fn describe_input(input: &Joystick) -> String {
+    format!("{} {} {}", input.function, input.motion.unwrap().name(), input.value)
+}
+
+/// Describes the inputs that an event sends to the loop, or names the counter that it increments.
+fn describe_event(event: ProtocolEvent<'_>, mapper: &mut Mapper) -> Vec<String> {
+    match event {
+        ProtocolEvent::Input { name, reading, cause } => {
+            let mut inputs = Vec::new();
+            if let Some(index) = mapper.index_of(name) {
+                // An invalid reading shows in the result by the absence of an input.
+                let _ = mapper.apply(index, reading, cause, &mut inputs);
+            }
+            inputs.iter().map(describe_input).collect()
+        }
+        ProtocolEvent::Fault { counter, .. } => vec![counter.into()],
+        _ => Vec::new(),
+    }
+}
+
+impl Harness {
+    fn build(keys: &str, definition: Option<Definition>) -> Result<Self, String> {
         let config: Config = parse_text(&format!("port = 'none'\n{keys}")).unwrap();
-        let xml = xml.map(|xml| format!("<PropertyList>\n<generic>{xml}</generic></PropertyList>"));
-        let definition = xml.as_deref().map(Definition::parse).transpose()?;
-        let (mut board, mapper) =
-            config.build("", definition, &test_wiring()).map_err(|why| why.message)?;
-        Ok(Self { framer: board.protocol.start(Duration::ZERO), board, mapper })
+        let CheckedSection { driver, mapper } =
+            config.check("", definition, &test_wiring()).map_err(|error| error.message)?;
+        let mut protocol = driver.protocol;
+        Ok(Self { framer: protocol.start(Duration::ZERO), protocol, mapper })
     }
 
-    /// What the loop is sent, and what is counted.
-    fn hear(&mut self, bytes: &[u8]) -> Vec<String> {
-        let (Self { board, mapper, framer }, mut said) = (self, Vec::new());
-        framer.feed(bytes, Instant::now(), |piece| {
-            let Piece::Whole(record, end) = piece else { return };
-            board.protocol.decode(record, end, &mut |heard| match heard {
-                Heard::Input { name, reading, found } => {
-                    let mut inputs = Vec::new();
-                    let _ = mapper
-                        .find(name)
-                        .map(|place| mapper.read(place, reading, found, &mut inputs));
-                    let tell = |input: Joystick| {
-                        format!(
-                            "{} {} {}",
-                            input.function,
-                            input.motion.unwrap().name(),
-                            input.value
-                        )
-                    };
-                    said.extend(inputs.into_iter().map(tell));
-                }
-                Heard::Fault(what, _) => said.push(what.into()),
-                _ => {}
-            });
+    fn new(keys: &str) -> Self {
+        Self::build(keys, None).unwrap()
+    }
+
+    /// A FlightGear section whose protocol file has `generic` inside its `<generic>`, on line 2.
+    fn flightgear(keys: &str, generic: &str) -> Result<Self, String> {
+        let xml = format!("<PropertyList>\n<generic>{generic}</generic></PropertyList>");
+        Self::build(&format!("protocol = 'flightgear'\n{keys}"), Some(Definition::parse(&xml)?))
+    }
+
+    /// Decodes bytes from the board, and describes the inputs and the faults that result.
+    fn receive(&mut self, stream: &[u8]) -> Vec<String> {
+        let mut results = Vec::new();
+        self.framer.feed(stream, Instant::now(), |framed| {
+            if let Framed::Record { bytes, terminator } = framed {
+                self.protocol.decode(bytes, terminator, &mut |event| {
+                    results.extend(describe_event(event, &mut self.mapper));
+                });
+            }
         });
-        said
+        results
     }
 
-    fn show(&mut self, message: usize, value: f64) -> String {
-        let message = self.board.protocol.encode(message, View::Live(&|_| Some(value)));
+    /// Encodes the first message, with every property at `value`.
+    fn encode(&mut self, value: f64) -> String {
+        let message = self.protocol.encode(0, OutputSource::Live(&|_| Some(value)));
         String::from_utf8(message.unwrap().bytes).unwrap()
     }
 }
 
-const ROLL: &str = "inputs.a = { to = 'ownship.controls.roll' }";
+#[test]
+fn protocol_key_offers_the_registered_protocols() {
+    let error = parse_text::<Config>("protocol = 'line'").unwrap_err();
+    assert_eq!(error.key, ["protocol"]);
+    assert!(error.message.contains("did you mean `lines`?"), "{error}");
+    assert!(error.message.contains("The choices are lines, mobiflight, flightgear"), "{error}");
+
+    let schema = schemars::schema_for!(super::registry::ProtocolChoice);
+    assert_eq!(schema.get("type").unwrap(), "string");
+    assert_eq!(
+        *schema.get("enum").unwrap(),
+        serde_json::json!(["lines", "mobiflight", "flightgear"])
+    );
+}
+
+#[test]
+fn key_of_another_protocol_is_refused_with_that_protocols_name() {
+    let refusal = |keys| Harness::build(keys, None).err().unwrap();
+    assert_eq!(refusal("name = 'Radio'"), "`name` is for protocol = \"mobiflight\"");
+    assert_eq!(refusal("file = 'a.xml'"), "`file` is for protocol = \"flightgear\"");
+    assert_eq!(
+        refusal("protocol = 'mobiflight'\necho = true"),
+        "`echo` is for protocol = \"lines\""
+    );
+}
 
 #[test]
 fn lines_as_boards_print_them_are_read_and_the_rest_is_noise() {
-    let mut bench = Bench::new(ROLL, None).unwrap();
+    let mut harness = Harness::new(ROLL_INPUT);
     assert_eq!(
-        bench.hear(b"a=1\r\n a = -2.5e-1 \n\na=OFF\r"),
-        ["1", "-0.25", "0"].map(|value| format!("roll position {value}"))
+        harness.receive(b"a=1\r\n a = -2.5e-1 \n\na=OFF\r"),
+        ["roll position 1", "roll position -0.25", "roll position 0"]
     );
     assert_eq!(
-        bench.hear(b"a=nan\na=inf\na=1e999\na=\n=1\na=1,5\n\xff=1\nBoot\n"),
+        harness.receive(b"a=nan\na=inf\na=1e999\na=\n=1\na=1,5\n\xff=1\nBoot\n"),
         ["noise_lines"; 8]
     );
-    assert_eq!(bench.hear(b"\xff\x00a=1\n"), ["noise_lines", "roll position 1"]);
+    assert_eq!(harness.receive(b"\xff\x00a=1\n"), ["noise_lines", "roll position 1"]);
 }
 
 #[test]
 fn checksum_is_checked_if_it_is_there_and_demanded_if_the_rig_says_so() {
     let output = "outputs.a = { from = 'ownship.airspeed_mps', decimals = 1 }";
-    let mut strict = Bench::new(&format!("{ROLL}\n{output}\nchecksum = true"), None).unwrap();
-    let line = strict.show(0, -0.04);
-    assert!(
-        line.starts_with("a=0.0*") && strict.hear(line.as_bytes()) == ["roll position 0"],
-        "{line}"
-    );
-    assert_eq!(strict.hear(b"a=1\n"), ["bad_checksums"]);
-    assert_eq!(
-        Bench::new(ROLL, None).unwrap().hear(line.replace("0.0", "0.").as_bytes()),
-        ["bad_checksums"]
-    );
+    let mut strict = Harness::new(&format!("{ROLL_INPUT}\n{output}\nchecksum = true"));
+    let line = strict.encode(-0.04);
+    assert!(line.starts_with("a=0.0*"), "{line}");
+    assert_eq!(strict.receive(line.as_bytes()), ["roll position 0"]);
+    assert_eq!(strict.receive(b"a=1\n"), ["bad_checksums"]);
+
+    let mut lenient = Harness::new(ROLL_INPUT);
+    assert_eq!(lenient.receive(line.replace("0.0", "0.").as_bytes()), ["bad_checksums"]);
 }
 
 #[test]
 fn flightgear_fields_are_scaled_limited_and_relative_as_flightgear_has_them() {
-    let chunk = |node: &str, more: &str| format!("<chunk><node>{node}</node>{more}</chunk>");
-    let chunks = [
-        chunk(
-            "/controls/engines/engine[0]/throttle",
-            "<type>float</type><factor>0.001</factor><max>0.9</max>",
-        ),
-        chunk("controls/flight/elevator", "<type>double</type><offset>-1</offset>"),
-        chunk("/controls/flight/rudder", "<factor>0.5</factor>"),
-        chunk(
-            "/autopilot/settings/heading-bug-deg",
-            "<rel>true</rel><max>360</max><wrap>true</wrap>",
-        ),
-        chunk("/controls/gear/gear-down", "<type>bool</type><relative>true</relative>"),
-    ];
-    let xml = format!(
-        "<input><var_separator>tab</var_separator><line_separator>;</line_separator>{}</input>",
-        chunks.concat()
-    );
-    let mut bench = Bench::new("protocol = 'flightgear'", Some(&xml)).unwrap();
-    assert_eq!(bench.hear(b"0\t1;\n"), ["partial_lines"]);
-    let all = "throttle position 0.9, pitch position 0.5, yaw position 0, heading_deg step -3, gear_down toggle 0";
-    assert_eq!(bench.hear(b"1023\t0.5\t1.9\t-3\t1\textra;\r\n").join(", "), all);
+    let generic = "<input>
+        <var_separator>tab</var_separator><line_separator>;</line_separator>
+        <chunk><node>/controls/engines/engine[0]/throttle</node>
+            <type>float</type><factor>0.001</factor><max>0.9</max></chunk>
+        <chunk><node>controls/flight/elevator</node><type>double</type><offset>-1</offset></chunk>
+        <chunk><node>/controls/flight/rudder</node><factor>0.5</factor></chunk>
+        <chunk><node>/autopilot/settings/heading-bug-deg</node>
+            <rel>true</rel><max>360</max><wrap>true</wrap></chunk>
+        <chunk><node>/controls/gear/gear-down</node><type>bool</type><relative>true</relative></chunk>
+        </input>";
+    let mut harness = Harness::flightgear("", generic).unwrap();
+    assert_eq!(harness.receive(b"0\t1;\n"), ["partial_lines"]);
     assert_eq!(
-        bench.hear(b"1023\t0.5\t1.9\t0\t1\n500\n5x0\t1\n"),
+        harness.receive(b"1023\t0.5\t1.9\t-3\t1\textra;\r\n"),
+        [
+            "throttle position 0.9",
+            "pitch position 0.5",
+            "yaw position 0",
+            "heading_deg step -3",
+            "gear_down toggle 0"
+        ]
+    );
+    assert_eq!(
+        harness.receive(b"1023\t0.5\t1.9\t0\t1\n500\n5x0\t1\n"),
         ["gear_down toggle 0", "throttle position 0.5", "noise_lines"]
     );
 }
 
 #[test]
 fn flightgear_records_are_printed_as_their_formats_say() {
-    let xml = r"<output><var_separator>,</var_separator><line_separator>\r\n</line_separator>
-        <chunk><node>/own/speed</node><type>float</type><format>V=%06.1f%%</format><factor>2</factor></chunk>
-        <chunk><node>/orientation/roll-deg</node></chunk><chunk><const>7</const><format>\x41%02x</format></chunk>
+    let generic = r"<output>
+        <var_separator>,</var_separator><line_separator>\r\n</line_separator>
+        <chunk><node>/own/speed</node>
+            <type>float</type><format>V=%06.1f%%</format><factor>2</factor></chunk>
+        <chunk><node>/orientation/roll-deg</node></chunk>
+        <chunk><const>7</const><format>\x41%02x</format></chunk>
         <chunk><node>/controls/gear/gear-down</node><type>bool</type><factor>5</factor></chunk>
-        <chunk><node>/nothing</node><format>end</format></chunk></output>";
-    let keys = "protocol = 'flightgear'\noutputs.'/own/speed'.from = 'ownship.airspeed_mps'";
-    assert_eq!(Bench::new(keys, Some(xml)).unwrap().show(0, -9.75), "V=-019.5%,-9,A07,1,end\r\n");
+        <chunk><node>/nothing</node><format>end</format></chunk>
+        </output>";
+    let keys = "outputs.'/own/speed'.from = 'ownship.airspeed_mps'";
+    let mut harness = Harness::flightgear(keys, generic).unwrap();
+    assert_eq!(harness.encode(-9.75), "V=-019.5%,-9,A07,1,end\r\n");
 }
 
 #[test]
 fn flightgear_file_that_cannot_work_names_its_line() {
-    for (xml, says) in [
-        ("", "2: it has no <chunk>"),
-        ("\n<input><binary_mode>true</binary_mode></input>", "3: `binary_mode`"),
-        ("<input><chunk/><chunk/></input>", "needs a `var_separator`"),
-        (
-            "<output><chunk>\n\n<factor>0,5</factor></chunk></output>",
-            "4: `factor` must be a number with a point",
-        ),
-        ("<output><chunk><format>%999999999d</format></chunk></output>", "no printf format"),
-        ("<output><chunk><format>%d %d</format></chunk></output>", "no printf format"),
-    ] {
-        let why = Bench::new("protocol = 'flightgear'", Some(xml)).err().unwrap();
-        assert!(why.contains(says), "{why}");
-    }
+    let assert_refused = |generic: &str, phrase: &str| {
+        let error = Harness::flightgear("", generic).err().unwrap();
+        assert!(error.contains(phrase), "{error}");
+    };
+    let output_chunk = |inside: &str| format!("<output><chunk>{inside}</chunk></output>");
+    assert_refused("", "2: it has no <chunk>");
+    assert_refused("\n<input><binary_mode>true</binary_mode></input>", "3: `binary_mode`");
+    assert_refused("<input><chunk/><chunk/></input>", "needs a `var_separator`");
+    assert_refused(
+        &output_chunk("\n\n<factor>0,5</factor>"),
+        "4: `factor` must be a number with a point",
+    );
+    assert_refused(&output_chunk("<format>%999999999d</format>"), "no printf format");
+    assert_refused(&output_chunk("<format>%d %d</format>"), "no printf format");
 }
 
-/// Pieces that the parsers know, among which chance would seldom find a whole message.
-const WORDS: &str = include_str!("../../../fuzz/words.txt");
+/// Generates a word of the fuzzer's dictionary or, one time in eight, a single arbitrary byte.
+fn word_or_byte() -> impl Strategy<Value = Vec<u8>> {
+    let parse_word = |line: &str| line.trim_matches('"').replace("\\x0a", "\n").into_bytes();
+    let words: Vec<_> = DICTIONARY.lines().map(parse_word).collect();
+    prop_oneof![7 => prop::sample::select(words), 1 => vec(any::<u8>(), 1)]
+}
+
+/// A byte that the pacer has written.
+struct WrittenByte {
+    byte: u8,
+    /// The number of the write that carried the byte.
+    write_number: u32,
+}
+
+/// Lets the pacer make 400 writes, each `lateness` after it is due, and asserts that the board's
+/// buffer never overflows. Every property's value is the number of the current write.
+fn run_pacer(
+    protocol: &mut dyn Protocol,
+    line: LineSettings,
+    lateness: Duration,
+) -> Vec<WrittenByte> {
+    let mut now = Instant::now();
+    let mut pacer = Pacer::new(line, now);
+    let mut stream = Vec::new();
+    let mut buffered_bytes = 0.0_f64;
+    for write_number in 0..400_u32 {
+        let previous = now;
+        now = pacer.next_write_at() + lateness;
+        let source = OutputSource::Live(&|_| Some(write_number.into()));
+        let bytes = pacer.next_bytes(protocol, source, now, &mut |_| {}).unwrap().to_vec();
+        pacer.record_write(bytes.len(), now);
+
+        let drained_bytes = (now - previous).as_secs_f64() * f64::from(line.baud) / 10.0;
+        buffered_bytes = (buffered_bytes - drained_bytes).max(0.0) + bytes.len() as f64;
+        assert!(buffered_bytes < line.buffer_bytes as f64);
+        stream.extend(bytes.into_iter().map(|byte| WrittenByte { byte, write_number }));
+    }
+    stream
+}
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
     #[test]
     fn record_after_any_noise_arrives_however_the_stream_is_cut(
-        noise in vec(any::<u8>(), 0..600), piece in 1..40_usize, mobiflight: bool,
+        noise in vec(any::<u8>(), 0..600),
+        read_bytes in 1..40_usize,
+        is_mobiflight: bool,
     ) {
-        let (keys, record) = if mobiflight { ("protocol = 'mobiflight'", "\n7,a,1;") } else { ("", "\na=-1\n") };
-        let [mut cut, mut whole] = [(); 2].map(|()| Bench::new(&format!("{keys}\n{ROLL}"), None).unwrap());
+        let protocol = if is_mobiflight { "mobiflight" } else { "lines" };
+        let record = if is_mobiflight { "\n7,a,1;" } else { "\na=-1\n" };
+        let keys = format!("protocol = '{protocol}'\n{ROLL_INPUT}");
         let stream = [&noise, record.as_bytes()].concat();
-        let heard: Vec<_> = stream.chunks(piece).flat_map(|bytes| cut.hear(bytes)).collect();
-        prop_assert_eq!(heard.last().map(String::as_str), Some("roll position -1"));
-        prop_assert_eq!(heard, whole.hear(&stream));
+
+        let mut harness = Harness::new(&keys);
+        let mut results = Vec::new();
+        for read in stream.chunks(read_bytes) {
+            results.extend(harness.receive(read));
+        }
+        prop_assert_eq!(results.last().map(String::as_str), Some("roll position -1"));
+        prop_assert_eq!(results, Harness::new(&keys).receive(&stream));
     }
 
     #[test]
-    fn no_input_makes_a_parser_panic_or_write_what_it_must_not(choice: u8, words in vec(any::<(u8, bool)>(), 0..40)) {
-        let known: Vec<_> = WORDS.lines().map(|word| word.trim_matches('"').replace("\\x0a", "\n")).collect();
-        let word = |&(byte, raw): &(u8, bool)| if raw && byte < 64 { vec![4 * byte] } else { known[usize::from(byte) % known.len()].clone().into() };
-        fuzzing::parse(&[vec![choice], words.iter().flat_map(word).collect()].concat());
-    }
-
-    #[test]
-    fn line_that_is_asked_too_much_overflows_no_buffer_and_starves_no_output(
-        baud in 1200..115_200_u32, buffer in 8..128_usize, widths in vec(3..40_usize, 1..12), late_us in 0..3000_u64,
+    fn no_input_makes_a_parser_panic_or_write_what_it_must_not(
+        choice: u8,
+        words in vec(word_or_byte(), 0..40),
     ) {
-        let output = |(name, width)| format!("outputs.o{name}.text = '{{ownship.airspeed_mps {width}}}'\n");
-        let mut bench = Bench::new(&widths.iter().enumerate().map(output).collect::<String>(), None).unwrap();
-        let (start, mut stream) = (Instant::now(), Vec::new());
-        let (mut pacer, mut now, mut level) = (Pacer::new(Line { baud, buffer, rate_hz: 1000.0 }, start), start, 0.0_f64);
-        // The value counts the writes, and so tells when it was read.
-        for write in 0..400 {
-            let then = std::mem::replace(&mut now, pacer.due() + Duration::from_micros(late_us));
-            let bytes = pacer.next(&mut *bench.board.protocol, View::Live(&|_| Some(write.into())), now, &mut |_| {}).unwrap().to_vec();
-            level = (level - (now - then).as_secs_f64() * f64::from(baud) / 10.0).max(0.0) + bytes.len() as f64;
-            prop_assert!(level < buffer as f64);
-            pacer.wrote(bytes.len(), now);
-            stream.extend(bytes.into_iter().map(|byte| (byte, write)));
+        let mut data = vec![choice];
+        data.extend(words.concat());
+        fuzzing::parse(&data);
+    }
+
+    #[test]
+    fn overloaded_line_overflows_no_buffer_and_starves_no_output(
+        baud in 1200..115_200_u32,
+        buffer_bytes in 8..128_usize,
+        widths in vec(3..40_usize, 1..12),
+        lateness_us in 0..3000_u64,
+    ) {
+        let mut keys = String::new();
+        for (index, width) in widths.iter().enumerate() {
+            keys += &format!("outputs.o{index}.text = '{{ownship.airspeed_mps {width}}}'\n");
         }
-        let mut counts = vec![0; widths.len()];
-        for line in stream.split_inclusive(|byte| byte.0 == b'\n').filter(|line| line[line.len() - 1].0 == b'\n') {
-            let text: String = line.iter().map(|byte| char::from(byte.0)).collect();
-            let (name, value) = text[1..].split_once('=').unwrap();
-            prop_assert_eq!(value.trim().parse(), Ok(line[0].1));
-            counts[name.parse::<usize>().unwrap()] += 1;
+        let mut harness = Harness::new(&keys);
+        let line = LineSettings { baud, buffer_bytes, rate_hz: 1000.0 };
+        let stream = run_pacer(&mut *harness.protocol, line, Duration::from_micros(lateness_us));
+
+        let mut line_counts = vec![0; widths.len()];
+        for written_line in stream.split_inclusive(|written| written.byte == b'\n') {
+            let text: String = written_line.iter().map(|written| char::from(written.byte)).collect();
+            if !text.ends_with('\n') {
+                continue;
+            }
+            let (name, value) = text.split_once('=').unwrap();
+            // The value shows that the line was encoded just as its first byte was written.
+            prop_assert_eq!(value.trim().parse(), Ok(written_line[0].write_number));
+            let output_index: usize = name.trim_start_matches('o').parse().unwrap();
+            line_counts[output_index] += 1;
         }
-        prop_assert!(counts.iter().all(|count| *count > 0 && count + 1 >= *counts.iter().max().unwrap()), "{counts:?}");
+        let min_count = *line_counts.iter().min().unwrap();
+        let max_count = *line_counts.iter().max().unwrap();
+        prop_assert!(min_count > 0 && min_count + 1 >= max_count, "{line_counts:?}");
     }
 }

@@ -1,8 +1,10 @@
-"""One exception for each status of the C library."""
+"""The exceptions of the package. There is one for each failing status of the C library."""
+
+from . import _abi
 
 
 class IronbirdError(Exception):
-    """Something asked of the bus was not done."""
+    """Something that was asked of the bus was not done."""
 
 
 class NoAnswer(IronbirdError, TimeoutError):
@@ -22,19 +24,19 @@ class NoBackend(IronbirdError, ConnectionError):
 
 
 class BusFull(IronbirdError):
-    """Every seat is taken, or this client's ring is full."""
+    """Every client slot is taken, or this client's ring is full."""
 
 
 class VersionMismatch(IronbirdError):
     """The backend has another layout version."""
 
 
-TIMEOUT = -1
-BY_STATUS: dict[int, type[IronbirdError]] = {
-    TIMEOUT: NoAnswer,
-    -2: InvalidRequest,
-    -3: Refused,
-    -4: NoBackend,
-    -5: BusFull,
-    -6: VersionMismatch,
+#: Any other failing status is a plain `IronbirdError`.
+EXCEPTIONS_BY_STATUS: dict[int, type[IronbirdError]] = {
+    _abi.IRONBIRD_TIMEOUT: NoAnswer,
+    _abi.IRONBIRD_INVALID: InvalidRequest,
+    _abi.IRONBIRD_REFUSED: Refused,
+    _abi.IRONBIRD_NO_BACKEND: NoBackend,
+    _abi.IRONBIRD_FULL: BusFull,
+    _abi.IRONBIRD_VERSION: VersionMismatch,
 }

@@ -9,11 +9,14 @@ import jsbsim
 
 
 class Refusal(Exception):
-    """The aircraft cannot start here. The text says why."""
+    """The aircraft cannot start where the entity is. The text says why."""
 
 
 def _require_diameter_unit(thruster: Path, wingspan_ft: float) -> None:
-    """JSBSim takes a length with no unit to be in feet, where the author may have meant inches."""
+    """Refuses a propeller whose diameter has no unit and is plainly meant to be in inches.
+
+    JSBSim takes a length with no unit to be in feet.
+    """
     diameter = ElementTree.parse(thruster).find("diameter")
     if diameter is None or "unit" in diameter.attrib:
         return
@@ -26,7 +29,10 @@ def _require_diameter_unit(thruster: Path, wingspan_ft: float) -> None:
 
 
 def load_aircraft(root: Path, aircraft: str, step_s: float) -> Any:
-    """Loads a copy without <input> and <output>, which would open ports and write files."""
+    """Loads an aircraft, and returns JSBSim's `FGFDMExec` for it.
+
+    It loads a copy without <input> and <output>, which would open ports and write files.
+    """
     fdm: Any = jsbsim.FGFDMExec(str(root))
     # The filters and actuators keep the step that is set when they are loaded.
     fdm.set_dt(step_s)
@@ -45,7 +51,8 @@ def load_aircraft(root: Path, aircraft: str, step_s: float) -> Any:
             raise jsbsim.BaseError(f"JSBSim cannot load {source}")
     for thruster in tree.iterfind("propulsion/engine/thruster[@file]"):
         name = thruster.attrib["file"].removesuffix(".xml") + ".xml"
-        paths = (own / name for own in (source, source / "Engines", root / "engine"))
-        if found := next((path for path in paths if path.exists()), None):
-            _require_diameter_unit(found, fdm["metrics/bw-ft"])
+        for thruster_folder in (source, source / "Engines", root / "engine"):
+            if (thruster_folder / name).exists():
+                _require_diameter_unit(thruster_folder / name, fdm["metrics/bw-ft"])
+                break
     return fdm

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-#: FlightGear's property, and the control of Ironbird's that it follows.
+#: For each of these FlightGear properties, the Ironbird control that it follows.
 _CONTROLS = {
     "/controls/gear/gear-down": "controls.gear_down",
     "/controls/gear/brake-parking": "controls.parking_brake",
     "/controls/flight/flaps": "controls.flaps",
 }
-#: FlightGear's property, and the one of JSBSim's that it is a copy of.
+#: For each of these FlightGear properties, the JSBSim property that it is a copy of.
 _COPIES = {
     "/controls/gear/brake-left": "fcs/left-brake-cmd-norm",
     "/controls/gear/brake-right": "fcs/right-brake-cmd-norm",
@@ -19,7 +19,7 @@ _COPIES = {
     "/controls/gear/wheel[0]/brake-cmd-cond": "fcs/left-brake-cmd-norm",
     "/controls/gear/wheel[1]/brake-cmd-cond": "fcs/right-brake-cmd-norm",
 }
-#: The same, for each engine.
+#: The copies that each engine has. The braces stand for the engine's number.
 _ENGINE_COPIES = {
     "/controls/engines/engine[{}]/throttle": "fcs/throttle-cmd-norm[{}]",
     "/engines/engine[{}]/mp-inhg": "propulsion/engine[{}]/map-inhg",
@@ -36,17 +36,19 @@ class FlightGearProperties:
         for engine in range(fdm.get_propulsion().get_num_engines()):
             for name, source in _ENGINE_COPIES.items():
                 copies[name.format(engine)] = source.format(engine)
-        has = fdm.get_property_manager().hasNode
+        has_property = fdm.get_property_manager().hasNode
         self._copies = {
-            name: source for name, source in copies.items() if has(name) and has(source)
+            name: source
+            for name, source in copies.items()
+            if has_property(name) and has_property(source)
         }
-        self._controls = {name: source for name, source in _CONTROLS.items() if has(name)}
+        self._controls = {name: source for name, source in _CONTROLS.items() if has_property(name)}
 
     def __contains__(self, name: str) -> bool:
         return name in self._copies or name in self._controls
 
     def update(self, values: Mapping[str, float]) -> None:
-        """Call it after JSBSim's own levers have been set."""
+        """Writes the properties. Call it after JSBSim's levers have been set, as it copies them."""
         for name, source in self._copies.items():
             self._fdm[name] = self._fdm[source]
         for name, control in self._controls.items():

@@ -13,13 +13,13 @@ _INTEGRATORS = [
     for motion in ("rotational", "translational")
 ]
 _NO_INTEGRATOR = 0
-#: An aircraft is let down from this height, so that no contact point starts underground.
-_CLEAR_FT = 200.0
-#: It is let down with this bank, so that a glider leans on a wing instead of balancing.
+#: The contact points are measured at this height, where none of them is underground.
+_CLEARANCE_FT = 200.0
+#: An aircraft is set down with this bank, so that a glider leans on a wing instead of balancing.
 _LEAN_DEG = 0.2
 _MAX_BANK_DEG = 25.0
 _MAX_SETTLING_S = 30.0
-#: It is at rest once it has been slower than these for `_REST_S`.
+#: An aircraft is at rest once it has been slower than these two speeds for `_REST_S`.
 _REST_FPS = 0.02
 _REST_RADPS = 0.002
 _REST_S = 0.5
@@ -27,7 +27,7 @@ _REST_S = 0.5
 
 @contextmanager
 def held_still(fdm: Any) -> Iterator[None]:
-    """Inside this, steps run the engines and systems, but move nothing and burn no fuel."""
+    """Inside the block, steps run the engines and systems, but move nothing and burn no fuel."""
     integrators = {name: fdm[name] for name in _INTEGRATORS}
     for name in integrators:
         fdm[name] = _NO_INTEGRATOR
@@ -54,29 +54,34 @@ def _is_still(fdm: Any) -> bool:
     return abs(fdm["velocities/v-down-fps"]) < _REST_FPS and rate_radps < _REST_RADPS
 
 
-def stand_on_gear(fdm: Any) -> None:
-    """Lets the aircraft down, and makes the way in which it comes to rest its initial condition.
-
-    JSBSim's own ground trim fails for some aircraft, and ends the process for some gliders.
-    """
-    wheels = _contact_points(fdm, "gear")
-    if not wheels:
-        raise Refusal("it has no wheels or skids to stand on; start it in the air")
-    fdm["ic/h-agl-ft"] = _CLEAR_FT
-    fdm["ic/phi-deg"] = _LEAN_DEG
-    fdm.run_ic()
-    points = wheels + _contact_points(fdm, "contact")
-    fdm["ic/h-agl-ft"] = _CLEAR_FT - min(fdm[f"{point}/AGL-ft"] for point in points)
-    fdm.run_ic()
-
+def _settle(fdm: Any) -> bool:
+    """Runs until the aircraft is at rest. Returns False if it does not come to rest in time."""
     step_s = fdm.get_delta_t()
     still_s = 0.0
     for _ in range(round(_MAX_SETTLING_S / step_s)):
         fdm.run()
         still_s = still_s + step_s if _is_still(fdm) else 0.0
         if still_s >= _REST_S:
-            break
-    else:
+            return True
+    return False
+
+
+def stand_on_gear(fdm: Any) -> None:
+    """Sets the aircraft down, lets it settle, and makes its resting pose the initial condition.
+
+    JSBSim's own ground trim fails for some aircraft, and ends the process for some gliders.
+    """
+    wheels = _contact_points(fdm, "gear")
+    if not wheels:
+        raise Refusal("it has no wheels or skids to stand on; start it in the air")
+    fdm["ic/h-agl-ft"] = _CLEARANCE_FT
+    fdm["ic/phi-deg"] = _LEAN_DEG
+    fdm.run_ic()
+    points = wheels + _contact_points(fdm, "contact")
+    fdm["ic/h-agl-ft"] = _CLEARANCE_FT - min(fdm[f"{point}/AGL-ft"] for point in points)
+    fdm.run_ic()
+
+    if not _settle(fdm):
         raise Refusal(
             "it does not come to rest on its gear, which may be too stiff for the step;"
             " raise `jsbsim.rate_hz`, or start it in the air"

@@ -1,4 +1,4 @@
-"""A seat on the bus."""
+"""The client of the bus, and the types that its methods take and return."""
 
 import enum
 import json
@@ -8,57 +8,62 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from ctypes import byref, c_char_p, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ._entities import Frame, view
-from ._errors import TIMEOUT, InvalidRequest
-from ._library import RawFrame, RawHandler, c_string, checked, library
-from ._swarms import DRONE_DTYPE, RawSwarm, Swarm
+from . import _abi
+from ._entities import Frame, view_frame
+from ._errors import InvalidRequest
+from ._library import c_string, check_status, library
+from ._swarms import DRONE_DTYPE, Swarm
 
 #: What a property, an attribute or a value of extended data can hold.
 Value = bool | int | float | str | Mapping[str, int]
 
-# Python sees Ctrl-C only between calls into the library.
-_SLICE_S = 0.1
+#: Python sees Ctrl-C only between calls into the library, so no call sleeps for longer than this.
+_MAX_SLEEP_S = 0.1
+_REQUEST_TIMEOUT_S = 2.0
 
 
 class Health(enum.Enum):
-    """Whether the newest frame can be believed."""
+    """Whether the newest frame is up to date."""
 
-    LIVE = 0
-    STALE = 1
-    GONE = 2
+    #: Frames are arriving.
+    LIVE = _abi.IRONBIRD_LIVE
+    #: The backend exists, but has stopped publishing.
+    STALE = _abi.IRONBIRD_STALE
+    #: The backend has ended or died.
+    GONE = _abi.IRONBIRD_GONE
 
 
 class Handling(enum.Enum):
-    """A handler's answer. EATEN keeps the message from later handlers."""
+    """What a handler has done with a message. EATEN keeps the message from later handlers."""
 
-    IGNORED = 0
-    HANDLED = 1
-    EATEN = 2
+    IGNORED = _abi.IRONBIRD_IGNORED
+    HANDLED = _abi.IRONBIRD_HANDLED
+    EATEN = _abi.IRONBIRD_EATEN
 
 
 @dataclass(frozen=True)
 class Message:
-    """A message, as a handler gets it. Optional fields that were left out are absent."""
+    """A message, as a handler gets it. Optional fields that the sender left out are absent."""
 
     name: str
     fields: dict[str, Any]
-    #: The sender's seat; None for the loop.
+    #: The number of the sender's client slot, or None if the loop sent the message.
     seat: int | None
 
 
-#: Returning None is returning HANDLED.
+#: A function that takes messages. Returning None is the same as returning HANDLED.
 Handler = Callable[[Message], Handling | None]
 
 
 @dataclass(frozen=True)
 class Description:
-    """What a path holds."""
+    """What a path holds. Only a writable number has a `min` and a `max`."""
 
     type: str
     unit: str
@@ -68,7 +73,15 @@ class Description:
     max: float | None = None
 
 
-def _plain(value: object) -> object:
+@dataclass(frozen=True)
+class _Subscription:
+    handler: Handler
+    #: The number by which the C library knows the subscription.
+    library_id: int
+
+
+def _to_builtin(value: object) -> object:
+    """Converts a value that `json` cannot encode into one that it can."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):
@@ -76,18 +89,20 @@ def _plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} cannot go on the bus")
 
 
-def _encoded(value: object) -> bytes:
+def _to_json(value: object) -> bytes:
     try:
-        return json.dumps(value, allow_nan=False, default=_plain).encode()
+        return json.dumps(value, allow_nan=False, default=_to_builtin).encode()
     except (TypeError, ValueError) as error:
         raise InvalidRequest(str(error)) from None
 
 
 class Client:
-    """A seat on a bus. Threads that share one take turns, so give each its own.
+    """A connection to a bus, which occupies one client slot.
 
-    `bus` is by default $IRONBIRD_BUS, or "default". A backend gets `timeout_s` to appear. With
-    `rate_hz`, `wait` returns that often instead of for every frame.
+    `bus` is by default $IRONBIRD_BUS, or else "default". A backend is given `timeout_s` to appear.
+    With `rate_hz`, `wait` returns that often instead of for every frame.
+
+    Threads that share a client take turns, so give each thread a client of its own.
     """
 
     def __init__(
@@ -95,24 +110,29 @@ class Client:
     ) -> None:
         self._handle = c_void_p()
         self._lock = threading.RLock()
-        self._depth = 0
+        #: How many calls into the library are in progress. A handler can nest them.
+        self._call_depth = 0
+        #: How many `with` blocks of `frame` are open.
         self._open_frames = 0
-        self._handlers: dict[int, Handler] = {}
+        #: The subscriptions, by the keys that `subscribe` has returned.
+        self._subscriptions: dict[int, _Subscription] = {}
         self._next_key = 1
-        self._subscriptions: dict[int, int] = {}
-        self._failure: BaseException | None = None
-        # Weak, so that a client which is dropped gives up its seat at once.
-        weak = weakref.proxy(self)
-        self._callback = RawHandler(lambda *arguments: weak._call_handler(*arguments))
+        #: The first exception that a handler has raised during the present call.
+        self._handler_exception: BaseException | None = None
+        # The reference is weak, so that a client which is dropped gives up its slot at once.
+        weak_self = weakref.proxy(self)
+        self._callback = _abi.ironbird_handler(
+            lambda *arguments: weak_self._call_handler(*arguments)
+        )
         name = None if bus is None else c_string(bus)
-        checked(library.ironbird_attach(name, timeout_s, byref(self._handle)))
+        check_status(library.ironbird_attach(name, timeout_s, byref(self._handle)))
         if rate_hz is not None:
-            self._call("set_rate", rate_hz)
+            self._call(library.ironbird_set_rate, rate_hz)
 
     def close(self) -> None:
-        """Gives up the seat."""
+        """Gives up the client slot."""
         with self._lock:
-            if self._depth:
+            if self._call_depth:
                 raise InvalidRequest("a handler may not close its client")
             library.ironbird_detach(self._handle)
             self._handle = c_void_p()
@@ -126,138 +146,167 @@ class Client:
     def __del__(self) -> None:
         self.close()
 
-    def _status(self, function: str, *arguments: object) -> int:
-        """Calls the library, and raises whatever a handler raised meanwhile."""
+    def _call_unchecked(self, function: Callable[..., int], *arguments: object) -> int:
+        """Calls the library and returns its status. It raises what a handler raised meanwhile."""
         with self._lock:
             if not self._handle:
                 raise InvalidRequest("the client is closed")
-            self._depth += 1
+            self._call_depth += 1
             try:
-                status: int = getattr(library, f"ironbird_{function}")(self._handle, *arguments)
+                status = function(self._handle, *arguments)
             finally:
-                self._depth -= 1
-            if self._failure is not None and not self._depth:
-                failure, self._failure = self._failure, None
-                raise failure
+                self._call_depth -= 1
+            if self._handler_exception is not None and not self._call_depth:
+                exception = self._handler_exception
+                self._handler_exception = None
+                raise exception
             return status
 
-    def _call(self, function: str, *arguments: object) -> int:
-        return checked(self._status(function, *arguments))
+    def _call(self, function: Callable[..., int], *arguments: object) -> int:
+        """Calls the library, and raises an exception if the call fails."""
+        return check_status(self._call_unchecked(function, *arguments))
 
-    def _object(self, function: str, pattern: str) -> dict[str, Any]:
+    def _call_for_json(self, function: Callable[..., int], pattern: str) -> dict[str, Any]:
         text = c_char_p()
+        # The text lasts only until the client's next such call, which another thread could make.
         with self._lock:
             self._call(function, c_string(pattern), byref(text))
-            found: dict[str, Any] = json.loads(text.value or b"")
-        return found
+            by_path: dict[str, Any] = json.loads(text.value or b"")
+        return by_path
 
     @property
     def health(self) -> Health:
         """Whether frames are arriving, have stopped, or the backend has ended."""
-        return Health(self._call("health"))
+        return Health(self._call(library.ironbird_health))
 
     def wait(self, timeout_s: float | None = None) -> bool:
-        """Sleeps until a new frame is due; False at the time-out. It finds a restarted backend."""
-        until = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+        """Sleeps until a new frame is due, or returns False after `timeout_s`.
+
+        If the backend is restarted, the client moves to the new one.
+        """
+        deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
         while True:
-            left_s = max(until - time.monotonic(), 0.0)
-            status = self._status("wait", min(left_s, _SLICE_S))
-            if status != TIMEOUT:
-                return checked(status) == 0
-            if left_s <= _SLICE_S:
+            remaining_s = max(deadline_s - time.monotonic(), 0.0)
+            status = self._call_unchecked(library.ironbird_wait, min(remaining_s, _MAX_SLEEP_S))
+            if status != _abi.IRONBIRD_TIMEOUT:
+                check_status(status)
+                return True
+            if remaining_s <= _MAX_SLEEP_S:
                 return False
 
     @contextmanager
     def frame(self) -> Iterator[Frame]:
         """Pins the newest frame. Inside the block, `get` and `values` read that same frame."""
-        raw = RawFrame()
+        raw = _abi.ironbird_frame()
         with self._lock:
-            self._call("frame_begin", byref(raw))
+            self._call(library.ironbird_frame_begin, byref(raw))
             self._open_frames += 1
             try:
-                yield view(raw, library.ironbird_mapping_keep(self._handle))
+                yield view_frame(raw, library.ironbird_mapping_keep(self._handle))
             finally:
                 self._open_frames -= 1
                 if self._handle and not self._open_frames:
-                    self._call("frame_end")
+                    self._call(library.ironbird_frame_end)
 
     def swarm(self, name: str) -> Swarm:
-        """A copy of the drones of a `[swarm.NAME]`, or of the `show`."""
-        raw = RawSwarm()
+        """Copies the drones of a `[swarm.NAME]`, or those of the show if `name` is "show"."""
+        raw = _abi.ironbird_swarm()
         with self._lock:
-            self._call("swarm_copy", c_string(name), byref(raw), None, 0)
+            # The first call only learns how many drones there are.
+            self._call(library.ironbird_swarm_copy, c_string(name), byref(raw), None, 0)
             drones = np.zeros(raw.count, DRONE_DTYPE)
-            self._call("swarm_copy", c_string(name), byref(raw), drones.ctypes.data, len(drones))
+            buffer = drones.ctypes.data_as(POINTER(_abi.ironbird_drone))
+            self._call(library.ironbird_swarm_copy, c_string(name), byref(raw), buffer, len(drones))
         return Swarm(raw.time_s, tuple(raw.origin_ecef_m), tuple(raw.ecef_from_ned), drones)
 
     def values(self, pattern: str) -> dict[str, Value]:
-        """Path and value of all that fits `pattern`, where `*` is one level or all that follows."""
-        return self._object("get_json", pattern)
+        """Returns the value of each path that matches `pattern`.
+
+        A `*` matches one level of a path or, when it stands last, all that follows.
+        """
+        return self._call_for_json(library.ironbird_get_json, pattern)
 
     def get(self, path: str) -> Value:
-        """One property, `NAME.data.KEY` or `attribute.KEY`."""
+        """Returns the value of one property, `NAME.data.KEY` or `attribute.KEY`."""
         if "*" in path:
             raise InvalidRequest("`get` takes one path; `values` takes a pattern")
         return self.values(path)[path]
 
     def number(self, path: str) -> float:
-        """As `get`, for a value that must be a number or a switch."""
+        """Works as `get`, for a value that must be a number or a switch."""
         value = self.get(path)
         if not isinstance(value, int | float):
             raise InvalidRequest(f"`{path}` is not a number")
         return float(value)
 
     def describe(self, pattern: str) -> dict[str, Description]:
-        """The type, unit and meaning of all that fits `pattern`."""
-        found = self._object("describe", pattern)
-        return {path: Description(**about) for path, about in found.items()}
+        """Returns the type, unit and meaning of each path that matches `pattern`."""
+        by_path = self._call_for_json(library.ironbird_describe, pattern)
+        return {path: Description(**fields) for path, fields in by_path.items()}
 
     def set(self, path: str, value: Value | None) -> None:
-        """Returns once the loop has applied it. None removes an attribute or extended data."""
-        self._call("set_json", c_string(path), _encoded(value))
+        """Writes a path, and returns once the loop has applied the value.
+
+        None removes an attribute or a value of extended data.
+        """
+        self._call(library.ironbird_set_json, c_string(path), _to_json(value))
 
     def send(self, name: str, /, **fields: object) -> None:
-        """Sends a message without waiting. Entities may be given by name in built-in ones."""
-        self._call("send", c_string(name), _encoded(fields))
+        """Sends a message without waiting. In built-in messages, entities may be given by name."""
+        self._call(library.ironbird_send, c_string(name), _to_json(fields))
 
     def request(self, name: str, /, **fields: object) -> None:
-        """As `send`, but waits up to 2 s for the loop to take it, and raises if it refuses."""
-        self._call("request", c_string(name), _encoded(fields), 2.0)
+        """Works as `send`, but waits up to 2 s for the loop, and raises if the loop refuses."""
+        self._call(library.ironbird_request, c_string(name), _to_json(fields), _REQUEST_TIMEOUT_S)
 
     def subscribe(self, pattern: str, handler: Handler) -> int:
-        """Calls `handler` at once for this client's messages, and in `dispatch` for others'.
+        """Calls `handler` for each message whose name matches `pattern`.
 
+        The handler runs at once for this client's messages, and in `dispatch` for those of others.
         It first gets an `entity.discovered` for each entity and an `attribute.changed` for each
-        attribute that is already there, if `pattern` fits them.
+        attribute that is already there, if `pattern` matches those names.
+
+        Returns a number for `unsubscribe`.
         """
-        subscription = c_uint64()
+        library_id = c_uint64()
         with self._lock:
-            key, self._next_key = self._next_key, self._next_key + 1
-            self._call("subscribe", c_string(pattern), self._callback, key, byref(subscription))
-            self._handlers[key] = handler
-            self._subscriptions[key] = subscription.value
+            # The key travels through C as the handler's `user` pointer.
+            key = self._next_key
+            self._next_key += 1
+            self._call(
+                library.ironbird_subscribe,
+                c_string(pattern),
+                self._callback,
+                key,
+                byref(library_id),
+            )
+            self._subscriptions[key] = _Subscription(handler, library_id.value)
         return key
 
     def unsubscribe(self, subscription: int) -> None:
-        """Removes a handler, by the number that `subscribe` gave."""
+        """Removes a handler, by the number that `subscribe` returned."""
         with self._lock:
-            if self._handlers.pop(subscription, None) is not None:
-                self._call("unsubscribe", self._subscriptions.pop(subscription))
+            removed = self._subscriptions.pop(subscription, None)
+            if removed is not None:
+                self._call(library.ironbird_unsubscribe, removed.library_id)
 
     def dispatch(self) -> int:
-        """Runs the handlers. Returns how many journal entries were lost by coming too late.
+        """Runs the handlers for all that others have sent.
 
-        If a handler raises, the rest still run, and then the first exception is raised here.
+        Returns how many journal entries were overwritten before this call. If a handler raises an
+        exception, the rest still run, and then the first exception is raised here.
         """
         lost = c_uint64()
-        self._call("dispatch", byref(lost))
+        self._call(library.ironbird_dispatch, byref(lost))
         return lost.value
 
-    def _call_handler(self, key: int, name: bytes, fields: bytes, seat: int) -> int:
+    def _call_handler(self, key: int, name: bytes, fields: bytes, slot: int) -> int:
         try:
-            message = Message(name.decode(), json.loads(fields), None if seat < 0 else seat)
-            answer = self._handlers[key](message)
-        except BaseException as failure:  # noqa: BLE001 - nothing can be raised through C
-            self._failure = self._failure or failure
+            message = Message(name.decode(), json.loads(fields), None if slot < 0 else slot)
+            answer = self._subscriptions[key].handler(message)
+        except BaseException as exception:  # noqa: BLE001 - nothing can be raised through C
+            if self._handler_exception is None:
+                self._handler_exception = exception
             return Handling.IGNORED.value
-        return (answer if isinstance(answer, Handling) else Handling.HANDLED).value
+        handling = answer if isinstance(answer, Handling) else Handling.HANDLED
+        return handling.value

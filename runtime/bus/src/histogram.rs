@@ -1,66 +1,75 @@
 //! Coarse histograms of the latencies, which any client can read during the run.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::stage::Stage;
 
-use crate::segment::Segment;
-
-/// Eight to each doubling, from 64 ns to 270 s.
+/// The buckets cover 64 ns to 270 s.
 pub(crate) const BUCKETS: usize = 256;
-/// Room for stages to come.
-pub(crate) const STAGES: usize = 12;
-const _: () = assert!(Stage::ALL.len() <= STAGES);
-const LEAST_NS: u64 = 64;
+/// How many histograms the segment has, which leaves room for stages to come.
+pub(crate) const MAX_STAGES: usize = 12;
+const _: () = assert!(Stage::ALL.len() <= MAX_STAGES);
 
-/// How many samples of a stage there have been, by how long they were. The report's are finer.
+/// Each doubling of the duration is divided into this many buckets of equal width.
+const BUCKETS_PER_OCTAVE: u32 = 8;
+/// Where the first bucket starts.
+const MIN_NS: u64 = 64;
+
+/// How many latency samples a stage has had, by their duration. The histograms in a run's report
+/// are finer.
 #[derive(Clone, Debug)]
 pub struct Histogram([u64; BUCKETS]);
 
-fn bucket(duration_ns: u64) -> usize {
-    let duration_ns = duration_ns.max(LEAST_NS);
+/// The index of the bucket that counts a sample of this duration.
+pub(crate) fn bucket_index(duration_ns: u64) -> usize {
+    let duration_ns = duration_ns.max(MIN_NS);
     let octave = duration_ns.ilog2();
-    let bucket = (octave - LEAST_NS.ilog2()) * 8 + (duration_ns >> (octave - 3)) as u32 % 8;
-    (bucket as usize).min(BUCKETS - 1)
+    let leading_bits = (duration_ns >> (octave - BUCKETS_PER_OCTAVE.ilog2())) as u32;
+    let index = (octave - MIN_NS.ilog2()) * BUCKETS_PER_OCTAVE + leading_bits % BUCKETS_PER_OCTAVE;
+    (index as usize).min(BUCKETS - 1)
 }
 
-fn least_ns(bucket: usize) -> u64 {
-    ((8 + bucket as u64 % 8) * LEAST_NS / 8) << (bucket / 8)
+fn bucket_start_ns(index: usize) -> u64 {
+    let per_octave = u64::from(BUCKETS_PER_OCTAVE);
+    let octave = index as u64 / per_octave;
+    let step = index as u64 % per_octave;
+    ((per_octave + step) * MIN_NS / per_octave) << octave
 }
 
-impl Segment {
-    fn buckets(&self, stage: Stage) -> &[AtomicU64; BUCKETS] {
-        &self.header().latencies.counts[stage as usize]
-    }
-
-    pub(crate) fn tally(&self, stage: Stage, duration_ns: u64, count: u64) {
-        self.buckets(stage)[bucket(duration_ns)].fetch_add(count, Relaxed);
-    }
-
-    pub(crate) fn histogram(&self, stage: Stage) -> Histogram {
-        Histogram(self.buckets(stage).each_ref().map(|count| count.load(Relaxed)))
-    }
+fn bucket_range_ns(index: usize) -> Range<u64> {
+    bucket_start_ns(index)..bucket_start_ns(index + 1)
 }
 
 impl Histogram {
-    /// The nanoseconds that each bucket covers, and its count. The first and the last are open.
-    pub fn buckets(&self) -> impl Iterator<Item = (std::ops::Range<u64>, u64)> {
-        self.0.iter().enumerate().map(|(at, &count)| (least_ns(at)..least_ns(at + 1), count))
+    /// Copies the buckets out of the segment.
+    pub(crate) fn load(buckets: &[AtomicU64; BUCKETS]) -> Self {
+        Self(buckets.each_ref().map(|count| count.load(Relaxed)))
     }
 
-    /// How many samples it has.
+    /// The nanoseconds that each bucket covers, and its count. The first bucket also counts all
+    /// shorter samples, and the last all longer ones.
+    pub fn buckets(&self) -> impl Iterator<Item = (Range<u64>, u64)> {
+        self.0.iter().enumerate().map(|(index, &count)| (bucket_range_ns(index), count))
+    }
+
+    /// How many samples the histogram has.
     pub fn count(&self) -> u64 {
         self.0.iter().fold(0, |sum, &count| sum.saturating_add(count))
     }
 
-    /// What `percentile` % of the samples are under, at most an eighth too high.
+    /// The duration that `percentile` % of the samples are under, or `None` if there are no
+    /// samples. The result is at most an eighth too high.
     pub fn percentile_ns(&self, percentile: f64) -> Option<u64> {
-        let mut left = (self.count() as f64 * percentile / 100.0).ceil().max(1.0) as u64;
-        self.buckets().find_map(|(range, count)| {
-            left = left.saturating_sub(count);
-            (left == 0).then_some(range.end)
-        })
+        let mut samples_left = (self.count() as f64 * percentile / 100.0).ceil().max(1.0) as u64;
+        for (range_ns, count) in self.buckets() {
+            samples_left = samples_left.saturating_sub(count);
+            if samples_left == 0 {
+                return Some(range_ns.end);
+            }
+        }
+        None
     }
 }
 
@@ -73,12 +82,13 @@ mod tests {
         let mut histogram = Histogram([0; BUCKETS]);
         assert_eq!(histogram.percentile_ns(50.0), None);
         for duration_ns in (1..=1000).map(|step| step * 9973) {
-            let at = bucket(duration_ns);
-            assert!((least_ns(at)..least_ns(at + 1)).contains(&duration_ns));
-            histogram.0[at] += 1;
+            let index = bucket_index(duration_ns);
+            assert!(bucket_range_ns(index).contains(&duration_ns));
+            histogram.0[index] += 1;
         }
         let median_ns = histogram.percentile_ns(50.0).unwrap();
         assert!((500 * 9973..500 * 9973 * 9 / 8).contains(&median_ns), "{median_ns}");
-        assert_eq!([bucket(0), bucket(u64::MAX)], [0, BUCKETS - 1]);
+        assert_eq!(bucket_index(0), 0);
+        assert_eq!(bucket_index(u64::MAX), BUCKETS - 1);
     }
 }

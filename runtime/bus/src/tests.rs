@@ -1,5 +1,5 @@
-//! The bus between a backend and clients in one process, stepped by hand. These reach inside to
-//! hold a lock as a stopped client would.
+//! Tests of a backend and its clients in one process, stepped by hand. Some reach inside the
+//! segment, to hold a lock as a stopped client would.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +12,7 @@ use ironbird_world::property::Catalogue;
 use ironbird_world::settings::{Camera, Setting};
 use ironbird_world::stage::Stage;
 
+use crate::protocol::pool::Newest;
 use crate::segment::Segment;
 use crate::*;
 
@@ -19,16 +20,17 @@ ironbird_world::message! {
     struct Note = "test.note" { n: u32 }
 }
 
-const SEATS: u32 = 4;
+const SLOTS: u32 = 4;
+/// How many messages a frame takes from each client.
+const QUOTA: usize = 16;
 
-struct Bus {
+struct TestBus {
     name: BusName,
     backend: Backend,
-    steward: Steward,
-    sequence: f64,
+    housekeeper: Housekeeper,
 }
 
-impl Bus {
+impl TestBus {
     fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test-bus-{}-{}", std::process::id(), NEXT.fetch_add(1, Relaxed));
@@ -36,316 +38,372 @@ impl Bus {
     }
 
     fn named(name: BusName) -> Self {
-        let catalogue = &Catalogue::default();
         let plan = Plan {
-            visuals: "",
-            journal_bytes: 0,
-            swarms: Default::default(),
             rate_hz: 1000,
-            seats: SEATS,
+            client_slots: SLOTS,
             entities: 0,
             values: 8,
-            catalogue,
-            entries: 0,
-            types: &[],
+            catalogue: &Catalogue::default(),
+            store_entries: 0,
+            message_types: &[],
+            visuals: "",
+            journal_bytes: 0,
+            swarms: SwarmPlan::default(),
         };
-        let (backend, steward) = Backend::create(&name, plan).unwrap();
-        let mut bus = Self { name, backend, steward, sequence: 0.0 };
+        let (backend, housekeeper) = Backend::create(&name, plan).unwrap();
+        let mut bus = Self { name, backend, housekeeper };
         assert!(matches!(Client::attach(&bus.name), Err(AttachError::NoBackend(_))), "not ready");
-        bus.frame();
+        bus.step();
         bus
     }
 
-    /// Runs one frame, whose values are all its sequence. Returns the names of its messages.
-    fn frame(&mut self) -> Vec<String> {
+    /// Runs one frame, in which every value is the frame's sequence. Returns the names of the
+    /// messages that it took.
+    fn step(&mut self) -> Vec<String> {
         let mut names = Vec::new();
-        self.backend.drain(16, |inbound| {
+        self.backend.drain(QUOTA, |inbound| {
             names.push(Packet::parse(inbound.bytes).map_or("?", |packet| packet.name()).into());
             Outcome::Applied
         });
-        self.sequence += 1.0;
+        let sequence = self.backend.sequence() + 1;
         self.backend.publish(monotonic_ns(), 0, |frame| {
-            frame.values.fill(self.sequence);
+            frame.values.fill(sequence as f64);
             0
         });
         self.backend.signal();
         names
     }
 
+    fn step_times(&mut self, count: usize) {
+        for _ in 0..count {
+            self.step();
+        }
+    }
+
     fn client(&self) -> Client {
         Client::attach(&self.name).unwrap()
     }
+
+    /// Maps the segment without taking a client slot.
+    fn segment(&self) -> Segment {
+        Segment::open(&self.name).unwrap()
+    }
+}
+
+/// Subscribes a handler that gives `answer` to each note, and passes on the note's number.
+fn listen(client: &Client, pattern: &str, answer: Handling) -> mpsc::Receiver<u32> {
+    let (sender, numbers) = mpsc::channel();
+    let subscribed = client.subscribe(pattern, move |_, delivery| {
+        let Ok(Note { n }) = delivery.packet.decode() else { return Handling::Ignored };
+        // A test may have dropped the receiver.
+        let _ = sender.send(n);
+        answer
+    });
+    subscribed.unwrap();
+    numbers
+}
+
+fn received(numbers: &mpsc::Receiver<u32>) -> Vec<u32> {
+    numbers.try_iter().collect()
 }
 
 #[test]
-fn every_seat_may_keep_a_different_frame_for_ever() {
-    let mut bus = Bus::new();
-    let mut clients: Vec<_> = (0..SEATS).map(|_| bus.client()).collect();
-    let frames: Vec<_> = (clients.iter_mut())
-        .map(|client| {
-            bus.frame();
-            client.frame().unwrap()
-        })
-        .collect();
-    (0..50).for_each(|_| _ = bus.frame());
-    assert_eq!(
-        frames.iter().map(|frame| frame.values[7]).collect::<Vec<_>>(),
-        [2.0, 3.0, 4.0, 5.0]
-    );
+fn every_client_may_keep_a_different_frame_for_ever() {
+    let mut bus = TestBus::new();
+    let mut clients: Vec<_> = (0..SLOTS).map(|_| bus.client()).collect();
+    let mut frames = Vec::new();
+    for client in &mut clients {
+        bus.step();
+        frames.push(client.frame().unwrap());
+    }
+    bus.step_times(50);
+    let last_values: Vec<_> = frames.iter().map(|frame| frame.values[7]).collect();
+    assert_eq!(last_values, [2.0, 3.0, 4.0, 5.0]);
     assert_eq!(bus.backend.losses().unpublished, 0);
 }
 
 #[test]
 fn reader_stopped_inside_the_lock_costs_others_one_frame_and_the_loop_none() {
-    let mut bus = Bus::new();
-    bus.frame();
-    let (stopped, mut other) = (Segment::open(&bus.name).unwrap(), bus.client());
-    let pool = stopped.pool();
-    let _held =
-        (pool.block)((pool.newest.load(Relaxed) >> 8) as u8 as usize).lock.try_lock().unwrap();
+    let mut bus = TestBus::new();
+    bus.step();
+    let stopped_reader = bus.segment();
+    let mut other = bus.client();
+    let pool = stopped_reader.frame_pool();
+    let newest = Newest::from_word(pool.newest.load(Relaxed));
+    let _guard = (pool.block_at)(newest.block).lock.try_lock().unwrap();
+
     assert_eq!(other.frame().unwrap().values[0], 1.0);
-    for _ in 0..20 {
-        bus.frame();
-        assert_eq!(other.frame().unwrap().values[0], bus.sequence);
+    for sequence in 3..23 {
+        bus.step();
+        assert_eq!(other.frame().unwrap().values[0], f64::from(sequence));
     }
 }
 
 #[test]
 fn setting_is_read_and_written_past_a_stopped_writer_and_after_a_dead_one() {
-    let mut bus = Bus::new();
+    let mut bus = TestBus::new();
     let camera = |view| Camera { entity: EntityId(1), view, ..Camera::default() };
-    let (writer, client) = (Segment::open(&bus.name).unwrap(), bus.client());
+    let other_writer = bus.segment();
+    let lock = other_writer.settings(Camera::BLOCK).lock.unwrap();
+    let client = bus.client();
     client.write_setting(&camera(1)).unwrap();
-    let held = writer.settings(Camera::BLOCK).lock.unwrap().try_lock().unwrap();
+
+    let guard = lock.try_lock().unwrap();
     client.write_setting(&camera(2)).unwrap();
     assert_eq!(client.setting::<Camera>(), camera(1));
     let mut journal = client.journal().unwrap();
-    bus.frame();
+    bus.step();
     assert_eq!(client.setting::<Camera>(), camera(2));
-    let adopted = std::iter::from_fn(|| {
-        Some(matches!(journal.read()?.event, Event::Adopted { block: 0, .. }))
-    });
-    assert_eq!(adopted.filter(|&adopted| adopted).count(), 1);
+    let mut adoptions = 0;
+    while let Some(entry) = journal.read() {
+        if matches!(entry.event, JournalEvent::SettingAdopted { block: 0, .. }) {
+            adoptions += 1;
+        }
+    }
+    assert_eq!(adoptions, 1);
+    drop(guard);
 
-    drop(held);
-    let die_in_the_lock =
-        || std::mem::forget(writer.settings(Camera::BLOCK).lock.unwrap().try_lock().unwrap());
-    std::thread::scope(|scope| scope.spawn(die_in_the_lock).join().unwrap());
+    let die_holding_the_lock = || std::mem::forget(lock.try_lock().unwrap());
+    std::thread::scope(|scope| scope.spawn(die_holding_the_lock).join().unwrap());
     client.write_setting(&camera(3)).unwrap();
     assert_eq!(client.setting::<Camera>(), camera(3));
 }
 
 #[test]
-fn full_bus_refuses_until_a_seat_is_left_and_the_loop_hears_of_that() {
-    let mut bus = Bus::new();
-    let mut clients: Vec<_> = (0..SEATS).map(|_| bus.client()).collect();
+fn full_bus_refuses_until_a_slot_is_left_and_the_loop_is_told_of_that() {
+    let mut bus = TestBus::new();
+    let mut clients: Vec<_> = (0..SLOTS).map(|_| bus.client()).collect();
     assert!(matches!(Client::attach(&bus.name), Err(AttachError::Full { seats: 4, .. })));
     clients.pop();
     bus.client().send(&Note { n: 0 }).unwrap();
-    assert_eq!(bus.frame(), [ClientLeft::NAME, Note::NAME, ClientLeft::NAME]);
+    assert_eq!(bus.step(), [ClientLeft::NAME, Note::NAME, ClientLeft::NAME]);
 }
 
 #[test]
 fn flooding_client_is_refused_and_counted_and_gets_only_its_quota() {
-    let mut bus = Bus::new();
-    let (flooder, polite) = (bus.client(), bus.client());
+    let mut bus = TestBus::new();
+    let flooder = bus.client();
+    let other = bus.client();
     let refusal = std::iter::repeat_with(|| flooder.send(&ClientLeft {})).find_map(Result::err);
-    assert_eq!((refusal, bus.backend.losses().sends_refused), (Some(SendError::RingFull), 1));
-    polite.send(&Note { n: 0 }).unwrap();
-    assert_eq!(bus.frame()[16..], [Note::NAME]);
+    assert_eq!(refusal, Some(SendError::RingFull));
+    assert_eq!(bus.backend.losses().sends_refused, 1);
+    other.send(&Note { n: 0 }).unwrap();
+    assert_eq!(bus.step()[QUOTA..], [Note::NAME]);
 }
 
 #[test]
 fn client_is_due_only_at_its_declared_rate() {
-    let mut bus = Bus::new();
-    let (mut every, mut tenth) = (bus.client(), bus.client());
-    tenth.set_rate(100.0);
-    let (start_ns, mut woken) = (monotonic_ns(), [0, 0]);
+    let mut bus = TestBus::new();
+    let mut every_frame = bus.client();
+    let mut every_tenth = bus.client();
+    every_tenth.set_rate(100.0);
+    // Each client tries twice, to show that one frame does not make it due twice.
+    let count_wakes = |client: &mut Client| {
+        u32::from(client.wait(Duration::ZERO)) + u32::from(client.wait(Duration::ZERO))
+    };
+
+    let start_ns = monotonic_ns();
+    let mut every_frame_wakes = 0;
+    let mut every_tenth_wakes = 0;
     for frame in 0..100 {
         bus.backend.publish(start_ns + frame * 1_000_000, 0, |_| 0);
         bus.backend.signal();
-        for (count, client) in woken.iter_mut().zip([&mut every, &mut tenth]) {
-            *count += (0..2).filter(|_| client.wait(Duration::ZERO)).count();
-        }
+        every_frame_wakes += count_wakes(&mut every_frame);
+        every_tenth_wakes += count_wakes(&mut every_tenth);
     }
-    assert_eq!(woken, [100, 10]);
+    assert_eq!(every_frame_wakes, 100);
+    assert_eq!(every_tenth_wakes, 10);
 }
 
 #[test]
 fn sleeper_wakes_on_the_next_backend_with_its_subscriptions() {
-    let bus = Bus::new();
-    let (name, mut client) = (bus.name.clone(), bus.client());
-    let heard = listen(&client, "*", Handling::Handled);
+    let first_bus = TestBus::new();
+    let name = first_bus.name.clone();
+    let mut client = first_bus.client();
+    let notes = listen(&client, "*", Handling::Handled);
     assert!(client.wait(Duration::MAX));
-    let old = client.instance();
-    drop(bus);
-    assert_eq!(
-        (client.health(), client.send(&Note { n: 0 })),
-        (Health::Gone, Err(SendError::Gone))
-    );
-    let sleeper = std::thread::spawn(move || client.wait(Duration::MAX).then_some(client));
-    let mut bus = Bus::named(name);
-    let client = sleeper.join().unwrap().unwrap();
-    assert_ne!(client.instance(), old);
-    let sender = bus.client();
-    sender.send(&Note { n: 1 }).unwrap();
-    bus.frame();
-    client.dispatch().unwrap();
-    assert_eq!(heard.try_iter().collect::<Vec<_>>(), [1]);
-}
+    let first_instance = client.instance();
 
-/// Subscribes, and passes on the number of each note.
-fn listen(client: &Client, pattern: &str, answer: Handling) -> mpsc::Receiver<u32> {
-    let (sender, heard) = mpsc::channel();
-    let handler = move |_: &Client, delivery: &Delivery<'_>| {
-        delivery
-            .packet
-            .decode()
-            .map_or(Handling::Ignored, |Note { n }| sender.send(n).map_or(answer, |()| answer))
-    };
-    client.subscribe(pattern, handler).unwrap();
-    heard
+    drop(first_bus);
+    assert_eq!(client.health(), Health::Gone);
+    assert_eq!(client.send(&Note { n: 0 }), Err(SendError::Gone));
+
+    let sleeper = std::thread::spawn(move || client.wait(Duration::MAX).then_some(client));
+    let mut second_bus = TestBus::named(name);
+    let woken = sleeper.join().unwrap().unwrap();
+    assert_ne!(woken.instance(), first_instance);
+
+    let sender = second_bus.client();
+    sender.send(&Note { n: 1 }).unwrap();
+    second_bus.step();
+    woken.dispatch().unwrap();
+    assert_eq!(received(&notes), [1]);
 }
 
 #[test]
-fn message_reaches_its_own_client_at_once_and_others_after_a_frame_and_each_once() {
-    let mut bus = Bus::new();
-    let (sender, other) = (bus.client(), bus.client());
-    let [own, others, unrelated] = [(&sender, "test.*"), (&other, "*.note"), (&other, "entity.*")]
-        .map(|(client, pattern)| listen(client, pattern, Handling::Handled));
+fn message_reaches_its_sender_at_once_and_others_after_a_frame_and_each_once() {
+    let mut bus = TestBus::new();
+    let sender = bus.client();
+    let other = bus.client();
+    let at_sender = listen(&sender, "test.*", Handling::Handled);
+    let at_other = listen(&other, "*.note", Handling::Handled);
+    let unrelated = listen(&other, "entity.*", Handling::Handled);
+
     sender.send(&Note { n: 7 }).unwrap();
     other.dispatch().unwrap();
-    assert_eq!((own.try_recv().ok(), others.try_recv().ok()), (Some(7), None));
-    bus.frame();
+    assert_eq!(received(&at_sender), [7]);
+    assert!(received(&at_other).is_empty());
+
+    bus.step();
     let late = listen(&other, "*", Handling::Handled);
-    [&sender, &other, &other]
-        .into_iter()
-        .for_each(|client| assert_eq!(client.dispatch().unwrap(), 0));
-    assert_eq!([own, others, unrelated, late].map(|heard| heard.try_iter().count()), [0, 1, 0, 0]);
+    for client in [&sender, &other, &other] {
+        assert_eq!(client.dispatch().unwrap(), 0);
+    }
+    assert!(received(&at_sender).is_empty());
+    assert_eq!(received(&at_other), [7]);
+    assert!(received(&unrelated).is_empty());
+    assert!(received(&late).is_empty());
 }
 
 #[test]
 fn eaten_message_reaches_no_later_handler_and_never_leaves_its_client() {
-    let mut bus = Bus::new();
+    let mut bus = TestBus::new();
     let client = bus.client();
-    let heard = [Handling::Ignored, Handling::Handled, Handling::Eaten, Handling::Handled]
+    let listeners = [Handling::Ignored, Handling::Handled, Handling::Eaten, Handling::Handled]
         .map(|answer| listen(&client, "*", answer));
     assert_eq!(client.request(&Note { n: 1 }, Duration::ZERO), Ok(Outcome::Eaten));
-    assert_eq!(heard.map(|heard| heard.try_iter().count()), [1, 1, 1, 0]);
-    assert!(bus.frame().is_empty());
+    assert_eq!(listeners.map(|notes| received(&notes).len()), [1, 1, 1, 0]);
+    assert!(bus.step().is_empty());
 }
 
 #[test]
 fn handler_may_send_and_unsubscribe_and_is_not_given_its_own_message() {
-    let bus = Bus::new();
+    let bus = TestBus::new();
     let client = bus.client();
-    let answer = |client: &Client, Note { n }| {
+    let second_handler = Subscription(2);
+    let subscribed = client.on(move |client, Note { n }| {
         client.send(&Note { n: n + 1 }).unwrap();
-        client.unsubscribe(Subscription(2));
+        client.unsubscribe(second_handler);
         Handling::Handled
-    };
-    client.on(answer).unwrap();
-    let heard = listen(&client, "*", Handling::Handled);
+    });
+    subscribed.unwrap();
+    let notes = listen(&client, "*", Handling::Handled);
     client.send(&Note { n: 1 }).unwrap();
-    assert_eq!(heard.try_iter().collect::<Vec<_>>(), [2]);
+    assert_eq!(received(&notes), [2]);
 }
 
 #[test]
-fn seats_last_holder_is_not_mistaken_for_its_next() {
-    let mut bus = Bus::new();
+fn previous_client_of_a_slot_is_not_mistaken_for_the_next() {
+    let mut bus = TestBus::new();
     bus.client().send(&Note { n: 1 }).unwrap();
     let next = bus.client();
-    let heard = listen(&next, "*", Handling::Handled);
-    bus.frame();
+    let notes = listen(&next, "*", Handling::Handled);
+    bus.step();
     next.dispatch().unwrap();
-    assert_eq!((next.id().seat(), heard.try_recv()), (0, Ok(1)));
+    assert_eq!(next.id().seat(), 0);
+    assert_eq!(received(&notes), [1]);
 }
 
 #[test]
 fn slow_subscriber_is_told_exactly_what_it_lost() {
     const FRAMES: u32 = 20_000;
-    let mut bus = Bus::new();
-    let (sender, slow) = (bus.client(), bus.client());
-    let heard = listen(&slow, "*", Handling::Handled);
+    let mut bus = TestBus::new();
+    let sender = bus.client();
+    let slow = bus.client();
+    let notes = listen(&slow, "*", Handling::Handled);
     for n in 0..FRAMES {
         sender.send(&Note { n }).unwrap();
-        bus.frame();
+        bus.step();
     }
     let lost = slow.dispatch().unwrap();
-    let heard: Vec<_> = heard.try_iter().collect();
-    // Each frame has two entries, and the reader starts at the last of the frame before.
-    assert_eq!(u64::from(heard[0]), lost / 2);
-    assert!(lost > 0 && heard.into_iter().eq(lost as u32 / 2..FRAMES));
+    let numbers = received(&notes);
+    assert!(lost > 0);
+    // Each frame has two entries, and the reader starts at the last entry of the frame before.
+    assert_eq!(u64::from(numbers[0]), lost / 2);
+    assert!(numbers.into_iter().eq(lost as u32 / 2..FRAMES));
 }
 
 #[test]
-fn rubbish_in_a_ring_is_counted_and_harms_neither_the_others_nor_the_seats_next_holder() {
-    let mut bus = Bus::new();
-    let (vandal, polite, inside) = (bus.client(), bus.client(), Segment::open(&bus.name).unwrap());
-    let (space, mut random) = (&inside.seats()[0].messages, fastrand::Rng::with_seed(1));
+fn corrupted_ring_is_counted_and_harms_neither_the_others_nor_the_next_client_of_its_slot() {
+    let mut bus = TestBus::new();
+    let faulty = bus.client();
+    let other = bus.client();
+    let segment = bus.segment();
+    let ring = segment.slots()[0].messages.ring();
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
-        let tail = space.tail.word.load(Relaxed);
-        let mut word = || {
-            [random.u64(..), random.u64(..64), tail.wrapping_add(random.u64(..5000))]
-                [random.usize(..3)]
-        };
-        space
-            .words
-            .iter()
-            .chain([&space.head.word, &space.tail.word])
-            .for_each(|place| place.store(word(), Relaxed));
-        polite.send(&Note { n: 0 }).unwrap();
-        assert_eq!(bus.frame().last().unwrap(), Note::NAME);
+        let tail = ring.tail.load(Relaxed);
+        for word in ring.words.iter().chain([ring.head, ring.tail]) {
+            // A small word passes for a length, and one near the tail for a position.
+            let choices = [random.u64(..), random.u64(..64), tail.wrapping_add(random.u64(..5000))];
+            word.store(choices[random.usize(..choices.len())], Relaxed);
+        }
+        other.send(&Note { n: 0 }).unwrap();
+        assert_eq!(bus.step().last().unwrap(), Note::NAME);
     }
-    assert!(bus.backend.losses().rubbish >= 250);
-    (0..300).for_each(|_| _ = bus.frame());
-    drop(vandal);
+    assert!(bus.backend.losses().malformed >= 250);
+
+    bus.step_times(300);
+    drop(faulty);
     let next = bus.client();
     next.send(&Note { n: 0 }).unwrap();
-    assert_eq!(
-        (next.id().seat(), bus.frame()),
-        (0, vec![ClientLeft::NAME.into(), Note::NAME.into()])
-    );
+    assert_eq!(next.id().seat(), 0);
+    assert_eq!(bus.step(), [ClientLeft::NAME, Note::NAME]);
 }
 
 #[test]
 fn output_that_hangs_is_charged_with_the_inputs_that_it_never_showed() {
-    let mut bus = Bus::new();
-    let (sender, mut hung) = (bus.client(), bus.client());
+    const AGE_NS: u64 = 5_000_000_000;
+    let mut bus = TestBus::new();
+    let sender = bus.client();
+    let mut hung = bus.client();
     hung.frame().unwrap();
     hung.shown(Stage::InputToDisplay);
-    sender.send_input(&Note { n: 0 }, monotonic_ns() - 5_000_000_000, Duration::ZERO).unwrap();
-    bus.frame();
-    let mut samples = Vec::new();
-    bus.steward.finish(|own| samples.push((own.stage, own.duration_ns >= 5_000_000_000)));
-    assert_eq!(samples, [(Stage::InputToDisplay, true)]);
+    sender.send_input(&Note { n: 0 }, monotonic_ns() - AGE_NS, Duration::ZERO).unwrap();
+    bus.step();
+
+    let mut sample_count = 0;
+    bus.housekeeper.finish(|sample| {
+        assert_eq!(sample.stage, Stage::InputToDisplay);
+        assert!(sample.duration_ns >= AGE_NS);
+        sample_count += 1;
+    });
+    assert_eq!(sample_count, 1);
 }
 
 #[test]
 fn other_layout_version_is_refused_with_both_numbers() {
-    let bus = Bus::new();
-    Segment::open(&bus.name).unwrap().header().version.store(99, Relaxed);
+    let bus = TestBus::new();
+    bus.segment().header().version.store(99, Relaxed);
     let refusal = Client::attach(&bus.name).err().unwrap().to_string();
     assert!(refusal.contains("has layout version 99, and this client reads version 2"));
 }
 
 #[test]
-fn message_that_is_not_ready_keeps_its_place_and_is_timed_from_when_it_is() {
-    let mut bus = Bus::new();
+fn message_that_is_not_ready_keeps_its_turn_and_is_timed_from_when_it_is_ready() {
+    const READ_NS: u64 = 7;
+    #[derive(Debug, PartialEq)]
+    struct Taken {
+        number: u32,
+        has_senders_time: bool,
+    }
+    fn take(taken: &mut Vec<Taken>, inbound: Inbound<'_>) -> Outcome {
+        let note: Note = Packet::parse(inbound.bytes).unwrap().decode().unwrap();
+        taken.push(Taken { number: note.n, has_senders_time: inbound.read_ns == READ_NS });
+        Outcome::Applied
+    }
+
+    let mut bus = TestBus::new();
     let client = bus.client();
-    bus.frame();
+    bus.step();
     for n in 0..2 {
-        client.send_input(&Note { n }, 7, Duration::ZERO).unwrap();
+        client.send_input(&Note { n }, READ_NS, Duration::ZERO).unwrap();
     }
     let mut taken = Vec::new();
-    for is_ready in [false, true] {
-        assert!(taken.is_empty());
-        let handle = |taken: &mut Vec<_>, inbound: Inbound<'_>| {
-            let note: Note = Packet::parse(inbound.bytes).unwrap().decode().unwrap();
-            taken.push((note.n, inbound.read_ns == 7));
-            Outcome::Applied
-        };
-        bus.backend.drain_into(&mut taken, 16, |_, _| is_ready, handle, |_, _| {});
-    }
-    assert_eq!(taken, [(0, false), (1, true)]);
+    bus.backend.drain_into(&mut taken, QUOTA, |_, _| false, take, |_, _| {});
+    assert!(taken.is_empty());
+    bus.backend.drain_into(&mut taken, QUOTA, |_, _| true, take, |_, _| {});
+    let deferred = Taken { number: 0, has_senders_time: false };
+    let behind_it = Taken { number: 1, has_senders_time: true };
+    assert_eq!(taken, [deferred, behind_it]);
 }

@@ -1,26 +1,37 @@
-//! The life of a connection on its thread.
+//! Tests the life of a connection on its thread.
 
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use ironbird_bus::{
-    Accessory, Backend, BusName, Connection, Factory, Link, Plan, Remote, Worker, monotonic_ns,
+    Accessory, Backend, BusName, Connection, Factory, Link, Plan, Remote, SwarmPlan, Worker,
+    monotonic_ns,
 };
 use ironbird_world::property::Catalogue;
 
-/// Says what happens to it, and hands out its connection's remote when it starts.
-#[derive(Clone)]
-struct Witness(&'static str, Sender<(String, Remote)>);
+/// Something that has happened to a [`Probe`].
+struct Report {
+    text: String,
+    /// The remote of the probe's connection.
+    remote: Remote,
+}
 
-impl Witness {
-    fn say(&self, what: &str, link: &Link) {
-        self.1.send((format!("{} {what}", self.0), link.remote())).unwrap();
+/// A connection or an accessory that reports what happens to it.
+struct Probe {
+    name: &'static str,
+    reports: Sender<Report>,
+}
+
+impl Probe {
+    fn report(&self, event: &str, link: &Link) {
+        let text = format!("{} {event}", self.name);
+        self.reports.send(Report { text, remote: link.remote() }).unwrap();
     }
 }
 
-impl Connection for Witness {
+impl Connection for Probe {
     fn start(&mut self, link: &mut Link) {
-        self.say("starts", link);
+        self.report("starts", link);
     }
 
     fn turn(&mut self, link: &mut Link) {
@@ -28,58 +39,65 @@ impl Connection for Witness {
     }
 
     fn stop(&mut self, link: &mut Link) {
-        self.say("stops", link);
+        self.report("stops", link);
     }
 }
 
-impl Accessory for Witness {
+impl Accessory for Probe {
     fn start(&mut self, link: &mut Link) {
-        self.say("starts", link);
+        self.report("starts", link);
     }
 
     fn stop(&mut self, link: &mut Link) {
-        self.say("stops", link);
+        self.report("stops", link);
     }
 }
 
 #[test]
 fn accessories_and_queued_functions_follow_a_connection_through_a_panic() {
     let bus: BusName = format!("test-connection-{}", std::process::id()).parse().unwrap();
-    let catalogue = &Catalogue::default();
     let plan = Plan {
-        visuals: "",
         rate_hz: 1000,
-        seats: 4,
+        client_slots: 4,
         entities: 0,
         values: 0,
-        catalogue,
-        entries: 0,
-        types: &[],
+        catalogue: &Catalogue::default(),
+        store_entries: 0,
+        message_types: &[],
+        visuals: "",
         journal_bytes: 0,
-        swarms: Default::default(),
+        swarms: SwarmPlan::default(),
     };
-    let (mut backend, _steward) = Backend::create(&bus, plan).unwrap();
+    let (mut backend, _housekeeper) = Backend::create(&bus, plan).unwrap();
     backend.publish(monotonic_ns(), 0, |_| 0);
     backend.signal();
 
-    let (sender, said) = mpsc::channel();
-    let accessories =
-        ["a", "b"].map(|name| Box::new(Witness(name, sender.clone())) as Box<dyn Accessory>);
-    let factory: Factory = Box::new(move || Ok(Box::new(Witness("link", sender.clone()))));
-    let worker = Worker::spawn("witness", &bus, factory, accessories.into()).unwrap();
-    let hear = |count| said.iter().take(count).map(|(what, _)| what).collect::<Vec<_>>().join(", ");
-    let (first, remote) = said.recv().unwrap();
-    assert_eq!([first, hear(2)], ["link starts", "a starts, b starts"]);
+    let (sender, reports) = mpsc::channel();
+    let accessories: Vec<Box<dyn Accessory>> = vec![
+        Box::new(Probe { name: "a", reports: sender.clone() }),
+        Box::new(Probe { name: "b", reports: sender.clone() }),
+    ];
+    let factory: Factory =
+        Box::new(move || Ok(Box::new(Probe { name: "link", reports: sender.clone() })));
+    let worker = Worker::spawn("probe", &bus, factory, accessories).unwrap();
+    let next_reports = |count| {
+        let texts: Vec<_> = reports.iter().take(count).map(|report| report.text).collect();
+        texts.join(", ")
+    };
+
+    let Report { text, remote } = reports.recv().unwrap();
+    assert_eq!(text, "link starts");
+    assert_eq!(next_reports(2), "a starts, b starts");
 
     remote.run(|_, _| panic!("a plug-in's bug")).unwrap();
     let queued = remote.run(|connection, link| {
-        let thread = std::thread::current();
-        connection.downcast_mut::<Witness>().unwrap().say(thread.name().unwrap(), link);
+        let probe = connection.downcast_mut::<Probe>().unwrap();
+        probe.report(std::thread::current().name().unwrap(), link);
     });
     queued.unwrap();
-    assert_eq!(hear(6), "b stops, a stops, link starts, a starts, b starts, link witness");
+    assert_eq!(next_reports(6), "b stops, a stops, link starts, a starts, b starts, link probe");
 
     assert_eq!(worker.finish()["failures"], 1);
-    assert_eq!(hear(3), "b stops, a stops, link stops");
+    assert_eq!(next_reports(3), "b stops, a stops, link stops");
     assert!(remote.run(|_, _| {}).is_err());
 }

@@ -1,119 +1,168 @@
-//! Puts the rows of a file onto a cell's lattice, as they are decoded.
+//! Resamples the rows of a file onto a cell's lattice, as they are decoded.
 
 use std::ops::Range;
 
 use crate::cell::Cell;
 use crate::grid::Grid;
-use crate::source::Layout;
+use crate::layout::Layout;
 
-/// A post of the lattice that is this close to one of the file's, in steps, is that post. Writers
-/// round their coordinates.
-const SNAP: f64 = 2e-3;
+/// A post of the lattice that is within this share of a step from one of the file's posts takes
+/// that post's height, because writers round their coordinates.
+const SNAP_STEPS: f64 = 2e-3;
 
-/// Where a post of the lattice falls between two of the file's.
+/// Says how one post of the lattice is interpolated from two of the file's, on one axis.
 #[derive(Clone, Copy)]
-struct Between {
-    post: usize,
-    before: usize,
-    /// The same as `before`, if it falls on that.
-    after: usize,
-    share: f32,
+struct Sample {
+    lattice_post: usize,
+    file_post_before: usize,
+    /// This is the same as `file_post_before` if the lattice's post falls on that one.
+    file_post_after: usize,
+    /// How far the lattice's post is from the one before to the one after, from 0 to 1.
+    fraction: f32,
 }
 
-impl Between {
-    /// For those of the lattice's `steps + 1` posts that the file covers. The cell's edge is
-    /// `start_deg` past the first of the file's `count` posts. Each of those stands for half a step
-    /// on either side.
-    fn all(steps: usize, start_deg: f64, step_deg: f64, count: usize) -> Vec<Self> {
-        let last = (count - 1) as f64;
-        let place = |post: usize| {
-            let along = (start_deg + post as f64 / steps as f64) / step_deg;
-            if !(-0.5 - SNAP..=last + 0.5 + SNAP).contains(&along) {
-                return None;
+impl Sample {
+    fn interpolate(&self, before_m: f32, after_m: f32) -> f32 {
+        before_m + (after_m - before_m) * self.fraction
+    }
+}
+
+/// A file's posts along one axis, and where a cell starts among them.
+struct FileAxis {
+    post_count: usize,
+    step_deg: f64,
+    /// How far the cell's edge is past the file's first post.
+    cell_edge_deg: f64,
+}
+
+impl FileAxis {
+    /// Returns a sample for each of the lattice's `lattice_steps + 1` posts that the file covers.
+    /// Each of the file's posts covers half a step on either side.
+    fn samples(&self, lattice_steps: usize) -> Vec<Sample> {
+        let last_post = (self.post_count - 1) as f64;
+        let covered = -0.5 - SNAP_STEPS..=last_post + 0.5 + SNAP_STEPS;
+        let mut samples = Vec::new();
+        for lattice_post in 0..=lattice_steps {
+            let from_first_post_deg =
+                self.cell_edge_deg + lattice_post as f64 / lattice_steps as f64;
+            let exact_position = from_first_post_deg / self.step_deg;
+            if !covered.contains(&exact_position) {
+                continue;
             }
-            let is_on_post = (along - along.round()).abs() < SNAP;
-            let along = if is_on_post { along.round() } else { along }.clamp(0.0, last);
-            let share = along.fract() as f32;
-            Some(Self { post, before: along as usize, after: along.ceil() as usize, share })
-        };
-        (0..=steps).filter_map(place).collect()
+            let position = snap_to_post(exact_position).clamp(0.0, last_post);
+            samples.push(Sample {
+                lattice_post,
+                file_post_before: position as usize,
+                file_post_after: position.ceil() as usize,
+                fraction: position.fract() as f32,
+            });
+        }
+        samples
     }
+}
 
-    fn span(all: &[Self]) -> Range<usize> {
-        all.first().map_or(0, |first| first.before)..all.last().map_or(0, |last| last.after + 1)
-    }
+fn snap_to_post(position: f64) -> f64 {
+    let nearest_post = position.round();
+    if (position - nearest_post).abs() < SNAP_STEPS { nearest_post } else { position }
+}
 
-    fn mix(&self, before_m: f32, after_m: f32) -> f32 {
-        before_m + (after_m - before_m) * self.share
-    }
+/// Returns the file's posts that `samples` read.
+fn file_posts(samples: &[Sample]) -> Range<usize> {
+    let start = samples.first().map_or(0, |first| first.file_post_before);
+    let end = samples.last().map_or(0, |last| last.file_post_after + 1);
+    start..end
 }
 
 /// Fills those voids of a grid that one file covers.
 pub(crate) struct Resampler<'a> {
     grid: &'a mut Grid,
-    rows: Vec<Between>,
-    columns: Vec<Between>,
-    /// How many of `rows` have been filled.
-    done: usize,
-    /// The file's last two rows, at the lattice's columns.
-    previous_m: Vec<f32>,
-    current_m: Vec<f32>,
+    row_samples: Vec<Sample>,
+    column_samples: Vec<Sample>,
+    /// How many of `row_samples` have been filled.
+    filled_row_count: usize,
+    /// The file's row before `current_row_m`, at the lattice's columns.
+    previous_row_m: Vec<f32>,
+    /// The file's latest row, at the lattice's columns.
+    current_row_m: Vec<f32>,
 }
 
 impl<'a> Resampler<'a> {
-    /// `None` if the file covers no void.
+    /// Returns `None` if the file covers no void, and so need not be read.
     pub(crate) fn new(grid: &'a mut Grid, cell: Cell, layout: &Layout) -> Option<Self> {
-        let down_deg = layout.north_deg - f64::from(cell.south_deg + 1);
-        let rows = Between::all(grid.lattice.rows, down_deg, layout.row_step_deg, layout.rows);
-        let right_deg = f64::from(cell.west_deg) - layout.west_deg;
-        let columns =
-            Between::all(grid.lattice.columns, right_deg, layout.column_step_deg, layout.columns);
-        let covers_void = rows.iter().any(|row| {
-            let heights_m = grid.row_mut(row.post);
-            columns.iter().any(|column| heights_m[column.post].is_nan())
+        let southward = FileAxis {
+            post_count: layout.rows,
+            step_deg: layout.row_step_deg,
+            cell_edge_deg: layout.north_deg - f64::from(cell.north_deg()),
+        };
+        let eastward = FileAxis {
+            post_count: layout.columns,
+            step_deg: layout.column_step_deg,
+            cell_edge_deg: f64::from(cell.west_deg) - layout.west_deg,
+        };
+        let row_samples = southward.samples(grid.lattice.rows);
+        let column_samples = eastward.samples(grid.lattice.columns);
+        let covers_void = row_samples.iter().any(|row| {
+            let heights_m = grid.row_mut(row.lattice_post);
+            column_samples.iter().any(|column| heights_m[column.lattice_post].is_nan())
         });
-        let blank = vec![f32::NAN; columns.len()];
-        covers_void.then(|| Self {
+        if !covers_void {
+            return None;
+        }
+        let void_row_m = vec![f32::NAN; column_samples.len()];
+        Some(Self {
             grid,
-            rows,
-            columns,
-            done: 0,
-            previous_m: blank.clone(),
-            current_m: blank,
+            row_samples,
+            column_samples,
+            filled_row_count: 0,
+            previous_row_m: void_row_m.clone(),
+            current_row_m: void_row_m,
         })
     }
 
-    /// Those of the file's rows that it needs.
-    pub(crate) fn rows(&self) -> Range<usize> {
-        Between::span(&self.rows)
+    /// Returns the file's rows that the resampler needs.
+    pub(crate) fn needed_rows(&self) -> Range<usize> {
+        file_posts(&self.row_samples)
     }
 
-    /// Those of the file's columns that it needs.
-    pub(crate) fn columns(&self) -> Range<usize> {
-        Between::span(&self.columns)
+    /// Returns the file's columns that the resampler needs.
+    pub(crate) fn needed_columns(&self) -> Range<usize> {
+        file_posts(&self.column_samples)
     }
 
-    /// Takes [`Self::columns`] of each of [`Self::rows`], in order.
-    pub(crate) fn take_row(&mut self, row: usize, heights_m: &[f32]) {
-        if self.rows.get(self.done).is_none_or(|next| row < next.before) {
+    /// Takes the needed columns of one of the file's rows. Every needed row must come, in order.
+    /// Other rows are ignored.
+    pub(crate) fn push_row(&mut self, file_row: usize, heights_m: &[f32]) {
+        let Some(next_sample) = self.row_samples.get(self.filled_row_count) else { return };
+        if file_row < next_sample.file_post_before {
             return;
         }
-        let first = self.columns().start;
-        std::mem::swap(&mut self.previous_m, &mut self.current_m);
-        for (height_m, column) in self.current_m.iter_mut().zip(&self.columns) {
-            *height_m =
-                column.mix(heights_m[column.before - first], heights_m[column.after - first]);
+        std::mem::swap(&mut self.previous_row_m, &mut self.current_row_m);
+        let first_column = self.needed_columns().start;
+        for (height_m, column) in self.current_row_m.iter_mut().zip(&self.column_samples) {
+            let west_m = heights_m[column.file_post_before - first_column];
+            let east_m = heights_m[column.file_post_after - first_column];
+            *height_m = column.interpolate(west_m, east_m);
         }
-        while let Some(next) = self.rows.get(self.done).filter(|next| next.after == row) {
-            let above_m = if next.before == row { &self.current_m } else { &self.previous_m };
-            let posts_m = &mut self.grid.row_mut(next.post)[self.columns[0].post..];
-            for ((post_m, above_m), below_m) in posts_m.iter_mut().zip(above_m).zip(&self.current_m)
-            {
-                if post_m.is_nan() {
-                    *post_m = next.mix(*above_m, *below_m);
-                }
+        while let Some(&row) = self.row_samples.get(self.filled_row_count)
+            && row.file_post_after == file_row
+        {
+            self.fill_lattice_row(row);
+            self.filled_row_count += 1;
+        }
+    }
+
+    /// Fills the voids of a row of the lattice that lies on the file's latest row, or just before
+    /// it.
+    fn fill_lattice_row(&mut self, row: Sample) {
+        let is_on_file_row = row.file_post_before == row.file_post_after;
+        let north_row_m = if is_on_file_row { &self.current_row_m } else { &self.previous_row_m };
+        let first_post = self.column_samples[0].lattice_post;
+        let posts_m = &mut self.grid.row_mut(row.lattice_post)[first_post..];
+        let file_heights_m = north_row_m.iter().zip(&self.current_row_m);
+        for (post_m, (&north_m, &south_m)) in posts_m.iter_mut().zip(file_heights_m) {
+            if post_m.is_nan() {
+                *post_m = row.interpolate(north_m, south_m);
             }
-            self.done += 1;
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Tests that read whole folders of tiles, as a simulation and a display do.
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -15,14 +17,14 @@ fn at(latitude_deg: f64, longitude_deg: f64) -> Location {
 }
 
 fn open(folder: &Path) -> Cache {
-    Cache::new(Catalogue::open(folder, &Site::default()).unwrap()).unwrap()
+    Cache::new(TileIndex::open(folder, &Site::default()).unwrap()).unwrap()
 }
 
-fn refusal(folder: &Path) -> String {
-    Catalogue::open(folder, &Site::default()).err().unwrap()
+fn open_error(folder: &Path) -> String {
+    TileIndex::open(folder, &Site::default()).err().unwrap()
 }
 
-/// GDAL wrote these. `fixtures/make` says how.
+/// Returns the path of a fixture. GDAL wrote the fixtures, and `fixtures/make` says how.
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
 }
@@ -33,21 +35,24 @@ fn assert_height(ground: &dyn Elevation, location: Location, expected_m: f64) {
     assert!((found_m - expected_m).abs() < 0.01, "{location:?}: {found_m}, and not {expected_m}");
 }
 
+/// Checks that the ground is the sloping plane which every fixture samples.
 #[track_caller]
-fn assert_is_fixtures_plane(ground: &Cache, points: &[[f64; 2]]) {
-    for &[latitude_deg, longitude_deg] in points {
-        let plane_m = 1200.0 * (latitude_deg - 55.0) + 600.0 * (longitude_deg - 10.0) - 5.0;
-        assert_height(ground, at(latitude_deg, longitude_deg), plane_m);
+fn assert_is_fixtures_plane(ground: &Cache, locations: &[Location]) {
+    for &location in locations {
+        let plane_m =
+            1200.0 * (location.latitude_deg - 55.0) + 600.0 * (location.longitude_deg - 10.0) - 5.0;
+        assert_height(ground, location, plane_m);
     }
 }
 
-/// `height_m` is given a post's row from the south, and its column from the west.
+/// Makes a `.hgt` tile. `height_m` is given a post's row from the south, and its column from the
+/// west.
 fn hgt(posts: usize, height_m: impl Fn(usize, usize) -> i16) -> Vec<u8> {
     let post = |index: usize| height_m(posts - 1 - index / posts, index % posts).to_be_bytes();
     (0..posts * posts).flat_map(post).collect()
 }
 
-fn slope() -> Vec<u8> {
+fn sloping_tile() -> Vec<u8> {
     hgt(1201, |north, east| (north + 2 * east) as i16)
 }
 
@@ -65,8 +70,8 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// One tile under each of the names of `cells`.
-fn linked(tile: &[u8], cells: impl Iterator<Item = Cell>) -> TempDir {
+/// Makes a folder in which one tile is linked under the name of each of `cells`.
+fn folder_of_links(tile: &[u8], cells: impl Iterator<Item = Cell>) -> TempDir {
     let folder = folder_of(&[("tile", tile)]);
     for cell in cells {
         std::os::unix::fs::symlink("tile", folder.path().join(format!("{cell}.hgt"))).unwrap();
@@ -76,21 +81,24 @@ fn linked(tile: &[u8], cells: impl Iterator<Item = Cell>) -> TempDir {
 
 #[test]
 fn copernicus_tiles_are_read_and_take_their_last_row_and_column_from_their_neighbours() {
-    let points = [
-        [56.5, 10.5],
-        [56.99, 10.01],
-        [56.001, 10.4],
-        [56.3, 10.999],
-        [56.001, 10.999],
-        [55.5, 11.2],
+    let locations = [
+        at(56.5, 10.5),
+        at(56.99, 10.01),
+        at(56.001, 10.4),
+        at(56.3, 10.999),
+        at(56.001, 10.999),
+        at(55.5, 11.2),
     ];
-    assert_is_fixtures_plane(&open(&fixture("copernicus")), &points);
+    assert_is_fixtures_plane(&open(&fixture("copernicus")), &locations);
 }
 
 #[test]
 fn geotiff_of_any_extent_is_read_with_its_scale_and_its_voids() {
     let ground = open(&fixture("clipped"));
-    assert_is_fixtures_plane(&ground, &[[55.7, 10.6], [55.56, 10.68], [55.3, 11.0], [55.4, 11.45]]);
+    assert_is_fixtures_plane(
+        &ground,
+        &[at(55.7, 10.6), at(55.56, 10.68), at(55.3, 11.0), at(55.4, 11.45)],
+    );
 }
 
 #[test]
@@ -102,13 +110,13 @@ fn geotiff_whose_vertical_system_is_in_feet_is_converted() {
 fn dted_is_read_from_its_folders_with_its_signs() {
     assert_is_fixtures_plane(
         &open(&fixture("dted")),
-        &[[55.0, 10.0], [55.31, 10.77], [55.999, 10.999]],
+        &[at(55.0, 10.0), at(55.31, 10.77), at(55.999, 10.999)],
     );
 }
 
 #[test]
 fn packed_hgt_tiles_are_read() {
-    let tile = slope();
+    let tile = sloping_tile();
     let (head, tail) = tile.split_at(1000);
     let folder = folder_of(&[
         ("s01w071.hgt.gz", &gzip(&tile)),
@@ -128,16 +136,16 @@ fn packed_hgt_tiles_are_read() {
 
 #[test]
 fn bad_file_is_refused_or_reported_by_name_and_cause() {
-    assert!(refusal(&fixture("projected")).contains("utm.tif: it is in a map projection"));
+    assert!(open_error(&fixture("projected")).contains("utm.tif: it is in a map projection"));
     let copernicus = fixture("copernicus/Copernicus_DSM_COG_10_N55_00_E010_00_DEM.tif");
     let mut dted = fs::read(fixture("dted/e010/n55.dt0")).unwrap();
     for (name, whole) in [
         ("a.tif", fs::read(copernicus).unwrap()),
         ("a.dt0", dted.clone()),
-        ("N01E001.hgt.gz", gzip(&slope())),
+        ("N01E001.hgt.gz", gzip(&sloping_tile())),
     ] {
         let folder = folder_of(&[(name, &whole[..whole.len() - 20])]);
-        let why = refusal(folder.path());
+        let why = open_error(folder.path());
         assert!(why.contains(&format!("{name}: it is cut short")), "{why}");
     }
     dted[5000] ^= 1;
@@ -154,24 +162,25 @@ fn missing_tile_is_sea_beside_sea_and_carries_on_land_with_no_wall() {
     let folder = folder_of(&[("N43E007.hgt", &coast), ("N44E008.hgt", &hgt(1201, |_, _| 1800))]);
     let site =
         Site { latitude_deg: 43.9, longitude_deg: 7.5, elevation_m: 1440.0, ..Site::default() };
-    let ground = Cache::new(Catalogue::open(folder.path(), &site).unwrap()).unwrap();
+    let ground = Cache::new(TileIndex::open(folder.path(), &site).unwrap()).unwrap();
     for location in [at(42.99, 7.5), at(42.4, 7.9), at(43.2, 6.7), at(30.0, 7.5)] {
         assert_height(&ground, location, 0.0);
     }
     assert_height(&ground, at(43.75, 6.8), 900.0);
     assert_height(&ground, at(44.3, 7.0), 1800.0);
-    // Along lines across all of it, no step of 110 m rises by more than 15 m.
     for line in 0..40 {
-        let along = |step: i32| f64::from(step) / 1000.0;
-        let across = f64::from(line) / 8.0 - 0.03;
-        let northward = (0..5000).map(|step| at(41.5 + along(step), 5.5 + across));
-        let eastward = (0..5000).map(|step| at(41.5 + across, 5.5 + along(step)));
-        for line in [northward.collect::<Vec<_>>(), eastward.collect()] {
-            for pair in line.windows(2) {
-                let rise_m = ground.height_msl_m(pair[1]) - ground.height_msl_m(pair[0]);
-                assert!(rise_m.abs() < 15.0, "{pair:?}: {rise_m}");
-            }
-        }
+        let across_deg = f64::from(line) / 8.0 - 0.03;
+        assert_has_no_wall(&ground, |along_deg| at(41.5 + along_deg, 5.5 + across_deg));
+        assert_has_no_wall(&ground, |along_deg| at(41.5 + across_deg, 5.5 + along_deg));
+    }
+}
+
+/// Checks that no step of 110 m rises by more than 15 m, along a line of five degrees.
+fn assert_has_no_wall(ground: &Cache, location_at: impl Fn(f64) -> Location) {
+    let line: Vec<_> = (0..5000).map(|step| location_at(f64::from(step) / 1000.0)).collect();
+    for pair in line.windows(2) {
+        let rise_m = ground.height_msl_m(pair[1]) - ground.height_msl_m(pair[0]);
+        assert!(rise_m.abs() < 15.0, "{pair:?}: {rise_m}");
     }
 }
 
@@ -218,7 +227,7 @@ fn await_ground(ground: &Cache, centre: Location, radius_m: f64) {
 
 #[test]
 fn long_flight_keeps_little_and_finds_the_same_ground_when_it_comes_back() {
-    let folder = linked(&slope(), (0..40).map(|west| Cell::new(10, west)));
+    let folder = folder_of_links(&sloping_tile(), (0..40).map(|west| Cell::new(10, west)));
     let ground = open(folder.path());
     assert!(!ground.request(at(10.5, 0.5), 100.0, Urgency::Now));
     for longitude_deg in (0..40).chain(0..3).map(|west| f64::from(west) + 0.5) {
@@ -226,38 +235,38 @@ fn long_flight_keeps_little_and_finds_the_same_ground_when_it_comes_back() {
         assert_height(&ground, at(10.5, longitude_deg), 1800.0);
         ground.end_round();
         // All forty would take 230 MB.
-        assert!(ground.resident_bytes() < 40 << 20);
+        assert!(ground.loaded_bytes() < 40 << 20);
     }
 }
 
 #[test]
 fn ground_around_a_pole_takes_little_memory() {
     let tile = hgt(1201, |north, _| north as i16);
-    let folder = linked(&tile, (-180..180).map(|west| Cell::new(89, west)));
+    let folder = folder_of_links(&tile, (-180..180).map(|west| Cell::new(89, west)));
     let ground = open(folder.path());
     await_ground(&ground, at(89.9, 0.0), 15e3);
     assert_height(&ground, at(89.9, 123.4), 1080.0);
-    assert!(ground.resident_bytes() < 16 << 20, "{}", ground.resident_bytes());
+    assert!(ground.loaded_bytes() < 16 << 20, "{}", ground.loaded_bytes());
 }
 
 #[test]
 fn display_has_the_simulations_ground_near_its_eye_wherever_that_goes() {
     let rough = hgt(3601, |north, east| ((north * 7 + east * 13) % 50) as i16 + 1000);
-    let folder = linked(&rough, [Cell::new(10, 10), Cell::new(10, 20)].into_iter());
+    let folder = folder_of_links(&rough, [Cell::new(10, 10), Cell::new(10, 20)].into_iter());
     let simulated = open(folder.path());
-    let catalogue = Catalogue::open(folder.path(), &Site::default()).unwrap();
-    let drawn = Surroundings::new(catalogue, 50e3).unwrap();
-    for (eye, left) in [(at(10.5, 10.5), at(10.5, 20.5)), (at(10.5, 20.5), at(10.5, 10.5))] {
+    let index = TileIndex::open(folder.path(), &Site::default()).unwrap();
+    let drawn = Surroundings::new(index, 50e3).unwrap();
+    for (eye, left_behind) in [(at(10.5, 10.5), at(10.5, 20.5)), (at(10.5, 20.5), at(10.5, 10.5))] {
         drawn.follow(eye);
         drawn.wait();
-        assert!(drawn.take_changed().contains(&Cell::locate(eye).0));
+        assert!(drawn.take_changed().contains(&Cell::containing(eye)));
         for step in -20..20 {
             let aside_deg = f64::from(step) * 0.00317;
             let near = at(eye.latitude_deg + aside_deg, eye.longitude_deg - aside_deg);
             assert_eq!(drawn.height_msl_m(near), simulated.height_msl_m(near));
         }
         assert!(drawn.height_msl_m(at(10.9, eye.longitude_deg)) >= 1000.0);
-        assert_eq!(drawn.height_msl_m(left), 0.0);
+        assert_eq!(drawn.height_msl_m(left_behind), 0.0);
     }
 }
 
@@ -265,9 +274,11 @@ fn display_has_the_simulations_ground_near_its_eye_wherever_that_goes() {
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
 fn published_geotiff_and_zip_give_the_heights_that_gdal_reads_with_reference_data() {
     let data = PathBuf::from(std::env::var("IRONBIRD_REFERENCE_DATA").unwrap()).join("elevation");
-    let [hgt, tiff] = ["N43E006.hgt", "N43E006.tiff"]
-        .map(|name| folder_of(&[(name, &fs::read(data.join(name)).unwrap())]));
-    let [hgt, tiff] = [&hgt, &tiff].map(|folder| open(folder.path()));
+    let folder_with_copy = |name| folder_of(&[(name, &fs::read(data.join(name)).unwrap())]);
+    let hgt_folder = folder_with_copy("N43E006.hgt");
+    let tiff_folder = folder_with_copy("N43E006.tiff");
+    let hgt = open(hgt_folder.path());
+    let tiff = open(tiff_folder.path());
     for step in 0..1000 {
         let location =
             at(43.0 + f64::from(step) / 1000.0, 6.0 + f64::from(step * 37 % 1000) / 1000.0);

@@ -1,110 +1,119 @@
-//! What the loop asks of the kernel. Each call acts on the calling thread.
+//! The operating-system module: what the loop asks of the kernel. Each call acts on the calling
+//! thread. `libc` is used only for the calls that rustix lacks or does not make safe.
 
 use std::io;
-use std::mem::MaybeUninit;
+use std::num::NonZeroU64;
+
+use rustix::mm::{MlockAllFlags, mlockall};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity, set_current_timer_slack};
+use rustix::time::{ClockId, clock_gettime};
 
 /// The highest processor number that an affinity mask can hold.
-pub(crate) const MAX_CPU: usize = libc::CPU_SETSIZE as usize - 1;
+pub(crate) const MAX_CPU: usize = CpuSet::MAX_CPU - 1;
+/// How much of the stack frames are taken to use.
+const LOCKED_STACK_BYTES: usize = 64 << 10;
 
-fn checked(result: libc::c_int) -> io::Result<()> {
+fn check_errno(result: libc::c_int) -> io::Result<()> {
     if result == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-pub(crate) fn set_fifo(priority: u8) -> io::Result<()> {
-    let parameters = libc::sched_param { sched_priority: priority.into() };
-    // SAFETY: `parameters` outlives the call.
-    checked(unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &parameters) })
+fn set_scheduler(policy: libc::c_int, priority: libc::c_int) -> io::Result<()> {
+    let parameters = libc::sched_param { sched_priority: priority };
+    // SAFETY: `parameters` outlives the call, which only reads it.
+    check_errno(unsafe { libc::sched_setscheduler(0, policy, &parameters) })
 }
 
-/// One step down, if it is real-time and `is_still_urgent`; otherwise an ordinary thread's.
-pub(crate) fn lower_priority(is_still_urgent: bool) {
+/// Gives the thread a real-time priority under `SCHED_FIFO`.
+pub(crate) fn set_fifo_priority(priority: u8) -> io::Result<()> {
+    set_scheduler(libc::SCHED_FIFO, priority.into())
+}
+
+/// Lets the thread run only when nothing else would.
+pub(crate) fn set_idle_priority() -> io::Result<()> {
+    set_scheduler(libc::SCHED_IDLE, 0)
+}
+
+/// Makes the thread an ordinary one, with no real-time priority.
+pub(crate) fn drop_realtime_priority() {
+    // A thread is always allowed to lower its own priority.
+    let _ = set_scheduler(libc::SCHED_OTHER, 0);
+}
+
+/// Lowers a real-time thread's priority by one. A thread that has none left becomes ordinary.
+pub(crate) fn lower_priority_by_one() {
     let mut parameters = libc::sched_param { sched_priority: 0 };
-    // SAFETY: `parameters` outlives both calls. Lowering a thread's own priority is always allowed.
-    unsafe {
-        libc::sched_getparam(0, &mut parameters);
-        parameters.sched_priority =
-            if is_still_urgent { (parameters.sched_priority - 1).max(0) } else { 0 };
-        let policy =
-            if parameters.sched_priority > 0 { libc::SCHED_FIFO } else { libc::SCHED_OTHER };
-        libc::sched_setscheduler(0, policy, &parameters);
+    // SAFETY: `parameters` is a valid place for the result, and outlives the call.
+    unsafe { libc::sched_getparam(0, &mut parameters) };
+    if parameters.sched_priority > 1 {
+        // A thread is always allowed to lower its own priority.
+        let _ = set_scheduler(libc::SCHED_FIFO, parameters.sched_priority - 1);
+    } else {
+        drop_realtime_priority();
     }
 }
 
-/// Runs only when nothing else would.
-pub(crate) fn set_idle() -> io::Result<()> {
-    let parameters = libc::sched_param { sched_priority: 0 };
-    // SAFETY: `parameters` outlives the call.
-    checked(unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &parameters) })
-}
-
-/// An ordinary thread's timers may be 50 µs late on purpose, to save power.
+/// Asks for punctual timers. An ordinary thread's may be 50 µs late on purpose, to save power.
 pub(crate) fn remove_timer_slack() {
-    // SAFETY: this request takes one integer, and cannot fail.
-    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) };
+    // The kernel accepts any slack, so this cannot fail.
+    let _ = set_current_timer_slack(Some(NonZeroU64::MIN));
 }
 
-/// The processors in its affinity mask.
+/// The processors in the thread's affinity mask.
 pub(crate) fn allowed_cpus() -> io::Result<Vec<usize>> {
-    // SAFETY: all zeros is the empty set, the call is told the set's true size, and no index
-    // exceeds `MAX_CPU`.
-    unsafe {
-        let mut set = MaybeUninit::<libc::cpu_set_t>::zeroed().assume_init();
-        checked(libc::sched_getaffinity(0, size_of_val(&set), &mut set))?;
-        Ok((0..=MAX_CPU).filter(|&cpu| libc::CPU_ISSET(cpu, &set)).collect())
-    }
+    let mask = sched_getaffinity(None)?;
+    Ok((0..=MAX_CPU).filter(|&cpu| mask.is_set(cpu)).collect())
 }
 
-pub(crate) fn pin(cpu: usize) -> io::Result<()> {
-    // SAFETY: all zeros is the empty set, the call is told the set's true size, and the index
-    // does not exceed `MAX_CPU`.
-    unsafe {
-        let mut set = MaybeUninit::<libc::cpu_set_t>::zeroed().assume_init();
-        libc::CPU_SET(cpu.min(MAX_CPU), &mut set);
-        checked(libc::sched_setaffinity(0, size_of_val(&set), &set))
-    }
+/// Confines the thread to one processor.
+pub(crate) fn pin_to_cpu(cpu: usize) -> io::Result<()> {
+    let mut mask = CpuSet::new();
+    mask.set(cpu.min(MAX_CPU));
+    Ok(sched_setaffinity(None, &mask)?)
 }
 
-/// Faults in and locks all that is mapped now. Not `MCL_FUTURE`, under which any thread's later
-/// allocation could fail at the limit.
+/// Faults in and locks all memory that is mapped now. It does not use `MCL_FUTURE`, under which any
+/// thread's later allocation could fail at the limit.
 pub(crate) fn lock_all_memory() -> io::Result<()> {
-    // SAFETY: locking changes no memory's contents.
-    checked(unsafe { libc::mlockall(libc::MCL_CURRENT) })
+    Ok(mlockall(MlockAllFlags::CURRENT)?)
 }
 
-/// Locks the bus, and the stack that frames will use. These fit the usual limit of 8 MiB.
-pub(crate) fn lock_bus_and_stack((bus, length): (*const u8, usize)) -> io::Result<()> {
-    let stack = std::hint::black_box([0_u8; 64 << 10]);
+/// Locks the bus's segment, and the stack that frames will use. These fit the usual limit of 8 MiB.
+pub(crate) fn lock_bus_and_stack(bus: *const [u8]) -> io::Result<()> {
+    let stack = std::hint::black_box([0_u8; LOCKED_STACK_BYTES]);
     // SAFETY: locking changes no memory's contents, and the kernel checks both ranges.
     unsafe {
-        checked(libc::mlock(stack.as_ptr().cast(), stack.len()))?;
-        checked(libc::mlock(bus.cast(), length))
+        check_errno(libc::mlock(stack.as_ptr().cast(), stack.len()))?;
+        check_errno(libc::mlock(bus.cast(), bus.len()))
     }
 }
 
 /// What the kernel has counted for a thread.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Usage {
-    /// On a processor. A guest kernel that is told of the time that its host took leaves that out.
+pub(crate) struct ThreadUsage {
+    /// The time spent on a processor. A guest kernel that is told how much time its host took
+    /// leaves that time out.
     pub(crate) running_ns: u64,
     pub(crate) minor_faults: u32,
-    /// These had to wait for a disk.
+    /// The page faults that had to wait for a disk.
     pub(crate) major_faults: u32,
-    /// Times that it gave up its processor.
+    /// How often the thread gave up its processor.
     pub(crate) waits: u32,
-    /// Times that it was made to.
+    /// How often the thread's processor was taken from it.
     pub(crate) preemptions: u32,
 }
 
-impl Usage {
+impl ThreadUsage {
+    /// The counts since the calling thread started.
     pub(crate) fn so_far() -> Self {
-        // SAFETY: both are plain data, for which zero is a value, and are valid places for the results.
-        let (usage, time) = unsafe {
-            let (mut usage, mut time) = std::mem::zeroed::<(libc::rusage, libc::timespec)>();
+        // SAFETY: `rusage` is plain data, for which all zeros is a value, and it is a valid place
+        // for the result.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed::<libc::rusage>();
             libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-            // The times in `rusage` are only as of the scheduler's last tick.
-            libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
-            (usage, time)
+            usage
         };
+        // The times in `rusage` are only as of the scheduler's last tick.
+        let time = clock_gettime(ClockId::ThreadCPUTime);
         Self {
             running_ns: time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64,
             minor_faults: usage.ru_minflt as u32,
@@ -114,13 +123,14 @@ impl Usage {
         }
     }
 
-    pub(crate) fn since(self, before: Self) -> Self {
+    /// What has been counted between `earlier` and this reading.
+    pub(crate) fn since(self, earlier: Self) -> Self {
         Self {
-            running_ns: self.running_ns.saturating_sub(before.running_ns),
-            minor_faults: self.minor_faults.wrapping_sub(before.minor_faults),
-            major_faults: self.major_faults.wrapping_sub(before.major_faults),
-            waits: self.waits.wrapping_sub(before.waits),
-            preemptions: self.preemptions.wrapping_sub(before.preemptions),
+            running_ns: self.running_ns.saturating_sub(earlier.running_ns),
+            minor_faults: self.minor_faults.wrapping_sub(earlier.minor_faults),
+            major_faults: self.major_faults.wrapping_sub(earlier.major_faults),
+            waits: self.waits.wrapping_sub(earlier.waits),
+            preemptions: self.preemptions.wrapping_sub(earlier.preemptions),
         }
     }
 }

@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use ironbird_bus::{Backend, BusName, Client};
 use ironbird_engine::{
-    Engine, EntityType, Pacing, Part, RealtimeConfig, Registry, Simulation, WorldConfig,
+    Component, Context, Engine, EntityType, NodeRole, Pacing, RealtimeConfig, Registry, Simulation,
+    WorldConfig,
 };
 use ironbird_flight::daveml::Model;
 use ironbird_flight::{Earth, Weather};
 use ironbird_world::config::parse_text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Outcome, RemoteReports, builtin_types};
-use ironbird_world::remote::Report;
+use ironbird_world::remote::{Address, Report};
 use ironbird_world::settings::Camera;
 use serde_json::json;
 
@@ -45,7 +46,7 @@ static ALLOCATOR: Counting = Counting;
 const MODELLED: &str =
     "kind = 'ballistic'\nmass_kg = 9\ninertia_kgm2 = [1, 1, 1]\ndaveml.aerodynamics.file = ''";
 
-/// It has a spline, a plain table and an ungridded one.
+/// This model has a spline, a plain table and an ungridded one.
 const MODEL: &str = r#"<DAVEfunc>
   <variableDef varID="mach" units="nd"/>
   <variableDef varID="angleOfAttack" units="deg"/>
@@ -70,10 +71,22 @@ const MODEL: &str = r#"<DAVEfunc>
   </function>
 </DAVEfunc>"#;
 
-/// Every message that the loop acts on, good and bad, with settings, arrivals and departures,
+/// Asks for the terrain and the weather at its entity in every frame.
+struct EnvironmentProbe;
+
+impl Component for EnvironmentProbe {
+    fn step(&mut self, context: &mut Context<'_>) {
+        let (position, _) = context.entity.pose();
+        std::hint::black_box(context.ground_height_m(position));
+        std::hint::black_box(context.wind_ned_mps(position));
+        std::hint::black_box(context.air(position));
+    }
+}
+
+/// Sends every message that the loop acts on, good and bad, with settings, arrivals and departures,
 /// until the diver has crashed.
-fn pester(bus: &BusName) {
-    let patience = Duration::from_secs(30);
+fn send_every_message(bus: &BusName) {
+    let timeout = Duration::from_secs(30);
     let messages = [
         (
             "system.input.joystick",
@@ -127,7 +140,7 @@ fn pester(bus: &BusName) {
             .unwrap();
         let mut snapshots = Vec::new();
         for (name, fields) in &messages {
-            let address = [1, round as u16, snapshots.len() as u16];
+            let address = Address::new(1, round as u16, snapshots.len() as u16);
             let report = Report {
                 address,
                 position_ecef_m: [6.4e6; 3],
@@ -135,8 +148,8 @@ fn pester(bus: &BusName) {
                 ..Report::default()
             };
             client.send(&RemoteReports { reports: [report; 2].into_iter().collect() }).unwrap();
-            snapshots.push(client.snapshot(patience).unwrap());
-            let result = client.request_json(name, fields.as_object().unwrap().clone(), patience);
+            snapshots.push(client.snapshot(timeout).unwrap());
+            let result = client.request_json(name, fields.as_object().unwrap().clone(), timeout);
             let is_bad = *name == "property.set" && fields["entity"] == 1;
             assert_eq!(result.is_err(), is_bad, "{name}: {result:?}");
         }
@@ -145,11 +158,13 @@ fn pester(bus: &BusName) {
                 .request_json(
                     "entity.remove",
                     json!({ "entity": "drone" }).as_object().unwrap().clone(),
-                    patience,
+                    timeout,
                 )
                 .unwrap();
-            snapshots.iter().for_each(|snapshot| client.restore(snapshot, patience).unwrap());
-            return client.set("sim.reset", true, patience).unwrap();
+            for snapshot in &snapshots {
+                client.restore(snapshot, timeout).unwrap();
+            }
+            return client.set("sim.reset", true, timeout).unwrap();
         }
     }
 }
@@ -168,17 +183,22 @@ fn frames_never_allocate_while_tiles_are_read() {
     fly_counting("tiles", &parse_text(&format!("terrain = {:?}", folder.path())).unwrap());
 }
 
-fn fly_counting(name: &str, world: &WorldConfig) {
-    let bus: BusName = format!("test-allocation-{name}-{}", std::process::id()).parse().unwrap();
-    let (registry, none) = (Registry::default(), Default::default());
+fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simulation {
+    let no_declarations = Default::default();
     let terrain = world.terrain(None, "".as_ref()).unwrap();
-    let wind = parse_text("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap();
-    let surroundings = (terrain, Earth::Wgs84, Weather::new(&wind).unwrap());
-    let room = ironbird_bus::Config { remote_entities: Some(20), ..Default::default() };
-    let mut simulation = Simulation::new(1000, surroundings, &room, &none).unwrap();
+    let weather =
+        Weather::new(&parse_text("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap())
+            .unwrap();
+    let bus = ironbird_bus::Config { remote_entities: Some(20), ..Default::default() };
+    let mut simulation =
+        Simulation::new(1000, terrain, Earth::Wgs84, weather, &bus, &no_declarations).unwrap();
     let trainer = include_str!("../../../configs/types/trainer.toml");
     for (name, kind, keys) in [
-        ("ownship", trainer, "trim = true\nset.autopilot.route = true"),
+        (
+            "ownship",
+            trainer,
+            "trim = true\nset.autopilot.route = true\ncomponents = [{ type = 'probe' }]",
+        ),
         ("diver", trainer, "altitude_m = 20\npitch_deg = -45"),
         ("truck", include_str!("../../../configs/types/truck.toml"), ""),
         ("drone", include_str!("../../../configs/types/quadcopter.toml"), "trim = true"),
@@ -191,16 +211,22 @@ fn fly_counting(name: &str, world: &WorldConfig) {
     ] {
         let read = |_: &str| Ok(Model::compile(MODEL).unwrap());
         let kind = EntityType::new(kind.parse().unwrap(), read).unwrap();
-        let stock = simulation.stock(name, kind, &registry).unwrap();
+        let type_index = simulation.add_type(name, kind, registry).unwrap();
         let config = parse_text(&format!("type = ''\n{keys}")).unwrap();
-        simulation.add_entity(name, &config, stock, &none, &registry).unwrap();
+        simulation.add_entity(name, &config, type_index, &no_declarations, registry).unwrap();
     }
     let formation = parse_text("leader = 'drone'\nfollowers = ['follower']").unwrap();
     simulation
-        .add_formation("pair", &formation, |_| false, Part::Hub(&[EntityId(6)]), &registry)
+        .add_formation(
+            "pair",
+            &formation,
+            |_| false,
+            NodeRole::Hub { ordered: &[EntityId(6)] },
+            registry,
+        )
         .unwrap();
     simulation
-        .add_swarm("cloud", &parse_text("count = 40\ntype = 'drone'").unwrap(), &registry)
+        .add_swarm("cloud", &parse_text("count = 40\ntype = 'drone'").unwrap(), registry)
         .unwrap();
     simulation
         .add_event(
@@ -209,30 +235,45 @@ fn fly_counting(name: &str, world: &WorldConfig) {
             &[],
         )
         .unwrap();
+    simulation
+}
+
+/// Runs the loop on this thread until `stop` is set, and returns how often it called the allocator.
+fn run_and_count_calls(engine: &mut Engine, stop: &AtomicBool) -> u64 {
+    engine.request_realtime(&RealtimeConfig { priority: 0, ..Default::default() });
+    let before = CALLS.get();
+    engine.run(Pacing::RealTime { spin_us: Some(20) }, u64::MAX, stop);
+    let after = CALLS.get();
+    drop(std::hint::black_box(Box::new(0)));
+    assert_eq!(CALLS.get() - after, 2, "the counter works");
+    after - before
+}
+
+fn fly_counting(name: &str, world: &WorldConfig) {
+    let bus: BusName = format!("test-allocation-{name}-{}", std::process::id()).parse().unwrap();
+    let mut registry = Registry::default();
+    registry.add_component("probe", |_: toml::Table, setup| {
+        setup.request_terrain(2000.0)?;
+        Ok(EnvironmentProbe)
+    });
+    let mut simulation = simulation_with_everything(world, &registry);
     let record = &Default::default();
-    let (backend, _steward) =
+    let (backend, _housekeeper) =
         Backend::create(&bus, simulation.plan(&builtin_types(), record, true)).unwrap();
     let mut engine = Engine::new(backend, simulation, record);
-    let _review = engine.review(&registry);
+    let _monitor = engine.timing_monitor(&registry);
     engine.record_from_start();
     engine.begin();
 
     let stop = AtomicBool::new(false);
     let calls = std::thread::scope(|scope| {
-        let looping = scope.spawn(|| {
-            engine.request_realtime(&RealtimeConfig { priority: 0, ..Default::default() });
-            let before = CALLS.get();
-            engine.run(Pacing::RealTime { spin_us: Some(20) }, u64::MAX, &stop);
-            let after = CALLS.get();
-            drop(std::hint::black_box(Box::new(0)));
-            (after - before, CALLS.get() - after)
-        });
-        let pestered = scope.spawn(|| pester(&bus)).join();
+        let looping = scope.spawn(|| run_and_count_calls(&mut engine, &stop));
+        let sent = scope.spawn(|| send_every_message(&bus)).join();
         stop.store(true, Ordering::Relaxed);
-        pestered.unwrap();
+        sent.unwrap();
         looping.join().unwrap()
     });
-    assert_eq!(calls, (0, 2), "none in the loop, and the counter works");
+    assert_eq!(calls, 0);
     for outcome in [
         Outcome::Applied,
         Outcome::Malformed,

@@ -4,44 +4,60 @@
 use libm::{exp, log};
 
 pub(crate) const SEA_LEVEL_DENSITY_KGPM3: f64 = 1.225;
+const SEA_LEVEL_PRESSURE_PA: f64 = 101_325.0;
 const SEA_LEVEL_SOUND_MPS: f64 = 340.294;
-/// 1.2 to the power 3.5, times 6 to the power 2.5.
+pub(crate) const STANDARD_GRAVITY_MPS2: f64 = 9.806_65;
+const MIN_ALTITUDE_M: f64 = -5000.0;
+/// The constant of Rayleigh's pitot formula: 1.2 to the power 3.5, times 6 to the power 2.5.
 const RAYLEIGH: f64 = 166.921_580;
-
 const EARTH_RADIUS_M: f64 = 6_356_766.0;
 const GAS_CONSTANT_JPKGK: f64 = 8314.32 / 28.9644;
-const HYDROSTATIC_KPM: f64 = 9.806_65 / GAS_CONSTANT_JPKGK;
+const HEAT_CAPACITY_RATIO: f64 = 1.4;
+const HYDROSTATIC_KPM: f64 = STANDARD_GRAVITY_MPS2 / GAS_CONSTANT_JPKGK;
 
-/// Each layer's geopotential base, its lapse rate, and the temperature and pressure at its base.
-const LAYERS: [(f64, f64, f64, f64); 8] = [
-    (0.0, -0.0065, 288.15, 101_325.0),
-    (11_000.0, 0.0, 216.65, 22_632.064),
-    (20_000.0, 0.001, 216.65, 5_474.888_7),
-    (32_000.0, 0.0028, 228.65, 868.018_68),
-    (47_000.0, 0.0, 270.65, 110.906_31),
-    (51_000.0, -0.0028, 270.65, 66.938_873),
-    (71_000.0, -0.002, 214.65, 3.956_420_4),
-    // The standard ends here; the air goes on thinning at its last temperature.
-    (84_852.0, 0.0, 186.946, 0.373_383_59),
+/// A range of heights in which the temperature changes at one rate.
+#[derive(Clone, Copy)]
+struct Layer {
+    /// The geopotential height at which the layer starts.
+    base_m: f64,
+    lapse_kpm: f64,
+    base_k: f64,
+    base_pa: f64,
+}
+
+const LAYERS: [Layer; 8] = [
+    Layer { base_m: 0.0, lapse_kpm: -0.0065, base_k: 288.15, base_pa: SEA_LEVEL_PRESSURE_PA },
+    Layer { base_m: 11_000.0, lapse_kpm: 0.0, base_k: 216.65, base_pa: 22_632.064 },
+    Layer { base_m: 20_000.0, lapse_kpm: 0.001, base_k: 216.65, base_pa: 5_474.888_7 },
+    Layer { base_m: 32_000.0, lapse_kpm: 0.0028, base_k: 228.65, base_pa: 868.018_68 },
+    Layer { base_m: 47_000.0, lapse_kpm: 0.0, base_k: 270.65, base_pa: 110.906_31 },
+    Layer { base_m: 51_000.0, lapse_kpm: -0.0028, base_k: 270.65, base_pa: 66.938_873 },
+    Layer { base_m: 71_000.0, lapse_kpm: -0.002, base_k: 214.65, base_pa: 3.956_420_4 },
+    // The standard ends here. The air goes on thinning at its last temperature.
+    Layer { base_m: 84_852.0, lapse_kpm: 0.0, base_k: 186.946, base_pa: 0.373_383_59 },
 ];
 
 /// Still air at one height.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Air {
-    pub(crate) pressure_pa: f64,
-    pub(crate) density_kgpm3: f64,
-    pub(crate) sound_mps: f64,
+pub struct Air {
+    /// The static pressure.
+    pub pressure_pa: f64,
+    /// The density.
+    pub density_kgpm3: f64,
+    /// The speed of sound.
+    pub sound_mps: f64,
     /// The share of the density that is lost in a metre's climb.
-    pub(crate) thinning_pm: f64,
+    pub density_lapse_pm: f64,
 }
 
 impl Air {
-    pub(crate) fn at(altitude_msl_m: f64) -> Self {
-        let geometric_m = altitude_msl_m.max(-5000.0);
-        let shrinking = EARTH_RADIUS_M / (EARTH_RADIUS_M + geometric_m);
-        let geopotential_m = geometric_m * shrinking;
-        let layer = LAYERS[1..].iter().take_while(|layer| layer.0 <= geopotential_m).count();
-        let (base_m, lapse_kpm, base_k, base_pa) = LAYERS[layer];
+    /// The standard air at a height above sea level.
+    pub fn at(altitude_msl_m: f64) -> Self {
+        let geometric_m = altitude_msl_m.max(MIN_ALTITUDE_M);
+        let radius_ratio = EARTH_RADIUS_M / (EARTH_RADIUS_M + geometric_m);
+        let geopotential_m = geometric_m * radius_ratio;
+        let index = LAYERS[1..].iter().take_while(|layer| layer.base_m <= geopotential_m).count();
+        let Layer { base_m, lapse_kpm, base_k, base_pa } = LAYERS[index];
         let temperature_k = base_k + lapse_kpm * (geopotential_m - base_m);
         let scale_heights = if lapse_kpm == 0.0 {
             HYDROSTATIC_KPM * (geopotential_m - base_m) / base_k
@@ -49,19 +65,21 @@ impl Air {
             HYDROSTATIC_KPM / lapse_kpm * log(temperature_k / base_k)
         };
         let pressure_pa = base_pa * exp(-scale_heights);
+        let geopotential_lapse_pm = (HYDROSTATIC_KPM + lapse_kpm) / temperature_k;
         Self {
             pressure_pa,
             density_kgpm3: pressure_pa / (GAS_CONSTANT_JPKGK * temperature_k),
-            sound_mps: (1.4 * GAS_CONSTANT_JPKGK * temperature_k).sqrt(),
-            thinning_pm: (HYDROSTATIC_KPM + lapse_kpm) / temperature_k * shrinking * shrinking,
+            sound_mps: (HEAT_CAPACITY_RATIO * GAS_CONSTANT_JPKGK * temperature_k).sqrt(),
+            density_lapse_pm: geopotential_lapse_pm * radius_ratio * radius_ratio,
         }
     }
 }
 
 /// What an altimeter set to 1013.25 hPa shows at this pressure.
 pub fn pressure_altitude_m(pressure_pa: f64) -> f64 {
-    let layer = LAYERS[1..].iter().take_while(|layer| layer.3 >= pressure_pa).count();
-    let (base_m, lapse_kpm, base_k, base_pa) = LAYERS[layer];
+    let index = LAYERS[1..].iter().take_while(|layer| layer.base_pa >= pressure_pa).count();
+    let Layer { base_m, lapse_kpm, base_k, base_pa } = LAYERS[index];
+    // The floor keeps the result finite in a vacuum.
     let scale_heights = log(base_pa / pressure_pa.max(1e-100));
     if lapse_kpm == 0.0 {
         return base_m + scale_heights * base_k / HYDROSTATIC_KPM;
@@ -72,24 +90,37 @@ pub fn pressure_altitude_m(pressure_pa: f64) -> f64 {
 /// The pressure in a pitot tube over the static pressure. Past Mach 1 a shock stands before the
 /// tube, and the formula is Rayleigh's.
 pub fn pitot_ratio(mach: f64) -> f64 {
-    let squared = mach * mach;
+    let mach_squared = mach * mach;
     if mach <= 1.0 {
-        let heating = 1.0 + 0.2 * squared;
-        return heating * heating * heating * heating.sqrt();
+        let temperature_ratio = 1.0 + 0.2 * mach_squared;
+        return temperature_ratio
+            * temperature_ratio
+            * temperature_ratio
+            * temperature_ratio.sqrt();
     }
-    let shock = 7.0 - 1.0 / squared;
-    RAYLEIGH * squared / (shock * shock * shock.sqrt())
+    let shock = 7.0 - 1.0 / mach_squared;
+    RAYLEIGH * mach_squared / (shock * shock * shock.sqrt())
 }
 
 /// What an airspeed indicator shows when the pitot's pressure is this much above the static.
 pub fn calibrated_airspeed_mps(impact_pa: f64) -> f64 {
-    let ratio = 1.0 + impact_pa.max(0.0) / LAYERS[0].3;
+    /// Rayleigh's formula has no inverse. Each iteration takes off at least half of the error.
+    const SUPERSONIC_ITERATIONS: usize = 24;
+
+    let ratio = 1.0 + impact_pa.max(0.0) / SEA_LEVEL_PRESSURE_PA;
     let mut mach = (5.0 * (exp(log(ratio) / 3.5) - 1.0)).sqrt();
     if mach > 1.0 {
-        // Each round takes off at least half of the error.
-        (0..24).for_each(|_| mach *= (ratio / pitot_ratio(mach)).sqrt());
+        for _ in 0..SUPERSONIC_ITERATIONS {
+            mach *= (ratio / pitot_ratio(mach)).sqrt();
+        }
     }
     mach * SEA_LEVEL_SOUND_MPS
+}
+
+/// The speed that gives this dynamic pressure at sea level.
+#[inline]
+pub(crate) fn equivalent_airspeed_mps(dynamic_pressure_pa: f64) -> f64 {
+    (dynamic_pressure_pa * (2.0 / SEA_LEVEL_DENSITY_KGPM3)).sqrt()
 }
 
 #[cfg(test)]

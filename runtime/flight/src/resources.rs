@@ -1,4 +1,4 @@
-//! What a vehicle carries and uses up.
+//! The fuel, charge and stores that a vehicle carries and uses up.
 
 use indexmap::IndexMap;
 use ironbird_world::Text;
@@ -7,11 +7,13 @@ use ironbird_world::property::{Kind, PropertyInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Signals;
+use crate::values::{Handle, LayoutBuilder};
+
+const SECONDS_PER_HOUR: f64 = 3600.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Sort {
+enum ResourceKind {
     /// In kilograms.
     Fuel,
     /// In watt-hours, of no weight.
@@ -23,8 +25,8 @@ enum Sort {
 /// One `[resource.NAME]` section.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Resource {
-    kind: Sort,
+pub(crate) struct ResourceKeys {
+    kind: ResourceKind,
     capacity: f64,
     /// At the start; by default full.
     amount: Option<f64>,
@@ -34,7 +36,7 @@ pub(crate) struct Resource {
 /// The `[consumption]` section. Rates are in the resource's own unit.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Consumption {
+pub(crate) struct ConsumptionKeys {
     /// In the order in which they are emptied.
     from: Vec<String>,
     full_per_hour: f64,
@@ -42,107 +44,176 @@ pub(crate) struct Consumption {
     idle_per_hour: f64,
 }
 
-/// Their amounts are the values that follow the signals.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Resources {
-    /// Each with its amount at the start.
-    pub(crate) properties: Vec<(PropertyInfo, f64)>,
-    unit_masses_kg: Vec<f64>,
-    /// The slots that the engine draws on. With none it never runs out.
-    feeds: Vec<usize>,
-    pub(crate) idle_and_full_ps: [f64; 2],
+/// A tank, a battery or a rack of stores.
+#[derive(Clone, Debug)]
+struct Resource {
+    /// The property that holds the amount. Its `max` is the capacity.
+    property: PropertyInfo,
+    initial_amount: f64,
+    unit_mass_kg: f64,
 }
 
-impl Resource {
-    fn property(&self, name: &str) -> Result<(PropertyInfo, f64), KeyError> {
-        let (ending, unit, kind, about) = match self.kind {
-            Sort::Fuel => ("_kg", "kg", Kind::Float, "Fuel left"),
-            Sort::Battery => ("_wh", "wh", Kind::Float, "Charge left"),
-            Sort::Stores => ("", "", Kind::Integer, "How many are left"),
+/// How fast running engines use their supply, in the supply's own unit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ConsumptionRates {
+    pub(crate) idle_ps: f64,
+    pub(crate) full_ps: f64,
+}
+
+/// The sum of the resources that the engines draw on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Supply {
+    pub(crate) capacity: f64,
+    pub(crate) initial_amount: f64,
+}
+
+/// The resources of a type.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ResourceConfig {
+    resources: Vec<Resource>,
+    /// The indices of the resources that the engines draw on, in the order of use.
+    feed_order: Vec<usize>,
+    pub(crate) rates: ConsumptionRates,
+}
+
+/// The resources of one vehicle. Their amounts are among its values.
+pub(crate) struct Resources {
+    amounts: Vec<Amount>,
+    /// The amounts that the engines draw on, in the order of use. With none they never run out.
+    feeds: Vec<Handle>,
+    supply: Option<Supply>,
+    rates: ConsumptionRates,
+}
+
+struct Amount {
+    handle: Handle,
+    unit_mass_kg: f64,
+}
+
+impl ResourceKind {
+    fn property(self, name: &str) -> PropertyInfo {
+        let describe = |ending: &str, kind, unit, description| {
+            PropertyInfo::new(&format!("resources.{name}{ending}"), kind, unit, description)
         };
+        match self {
+            Self::Fuel => describe("_kg", Kind::Float, "kg", "Fuel left"),
+            Self::Battery => describe("_wh", Kind::Float, "wh", "Charge left"),
+            Self::Stores => describe("", Kind::Integer, "", "How many are left"),
+        }
+    }
+}
+
+impl ResourceKeys {
+    fn to_resource(&self, name: &str) -> Result<Resource, KeyError> {
         if name.contains(['.', '*']) || Text::<32>::new(name).is_err() {
             return Err(KeyError::here("a resource's name is up to 32 bytes, without `.` or `*`"));
-        } else if self.mass_each_kg.is_some() && self.kind != Sort::Stores {
+        }
+        if self.mass_each_kg.is_some() && self.kind != ResourceKind::Stores {
             return Err(KeyError::at("mass_each_kg", "only stores have a `mass_each_kg`"));
         }
         require_positive("capacity", self.capacity)?;
         require("mass_each_kg", self.mass_each_kg.unwrap_or(0.0), 0.0..=1e6)?;
-        let amount = self.amount.unwrap_or(self.capacity);
-        require("amount", amount, 0.0..=self.capacity)?;
-        let info = PropertyInfo::new(&format!("resources.{name}{ending}"), kind, unit, about);
-        let info = info.writable(0.0, self.capacity);
-        let whole = info.admits(amount) && info.admits(self.capacity);
-        whole.then_some((info, amount)).ok_or(KeyError::here("stores come in whole numbers"))
+        let initial_amount = self.amount.unwrap_or(self.capacity);
+        require("amount", initial_amount, 0.0..=self.capacity)?;
+        let property = self.kind.property(name).writable(0.0, self.capacity);
+        if !property.admits(initial_amount) || !property.admits(self.capacity) {
+            return Err(KeyError::here("stores come in whole numbers"));
+        }
+        let unit_mass_kg = match self.kind {
+            ResourceKind::Fuel => 1.0,
+            ResourceKind::Battery => 0.0,
+            ResourceKind::Stores => self.mass_each_kg.unwrap_or(0.0),
+        };
+        Ok(Resource { property, initial_amount, unit_mass_kg })
     }
 }
 
-impl Resources {
+impl ResourceConfig {
     pub(crate) fn new(
-        sections: &IndexMap<String, Resource>,
-        consumption: Option<&Consumption>,
+        sections: &IndexMap<String, ResourceKeys>,
+        consumption: Option<&ConsumptionKeys>,
     ) -> Result<Self, KeyError> {
-        let mut resources = Self::default();
-        for (name, resource) in sections {
-            resources
-                .properties
-                .push(resource.property(name).map_err(within(&["resource", name]))?);
-            let fuel_kg = f64::from(resource.kind == Sort::Fuel);
-            resources.unit_masses_kg.push(resource.mass_each_kg.unwrap_or(fuel_kg));
+        let mut config = Self::default();
+        for (name, keys) in sections {
+            config.resources.push(keys.to_resource(name).map_err(within(&["resource", name]))?);
         }
         if let Some(consumption) = consumption {
-            resources.connect(sections, consumption).map_err(within(&["consumption"]))?;
+            config.set_consumption(sections, consumption).map_err(within(&["consumption"]))?;
         }
-        Ok(resources)
+        Ok(config)
     }
 
-    fn connect(
+    fn set_consumption(
         &mut self,
-        sections: &IndexMap<String, Resource>,
-        Consumption { from, full_per_hour, idle_per_hour }: &Consumption,
+        sections: &IndexMap<String, ResourceKeys>,
+        keys: &ConsumptionKeys,
     ) -> Result<(), KeyError> {
-        require("full_per_hour", *full_per_hour, 0.0..=1e9)?;
-        require("idle_per_hour", *idle_per_hour, 0.0..=*full_per_hour)?;
-        self.idle_and_full_ps = [idle_per_hour / 3600.0, full_per_hour / 3600.0];
-        for name in from {
-            let missing = || unknown("resource", name, sections.keys().map(String::as_str));
-            let (index, _, resource) =
-                sections.get_full(name).ok_or_else(|| KeyError::at("from", missing()))?;
-            if resource.kind == Sort::Stores || resource.kind != sections[&from[0]].kind {
-                return Err(KeyError::at(
-                    "from",
-                    "an engine draws on fuel only, or on batteries only",
-                ));
+        require("full_per_hour", keys.full_per_hour, 0.0..=1e9)?;
+        require("idle_per_hour", keys.idle_per_hour, 0.0..=keys.full_per_hour)?;
+        self.rates = ConsumptionRates {
+            idle_ps: keys.idle_per_hour / SECONDS_PER_HOUR,
+            full_ps: keys.full_per_hour / SECONDS_PER_HOUR,
+        };
+        for name in &keys.from {
+            let Some(index) = sections.get_index_of(name) else {
+                let names = sections.keys().map(String::as_str);
+                return Err(KeyError::at("from", unknown("resource", name, names)));
+            };
+            let kind = sections[index].kind;
+            if kind == ResourceKind::Stores || kind != sections[&keys.from[0]].kind {
+                let message = "an engine draws on fuel only, or on batteries only";
+                return Err(KeyError::at("from", message));
             }
-            self.feeds.push(Signals::COUNT + index);
+            self.feed_order.push(index);
         }
         Ok(())
     }
 
+    /// What the engines can draw on. It is `None` if they never run out.
+    pub(crate) fn supply(&self) -> Option<Supply> {
+        if self.feed_order.is_empty() {
+            return None;
+        }
+        let feeds = || self.feed_order.iter().map(|&index| &self.resources[index]);
+        Some(Supply {
+            capacity: feeds().map(|feed| feed.property.max).sum(),
+            initial_amount: feeds().map(|feed| feed.initial_amount).sum(),
+        })
+    }
+
+    /// Gives one vehicle a property for each resource.
+    pub(crate) fn declare(&self, values: &mut LayoutBuilder) -> Resources {
+        let mut amounts = Vec::new();
+        for resource in &self.resources {
+            let handle = values.add_built_in(resource.property, resource.initial_amount).handle();
+            amounts.push(Amount { handle, unit_mass_kg: resource.unit_mass_kg });
+        }
+        let feeds = self.feed_order.iter().map(|&index| amounts[index].handle).collect();
+        Resources { amounts, feeds, supply: self.supply(), rates: self.rates }
+    }
+}
+
+impl Resources {
     pub(crate) fn mass_kg(&self, values: &[f64]) -> f64 {
-        self.unit_masses_kg.iter().zip(&values[Signals::COUNT..]).map(|(each, n)| each * n).sum()
+        self.amounts.iter().map(|amount| amount.unit_mass_kg * values[amount.handle]).sum()
     }
 
-    /// What the engine can draw on when full and at the start, unless it never runs out.
-    pub(crate) fn supply(&self) -> Option<[f64; 2]> {
-        let each = self.feeds.iter().map(|slot| &self.properties[slot - Signals::COUNT]);
-        each.map(|(info, amount)| [info.max, *amount]).reduce(|a, b| [a[0] + b[0], a[1] + b[1]])
+    /// The share of the engines' supply that is left.
+    pub(crate) fn supply_share_left(&self, values: &[f64]) -> f64 {
+        let Some(supply) = self.supply else { return 1.0 };
+        self.feeds.iter().map(|&feed| values[feed]).sum::<f64>() / supply.capacity
     }
 
-    /// The share of that which is left.
-    pub(crate) fn share_left(&self, values: &[f64]) -> f64 {
-        let left: f64 = self.feeds.iter().map(|&slot| values[slot]).sum();
-        self.supply().map_or(1.0, |[capacity, _]| left / capacity)
+    pub(crate) fn is_supply_exhausted(&self, values: &[f64]) -> bool {
+        !self.feeds.is_empty() && self.feeds.iter().all(|&feed| values[feed] == 0.0)
     }
 
-    pub(crate) fn are_gone(&self, values: &[f64]) -> bool {
-        !self.feeds.is_empty() && self.feeds.iter().all(|&slot| values[slot] == 0.0)
-    }
-
-    /// Uses what a running engine needs for this long, at this share of its greatest output.
-    pub(crate) fn draw(&self, values: &mut [f64], output: f64, step_s: f64) {
-        let [idle, full] = self.idle_and_full_ps;
-        if let Some(&slot) = self.feeds.iter().find(|&&slot| values[slot] > 0.0) {
-            values[slot] = (values[slot] - (idle + (full - idle) * output) * step_s).max(0.0);
+    /// Uses what running engines need for `step_s`, at this share of their greatest power.
+    pub(crate) fn consume(&self, values: &mut [f64], power_share: f64, step_s: f64) {
+        let ConsumptionRates { idle_ps, full_ps } = self.rates;
+        if let Some(&feed) = self.feeds.iter().find(|&&feed| values[feed] > 0.0) {
+            let rate_ps = idle_ps + (full_ps - idle_ps) * power_share;
+            values[feed] = (values[feed] - rate_ps * step_s).max(0.0);
         }
     }
 }

@@ -1,60 +1,50 @@
-//! Every number that a vehicle has.
+//! The values that every vehicle has: its motion, its air data, its controls and its effectors.
 //!
-//! An entity's values are one array: these signals, then what its type, its scenario and its
-//! components declare. Nothing else changes as it flies, so a copy of the array is its whole state.
+//! The signals are the start of a vehicle's array of values, so the dynamics and the built-in
+//! components reach them as the fields of a struct. Its resources, its load models, its type and
+//! its components declare the values that follow.
 
-use glam::{DVec2, DVec3};
+use std::mem::offset_of;
+
+use glam::DVec3;
 use ironbird_world::entity::EntityKind;
+use ironbird_world::property::{Kind, PropertyInfo, is_pose};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::RigidBody;
-use crate::ground::MOST_CONTACTS;
-use crate::rotors::MOST_ROTORS;
+use crate::formation::Aim;
+use crate::rigid_body::RigidBody;
+use crate::turbulence::DrydenState;
+use crate::values::{Handle, LayoutBuilder};
 
-/// Who writes a signal.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Access {
-    /// The dynamics, as a number.
+/// Who writes a signal, and what it can hold.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// The dynamics write a number.
     Reading,
-    /// The dynamics, as 0 or 1.
-    Lamp,
-    /// An actuator or a control law.
+    /// The dynamics write 0 or 1.
+    Flag,
+    /// An actuator or a control law writes a number.
     Effector,
-    /// Anyone, from -1 to 1; it centres when let go.
+    /// Anyone writes a number from -1 to 1. It centres when it is let go.
     Stick,
-    /// Anyone, from this to 1.
-    Lever(f64),
-    /// Anyone, as 0 or 1.
+    /// Anyone writes a number from `min` to 1.
+    Lever { min: f64 },
+    /// Anyone writes 0 or 1.
     Switch,
 }
 
 /// The description of one signal.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct SignalInfo {
-    /// Its path below the entity.
-    pub name: &'static str,
-    /// As in the name's ending.
-    pub unit: &'static str,
-    /// One line for people.
-    pub description: &'static str,
-    /// How many values it takes.
-    pub width: usize,
-    /// Who writes it.
-    pub access: Access,
+struct SignalInfo {
+    /// The path below the entity. Snapshots store the signal under it.
+    name: &'static str,
+    unit: &'static str,
+    description: &'static str,
+    handle: Handle,
+    /// How many numbers the signal has.
+    width: usize,
+    role: Role,
+    /// A bit for each kind of entity that publishes the signal as a property.
     kinds: u8,
-}
-
-impl SignalInfo {
-    /// Whether it is a property of this kind of entity.
-    pub fn is_shown_by(&self, kind: EntityKind) -> bool {
-        self.kinds & 1 << kind as u8 != 0
-    }
-
-    /// Whether components may read it although it is no stored property.
-    pub fn is_pose(&self) -> bool {
-        ironbird_world::property::is_pose(self.name)
-    }
 }
 
 const NONE: u8 = 0;
@@ -65,51 +55,64 @@ const AIRCRAFT: u8 = WING | ROTOR;
 const POWERED: u8 = AIRCRAFT | WHEELS;
 const ALL: u8 = POWERED | 1 << EntityKind::Ballistic as u8;
 
-/// The slot of a field of [`Signals`] among an entity's values.
-#[macro_export]
-macro_rules! slot {
-    ($field:ident) => {
-        ::std::mem::offset_of!($crate::Signals, $field) / size_of::<f64>()
-    };
-}
-
+/// Defines [`Signals`], a handle for each of its fields, and the table that describes them.
+///
+/// The doc comment of a named signal is its description, which users see. The order of the named
+/// signals is the order of the properties in a frame, on which the state hash depends.
 macro_rules! signals {
     (
-        named { $(#[doc = $doc:literal] $field:ident: $name:literal, $unit:literal, $access:expr, $kinds:expr;)+ }
-        inner { $(#[doc = $inner_doc:literal] $visibility:vis $inner:ident: $type:ty;)+ }
+        named {
+            $(#[doc = $doc:literal] $field:ident: $name:literal, $unit:literal, $role:expr, $kinds:expr;)+
+        }
+        inner {
+            $($(#[doc = $inner_doc:literal])+ $visibility:vis $inner:ident: $type:ty = $inner_name:literal;)+
+        }
     ) => {
         /// The first values of every entity that has dynamics.
         #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
         #[repr(C)]
         pub struct Signals {
             $(#[doc = $doc] pub $field: f64,)+
-            $(#[doc = $inner_doc] $visibility $inner: $type,)+
+            $($(#[doc = $inner_doc])+ $visibility $inner: $type,)+
+        }
+
+        /// A handle for each field of [`Signals`]. That of a vector is the handle of its x.
+        pub struct SignalHandles {
+            $(#[doc = $doc] pub $field: Handle,)+
+            $($(#[doc = $inner_doc])+ pub $inner: Handle,)+
         }
 
         impl Signals {
-            /// Each of them, in order.
-            pub const ALL: &[SignalInfo] = {
-                use Access::*;
-                &[
-                    $(SignalInfo {
-                        name: $name,
-                        unit: $unit,
-                        description: $doc.trim_ascii(),
-                        width: 1,
-                        access: $access,
-                        kinds: $kinds,
-                    },)+
-                    $(SignalInfo {
-                        name: concat!("state.", stringify!($inner)),
-                        unit: "",
-                        description: "",
-                        width: size_of::<$type>() / size_of::<f64>(),
-                        access: Reading,
-                        kinds: NONE,
-                    },)+
-                ]
+            /// The handles by which code that takes any value reaches the signals.
+            pub const HANDLES: SignalHandles = SignalHandles {
+                $($field: Handle::at(offset_of!(Signals, $field) / size_of::<f64>()),)+
+                $($inner: Handle::at(offset_of!(Signals, $inner) / size_of::<f64>()),)+
             };
         }
+
+        const SIGNAL_INFOS: &[SignalInfo] = {
+            use Role::*;
+            &[
+                $(SignalInfo {
+                    name: $name,
+                    unit: $unit,
+                    description: $doc.trim_ascii(),
+                    handle: Signals::HANDLES.$field,
+                    width: 1,
+                    role: $role,
+                    kinds: $kinds,
+                },)+
+                $(SignalInfo {
+                    name: $inner_name,
+                    unit: "",
+                    description: "",
+                    handle: Signals::HANDLES.$inner,
+                    width: size_of::<$type>() / size_of::<f64>(),
+                    role: Reading,
+                    kinds: NONE,
+                },)+
+            ]
+        };
     };
 }
 
@@ -150,15 +153,15 @@ signals! {
         /// Mass, with its resources
         mass_kg: "mass_kg", "kg", Reading, ALL;
         /// A wheel or a foot bears weight
-        on_ground: "on_ground", "", Lamp, POWERED;
+        on_ground: "on_ground", "", Flag, POWERED;
         /// It has hit the ground, and stays there until a reset
-        crashed: "crashed", "", Lamp, ALL;
+        crashed: "crashed", "", Flag, ALL;
         /// Its motion ran away, and it is held until a reset
-        diverged: "diverged", "", Lamp, ALL;
+        diverged: "diverged", "", Flag, ALL;
         /// An outside model moves it, in place of its own dynamics
-        external: "external.driven", "", Lamp, ALL;
+        external: "external.driven", "", Flag, ALL;
         /// That model has stopped or not yet started, so it is held
-        stale: "external.stale", "", Lamp, ALL;
+        stale: "external.stale", "", Flag, ALL;
         /// Counts the resets and moves after which that model must start again
         placement: "external.placement", "", Reading, ALL;
         /// Stick or wheel, right positive
@@ -168,19 +171,19 @@ signals! {
         /// Pedals, right positive
         pedals: "controls.yaw", "", Stick, POWERED;
         /// From idle to full power
-        throttle: "controls.throttle", "", Lever(0.0), POWERED;
+        throttle: "controls.throttle", "", Lever { min: 0.0 }, POWERED;
         /// Elevator trim, nose up positive
-        pitch_trim: "controls.pitch_trim", "", Lever(-1.0), WING;
+        pitch_trim: "controls.pitch_trim", "", Lever { min: -1.0 }, WING;
         /// Flap lever, from up to fully down
-        flap_lever: "controls.flaps", "", Lever(0.0), WING;
+        flap_lever: "controls.flaps", "", Lever { min: 0.0 }, WING;
         /// Gear lever; fixed gear ignores it
         gear_down: "controls.gear_down", "", Switch, AIRCRAFT;
         /// Both wheel brakes
-        brake: "controls.brake", "", Lever(0.0), WING | WHEELS;
+        brake: "controls.brake", "", Lever { min: 0.0 }, WING | WHEELS;
         /// The left toe brake
-        brake_left: "controls.brake_left", "", Lever(0.0), WING;
+        brake_left: "controls.brake_left", "", Lever { min: 0.0 }, WING;
         /// The right toe brake
-        brake_right: "controls.brake_right", "", Lever(0.0), WING;
+        brake_right: "controls.brake_right", "", Lever { min: 0.0 }, WING;
         /// Holds both brakes fully on
         parking_brake: "controls.parking_brake", "", Switch, WING | WHEELS;
         /// The throttle drives it backwards
@@ -200,7 +203,7 @@ signals! {
         /// The share of its power that the engine gives; of their thrust, for rotors
         engine_throttle: "engine.throttle", "", Effector, POWERED;
         /// It has not failed, and has something to run on
-        engine_running: "engine.running", "", Lamp, POWERED;
+        engine_running: "engine.running", "", Flag, POWERED;
         /// The share of thrust moved across the rotors to roll right
         rotors_roll: "rotors.roll", "", Effector, ROTOR;
         /// The same, to pitch up
@@ -211,104 +214,118 @@ signals! {
         engine_failed: "failures.engine", "", Switch, POWERED;
     }
     inner {
-        /// Where it is on the scenario's Earth, and how it moves.
-        pub body: RigidBody;
-        /// Relative to the Earth.
-        pub acceleration_ecef_mps2: DVec3;
+        /// Where the vehicle is on the scenario's Earth, and how it moves.
+        pub body: RigidBody = "state.body";
+        /// The acceleration relative to the Earth.
+        pub acceleration_ecef_mps2: DVec3 = "state.acceleration_ecef_mps2";
         /// What an accelerometer at the centre of gravity reads.
-        pub specific_force_mps2: DVec3;
-        /// About the body's axes.
-        pub angular_acceleration_radps2: DVec3;
-        /// Relative to the air.
-        pub air_rates_radps: DVec3;
+        pub specific_force_mps2: DVec3 = "state.specific_force_mps2";
+        /// The angular acceleration about the body's axes.
+        pub angular_acceleration_radps2: DVec3 = "state.angular_acceleration_radps2";
+        /// The roll, pitch and yaw rates relative to the air.
+        pub air_rates_radps: DVec3 = "state.air_rates_radps";
         /// The local vertical.
-        pub up_ecef: DVec3;
-        /// Of the air around it.
-        pub pressure_pa: f64;
-        /// Of the air around it.
-        pub(crate) density_kgpm3: f64;
-        /// In the air around it.
-        pub(crate) sound_mps: f64;
+        pub up_ecef: DVec3 = "state.up_ecef";
+        /// The static pressure of the surrounding air.
+        pub pressure_pa: f64 = "state.pressure_pa";
+        /// The density of the surrounding air.
+        pub(crate) density_kgpm3: f64 = "state.density_kgpm3";
+        /// The speed of sound in the surrounding air.
+        pub(crate) sound_mps: f64 = "state.sound_mps";
         /// The share of the density that is lost in a metre's climb.
-        pub(crate) thinning_pm: f64;
+        pub(crate) density_lapse_pm: f64 = "state.thinning_pm";
         /// Half the density times the square of the airspeed.
-        pub(crate) dynamic_pressure_pa: f64;
-        /// With gusts and turbulence.
-        pub(crate) wind_ecef_mps: DVec3;
+        pub(crate) dynamic_pressure_pa: f64 = "state.dynamic_pressure_pa";
+        /// The wind at the vehicle, with gusts and turbulence.
+        pub(crate) wind_ecef_mps: DVec3 = "state.wind_ecef_mps";
         /// The rate at which turbulence rolls the air.
-        pub(crate) swirl_radps: f64;
-        /// Where it was when the ground was last looked up.
-        pub(crate) sounded_ecef_m: DVec3;
-        /// What was found, above the ellipsoid.
-        pub(crate) ground_m: f64;
-        /// Without its resources.
-        pub(crate) dry_mass_kg: f64;
-        /// About the centre of gravity.
-        pub(crate) inertia_kgm2: DVec3;
-        /// In the planes xy, yz and zx.
-        pub(crate) products_kgm2: DVec3;
-        /// From the point that DAVE-ML models give their moments about.
-        pub(crate) mass_centre_m: DVec3;
-        /// From the aerodynamic model.
-        pub(crate) reference_area_m2: f64;
-        /// From the aerodynamic model.
-        pub(crate) reference_span_m: f64;
-        /// From the aerodynamic model.
-        pub(crate) reference_chord_m: f64;
-        /// From the aerodynamic model, in body axes.
-        pub(crate) force_coefficients: DVec3;
-        /// From the aerodynamic model.
-        pub(crate) lift_coefficient: f64;
-        /// From the aerodynamic model.
-        pub(crate) drag_coefficient: f64;
-        /// From the aerodynamic model, in body axes.
-        pub(crate) moment_coefficients: DVec3;
-        /// From the propulsion model, in body axes.
-        pub(crate) thrust_n: DVec3;
-        /// From the propulsion model, in body axes.
-        pub(crate) thrust_moment_nm: DVec3;
+        pub(crate) air_roll_rate_radps: f64 = "state.swirl_radps";
+        /// Where the vehicle was when the terrain's height was last looked up.
+        pub(crate) terrain_lookup_ecef_m: DVec3 = "state.sounded_ecef_m";
+        /// The height of the terrain above the ellipsoid, as it was last looked up.
+        pub(crate) terrain_height_m: f64 = "state.ground_m";
+        /// The vehicle's mass without its resources.
+        pub dry_mass_kg: f64 = "state.dry_mass_kg";
+        /// The moments of inertia about the centre of gravity.
+        pub(crate) inertia_kgm2: DVec3 = "state.inertia_kgm2";
+        /// The products of inertia in the planes xy, yz and zx.
+        pub(crate) products_kgm2: DVec3 = "state.products_kgm2";
+        /// The centre of gravity, measured from the airframe's moment reference point.
+        pub(crate) mass_centre_m: DVec3 = "state.mass_centre_m";
         /// The states of the turbulence's filters.
-        pub(crate) eddies: [f64; 6];
-        /// How many random numbers it has drawn, counted from a start of its own.
-        pub draws: f64;
-        /// Each rotor's share of its greatest thrust.
-        pub(crate) rotor_thrusts: [f64; MOST_ROTORS];
-        /// How far each tyre is dragged along and across.
-        pub(crate) treads_m: [DVec2; MOST_CONTACTS];
-        /// Whether its controller is to fly to `aim`, in place of the stick or the autopilot's modes.
-        pub is_guided: f64;
-        /// From it to its place in a formation, and the place's velocity and acceleration, in Earth-centred axes.
-        pub aim: crate::formation::Aim;
-        /// Whether that asks for more than it has.
-        pub is_saturated: f64;
-        /// Of its formation.
-        pub aim_heading_deg: f64;
+        pub(crate) dryden_state: DrydenState = "state.eddies";
+        /// The index of the vehicle's next random number. Each vehicle starts at a different one.
+        pub random_draws: f64 = "state.draws";
+        /// Whether the controller is to fly to `aim`, in place of the stick or the autopilot's modes.
+        pub is_guided: f64 = "state.is_guided";
+        /// The vector from the vehicle to its slot in a formation, and the slot's velocity and
+        /// acceleration, in Earth-centred axes.
+        pub aim: Aim = "state.aim";
+        /// Whether flying to `aim` asks for more than the vehicle has.
+        pub is_saturated: f64 = "state.is_saturated";
+        /// The heading of the vehicle's formation.
+        pub aim_heading_deg: f64 = "state.aim_heading_deg";
+    }
+}
+
+impl SignalInfo {
+    fn is_published_by(&self, kind: EntityKind) -> bool {
+        self.kinds & 1 << kind as u8 != 0
+    }
+
+    fn property(&self) -> PropertyInfo {
+        let describe = |kind| PropertyInfo::new(self.name, kind, self.unit, self.description);
+        match self.role {
+            Role::Reading | Role::Effector => describe(Kind::Float),
+            Role::Flag => describe(Kind::Bool),
+            Role::Stick => describe(Kind::Float).writable(-1.0, 1.0).centring(),
+            Role::Lever { min } => describe(Kind::Float).writable(min, 1.0),
+            Role::Switch => describe(Kind::Bool).writable(0.0, 1.0),
+        }
     }
 }
 
 impl Signals {
-    /// How many values they take.
-    pub(crate) const COUNT: usize = size_of::<Self>() / size_of::<f64>();
+    /// How many numbers the signals take.
+    const WIDTH: usize = size_of::<Self>() / size_of::<f64>();
 
     /// The signals at the start of an entity's values.
     #[inline]
     pub fn of(values: &[f64]) -> &Self {
-        Self::ref_from_bytes(values[..Self::COUNT].as_bytes()).expect("signals are all f64")
+        Self::ref_from_bytes(values[..Self::WIDTH].as_bytes()).expect("signals are all f64")
     }
 
-    /// The same, to be written.
+    /// The signals at the start of an entity's values, for writing.
     #[inline]
     pub fn of_mut(values: &mut [f64]) -> &mut Self {
-        Self::mut_from_bytes(values[..Self::COUNT].as_mut_bytes()).expect("signals are all f64")
+        Self::mut_from_bytes(values[..Self::WIDTH].as_mut_bytes()).expect("signals are all f64")
     }
 
-    /// For a vehicle that is about to be put elsewhere.
-    pub(crate) fn forget_place(&mut self) {
-        (self.crashed, self.diverged, self.on_ground) = (0.0, 0.0, 0.0);
-        (self.treads_m, self.sounded_ecef_m) = Default::default();
+    /// Finds a signal by the name under which it is published or stored.
+    pub fn handle_named(name: &str) -> Option<Handle> {
+        SIGNAL_INFOS.iter().find(|signal| signal.name == name).map(|signal| signal.handle)
     }
 
-    /// Whether it has crashed or diverged.
+    /// Starts the layout of a vehicle of this kind. The signals that the kind does not publish are
+    /// inner values.
+    pub(crate) fn declare(kind: EntityKind) -> LayoutBuilder {
+        let mut values = LayoutBuilder::default();
+        for signal in SIGNAL_INFOS {
+            if signal.is_published_by(kind) {
+                let output = values.add_built_in(signal.property(), 0.0);
+                if matches!(signal.role, Role::Reading | Role::Flag) {
+                    values.make_read_only(output);
+                }
+            } else if is_pose(signal.name) {
+                values.add_pose(signal.name, signal.unit);
+            } else {
+                values.reserve(signal.name, signal.width);
+            }
+        }
+        values
+    }
+
+    /// Whether the vehicle has crashed or diverged.
     pub fn is_halted(&self) -> bool {
         self.crashed != 0.0 || self.diverged != 0.0
     }

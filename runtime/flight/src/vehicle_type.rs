@@ -1,35 +1,51 @@
 //! The physical part of an entity type.
 
-use glam::{DMat3, DVec3};
+use std::borrow::Cow;
+
+use glam::DVec3;
 use indexmap::IndexMap;
-use ironbird_world::config::{KeyError, parse_keys, require, require_positive, within};
+use ironbird_world::config::{KeyError, parse_keys, require, require_positive};
 use ironbird_world::entity::EntityKind;
-use ironbird_world::property::PropertyInfo;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use toml::Table;
 
-use crate::aerodynamics::Aerodynamics;
-use crate::daveml::{Model, ModelKeys, Mounting, Role};
-use crate::ground::{Contact, Friction, Undercarriage};
-use crate::propulsion::{Drive, Engine};
-use crate::resources::{Consumption, Resource, Resources};
-use crate::rotors::Rotors;
+use crate::daveml::{Library, Model, ModelKeys};
+use crate::load_models::{
+    BUILT_IN, Characteristics, KindRestriction, LoadModelRegistry, LoadModelSet, LoadSetup,
+    Sections, TypeFile, list_schema,
+};
+use crate::resources::{ConsumptionKeys, ResourceConfig, ResourceKeys};
+use crate::rigid_body::is_physical_inertia;
+use crate::signals::Signals;
+use crate::values::LayoutBuilder;
+
+const MAX_LISTED_LOADS: usize = 64;
+
+/// The keys of [`Keys`] that not every kind has. Each load model lists its own.
+const RESTRICTIONS: [KindRestriction; 2] = {
+    use EntityKind::{FixedWing, GroundVehicle, Multirotor};
+    [
+        KindRestriction { key: &["cruise_mps"], kinds: &[FixedWing] },
+        KindRestriction { key: &["consumption"], kinds: &[FixedWing, Multirotor, GroundVehicle] },
+    ]
+};
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum VehicleKind {
     FixedWing,
     Multirotor,
     GroundVehicle,
     Ballistic,
 }
 
+// These are the keys that belong to no load model.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Keys {
     /// It decides which other keys there are.
-    kind: Kind,
+    kind: VehicleKind,
     /// The seven numbers of SISO-REF-010.
     #[serde(default)]
     dis_type: [u16; 7],
@@ -43,196 +59,142 @@ struct Keys {
     /// The airspeed at which a fixed wing starts by default.
     #[serde(default)]
     cruise_mps: f64,
-    /// Area times drag coefficient, for all but fixed wings.
-    #[serde(default)]
-    drag_area_m2: f64,
-    /// Of a fixed wing, with derivatives per radian.
-    aerodynamics: Option<Aerodynamics>,
-    /// Of a fixed wing. With `power_w` it is a piston engine, and otherwise a jet.
-    engine: Option<Engine>,
-    /// Of a multirotor.
-    rotors: Option<Rotors>,
-    /// Of a ground vehicle.
-    drive: Option<Drive>,
     /// Fuel, batteries and stores, by name.
     #[serde(default)]
-    resource: IndexMap<String, Resource>,
+    resource: IndexMap<String, ResourceKeys>,
     /// What the engine draws on.
-    consumption: Option<Consumption>,
-    /// Up to 8 wheels or feet.
-    #[serde(default)]
-    contact: IndexMap<String, Contact>,
-    /// Up to 32 points that must not touch the ground.
-    #[serde(default)]
-    strike: IndexMap<String, [f64; 3]>,
-    /// For each of `paved`, `wet`, `ice` and `grass`, as shares of the load.
-    #[serde(default)]
-    friction: IndexMap<String, Friction>,
+    consumption: Option<ConsumptionKeys>,
     /// `aerodynamics`, `propulsion` and `inertia` take the place of the parameters. Any other is a control law.
     #[serde(default)]
     daveml: IndexMap<String, ModelKeys>,
+    /// Load models, whose forces are added to those of the sections. The list is inherited or replaced whole.
+    #[serde(default)]
+    #[schemars(schema_with = "list_schema")]
+    loads: Vec<Table>,
 }
 
-/// The keys that not every kind has, and the kinds that have them.
-const PARTICULAR: [(&[&str], &[EntityKind]); 10] = {
-    use EntityKind::{Ballistic, FixedWing, GroundVehicle, Multirotor};
-    [
-        (&["aerodynamics"], &[FixedWing]),
-        (&["engine"], &[FixedWing]),
-        (&["cruise_mps"], &[FixedWing]),
-        (&["daveml", "propulsion"], &[FixedWing]),
-        (&["rotors"], &[Multirotor]),
-        (&["drive"], &[GroundVehicle]),
-        (&["drag_area_m2"], &[Multirotor, GroundVehicle, Ballistic]),
-        (&["consumption"], &[FixedWing, Multirotor, GroundVehicle]),
-        (&["contact"], &[FixedWing, Multirotor, GroundVehicle]),
-        (&["friction"], &[FixedWing, Multirotor, GroundVehicle]),
-    ]
-};
-
 /// What all vehicles of one type have in common.
-#[derive(Debug, JsonSchema)]
-#[schemars(with = "Keys")]
+#[derive(Debug)]
 pub struct VehicleType {
-    /// It decides which parameters and properties there are.
+    /// The kind decides which parameters and properties there are.
     pub kind: EntityKind,
     /// SISO-REF-010 kind, domain, country, category, subcategory, specific and extra.
     pub dis_type: [u16; 7],
-    /// The airspeed at which it starts, if it is given none.
+    /// The airspeed at which a vehicle starts, if it is given none.
     pub cruise_mps: f64,
+    /// The type's DAVE-ML files, which its load models and its control laws use.
+    pub daveml: Library,
+    /// The mass without resources. It is 0 if a load model computes the mass.
     pub(crate) mass_kg: f64,
     pub(crate) inertia_kgm2: DVec3,
     pub(crate) products_kgm2: DVec3,
-    pub(crate) drag_area_m2: f64,
-    pub(crate) aerodynamics: Option<Aerodynamics>,
-    pub(crate) engine: Option<Engine>,
-    pub(crate) rotors: Option<Rotors>,
-    pub(crate) drive: Option<Drive>,
-    pub(crate) resources: Resources,
-    pub(crate) undercarriage: Undercarriage,
-    models: Vec<Mounting>,
+    pub(crate) resources: ResourceConfig,
+    /// What the file says of each built-in load model.
+    sections: Vec<Box<dyn Sections>>,
+    /// The entries of `[[loads]]`.
+    listed_loads: Vec<Table>,
 }
 
-/// The tensor, from the moments and the products in the planes xy, yz and zx.
-pub(crate) fn inertia_tensor(moments: DVec3, products: DVec3) -> DMat3 {
-    let [xy, yz, zx] = (-products).into();
-    DMat3::from_cols_array(&[moments.x, xy, zx, xy, moments.y, yz, zx, yz, moments.z])
+impl From<VehicleKind> for EntityKind {
+    fn from(kind: VehicleKind) -> Self {
+        match kind {
+            VehicleKind::FixedWing => Self::FixedWing,
+            VehicleKind::Multirotor => Self::Multirotor,
+            VehicleKind::GroundVehicle => Self::GroundVehicle,
+            VehicleKind::Ballistic => Self::Ballistic,
+        }
+    }
+}
+
+/// Refuses a key that the type's kind does not have. Of several, the one that the fewest kinds have
+/// is reported, since it says best which kind was meant.
+fn check_restrictions(file: &TypeFile<'_>) -> Result<(), KeyError> {
+    let of_sections = BUILT_IN.iter().flat_map(|descriptor| descriptor.restrictions);
+    let mut restrictions: Vec<_> = of_sections.chain(&RESTRICTIONS).collect();
+    restrictions.sort_by_key(|restriction| restriction.kinds.len());
+    for restriction in restrictions {
+        restriction.check(file)?;
+    }
+    Ok(())
 }
 
 impl Keys {
-    fn kind(&self, table: &Table) -> Result<EntityKind, KeyError> {
-        let kind = match self.kind {
-            Kind::FixedWing => EntityKind::FixedWing,
-            Kind::Multirotor => EntityKind::Multirotor,
-            Kind::GroundVehicle => EntityKind::GroundVehicle,
-            Kind::Ballistic => EntityKind::Ballistic,
-        };
-        for (key, kinds) in PARTICULAR.into_iter().filter(|(_, kinds)| !kinds.contains(&kind)) {
-            let top = table.get(key[0]);
-            if key[1..].iter().fold(top, |outer, level| outer?.get(level)).is_some() {
-                let kinds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
-                let (name, own, kinds) = (key.join("."), kind.name(), kinds.join(" or "));
-                let message = format!("`{name}` is for the kind {kinds}, and this type's is {own}");
-                return Err(KeyError::here(message).within(key));
-            }
-        }
-        Ok(kind)
-    }
-
-    fn check_complete(&self, kind: EntityKind) -> Result<(), KeyError> {
-        let modelled = |name| self.daveml.contains_key(name);
-        let weighed = self.mass_kg.is_some() && self.inertia_kgm2.is_some();
-        let lacking = match kind {
-            _ if !weighed && !modelled("inertia") => {
-                "`mass_kg` and `inertia_kgm2`, or [daveml.inertia]"
-            }
-            EntityKind::FixedWing if self.aerodynamics.is_none() && !modelled("aerodynamics") => {
-                "[aerodynamics] or [daveml.aerodynamics]"
-            }
-            EntityKind::Multirotor if self.rotors.is_none() => "[rotors]",
-            EntityKind::GroundVehicle if self.contact.len() < 3 => "at least three [contact.NAME]",
-            _ if self.drive.is_some() && !self.contact.values().any(|contact| contact.driven) => {
-                "a contact that is `driven`, for its [drive]"
-            }
-            _ => return Ok(()),
-        };
-        Err(KeyError::at("kind", format!("a type of the kind {} needs {lacking}", kind.name())))
-    }
-
-    fn check_numbers(&mut self) -> Result<(), KeyError> {
-        require_positive("mass_kg", self.mass_kg.unwrap_or(1.0))?;
-        let moments = self.inertia_kgm2.unwrap_or([f64::MAX.cbrt(); 3]);
-        moments.into_iter().try_for_each(|moment| require_positive("inertia_kgm2", moment))?;
-        if !is_physical(moments.into(), self.products_kgm2.into()) {
-            return Err(KeyError::at(
-                "products_kgm2",
-                "no body has products this large for its moments",
-            ));
-        }
-        require("cruise_mps", self.cruise_mps, 0.0..=10_000.0)?;
-        require("drag_area_m2", self.drag_area_m2, 0.0..=1e6)?;
-        self.aerodynamics
-            .iter()
-            .try_for_each(Aerodynamics::check)
-            .map_err(within(&["aerodynamics"]))?;
-        self.engine.iter().try_for_each(Engine::check).map_err(within(&["engine"]))?;
-        self.drive.iter().try_for_each(Drive::check).map_err(within(&["drive"]))?;
-        self.rotors.iter_mut().try_for_each(Rotors::prepare).map_err(within(&["rotors"]))
-    }
-}
-
-/// Whether the tensor is positive definite.
-pub(crate) fn is_physical(moments: DVec3, products: DVec3) -> bool {
-    moments.x > 0.0
-        && moments.x * moments.y > products.x * products.x
-        && inertia_tensor(moments, products).determinant() > 0.0
-}
-
-impl VehicleType {
-    /// Each `[daveml.NAME]` of the dynamics, and the keys whose place it takes.
-    pub const REPLACED: [(&str, &[&str]); 3] = [
-        ("aerodynamics", &["aerodynamics", "drag_area_m2"]),
-        ("propulsion", &["engine"]),
-        ("inertia", &["mass_kg", "inertia_kgm2", "products_kgm2"]),
-    ];
-
-    /// Reads a type whose inheritance has been resolved. The table may also have had the keys
-    /// `taken`. `read` gives the model in the `file` of a `[daveml.NAME]`.
-    pub fn new(
-        table: Table,
-        taken: &[&str],
-        mut read: impl FnMut(&str) -> Result<Model, String>,
-    ) -> Result<Self, KeyError> {
+    /// Reads the keys of `table` that are in no load model's sections.
+    fn parse(table: &Table, other_keys: &[&str]) -> Result<Self, KeyError> {
         if !table.contains_key("kind") {
             return Err(KeyError::here(
                 "a type needs a `parent` to inherit from, or a `kind`: fixed_wing, multirotor, \
-         ground_vehicle or ballistic",
+                 ground_vehicle or ballistic",
             ));
         }
-        let mut keys: Keys = parse_keys(table.clone(), taken)?;
-        let kind = keys.kind(&table)?;
-        keys.check_complete(kind)?;
-        for (model, replaced) in
-            Self::REPLACED.into_iter().filter(|all| keys.daveml.contains_key(all.0))
-        {
-            if let Some(key) = replaced.iter().find(|&&key| table.contains_key(key)) {
-                let message = format!(
-                    "`{key}` has no effect beside [daveml.{model}]; `set` the model's variable"
-                );
-                return Err(KeyError::at(key, message));
+        let section_keys: Vec<&str> =
+            BUILT_IN.iter().flat_map(|descriptor| descriptor.section_keys).copied().collect();
+        let mut rest = table.clone();
+        rest.retain(|key, _| !section_keys.contains(&key));
+        parse_keys(rest, &[&section_keys, other_keys].concat())
+    }
+
+    /// Refuses a type that lacks something that its kind needs.
+    fn check_complete(
+        &self,
+        file: &TypeFile<'_>,
+        sections: &[Box<dyn Sections>],
+    ) -> Result<(), KeyError> {
+        let states_mass = self.mass_kg.is_some() && self.inertia_kgm2.is_some();
+        let missing = if states_mass || sections.iter().any(|section| section.computes_mass()) {
+            sections.iter().find_map(|section| section.missing(file))
+        } else {
+            Some("`mass_kg` and `inertia_kgm2`, or [daveml.inertia]")
+        };
+        let Some(missing) = missing else { return Ok(()) };
+        Err(KeyError::at(
+            "kind",
+            format!("a type of the kind {} needs {missing}", file.kind.name()),
+        ))
+    }
+
+    fn check_values(&self) -> Result<(), KeyError> {
+        if let Some(mass_kg) = self.mass_kg {
+            require_positive("mass_kg", mass_kg)?;
+        }
+        if let Some(moments_kgm2) = self.inertia_kgm2 {
+            for moment_kgm2 in moments_kgm2 {
+                require_positive("inertia_kgm2", moment_kgm2)?;
+            }
+            if !is_physical_inertia(moments_kgm2.into(), self.products_kgm2.into()) {
+                let message = "no body has products this large for its moments";
+                return Err(KeyError::at("products_kgm2", message));
             }
         }
-        keys.check_numbers()?;
-        let mount = |(name, keys): (String, ModelKeys)| {
-            let fault = |why| KeyError::at("file", why).within(&["daveml", &name]);
-            let model = read(&keys.file).map_err(fault)?;
-            let section = ["daveml", &name];
-            let mounting = Mounting::new(&name, keys, model).map_err(within(&section))?;
-            if Self::REPLACED.iter().all(|part| part.0 != name) {
-                mounting.check_is_law().map_err(within(&section))?;
-            }
-            Ok(mounting)
-        };
+        if self.loads.len() > MAX_LISTED_LOADS {
+            return Err(KeyError::at("loads", format!("a list may have {MAX_LISTED_LOADS}")));
+        }
+        require("cruise_mps", self.cruise_mps, 0.0..=10_000.0)
+    }
+}
+
+impl VehicleType {
+    /// Reads a type whose inheritance has been resolved. The caller has taken `other_keys` out of
+    /// the table, and they are offered for a key that is mistyped. `read_daveml` gives the model in
+    /// the `file` of a `[daveml.NAME]`.
+    pub fn new(
+        table: Table,
+        other_keys: &[&str],
+        read_daveml: impl FnMut(&str) -> Result<Model, String>,
+    ) -> Result<Self, KeyError> {
+        let keys = Keys::parse(&table, other_keys)?;
+        let kind = keys.kind.into();
+        let file = TypeFile { table: &table, kind, lists_loads: !keys.loads.is_empty() };
+        let mut sections = Vec::new();
+        for descriptor in BUILT_IN {
+            sections.push((descriptor.read_sections)(&file)?);
+        }
+        check_restrictions(&file)?;
+        keys.check_complete(&file, &sections)?;
+        for section in &sections {
+            section.check(&file)?;
+        }
+        keys.check_values()?;
         Ok(Self {
             kind,
             dis_type: keys.dis_type,
@@ -240,55 +202,68 @@ impl VehicleType {
             mass_kg: keys.mass_kg.unwrap_or(0.0),
             inertia_kgm2: keys.inertia_kgm2.unwrap_or_default().into(),
             products_kgm2: keys.products_kgm2.into(),
-            drag_area_m2: keys.drag_area_m2,
-            aerodynamics: keys.aerodynamics,
-            engine: keys.engine,
-            rotors: keys.rotors,
-            drive: keys.drive,
-            resources: Resources::new(&keys.resource, keys.consumption.as_ref())?,
-            undercarriage: Undercarriage::new(&keys.contact, &keys.strike, &keys.friction)?,
-            models: keys.daveml.into_iter().map(mount).collect::<Result<_, KeyError>>()?,
+            resources: ResourceConfig::new(&keys.resource, keys.consumption.as_ref())?,
+            daveml: Library::load(keys.daveml, &keys.loads, read_daveml)?,
+            sections,
+            listed_loads: keys.loads,
         })
     }
 
-    /// The properties that follow the signals, each with its value at the start.
-    pub fn resources(&self) -> &[(PropertyInfo, f64)] {
-        &self.resources.properties
+    /// Makes the load models for one vehicle: first those of the sections, and then the listed ones.
+    pub(crate) fn build_load_models(
+        &self,
+        registry: &LoadModelRegistry,
+        values: &mut LayoutBuilder,
+    ) -> Result<LoadModelSet, KeyError> {
+        let mut models = self.build_section_models(values)?;
+        for (index, entry) in self.listed_loads.iter().enumerate() {
+            let key = ["loads".to_owned(), format!("[{index}]")];
+            let mut setup = LoadSetup { kind: self.kind, values, daveml: &self.daveml, key: &key };
+            registry
+                .build_into(&mut models, entry.clone(), &mut setup)
+                .map_err(|error| error.within(&[&key[0], &key[1]]))?;
+        }
+        Ok(models)
     }
 
-    /// The share of its fuel or charge that a vehicle with these values has left.
-    pub fn share_left(&self, values: &[f64]) -> f64 {
-        self.resources.share_left(values)
+    pub(crate) fn lists_loads(&self) -> bool {
+        !self.listed_loads.is_empty()
     }
 
-    /// Whether any of its gear can be raised.
-    pub fn retracts(&self) -> bool {
-        self.undercarriage.retracts()
+    /// The facts that the load models of the sections offer. Those of `[[loads]]` are left out.
+    pub(crate) fn section_characteristics(&self) -> Result<Characteristics, KeyError> {
+        let models = self.build_section_models(&mut Signals::declare(self.kind))?;
+        Ok(*models.characteristics())
     }
 
-    /// The model of a `[daveml.NAME]`.
-    pub fn model(&self, name: &str) -> Option<&Mounting> {
-        self.models.iter().find(|mounting| mounting.name == name)
+    fn build_section_models(&self, values: &mut LayoutBuilder) -> Result<LoadModelSet, KeyError> {
+        let mut setup = LoadSetup { kind: self.kind, values, daveml: &self.daveml, key: &[] };
+        let mut models = LoadModelSet::default();
+        for section in &self.sections {
+            if let Some(model) = section.build(&mut setup)? {
+                models.push(model);
+            }
+        }
+        Ok(models)
+    }
+}
+
+impl JsonSchema for VehicleType {
+    fn schema_name() -> Cow<'static, str> {
+        "VehicleType".into()
     }
 
-    /// The names of its models that are not part of the dynamics.
-    pub fn control_laws(&self) -> impl Iterator<Item = &str> {
-        let names = self.models.iter().map(|mounting| mounting.name.as_str());
-        names.filter(|name| !Self::REPLACED.iter().any(|part| part.0 == *name))
-    }
-
-    /// For each model that has them, its name and the inputs that keep their defaults.
-    pub fn settings_left(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
-        let left = self.models.iter().map(|model| (model.name.as_str(), model.settings_left()));
-        left.filter(|(_, inputs)| !inputs.is_empty())
-    }
-
-    /// For each model of the dynamics that has them, its name and the outputs that nothing reads.
-    pub fn unread_outputs(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
-        let roles = [Role::Aerodynamics, Role::Propulsion, Role::Inertia];
-        let unread = Self::REPLACED.into_iter().zip(roles);
-        let unread =
-            unread.filter_map(|((name, _), role)| Some((name, self.model(name)?.unread(role))));
-        unread.filter(|(_, outputs)| !outputs.is_empty())
+    /// The schema has the type's own keys, and then the sections of each built-in load model.
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Keys::json_schema(generator);
+        for descriptor in BUILT_IN {
+            let sections = (descriptor.sections_schema)(generator).to_value();
+            if let Some(all_keys) = schema.get_mut("properties") {
+                for &key in descriptor.section_keys {
+                    all_keys[key] = sections["properties"][key].clone();
+                }
+            }
+        }
+        schema
     }
 }

@@ -5,14 +5,16 @@ use ironbird_world::config::{KeyError, require};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const MOST_LAYERS: usize = 64;
+use crate::random::uniform;
+
+const MAX_LAYERS: usize = 64;
 /// There is one gust in each such interval.
 const GUST_INTERVAL_S: f64 = 15.0;
 
 /// The part of the weather that can be changed during a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WindSettings {
-    /// Where it blows from, true.
+    /// The true direction that the wind blows from.
     pub from_deg: f64,
     /// The steady speed, at every height.
     pub speed_mps: f64,
@@ -23,13 +25,14 @@ pub struct WindSettings {
 }
 
 impl WindSettings {
-    /// The most that each may be, in the order of the fields.
-    pub const LIMITS: [f64; 4] = [360.0, 200.0, 100.0, 30.0];
+    /// The greatest value that each setting may have.
+    pub const MAX: Self =
+        Self { from_deg: 360.0, speed_mps: 200.0, gust_mps: 100.0, turbulence_mps: 30.0 };
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Layer {
+struct LayerKeys {
     altitude_msl_m: f64,
     from_deg: f64,
     speed_mps: f64,
@@ -50,7 +53,14 @@ pub struct WeatherConfig {
     /// For gusts and turbulence.
     seed: u64,
     /// Up to 64, added to the steady wind.
-    layers: Vec<Layer>,
+    layers: Vec<LayerKeys>,
+}
+
+/// The wind that is added at one height.
+#[derive(Clone, Copy, Debug)]
+struct Layer {
+    altitude_msl_m: f64,
+    wind_mps: DVec2,
 }
 
 /// The wind at one moment. Vectors are towards the north and the east.
@@ -58,9 +68,11 @@ pub struct WeatherConfig {
 pub struct Weather {
     settings: WindSettings,
     pub(crate) seed: u64,
-    /// By rising height.
-    layers: Vec<(f64, DVec2)>,
+    /// The layers, from the lowest to the highest.
+    layers: Vec<Layer>,
+    /// The unit vector along which the steady wind blows.
     downwind: DVec2,
+    /// The speed that the present gust adds.
     gust_now_mps: f64,
 }
 
@@ -68,87 +80,89 @@ fn downwind(from_deg: f64) -> DVec2 {
     -DVec2::from_angle(from_deg.to_radians())
 }
 
-/// The number at `index` of the stream called `seed`: above 0, and at most 1. This is SplitMix64.
-pub(crate) fn uniform(seed: u64, index: u64) -> f64 {
-    let mix = |word: u64| {
-        let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        word ^ word >> 31
-    };
-    let word =
-        mix(mix(seed).wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-    ((word >> 11) + 1) as f64 / (1_u64 << 53) as f64
+impl LayerKeys {
+    fn to_layer(self, earlier_layers: &[Layer]) -> Result<Layer, KeyError> {
+        require("altitude_msl_m", self.altitude_msl_m, -1000.0..=1e6)?;
+        require("from_deg", self.from_deg, 0.0..=WindSettings::MAX.from_deg)?;
+        require("speed_mps", self.speed_mps, 0.0..=WindSettings::MAX.speed_mps)?;
+        if earlier_layers.iter().any(|layer| layer.altitude_msl_m == self.altitude_msl_m) {
+            return Err(KeyError::here("two layers have this height"));
+        }
+        let wind_mps = downwind(self.from_deg) * self.speed_mps;
+        Ok(Layer { altitude_msl_m: self.altitude_msl_m, wind_mps })
+    }
 }
 
 impl Weather {
     /// The weather at the start of a run.
     pub fn new(config: &WeatherConfig) -> Result<Self, KeyError> {
         let &WeatherConfig { from_deg, speed_mps, gust_mps, turbulence_mps, seed, .. } = config;
-        let [most_deg, most_mps, most_gust_mps, most_turbulence_mps] = WindSettings::LIMITS;
-        require("from_deg", from_deg, 0.0..=most_deg)?;
-        require("speed_mps", speed_mps, 0.0..=most_mps)?;
-        require("gust_mps", gust_mps, 0.0..=most_gust_mps)?;
-        require("turbulence_mps", turbulence_mps, 0.0..=most_turbulence_mps)?;
-        if config.layers.len() > MOST_LAYERS {
-            return Err(KeyError::at("layers", format!("there can be {MOST_LAYERS} layers")));
+        require("from_deg", from_deg, 0.0..=WindSettings::MAX.from_deg)?;
+        require("speed_mps", speed_mps, 0.0..=WindSettings::MAX.speed_mps)?;
+        require("gust_mps", gust_mps, 0.0..=WindSettings::MAX.gust_mps)?;
+        require("turbulence_mps", turbulence_mps, 0.0..=WindSettings::MAX.turbulence_mps)?;
+        if config.layers.len() > MAX_LAYERS {
+            return Err(KeyError::at("layers", format!("there can be {MAX_LAYERS} layers")));
         }
-        let mut layers = Vec::<(f64, DVec2)>::new();
-        for (index, layer) in config.layers.iter().enumerate() {
-            let checked = require("altitude_msl_m", layer.altitude_msl_m, -1000.0..=1e6)
-                .and(require("from_deg", layer.from_deg, 0.0..=most_deg))
-                .and(require("speed_mps", layer.speed_mps, 0.0..=most_mps));
-            let twice = layers.iter().any(|known| known.0 == layer.altitude_msl_m);
-            let single =
-                if twice { Err(KeyError::here("two layers have this height")) } else { Ok(()) };
-            checked
-                .and(single)
-                .map_err(|error| error.within(&["layers", &format!("[{index}]")]))?;
-            layers.push((layer.altitude_msl_m, downwind(layer.from_deg) * layer.speed_mps));
+        let mut layers = Vec::new();
+        for (index, keys) in config.layers.iter().enumerate() {
+            let layer = keys.to_layer(&layers);
+            layers.push(layer.map_err(|error| error.within(&["layers", &format!("[{index}]")]))?);
         }
-        layers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        layers.sort_by(|a, b| a.altitude_msl_m.total_cmp(&b.altitude_msl_m));
         let settings = WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps };
         Ok(Self { settings, seed, layers, downwind: downwind(from_deg), gust_now_mps: 0.0 })
     }
 
-    /// As they were last given.
+    /// The settings that were given last.
     pub fn settings(&self) -> WindSettings {
         self.settings
     }
 
-    /// Brings the weather to a time. It depends on nothing that came before.
+    /// Brings the weather to a time. The result depends on nothing that came before.
     pub fn update(&mut self, settings: WindSettings, time_s: f64) {
         if settings.from_deg != self.settings.from_deg {
             self.downwind = downwind(settings.from_deg);
         }
         self.settings = settings;
         self.gust_now_mps =
-            if settings.gust_mps > 0.0 { settings.gust_mps * self.gust(time_s) } else { 0.0 };
+            if settings.gust_mps > 0.0 { settings.gust_mps * self.gust_share(time_s) } else { 0.0 };
     }
 
-    /// One minus cosine, 2 to 8 s long and 0.5 to 1 high, somewhere in its interval.
-    fn gust(&self, time_s: f64) -> f64 {
+    /// The share of the greatest gust that blows at `time_s`. A gust has the shape of one minus a
+    /// cosine. It is 2 to 8 s long and 0.5 to 1 high, and lies somewhere in its interval.
+    fn gust_share(&self, time_s: f64) -> f64 {
         let interval = (time_s / GUST_INTERVAL_S) as u64;
-        let [length, start, height] = [0, 1, 2].map(|n| uniform(!self.seed, 3 * interval + n));
-        let length_s = 2.0 + 6.0 * length;
-        let start_s = GUST_INTERVAL_S * interval as f64 + start * (GUST_INTERVAL_S - length_s);
+        // The seed is inverted so that gusts and turbulence draw from different streams.
+        let random = |draw: u64| uniform(!self.seed, 3 * interval + draw);
+        let length_s = 2.0 + 6.0 * random(0);
+        let start_s = GUST_INTERVAL_S * interval as f64 + random(1) * (GUST_INTERVAL_S - length_s);
+        let peak = 0.5 + 0.5 * random(2);
         let phase = ((time_s - start_s) / length_s).clamp(0.0, 1.0);
-        (0.5 + 0.5 * height) * (0.5 - 0.5 * libm::cos(std::f64::consts::TAU * phase))
+        peak * (0.5 - 0.5 * libm::cos(std::f64::consts::TAU * phase))
     }
 
-    /// Without turbulence. Layers are joined by straight lines, and the outer ones go on for ever.
-    pub(crate) fn wind_mps(&self, altitude_msl_m: f64) -> DVec2 {
-        let above = self.layers.partition_point(|layer| layer.0 <= altitude_msl_m);
-        let layered = match (self.layers[..above].last(), self.layers.get(above)) {
-            (Some(low), Some(high)) => {
-                low.1.lerp(high.1, (altitude_msl_m - low.0) / (high.0 - low.0))
-            }
-            (low, high) => low.or(high).map_or(DVec2::ZERO, |layer| layer.1),
-        };
-        let steady = layered + self.downwind * self.settings.speed_mps;
+    /// The wind at a height, with its gust and without turbulence.
+    pub fn wind_mps(&self, altitude_msl_m: f64) -> DVec2 {
+        let steady_mps = self.layered_mps(altitude_msl_m) + self.downwind * self.settings.speed_mps;
         if self.gust_now_mps == 0.0 {
-            return steady;
+            return steady_mps;
         }
-        steady + steady.normalize_or(self.downwind) * self.gust_now_mps
+        steady_mps + steady_mps.normalize_or(self.downwind) * self.gust_now_mps
+    }
+
+    /// What the layers add. They are joined by straight lines, and the outer ones go on for ever.
+    fn layered_mps(&self, altitude_msl_m: f64) -> DVec2 {
+        let next = self.layers.partition_point(|layer| layer.altitude_msl_m <= altitude_msl_m);
+        match (self.layers[..next].last(), self.layers.get(next)) {
+            (Some(below), Some(above)) => {
+                let thickness_m = above.altitude_msl_m - below.altitude_msl_m;
+                let share = (altitude_msl_m - below.altitude_msl_m) / thickness_m;
+                below.wind_mps.lerp(above.wind_mps, share)
+            }
+            (Some(outermost), None) | (None, Some(outermost)) => outermost.wind_mps,
+            (None, None) => DVec2::ZERO,
+        }
     }
 }
 
@@ -176,12 +190,11 @@ mod tests {
     #[test]
     fn gusts_come_smoothly_along_the_wind_and_stay_within_their_setting() {
         let mut weather = weather("from_deg = 270\nspeed_mps = 5\ngust_mps = 4");
-        let speeds: Vec<_> = (0..30_000)
-            .map(|step| {
-                weather.update(weather.settings(), f64::from(step) / 100.0);
-                weather.wind_mps(0.0).y
-            })
-            .collect();
+        let mut speeds = Vec::new();
+        for step in 0..30_000 {
+            weather.update(weather.settings(), f64::from(step) / 100.0);
+            speeds.push(weather.wind_mps(0.0).y);
+        }
         assert!(speeds.iter().all(|speed| (5.0..=9.0).contains(speed)));
         assert!(speeds.windows(2).all(|pair| (pair[1] - pair[0]).abs() < 0.07));
         assert_eq!(speeds.windows(2).filter(|pair| pair[0] < 6.0 && pair[1] >= 6.0).count(), 20);

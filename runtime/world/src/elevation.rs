@@ -1,35 +1,36 @@
-//! Real ground, as the terrain sees it. The crate `ironbird-elevation` reads it from tiles.
+//! The interface through which the terrain gets real elevation. The crate `ironbird-elevation`
+//! implements it by reading tiles.
 
 use std::fmt::Debug;
 use std::path::PathBuf;
 
 use glam::DVec3;
 
-/// Where the tiles are.
+/// The folder that holds a run's elevation tiles.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct TileFolder {
-    /// Absolute.
+    /// The absolute path of the folder.
     pub path: PathBuf,
     /// Displays draw real ground this far around the eye.
     pub radius_m: f64,
 }
 
 impl TileFolder {
-    /// The greatest `radius_m`.
+    /// The greatest `radius_m` that a scenario may ask for.
     pub const MAX_RADIUS_M: f64 = 500_000.0;
 }
 
 /// A point on a map.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Location {
-    /// Geodetic.
+    /// The geodetic latitude, north positive.
     pub latitude_deg: f64,
-    /// East of Greenwich.
+    /// The longitude, east of Greenwich.
     pub longitude_deg: f64,
 }
 
 impl Location {
-    /// Where the ellipsoid's normal is `up_ecef`.
+    /// Returns the location at which the ellipsoid's normal is `up_ecef`.
     pub fn under(up_ecef: DVec3) -> Self {
         Self {
             latitude_deg: libm::atan2(up_ecef.z, libm::hypot(up_ecef.x, up_ecef.y)).to_degrees(),
@@ -38,35 +39,45 @@ impl Location {
     }
 }
 
-/// Heights from tiles, over the whole Earth.
+/// Bounds on the height of the ground. The function that returns them says above what.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HeightRange {
+    /// No ground is lower than this.
+    pub min_m: f64,
+    /// No ground is higher than this.
+    pub max_m: f64,
+}
+
+/// A source of real ground heights, over the whole Earth.
 pub trait Elevation: Debug + Send + Sync {
-    /// Above sea level. It may wait until the ground there has been read.
+    /// Returns the ground's height above sea level. It may wait until that ground has been read.
     fn height_msl_m(&self, location: Location) -> f64;
 
-    /// No height is lower than the first, or higher than the second.
-    fn range_msl_m(&self) -> [f64; 2];
+    /// Returns bounds on every height above sea level.
+    fn range_msl_m(&self) -> HeightRange;
 
-    /// Asks for the ground within `radius_m`, and never waits. It is true once
+    /// Asks for the ground within `radius_m` of `centre`, and never waits. Returns true once
     /// [`Self::height_msl_m`] would not wait there.
     fn request(&self, _centre: Location, _radius_m: f64, _urgency: Urgency) -> bool {
         true
     }
 
-    /// Says that all the ground which is in use has been requested since the last call. The rest
-    /// may then be dropped.
+    /// Ends a round of requests. The caller has requested all the ground that is in use since the
+    /// last call, so the rest may be dropped.
     fn end_round(&self) {}
 
-    /// Why each file that turned out to be unreadable was so. Its ground counts as missing.
+    /// Returns an error message for each file that turned out to be unreadable. The ground of such
+    /// a file counts as missing.
     fn read_errors(&self) -> Vec<String> {
         Vec::new()
     }
 }
 
-/// How soon ground is needed.
+/// How soon requested ground is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Urgency {
-    /// Something is held up until it has been read.
+    /// Something is held up until the ground has been read.
     Now,
-    /// Something is heading for it.
+    /// Something is heading for the ground, and will need it later.
     Ahead,
 }

@@ -1,53 +1,55 @@
-//! An entity as a frame holds it.
+//! An entity as a frame holds it: its name, its id and its state.
 
 use glam::{DQuat, DVec3};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::Text;
 use crate::attitude::Euler;
+use crate::text::Text;
 use crate::wgs84::Geodetic;
 
 /// An entity's name: the first level of its property paths.
 pub type EntityName = Text<48>;
 
-/// What an entity's name may be.
+/// The rule for an entity's name, in the words of an error message.
 #[doc(hidden)]
 pub const NAME_RULE: &str = "an entity's name is 1 to 48 bytes without `.`, `*` or control characters, and is not `sim` or `attribute`";
 
-/// `text` as a name, if it keeps [`NAME_RULE`].
+/// Returns `text` as a name, if it keeps [`NAME_RULE`].
 #[doc(hidden)]
 pub fn valid_name(text: &str) -> Option<EntityName> {
-    let unfit = |c: char| c == '.' || c == '*' || c.is_control();
-    Text::new(text)
-        .ok()
-        .filter(|_| !["", "sim", "attribute"].contains(&text) && !text.contains(unfit))
+    let is_reserved = ["", "sim", "attribute"].contains(&text);
+    let has_forbidden_character = text.contains(|c: char| c == '.' || c == '*' || c.is_control());
+    if is_reserved || has_forbidden_character {
+        return None;
+    }
+    Text::new(text).ok()
 }
 
 crate::message_enum! {
-    /// What sort of thing an entity is.
+    /// What kind of thing an entity is.
     #[non_exhaustive]
     pub enum EntityKind {
-        /// It has no dynamics, and stays where it was last put.
+        /// An object that has no dynamics, and stays where it was last put.
         Object = "object",
         /// An aeroplane.
         FixedWing = "fixed_wing",
-        /// It is lifted by rotors of fixed pitch.
+        /// An aircraft that is lifted by rotors of fixed pitch.
         Multirotor = "multirotor",
-        /// It is driven on wheels.
+        /// A vehicle that is driven on wheels.
         GroundVehicle = "ground_vehicle",
-        /// It falls, with no engine or controls.
+        /// A body that falls, with no engine or controls.
         Ballistic = "ballistic",
     }
 
     /// How badly an entity is damaged, in the steps that DIS has.
     pub enum Damage {
-        /// Not at all.
+        /// The entity is not damaged.
         None = "none",
-        /// A little.
+        /// The entity is slightly damaged.
         Slight = "slight",
-        /// Badly.
+        /// The entity is badly damaged.
         Moderate = "moderate",
-        /// Beyond use.
+        /// The entity is damaged beyond use.
         Destroyed = "destroyed",
     }
 }
@@ -81,12 +83,12 @@ impl EntityId {
     #[doc(hidden)]
     pub const FIRST_REMOTE: Self = Self(1 << 30);
 
-    /// Whether it is a swarm's.
+    /// Whether the id is that of a swarm's drone, or of a whole swarm.
     pub fn is_drone(self) -> bool {
         (Self::FIRST_DRONE..Self::FIRST_REMOTE).contains(&self)
     }
 
-    /// Whether it is another simulator's.
+    /// Whether the id is that of another simulator's entity.
     pub fn is_remote(self) -> bool {
         self >= Self::FIRST_REMOTE
     }
@@ -96,65 +98,68 @@ impl EntityId {
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct EntityState {
-    /// The name that the scenario gave it.
+    /// The name that the scenario gave the entity.
     pub name: EntityName,
-    /// What people call it.
+    /// The name that is shown to people.
     pub display_name: EntityName,
-    /// Its id.
+    /// The entity's id.
     pub id: EntityId,
-    /// The entity that it belongs to, or [`EntityId::SIM`].
+    /// The entity that this one belongs to, or [`EntityId::SIM`].
     pub parent: EntityId,
-    /// Which of the bus's property lists describes its values.
+    /// The number of the bus's property list that describes the entity's values.
     pub schema: u32,
-    /// Where its values start among the frame's.
+    /// The index of the entity's first value among the frame's values.
     pub first_value: u32,
-    /// [`Self::HALTED`].
+    /// Status bits. The only one is [`Self::HALTED`].
     pub flags: u32,
-    /// An [`EntityKind`], by discriminant.
+    /// The discriminant of the entity's [`EntityKind`].
     pub kind: u16,
-    /// A [`Damage`], by discriminant.
+    /// The discriminant of the entity's [`Damage`].
     pub damage: u16,
-    /// SISO-REF-010 kind, domain, country, category, subcategory, specific and extra; then zero.
+    /// The entity's type in SISO-REF-010: kind, domain, country, category, subcategory, specific
+    /// and extra. The last number is zero.
     pub dis_type: [u16; 8],
-    /// The centre of gravity.
+    /// The position of the centre of gravity.
     pub position_ecef_m: [f64; 3],
-    /// Relative to the Earth.
+    /// The velocity relative to the Earth.
     pub velocity_ecef_mps: [f64; 3],
-    /// Relative to the Earth.
+    /// The acceleration relative to the Earth.
     pub acceleration_ecef_mps2: [f64; 3],
-    /// A unit quaternion: x, y, z, w.
+    /// The attitude, as a unit quaternion: x, y, z, w.
     pub ecef_from_body: [f64; 4],
-    /// Roll, pitch and yaw rates, relative to the Earth.
+    /// The roll, pitch and yaw rates, relative to the Earth.
     pub body_rates_radps: [f64; 3],
 }
 
 impl EntityState {
-    /// It is not being moved, whatever its velocity says: frozen, crashed, diverged or stale.
+    /// This flag says that the entity is not being moved, whatever its velocity says. It is frozen,
+    /// crashed, diverged or stale.
     pub const HALTED: u32 = 1;
 
-    /// What sort of thing it is.
+    /// Returns what kind of thing the entity is.
     pub fn kind(&self) -> EntityKind {
         EntityKind::ALL.get(usize::from(self.kind)).copied().unwrap_or(EntityKind::Object)
     }
 
-    /// How badly it is damaged.
+    /// Returns how badly the entity is damaged.
     pub fn damage(&self) -> Damage {
         Damage::ALL.get(usize::from(self.damage)).copied().unwrap_or(Damage::None)
     }
 
-    /// The position as a vector.
+    /// Returns the Earth-centred position as a vector.
     pub fn position(&self) -> DVec3 {
         self.position_ecef_m.into()
     }
 
-    /// The attitude as a quaternion.
+    /// Returns the attitude as a quaternion that takes body axes into Earth-centred axes.
     pub fn attitude(&self) -> DQuat {
         DQuat::from_array(self.ecef_from_body)
     }
 
-    /// Where it is, and how it lies against the local horizon.
+    /// Returns the entity's geodetic position, and its attitude against the local horizon.
     pub fn pose(&self) -> (Geodetic, Euler) {
-        let place = Geodetic::from_ecef(self.position());
-        (place, Euler::of(place.ecef_from_ned().inverse() * self.attitude()))
+        let position = Geodetic::from_ecef(self.position());
+        let ned_from_body = position.ecef_from_ned().inverse() * self.attitude();
+        (position, Euler::of(ned_from_body))
     }
 }

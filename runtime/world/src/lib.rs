@@ -9,11 +9,14 @@
 
 pub mod attitude;
 pub mod config;
-mod deserializer;
+
 #[doc(hidden)]
 pub mod elevation;
 pub mod entity;
 pub mod message;
+mod number;
+#[doc(hidden)]
+pub mod number_format;
 pub mod pattern;
 #[doc(hidden)]
 pub mod paving;
@@ -28,6 +31,7 @@ pub mod settings;
 pub mod show;
 #[doc(hidden)]
 pub mod snapshot;
+mod spelling;
 pub mod stage;
 pub mod store;
 pub mod swarm;
@@ -37,9 +41,11 @@ pub mod template;
 pub mod terrain;
 mod text;
 #[doc(hidden)]
+pub mod text_file;
+#[doc(hidden)]
 pub mod units;
 pub mod wgs84;
-mod wording;
+mod wire;
 
 pub use glam::{DQuat, DVec3};
 pub use text::{Text, TooLong};

@@ -1,6 +1,7 @@
 //! Patterns over dotted paths, for properties and message names alike.
 
-/// Whether `path` fits `pattern`, where `*` is any one level, or all that follows when it is last.
+/// Whether `path` matches `pattern`. A `*` matches any one level, or all that follows when it is
+/// the pattern's last level.
 ///
 /// ```
 /// use ironbird_world::pattern::matches;
@@ -11,13 +12,14 @@
 /// assert!(!matches("ownship", "ownship.altitude_m"));
 /// ```
 pub fn matches(pattern: &str, path: &str) -> bool {
-    let mut levels = path.split('.');
-    let mut last = "";
-    for wanted in pattern.split('.') {
-        if !levels.next().is_some_and(|level| wanted == "*" || wanted == level) {
+    let mut path_levels = path.split('.');
+    let mut ends_in_wildcard = false;
+    for pattern_level in pattern.split('.') {
+        let Some(path_level) = path_levels.next() else { return false };
+        ends_in_wildcard = pattern_level == "*";
+        if !ends_in_wildcard && pattern_level != path_level {
             return false;
         }
-        last = wanted;
     }
-    last == "*" || levels.next().is_none()
+    ends_in_wildcard || path_levels.next().is_none()
 }

@@ -1,16 +1,16 @@
-//! What changes rarely: the contents of the bus's settings blocks.
+//! The contents of the bus's settings blocks, which hold what changes rarely.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::Text;
-use crate::config::unknown;
 use crate::entity::EntityId;
+use crate::spelling::unknown;
+use crate::text::Text;
 
 /// The contents of one settings block. The blocks are fixed, so only this crate implements it.
 pub trait Setting: FromBytes + IntoBytes + Immutable {
-    /// Which block holds it.
+    /// The index of the block that holds the setting.
     #[doc(hidden)]
     const BLOCK: usize;
 }
@@ -44,12 +44,18 @@ pub enum View {
 }
 
 impl View {
-    /// In the order of their discriminants.
+    /// Every view, in the order of their discriminants.
     pub const ALL: &[Self] = &[Self::Cockpit, Self::Chase, Self::TopDown, Self::Tower, Self::Orbit];
 
-    /// As a scenario writes it.
+    /// Returns the view's name, as a scenario writes it.
     pub fn name(self) -> &'static str {
-        ["cockpit", "chase", "top-down", "tower", "orbit"][self as usize]
+        match self {
+            Self::Cockpit => "cockpit",
+            Self::Chase => "chase",
+            Self::TopDown => "top-down",
+            Self::Tower => "tower",
+            Self::Orbit => "orbit",
+        }
     }
 }
 
@@ -57,11 +63,10 @@ impl std::str::FromStr for View {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let views = Self::ALL.iter().copied();
-        views
-            .clone()
-            .find(|view| view.name() == word)
-            .ok_or_else(|| unknown("view", word, views.map(Self::name)))
+        match Self::ALL.iter().find(|view| view.name() == word) {
+            Some(&view) => Ok(view),
+            None => Err(unknown("view", word, Self::ALL.iter().map(|view| view.name()))),
+        }
     }
 }
 
@@ -71,21 +76,22 @@ impl std::str::FromStr for View {
 pub struct Camera {
     /// The entity that is followed, and that the keyboard flies.
     pub entity: EntityId,
-    /// A [`View`], by discriminant.
+    /// The discriminant of the camera's [`View`].
     pub view: u32,
     /// In orbit, the true bearing from the entity to the eye.
     pub azimuth_deg: f64,
     /// In orbit, how far the eye is above the entity's level.
     pub elevation_deg: f64,
-    /// In chase, top-down and orbit; 0 suits the entity's size.
+    /// In chase, top-down and orbit, the distance from the entity. 0 chooses one that suits the
+    /// entity's size.
     pub distance_m: f64,
     /// Whether the HUD is drawn, as 0 or 1.
     pub hud: u16,
-    /// The same for other entities' names.
+    /// Whether other entities' names are drawn, as 0 or 1.
     pub labels: u16,
-    /// The same for their trails.
+    /// Whether entities' trails are drawn, as 0 or 1.
     pub trails: u16,
-    /// The same for the frame rate and the latency.
+    /// Whether the frame rate and the latency are drawn, as 0 or 1.
     pub overlay: u16,
 }
 
@@ -106,10 +112,10 @@ impl Default for Camera {
 }
 
 impl Camera {
-    /// The greatest `distance_m`.
+    /// The greatest `distance_m` that a camera may have.
     pub const FARTHEST_M: f64 = 200_000.0;
 
-    /// How it follows.
+    /// Returns how the camera follows its entity.
     pub fn view(&self) -> View {
         View::ALL.get(self.view as usize).copied().unwrap_or_default()
     }
@@ -123,17 +129,17 @@ impl Setting for Camera {
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct Head {
-    /// Forward, right and down.
+    /// How far the head has moved forward, right and down.
     pub offset_m: [f64; 3],
-    /// Yaw, pitch and roll. They turn a field of view, and not a physical screen.
+    /// The head's yaw, pitch and roll. They turn a field of view, and not a physical screen.
     pub angles_deg: [f64; 3],
 }
 
 impl Head {
-    /// The most of each offset.
+    /// The greatest magnitude that each component of `offset_m` may have.
     pub const REACH_M: f64 = 10.0;
 
-    /// Whether each number is finite, and within reach.
+    /// Whether every number is finite, and every offset is within [`Self::REACH_M`].
     pub fn is_sound(&self) -> bool {
         self.offset_m.iter().all(|offset_m| offset_m.abs() <= Self::REACH_M)
             && self.angles_deg.iter().all(|angle_deg| angle_deg.is_finite())
@@ -149,10 +155,10 @@ impl Setting for Head {
 #[repr(C)]
 #[doc(hidden)]
 pub struct RecordingStatus {
-    /// The file that is being written; empty if there is none.
+    /// The file that is being written. It is empty if there is none.
     pub file: Text<256>,
-    /// What came of the last request to start or stop.
-    pub news: Text<512>,
+    /// A sentence that says what came of the last request to start or stop recording.
+    pub last_result: Text<512>,
 }
 
 impl Setting for RecordingStatus {
@@ -176,21 +182,22 @@ impl Setting for RecordingStatus {
 #[repr(C)]
 #[doc(hidden)]
 pub struct Site {
-    /// Of the origin.
+    /// The geodetic latitude of the origin.
     pub latitude_deg: f64,
-    /// Of the origin.
+    /// The longitude of the origin.
     pub longitude_deg: f64,
-    /// The ground at the origin, above sea level.
+    /// The height of the ground at the origin, above sea level.
     pub elevation_m: f64,
-    /// Sea level above the ellipsoid.
+    /// The height of sea level above the ellipsoid.
     pub geoid_height_m: f64,
-    /// [`Self::NO_TERRAIN`], [`Self::GENERATED`], [`Self::TILES`] or [`Self::FLAT`].
+    /// The kind of terrain: [`Self::NO_TERRAIN`], [`Self::GENERATED`], [`Self::TILES`] or
+    /// [`Self::FLAT`].
     pub terrain: u64,
-    /// Its middle is at the origin.
+    /// The runway, whose middle is at the origin.
     pub runway: Runway,
 }
 
-/// A level strip, with grass around it.
+/// A level runway, with grass around it.
 #[derive(
     Clone,
     Copy,
@@ -207,31 +214,33 @@ pub struct Site {
 #[repr(C)]
 #[doc(hidden)]
 pub struct Runway {
-    /// True, for a take-off from its start.
+    /// The true heading of a take-off from the runway's start.
     pub heading_deg: f64,
-    /// From end to end.
+    /// The length from end to end.
     pub length_m: f64,
-    /// From edge to edge.
+    /// The width from edge to edge.
     pub width_m: f64,
-    /// A [`Surface`](crate::terrain::Surface), by discriminant.
+    /// The discriminant of the runway's [`Surface`](crate::terrain::Surface).
     pub surface: u64,
 }
 
 impl Runway {
-    /// From the threshold. The PAPI stands abeam of it.
+    /// Returns the distance from the threshold to the aiming point. The PAPI stands abeam of that
+    /// point.
     pub fn aiming_point_m(&self) -> f64 {
-        (self.length_m / 4.0).min(300.0)
+        const MAX_AIMING_POINT_M: f64 = 300.0;
+        (self.length_m / 4.0).min(MAX_AIMING_POINT_M)
     }
 }
 
 impl Site {
-    /// There is no ground to hit; displays draw a plain.
+    /// There is no ground to hit, and displays draw a plain.
     pub const NO_TERRAIN: u64 = 0;
-    /// Hills and mountains from noise.
+    /// The ground has hills and mountains that are generated from noise.
     pub const GENERATED: u64 = 1;
-    /// Real elevation.
+    /// The ground has real elevation, from tiles.
     pub const TILES: u64 = 2;
-    /// Solid, and level with the airfield everywhere.
+    /// The ground is solid, and level with the airfield everywhere.
     pub const FLAT: u64 = 3;
 }
 
@@ -244,15 +253,15 @@ impl Setting for Site {
 #[repr(C)]
 #[doc(hidden)]
 pub struct Channel {
-    /// Empty where the place in [`Channels`] is unused.
+    /// The channel's name. It is empty in an unused entry of [`Channels`].
     pub name: Text<32>,
-    /// From the left edge to the right; 0 for a physical screen.
+    /// The field of view from the left edge to the right. It is 0 for a physical screen.
     pub fov_deg: f64,
-    /// To the right of the camera's axis.
+    /// How far the channel looks to the right of the camera's axis.
     pub yaw_deg: f64,
-    /// Above the camera's axis.
+    /// How far the channel looks above the camera's axis.
     pub pitch_deg: f64,
-    /// Of a physical screen's picture: the lower left, the lower right and the upper left. Each is
+    /// The lower left, lower right and upper left corners of a physical screen's image. Each is
     /// forward, right and down from the eye point.
     pub corners_m: [[f64; 3]; 3],
 }
@@ -264,7 +273,7 @@ pub struct Channel {
 pub struct Channels(pub [Channel; 16]);
 
 impl Channels {
-    /// The channels in use.
+    /// Returns the channels that are in use.
     pub fn iter(&self) -> impl Iterator<Item = &Channel> {
         self.0.iter().filter(|channel| !channel.name.as_str().is_empty())
     }

@@ -1,47 +1,54 @@
-//! A snapshot: the whole state of a simulation, with every value under its name.
+//! The format of a snapshot: the whole state of a simulation, with every value under its name.
 //!
-//! The loop writes and reads it as CBOR. Files hold the same document as JSON.
+//! The loop writes and reads a snapshot as CBOR. Files hold the same document as JSON.
 
 use serde_json::Value;
 
-/// What a snapshot's `format` says.
+/// The value of a snapshot's key `format`.
 pub const FORMAT: &str = "ironbird snapshot";
-/// The newest `version` that this build knows.
+/// The newest value of the key `version` that this build can read.
 pub const VERSION: u32 = 1;
+/// The key under which a snapshot holds the state of its swarms, in hexadecimal.
+pub const DRONES: &str = "drones";
+
+/// No snapshot is nested this deep. The limit protects the decoding thread's stack.
+const MAX_NESTING_DEPTH: usize = 16;
 
 /// Why a document is not a snapshot that this build can use.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SnapshotError {
-    /// It is something else.
+    /// The document is something else.
     #[error("it is not an Ironbird snapshot")]
-    Foreign,
-    /// It is of a later format.
+    NotASnapshot,
+    /// The snapshot is of this later version of the format.
     #[error("it is of the newer format version {0}, and this Ironbird reads {VERSION}")]
     Newer(u64),
 }
 
-/// The document, from the loop's form.
+/// Converts the loop's CBOR into the document that a file holds.
 pub fn to_json(cbor: &[u8]) -> Result<Value, SnapshotError> {
-    ciborium::de::from_reader_with_recursion_limit(cbor, 16).map_err(|_| SnapshotError::Foreign)
+    ciborium::de::from_reader_with_recursion_limit(cbor, MAX_NESTING_DEPTH)
+        .map_err(|_| SnapshotError::NotASnapshot)
 }
 
-/// The loop's form of a document.
+/// Checks the format and the version of a document, and converts it into the loop's CBOR.
 pub fn from_json(document: &Value) -> Result<Vec<u8>, SnapshotError> {
-    let version = document["version"].as_u64().filter(|_| document["format"] == FORMAT);
-    let mut cbor = Vec::new();
-    match version.ok_or(SnapshotError::Foreign)? {
-        version if version > VERSION.into() => Err(SnapshotError::Newer(version)),
-        _ => ciborium::into_writer(document, &mut cbor)
-            .map(|()| cbor)
-            .map_err(|_| SnapshotError::Foreign),
+    if document["format"] != FORMAT {
+        return Err(SnapshotError::NotASnapshot);
     }
+    let version = document["version"].as_u64().ok_or(SnapshotError::NotASnapshot)?;
+    if version > VERSION.into() {
+        return Err(SnapshotError::Newer(version));
+    }
+    let mut cbor = Vec::new();
+    ciborium::into_writer(document, &mut cbor).map_err(|_| SnapshotError::NotASnapshot)?;
+    Ok(cbor)
 }
 
-/// The key under which a snapshot has its swarms' own state, in hexadecimal.
-pub const DRONES: &str = "drones";
-
-/// Adds that state, which comes apart from the loop's form.
-pub fn add_drones(document: &mut Value, state: &[u8]) {
-    document.as_object_mut().map(|all| all.insert(DRONES.into(), hex::encode(state).into()));
+/// Adds the swarms' state to a document. That state arrives apart from the loop's CBOR.
+pub fn add_drones(document: &mut Value, swarm_state: &[u8]) {
+    if let Some(keys) = document.as_object_mut() {
+        keys.insert(DRONES.into(), hex::encode(swarm_state).into());
+    }
 }

@@ -4,25 +4,30 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
-    /// From a frame's deadline to its start.
+    /// The time from a frame's deadline to its start.
     Wake,
-    /// From a frame's start until it has been published and signalled.
+    /// The time from a frame's start until it has been published and signalled.
     Work,
-    /// From reading an input until the frame that it changed is published.
+    /// The time from reading an input until the frame that it changed is published.
     InputToState,
-    /// From reading an input until the buffer swap that first shows its frame has finished.
+    /// The time from reading an input until the buffer swap that first shows its frame has
+    /// finished.
     InputToDisplay,
-    /// From reading an input until a panel is written from its frame or a later one.
+    /// The time from reading an input until a serial board is written from its frame or a later
+    /// one.
     InputToPanel,
-    /// From reading an input until all packets that its frame or a later one calls for are sent.
+    /// The time from reading an input until all packets that its frame or a later one calls for are
+    /// sent.
     InputToPacket,
-    /// From reading an input until the frame that holds an outside model's answer is published.
+    /// The time from reading an input until the frame that holds an outside model's answer is
+    /// published.
     InputToModel,
-    /// What the swarms' thread takes for one of its frames: control, dynamics and publishing.
+    /// The time that the swarms' thread takes for one of its frames: control, dynamics and
+    /// publishing.
     Swarms,
-    /// From beginning a picture until its buffer swap has finished.
+    /// The time from beginning a rendered frame until its buffer swap has finished.
     Picture,
-    /// From writing to a board until its echo has been read.
+    /// The time from writing to a serial board until its echo has been read.
     RoundTrip,
 }
 
@@ -41,7 +46,7 @@ impl Stage {
         Self::RoundTrip,
     ];
 
-    /// The name in `[budget]` and in reports.
+    /// Returns the stage's name in `[budget]` and in reports.
     pub fn name(self) -> &'static str {
         match self {
             Self::Wake => "wake",
@@ -57,7 +62,7 @@ impl Stage {
         }
     }
 
-    /// Otherwise clients measure it.
+    /// Whether the loop measures the stage. Clients measure the others.
     #[doc(hidden)]
     pub fn is_timed_by_loop(self) -> bool {
         matches!(
@@ -66,7 +71,7 @@ impl Stage {
         )
     }
 
-    /// Whether it ends when an input has reached the outside.
+    /// Whether the stage ends when an input has reached the outside.
     #[doc(hidden)]
     pub fn is_output(self) -> bool {
         matches!(self, Self::InputToDisplay | Self::InputToPanel | Self::InputToPacket)

@@ -4,11 +4,14 @@ use minicbor::data::Type;
 use minicbor::encode::Write;
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
-use crate::Text;
 use crate::entity::EntityId;
-use crate::message::{Field, FieldType, Packet, Reader, WireError, Writer};
+use crate::text::Text;
+use crate::wire::codec::{Reader, WireError, Writer};
+use crate::wire::description::FieldType;
+use crate::wire::field::Field;
+use crate::wire::packet::Packet;
 
-/// The most that a [`Datum`] may take as CBOR: about as many bytes of text.
+/// The most bytes that a [`Datum`] may take as CBOR. That is about as many bytes of text.
 pub const DATUM_BYTES: usize = 430;
 
 /// Displays show the pilot the lines of each attribute whose key starts with this.
@@ -43,39 +46,43 @@ pub struct Datum {
 }
 
 impl Datum {
-    /// From a bool, an integer, a float or a string.
+    /// Makes a datum from a bool, an integer, a float or a string.
     pub fn new(value: &impl Field) -> Result<Self, WireError> {
-        Self::written(|writer| value.write(writer))
+        Self::encode_with(|writer| value.write(writer))
     }
 
-    /// A map of counts.
+    /// Makes a datum from a map of names to counts.
     pub fn counts(counts: &[(&str, u64)]) -> Result<Self, WireError> {
-        Self::written(|writer| {
+        Self::encode_with(|writer| {
             writer.fields(counts.len())?;
-            counts.iter().try_for_each(|(name, count)| writer.field(name, count))
+            for (name, count) in counts {
+                writer.field(name, count)?;
+            }
+            Ok(())
         })
     }
 
-    /// A whole message.
+    /// Makes a datum from a whole message.
     #[doc(hidden)]
     pub fn of_packet(packet: &Packet<'_>) -> Result<Self, WireError> {
         Self::read(&mut Reader::new(packet.bytes()))
     }
 
-    /// The message, if this is one.
+    /// Returns the message that the datum holds, if it holds one.
     #[doc(hidden)]
     pub fn packet(&self) -> Option<Packet<'_>> {
         Packet::parse(self.bytes()).ok()
     }
 
-    /// From any of those.
+    /// Makes a datum from the JSON form of any value that a datum may hold.
     pub fn from_json(value: &serde_json::Value) -> Result<Self, WireError> {
         let mut bytes = Vec::new();
         ciborium::into_writer(value, &mut bytes).map_err(|_| WireError::Malformed)?;
         Self::read(&mut Reader::new(&bytes))
     }
 
-    fn written(
+    /// Encodes a value with `write`, and reads it back to check that a datum may hold it.
+    fn encode_with(
         write: impl FnOnce(&mut Writer<'_>) -> Result<(), WireError>,
     ) -> Result<Self, WireError> {
         let mut buffer = [0; DATUM_BYTES];
@@ -88,20 +95,27 @@ impl Datum {
         self.cbor.get(..self.length.into()).unwrap_or_default()
     }
 
-    /// The value, if it is a `T`.
+    /// Returns the value, if it is a `T`.
     pub fn get<T: Field>(&self) -> Option<T> {
         T::read(&mut Reader::new(self.bytes())).ok()
     }
 
-    /// One count, if this is a map that has it.
+    /// Returns the count called `name`, if the datum is a map that has it.
     pub fn count(&self, name: &str) -> Option<u64> {
         let mut reader = Reader::new(self.bytes());
-        let entries = (0..reader.fields().ok()?)
-            .map_while(|_| reader.text().ok().zip(u64::read(&mut reader).ok()));
-        entries.filter(|entry| entry.0 == name).map(|entry| entry.1).last()
+        // If a name occurs twice, the later count holds, as it does in JSON.
+        let mut found = None;
+        for _ in 0..reader.fields().ok()? {
+            let Ok(entry_name) = reader.text() else { break };
+            let Ok(count) = u64::read(&mut reader) else { break };
+            if entry_name == name {
+                found = Some(count);
+            }
+        }
+        found
     }
 
-    /// The value, whatever it is.
+    /// Returns the value as JSON, whatever its type.
     pub fn to_json(&self) -> serde_json::Value {
         ciborium::from_reader(self.bytes()).unwrap_or_default()
     }
@@ -119,43 +133,61 @@ impl Field for Datum {
     }
 
     fn write(&self, writer: &mut Writer<'_>) -> Result<(), WireError> {
-        writer.0.writer_mut().write_all(self.bytes()).map_err(|_| WireError::TooLong)
+        writer.encoder.writer_mut().write_all(self.bytes()).map_err(|_| WireError::TooLong)
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, WireError> {
-        let start = reader.0.position();
-        match reader.0.datatype()? {
-            Type::Bool => _ = bool::read(reader)?,
-            Type::String => _ = reader.text()?,
-            Type::Map => (0..reader.fields()?)
-                .try_for_each(|_| reader.text().and(u64::read(reader)).map(drop))?,
-            Type::Array => {
-                reader.begin()?;
-                (0..reader.fields()?)
-                    .try_for_each(|_| reader.text().and_then(|_| reader.skip()))?;
-            }
-            _ => _ = f64::read(reader)?,
-        }
-        let bytes = &reader.0.input()[start..reader.0.position()];
+        let start = reader.decoder.position();
+        skip_valid_datum(reader)?;
+        let bytes = &reader.decoder.input()[start..reader.decoder.position()];
         let mut datum = Self { length: bytes.len() as u16, ..Self::new_zeroed() };
         datum.cbor.get_mut(..bytes.len()).ok_or(WireError::TooLong)?.copy_from_slice(bytes);
         Ok(datum)
     }
 }
 
-/// One place in the bus's store.
+/// Passes over one value, and fails unless it is of a type that a [`Datum`] may hold.
+fn skip_valid_datum(reader: &mut Reader<'_>) -> Result<(), WireError> {
+    match reader.decoder.datatype()? {
+        Type::Bool => {
+            bool::read(reader)?;
+        }
+        Type::String => {
+            reader.text()?;
+        }
+        Type::Map => {
+            for _ in 0..reader.fields()? {
+                reader.field_name()?;
+                u64::read(reader)?;
+            }
+        }
+        Type::Array => {
+            reader.begin_message()?;
+            for _ in 0..reader.fields()? {
+                reader.field_name()?;
+                reader.skip()?;
+            }
+        }
+        _ => {
+            f64::read(reader)?;
+        }
+    }
+    Ok(())
+}
+
+/// One entry of the bus's store.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 #[doc(hidden)]
 pub struct StoreEntry {
-    /// The sequence of the frame in which it last changed.
+    /// The sequence number of the frame in which the entry last changed.
     pub frame: u64,
-    /// Whose extended data it is; [`EntityId::SIM`] for an attribute.
+    /// The entity whose extended data this is, or [`EntityId::SIM`] for an attribute.
     pub entity: EntityId,
-    /// Zero.
+    /// Padding, which is zero.
     pub reserved: u32,
-    /// Empty where the place is free.
+    /// The value's name. It is empty if the entry is free.
     pub key: Key,
-    /// The value.
+    /// The stored value.
     pub value: Datum,
 }

@@ -4,34 +4,37 @@
 use glam::{DQuat, DVec3, Quat, Vec3};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::Text;
 use crate::entity::{Damage, EntityId, EntityKind, EntityState};
 use crate::property::{Kind, PropertyInfo};
+use crate::text::Text;
 
 /// The most drones that a run can have, in all its swarms.
 #[doc(hidden)]
-pub const MOST_DRONES: usize = 200_000;
-/// The most swarms.
+pub const MAX_DRONES: usize = 200_000;
+/// The most swarms that a run can have.
 #[doc(hidden)]
-pub const MOST_SWARMS: usize = 16;
+pub const MAX_SWARMS: usize = 16;
+/// No catalogue has a schema of this number, so an entity that names it has no stored properties.
+const NO_SCHEMA: u32 = u32::MAX;
+
 /// The name of a formation, a swarm or a node.
 pub type GroupName = Text<16>;
 
-/// One drone.
+/// The state of one drone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct Drone {
-    /// From its swarm's origin.
+    /// The position, from the swarm's origin.
     pub position_ned_m: [f32; 3],
-    /// Over the ground.
+    /// The velocity over the ground.
     pub velocity_ned_mps: [f32; 3],
-    /// A unit quaternion: x, y, z, w.
+    /// The attitude, as a unit quaternion: x, y, z, w.
     pub ned_from_body: [f32; 4],
-    /// The share of its charge that is left.
+    /// The share of the battery's charge that is left.
     pub battery: f32,
-    /// Red, green and blue.
+    /// The light's red, green and blue.
     pub light: [u8; 3],
-    /// [`Self::ON_GROUND`], [`Self::SATURATED`] and [`Self::CRASHED`].
+    /// The bits [`Self::ON_GROUND`], [`Self::SATURATED`] and [`Self::CRASHED`].
     pub status: u8,
 }
 
@@ -39,56 +42,59 @@ pub struct Drone {
 #[derive(Clone, Copy, Debug, Default, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct SwarmInfo {
-    /// Its drones are called `NAME-1`, `NAME-2` and so on.
+    /// The swarm's name. Its drones are called `NAME-1`, `NAME-2` and so on.
     pub name: GroupName,
-    /// How many drones the swarms before it have.
+    /// The index of the swarm's first drone among all the drones of the run.
     pub first: u32,
-    /// How many it has.
+    /// How many drones the swarm has.
     pub count: u32,
-    /// The `sim.time_s` that they are at.
+    /// The `sim.time_s` at which the drones were in their published state.
     pub time_s: f64,
-    /// On the ground. It moves when the swarm has flown far from it.
+    /// The swarm's origin, on the ground. It moves when the swarm has flown far from it.
     pub origin_ecef_m: [f64; 3],
-    /// A unit quaternion: x, y, z, w.
+    /// The axes at the origin, as a unit quaternion: x, y, z, w.
     pub ecef_from_ned: [f64; 4],
-    /// Of a sphere that a camera should show.
+    /// The centre of the sphere that a camera should show.
     pub centre_ned_m: [f32; 3],
-    /// Of the same.
+    /// The radius of the sphere that a camera should show.
     pub radius_m: f32,
 }
 
 /// Every swarm of a run, at one moment.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Swarms<'a> {
-    /// One for each.
+    /// The description of each swarm.
     pub infos: &'a [SwarmInfo],
-    /// Those of the first, then those of the second.
+    /// The drones of the first swarm, then those of the second, and so on.
     pub drones: &'a [Drone],
 }
 
-/// One of them.
+/// One swarm, at one moment.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Swarm<'a> {
-    /// Its name, time and origin.
+    /// The swarm's name, time and origin.
     pub info: &'a SwarmInfo,
-    /// In the order of their numbers.
+    /// The swarm's drones, in the order of their numbers.
     pub drones: &'a [Drone],
 }
 
 impl Drone {
-    /// It stands on the ground.
+    /// This status bit says that the drone stands on the ground.
     pub const ON_GROUND: u8 = 1;
-    /// It is asked for more speed, climb, tilt or thrust than it has.
+    /// This status bit says that the drone is asked for more speed, climb, tilt or thrust than it
+    /// has.
     pub const SATURATED: u8 = 2;
-    /// It has hit the ground, and stays there until a reset.
+    /// This status bit says that the drone has hit the ground, and stays there until a reset.
     pub const CRASHED: u8 = 4;
 
-    /// What each has besides its pose. A reader works them out from the record.
+    /// Returns the properties that a drone has besides its pose. A reader works them out from the
+    /// record.
     #[doc(hidden)]
     pub fn properties() -> [PropertyInfo; 9] {
-        let number = |name, unit, about| PropertyInfo::new(name, Kind::Float, unit, about);
-        let switch = |name, about| PropertyInfo::new(name, Kind::Bool, "", about);
+        let number =
+            |name, unit, description| PropertyInfo::new(name, Kind::Float, unit, description);
+        let switch = |name, description| PropertyInfo::new(name, Kind::Bool, "", description);
         [
             number("ground_speed_mps", "mps", "Level speed over the ground"),
             number("vertical_speed_mps", "mps", "Rate of climb"),
@@ -102,81 +108,91 @@ impl Drone {
         ]
     }
 
-    /// The values of [`Self::properties`].
+    /// Returns the drone's values of [`Self::properties`].
     #[doc(hidden)]
     pub fn values(&self) -> [f64; 9] {
-        let [north, east, down] = self.velocity_ned_mps.map(f64::from);
-        let [red, green, blue] = self.light.map(|part| f64::from(part) / 255.0);
-        let [on_ground, saturated, crashed] = [Self::ON_GROUND, Self::SATURATED, Self::CRASHED]
-            .map(|bit| (self.status & bit != 0).into());
-        let speed_mps = libm::hypot(north, east);
+        let [north_mps, east_mps, down_mps] = self.velocity_ned_mps.map(f64::from);
+        let [red, green, blue] = self.light.map(|channel| f64::from(channel) / 255.0);
+        let ground_speed_mps = libm::hypot(north_mps, east_mps);
+        // Subtracting gives 0 for a drone that hovers, where negating would give -0.
+        let vertical_speed_mps = 0.0 - down_mps;
         [
-            speed_mps,
-            0.0 - down,
+            ground_speed_mps,
+            vertical_speed_mps,
             self.battery.into(),
             red,
             green,
             blue,
-            on_ground,
-            saturated,
-            crashed,
+            self.has_status(Self::ON_GROUND).into(),
+            self.has_status(Self::SATURATED).into(),
+            self.has_status(Self::CRASHED).into(),
         ]
+    }
+
+    fn has_status(&self, bit: u8) -> bool {
+        self.status & bit != 0
     }
 }
 
 impl SwarmInfo {
-    /// The Earth-centred position of a point that is given from the origin.
+    /// Returns the Earth-centred position of a point that is given from the swarm's origin.
     pub fn to_ecef(&self, ned_m: Vec3) -> DVec3 {
         DVec3::from(self.origin_ecef_m) + DQuat::from_array(self.ecef_from_ned) * ned_m.as_dvec3()
     }
 }
 
 impl<'a> Swarms<'a> {
-    /// What a camera follows to show the whole of the swarm at this rank.
+    /// Returns the id that stands for the whole of the swarm at `swarm_index`, which a camera can
+    /// follow. These ids come after those of all drones.
     #[doc(hidden)]
-    pub fn stage_id(rank: usize) -> EntityId {
-        EntityId(EntityId::FIRST_DRONE.0 + (MOST_DRONES + rank) as u32)
+    pub fn whole_swarm_id(swarm_index: usize) -> EntityId {
+        EntityId(EntityId::FIRST_DRONE.0 + (MAX_DRONES + swarm_index) as u32)
     }
 
-    /// The id of a drone, or of a whole swarm, by its name.
+    /// Returns the swarm whose [`Self::whole_swarm_id`] is `id`.
+    #[doc(hidden)]
+    pub fn whole_swarm(self, id: EntityId) -> Option<Swarm<'a>> {
+        let EntityId(first_id) = Self::whole_swarm_id(0);
+        let swarm_index = id.0.checked_sub(first_id)?;
+        self.iter().nth(swarm_index as usize)
+    }
+
+    /// Returns the id of the drone, or of the whole swarm, that is called `name`.
     pub fn id_of(self, name: &str) -> Option<EntityId> {
-        let drone = self.named(name).map(|(swarm, index)| swarm.id(index));
-        drone.or(self.infos.iter().position(|info| info.name.as_str() == name).map(Self::stage_id))
+        if let Some((swarm, index)) = self.named(name) {
+            return Some(swarm.drone_id(index));
+        }
+        let swarm_index = self.infos.iter().position(|info| info.name.as_str() == name)?;
+        Some(Self::whole_swarm_id(swarm_index))
     }
 
-    /// The reverse.
+    /// Returns the name of the drone, or of the whole swarm, that has this id.
     pub fn name_of(self, id: EntityId) -> Option<String> {
-        let drone = self.find(id).map(|(swarm, index)| swarm.name(index));
-        drone.or(self.staged(id).map(|swarm| swarm.info.name.to_string()))
+        if let Some((swarm, index)) = self.find(id) {
+            return Some(swarm.drone_name(index));
+        }
+        Some(self.whole_swarm(id)?.info.name.to_string())
     }
 
-    /// The swarm whose [`Self::stage_id`] this is.
-    #[doc(hidden)]
-    pub fn staged(self, id: EntityId) -> Option<Swarm<'a>> {
-        self.iter().nth(id.0.checked_sub(Self::stage_id(0).0)? as usize)
-    }
-
-    /// Each of them.
+    /// Returns each swarm with its drones. A swarm whose range of drones is not valid has none.
     pub fn iter(self) -> impl Iterator<Item = Swarm<'a>> {
         self.infos.iter().map(move |info| {
-            let own = self
-                .drones
-                .get(info.first as usize..)
-                .and_then(|rest| rest.get(..info.count as usize));
-            Swarm { info, drones: own.unwrap_or_default() }
+            let from_first = self.drones.get(info.first as usize..).unwrap_or_default();
+            let drones = from_first.get(..info.count as usize).unwrap_or_default();
+            Swarm { info, drones }
         })
     }
 
-    /// The swarm of the drone with this id, and its place there.
+    /// Returns the swarm of the drone that has this id, and the drone's index in that swarm.
     pub fn find(self, id: EntityId) -> Option<(Swarm<'a>, usize)> {
-        let rank = id.0.checked_sub(EntityId::FIRST_DRONE.0)?;
+        let index_in_run = id.0.checked_sub(EntityId::FIRST_DRONE.0)?;
         self.iter().find_map(|swarm| {
-            let index = rank.checked_sub(swarm.info.first)? as usize;
+            let index = index_in_run.checked_sub(swarm.info.first)? as usize;
             (index < swarm.drones.len()).then_some((swarm, index))
         })
     }
 
-    /// The same, for the drone of this name.
+    /// Returns the swarm of the drone that is called `name`, and the drone's index in that swarm.
     pub fn named(self, name: &str) -> Option<(Swarm<'a>, usize)> {
         let (swarm_name, number) = name.rsplit_once('-')?;
         let swarm = self.iter().find(|swarm| swarm.info.name.as_str() == swarm_name)?;
@@ -186,39 +202,39 @@ impl<'a> Swarms<'a> {
 }
 
 impl Swarm<'_> {
-    fn id(&self, index: usize) -> EntityId {
+    fn drone_id(&self, index: usize) -> EntityId {
         EntityId(EntityId::FIRST_DRONE.0.wrapping_add(self.info.first).wrapping_add(index as u32))
     }
 
-    fn name(&self, index: usize) -> String {
+    fn drone_name(&self, index: usize) -> String {
         format!("{}-{}", self.info.name, index + 1)
     }
 
-    /// The drone at `index` as an entity with no stored properties, carried on to `time_s`.
+    /// Returns the drone at `index` as an entity with no stored properties, with its position
+    /// extrapolated to `time_s`.
     ///
     /// # Panics
     /// If the swarm has no such drone.
     pub fn entity(&self, index: usize, time_s: f64) -> EntityState {
-        let (drone, ecef_from_ned) =
-            (&self.drones[index], DQuat::from_array(self.info.ecef_from_ned));
+        let drone = &self.drones[index];
+        let ecef_from_ned = DQuat::from_array(self.info.ecef_from_ned);
+        let ned_from_body = Quat::from_array(drone.ned_from_body).as_dquat();
         let velocity_ecef_mps = ecef_from_ned * Vec3::from(drone.velocity_ned_mps).as_dvec3();
         let position_ecef_m = self.info.to_ecef(drone.position_ned_m.into())
             + velocity_ecef_mps * (time_s - self.info.time_s);
-        let name = Text::clipped(&self.name(index));
+        let name = Text::clipped(&self.drone_name(index));
         let damage =
-            if drone.status & Drone::CRASHED != 0 { Damage::Destroyed } else { Damage::None };
+            if drone.has_status(Drone::CRASHED) { Damage::Destroyed } else { Damage::None };
         EntityState {
             name,
             display_name: name,
-            id: self.id(index),
-            schema: u32::MAX,
+            id: self.drone_id(index),
+            schema: NO_SCHEMA,
             kind: EntityKind::Multirotor as u16,
             damage: damage as u16,
             position_ecef_m: position_ecef_m.into(),
             velocity_ecef_mps: velocity_ecef_mps.into(),
-            ecef_from_body: (ecef_from_ned * Quat::from_array(drone.ned_from_body).as_dquat())
-                .normalize()
-                .into(),
+            ecef_from_body: (ecef_from_ned * ned_from_body).normalize().into(),
             ..EntityState::default()
         }
     }

@@ -1,144 +1,162 @@
 //! Text with values in it, such as `ALT {ownship.altitude_msl_m ft 5.0}`.
 
-use crate::property::{Directory, Kind, Property};
+use crate::number_format::{NumberFormat, Padding, default_decimals, full_turn, north_as_zero};
+use crate::property::{Directory, Property};
 use crate::units;
 
-const MOST_CHARACTERS: usize = 200;
+/// A rendered text is cut off after this many characters.
+const MAX_CHARACTERS: usize = 200;
+/// A template may be longer than its result, because paths are longer than values.
+const MAX_TEMPLATE_BYTES: usize = 10 * MAX_CHARACTERS;
+const MAX_WIDTH: u8 = 40;
+const MAX_DECIMALS: u8 = 9;
 
+/// A function that reads a property's value in the newest frame.
+pub type ReadValue<'a> = &'a dyn Fn(&Property) -> Option<f64>;
+
+/// A parsed text, whose placeholders have been resolved to properties.
 #[derive(Clone, Debug)]
-struct Field {
+pub struct Template {
+    segments: Vec<Segment>,
+}
+
+/// A stretch of literal text, and the placeholder that follows it, if one does.
+#[derive(Clone, Debug)]
+struct Segment {
+    literal: String,
+    placeholder: Option<Placeholder>,
+}
+
+/// What stands between a pair of braces: a property, and how to show its value.
+#[derive(Clone, Debug)]
+struct Placeholder {
     property: Property,
-    factor: f64,
-    width: usize,
-    decimals: u8,
-    zeros: bool,
-}
-
-/// Each stretch of text, and the value that follows it.
-#[derive(Clone, Debug)]
-pub struct Template(Vec<(String, Option<Field>)>);
-
-/// Reads a property in the newest frame.
-pub type Values<'a> = &'a dyn Fn(&Property) -> Option<f64>;
-
-/// How many decimals a property is shown with, unless the user says.
-pub fn default_decimals(property: &Property) -> u8 {
-    if property.info.kind() == Kind::Float { 2 } else { 0 }
-}
-
-/// A number as text, which is never "-0.0".
-pub fn fixed(value: f64, width: usize, decimals: u8, zeros: bool) -> String {
-    let rounds_to_zero = value.abs() * 10_f64.powi(decimals.into()) <= 0.5;
-    let (value, decimals) = (if rounds_to_zero { 0.0 } else { value }, usize::from(decimals));
-    if zeros { format!("{value:0width$.decimals$}") } else { format!("{value:width$.decimals$}") }
-}
-
-/// An angle that would be shown as a whole `turn` with so many `decimals` is 0, so that north has
-/// one reading.
-pub fn north_as_zero(angle: f64, turn: f64, decimals: u8) -> f64 {
-    let half_digit = 0.5 / 10_f64.powi(decimals.into());
-    if (turn - half_digit..=turn).contains(&angle) { 0.0 } else { angle }
-}
-
-/// The size of a turn in units of `factor`, if a property is a direction from 0 to 360 degrees.
-pub fn turn_of(property: &Property, factor: f64) -> Option<f64> {
-    let info = &property.info;
-    // What the simulation alone writes has no range of its own.
-    let is_direction = !info.has_ends() && !info.is_writable() || info.is_circular();
-    (is_direction && info.unit.as_str() == "deg").then(|| 360.0 / factor)
-}
-
-impl Field {
-    /// A path, and then a unit, a format or both.
-    fn new(text: &str, directory: &Directory) -> Result<Self, String> {
-        let (mut path, mut unit, mut format) = (text.trim(), None, "");
-        // From the end, as an entity's name may have spaces.
-        while let Some((before, word)) =
-            path.rsplit_once(' ').filter(|_| directory.find(path).is_err())
-        {
-            match word.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-                true if format.is_empty() => format = word,
-                false if unit.is_none() => unit = Some(word),
-                _ => break,
-            }
-            path = before.trim_end();
-        }
-        let property = directory.find(path)?.clone();
-        let factor =
-            unit.map_or(Ok(1.0), |unit| units::factor(unit, property.info.unit.as_str()))?;
-        let (width, decimals) = format.split_once('.').unwrap_or((format, ""));
-        let number = |text: &str, default: u8, most: u8| {
-            let number = if text.is_empty() { Some(default) } else { text.parse().ok() };
-            let unfit = || {
-                format!(
-                    "`{format}` is not a width up to 40 and decimals up to 9, such as `5.1` or `03`"
-                )
-            };
-            number.filter(|&number| number <= most).ok_or_else(unfit)
-        };
-        let usual = if format.is_empty() { default_decimals(&property) } else { 0 };
-        let (zeros, width, decimals) =
-            (width.starts_with('0'), number(width, 0, 40)?, number(decimals, usual, 9)?);
-        Ok(Self { property, factor, width: width.into(), decimals, zeros })
-    }
-
-    /// Dashes if there is no such value any more, or if it does not fit its width.
-    fn render(&self, value: Option<f64>) -> String {
-        let turn = turn_of(&self.property, self.factor);
-        let text = value.map(|value| {
-            let number = value / self.factor;
-            let number = turn.map_or(number, |turn| north_as_zero(number, turn, self.decimals));
-            fixed(number, self.width, self.decimals, self.zeros)
-        });
-        text.filter(|text| self.width == 0 || text.len() <= self.width)
-            .unwrap_or("-".repeat(self.width.max(1)))
-    }
+    /// How many of the property's own unit make one of the unit that is shown.
+    unit_factor: f64,
+    format: NumberFormat,
 }
 
 impl Template {
-    /// `{{` stands for `{`.
-    pub fn new(mut text: &str, directory: &Directory) -> Result<Self, String> {
-        if text.len() > 10 * MOST_CHARACTERS {
-            return Err(format!("a text can show {MOST_CHARACTERS} characters"));
+    /// Parses `text`, in which `{{` stands for `{`.
+    pub fn new(text: &str, directory: &Directory) -> Result<Self, String> {
+        if text.len() > MAX_TEMPLATE_BYTES {
+            return Err(format!("a text can show {MAX_CHARACTERS} characters"));
         }
-        let mut parts = Vec::new();
-        while let Some((before, rest)) = text.split_once('{') {
-            if let Some(rest) = rest.strip_prefix('{') {
-                parts.push((format!("{before}{{"), None));
-                text = rest;
-            } else {
-                let (field, rest) =
-                    rest.split_once('}').ok_or("a `{` is not closed; `{{` shows one")?;
-                parts.push((before.into(), Some(Field::new(field, directory)?)));
-                text = rest;
+        let mut segments = Vec::new();
+        let mut unparsed = text;
+        while let Some((literal, after_brace)) = unparsed.split_once('{') {
+            if let Some(rest) = after_brace.strip_prefix('{') {
+                segments.push(Segment { literal: format!("{literal}{{"), placeholder: None });
+                unparsed = rest;
+                continue;
+            }
+            let (inside, rest) =
+                after_brace.split_once('}').ok_or("a `{` is not closed; `{{` shows one")?;
+            let placeholder = Placeholder::parse(inside, directory)?;
+            segments.push(Segment { literal: literal.into(), placeholder: Some(placeholder) });
+            unparsed = rest;
+        }
+        segments.push(Segment { literal: unparsed.into(), placeholder: None });
+        Ok(Self { segments })
+    }
+
+    /// Fills in the values. The result is one line, of at most 200 characters.
+    pub fn render(&self, read_value: ReadValue<'_>) -> String {
+        let mut text = String::new();
+        for segment in &self.segments {
+            text += &segment.literal;
+            if let Some(placeholder) = &segment.placeholder {
+                text += &placeholder.render(read_value(&placeholder.property));
             }
         }
-        parts.push((text.into(), None));
-        Ok(Self(parts))
+        text.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect()
     }
 
-    /// One line, of at most 200 characters.
-    pub fn render(&self, values: Values<'_>) -> String {
-        let parts = self.0.iter().map(|(text, field)| {
-            text.clone()
-                + &field
-                    .as_ref()
-                    .map_or(String::new(), |field| field.render(values(&field.property)))
-        });
-        let text: String = parts.collect();
-        text.chars().take(MOST_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    /// Whether the template has no placeholders, and so always renders the same text.
+    pub fn is_constant(&self) -> bool {
+        self.segments.iter().all(|segment| segment.placeholder.is_none())
+    }
+}
+
+impl Placeholder {
+    /// Parses a path, which may be followed by a unit, a format or both.
+    fn parse(text: &str, directory: &Directory) -> Result<Self, String> {
+        let mut path = text.trim();
+        let mut unit = None;
+        let mut format_text = None;
+        // Words are taken from the end, because an entity's name may have spaces.
+        while let Some((before, word)) = path.rsplit_once(' ')
+            && directory.find(path).is_err()
+        {
+            let is_format = word.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+            let option = if is_format { &mut format_text } else { &mut unit };
+            if option.is_some() {
+                break;
+            }
+            *option = Some(word);
+            path = before.trim_end();
+        }
+
+        let property = directory.find(path)?.clone();
+        let unit_factor = match unit {
+            Some(unit) => units::factor(unit, property.info.unit.as_str())?,
+            None => 1.0,
+        };
+        let format = match format_text {
+            Some(text) => parse_format(text).ok_or_else(|| malformed_format_message(text))?,
+            None => NumberFormat {
+                width: 0,
+                decimals: default_decimals(&property),
+                padding: Padding::Spaces,
+            },
+        };
+        Ok(Self { property, unit_factor, format })
     }
 
-    /// Whether it has no values.
-    pub fn is_fixed(&self) -> bool {
-        self.0.iter().all(|part| part.1.is_none())
+    /// Formats a value. Dashes stand for one that no longer exists, or that is wider than its
+    /// width and so would push the rest of the text along.
+    fn render(&self, value: Option<f64>) -> String {
+        let width = self.format.width;
+        let dashes = || "-".repeat(width.max(1));
+        let Some(value) = value else { return dashes() };
+        let mut shown = value / self.unit_factor;
+        if let Some(full_turn) = full_turn(&self.property, self.unit_factor) {
+            shown = north_as_zero(shown, full_turn, self.format.decimals);
+        }
+        let text = self.format.format(shown);
+        if width == 0 || text.len() <= width { text } else { dashes() }
     }
+}
+
+/// Parses a width and decimals such as `5.1`, `.2` or `03`. A leading zero pads with zeros.
+fn parse_format(text: &str) -> Option<NumberFormat> {
+    let (width_text, decimals_text) = text.split_once('.').unwrap_or((text, ""));
+    Some(NumberFormat {
+        width: parse_count(width_text, MAX_WIDTH)?.into(),
+        decimals: parse_count(decimals_text, MAX_DECIMALS)?,
+        padding: if width_text.starts_with('0') { Padding::Zeros } else { Padding::Spaces },
+    })
+}
+
+/// Parses a number up to `max`. One that is left out is 0.
+fn parse_count(text: &str, max: u8) -> Option<u8> {
+    if text.is_empty() {
+        return Some(0);
+    }
+    text.parse().ok().filter(|&count| count <= max)
+}
+
+fn malformed_format_message(text: &str) -> String {
+    format!(
+        "`{text}` is not a width up to {MAX_WIDTH} and decimals up to {MAX_DECIMALS}, \
+         such as `5.1` or `03`"
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::property::{Catalogue, PropertyInfo};
+    use crate::property::{Catalogue, Kind, PropertyInfo};
 
     #[test]
     fn values_take_their_unit_and_format_and_never_push_the_rest_along() {
@@ -146,17 +164,18 @@ mod tests {
         catalogue.add_schema([PropertyInfo::new("airspeed_mps", Kind::Float, "mps", "")]);
         let show = |text: &str, value| {
             let text = text.replace('@', "sim.airspeed_mps");
-            Template::new(&text, &catalogue.directory(&[], 0)).map(|text| text.render(&|_| value))
+            Template::new(&text, &catalogue.directory(&[], 0))
+                .map(|template| template.render(&|_| value))
         };
         assert_eq!(show("{{{@ kt 6.1}|{@ 03}|{@}\n", Some(-5.0)).unwrap(), "{  -9.7|-05|-5.00 ");
         assert_eq!(show("{@ 3}", Some(1000.0)), show("{@ 3}", None));
-        for (text, says) in [
+        for (text, expected_error) in [
             ("{@ ft}", "does not measure"),
             ("{@ 99}", "width"),
             ("{@", "not closed"),
             ("{sim.airsped_mps kt}", "did you mean"),
         ] {
-            assert!(show(text, None).unwrap_err().contains(says), "{text}");
+            assert!(show(text, None).unwrap_err().contains(expected_error), "{text}");
         }
     }
 

@@ -1,3 +1,5 @@
+//! Text of a fixed capacity, for shared memory and for messages that the loop decodes.
+
 use std::fmt;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
@@ -9,18 +11,21 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 #[repr(transparent)]
 pub struct Text<const N: usize>([u8; N]);
 
-/// A string did not fit in a [`Text`].
+/// The error for a string that does not fit in a [`Text`].
 #[derive(Debug, thiserror::Error)]
 #[error("longer than {0} bytes")]
 pub struct TooLong(usize);
 
 impl<const N: usize> Text<N> {
-    /// As [`Self::clipped`], but fails if `text` is longer than `N` bytes.
+    /// Copies `text` up to its first zero, and fails if `text` is longer than `N` bytes.
     pub fn new(text: &str) -> Result<Self, TooLong> {
-        (text.len() <= N).then(|| Self::clipped(text)).ok_or(TooLong(N))
+        if text.len() > N {
+            return Err(TooLong(N));
+        }
+        Ok(Self::clipped(text))
     }
 
-    /// Holds as many whole characters of `text` as fit, up to its first zero.
+    /// Copies as many whole characters of `text` as fit, up to its first zero.
     pub fn clipped(text: &str) -> Self {
         // What follows a zero is never shown, so it must not make two texts differ.
         let text = text.split_once('\0').map_or(text, |(shown, _)| shown);
@@ -30,16 +35,18 @@ impl<const N: usize> Text<N> {
         Self(bytes)
     }
 
-    /// As [`Self::clipped`], from `format_args!`. It does not allocate.
+    /// Formats `arguments` and clips the result as [`Self::clipped`] does, without allocating.
     #[doc(hidden)]
     pub fn formatted(arguments: fmt::Arguments<'_>) -> Self {
         let mut bytes = [0; N];
         // The only error is that the rest does not fit.
         let _ = std::io::Write::write_fmt(&mut &mut bytes[..], arguments);
-        Self::clipped(bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
+        // The end of the buffer may have cut a character in two.
+        let whole_characters = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        Self::clipped(whole_characters)
     }
 
-    /// The text; empty if another process left bytes here that are not UTF-8.
+    /// Returns the text. It is empty if another process left bytes here that are not UTF-8.
     pub fn as_str(&self) -> &str {
         let length = self.0.iter().position(|&byte| byte == 0).unwrap_or(N);
         str::from_utf8(&self.0[..length]).unwrap_or_default()

@@ -1,35 +1,48 @@
-//! The units in which hardware may speak. Inside, everything is SI or degrees.
+//! The units that hardware and displays may use. Inside the simulation, everything is SI or
+//! degrees.
 
-use crate::config::unknown;
+use crate::spelling::unknown;
 
-/// The international foot.
+/// The length of the international foot.
 pub const METRES_PER_FOOT: f64 = 0.3048;
-/// The international knot.
+/// The speed of the international knot.
 pub const MPS_PER_KNOT: f64 = 1852.0 / 3600.0;
 
-/// Name, the property unit that it measures, and how many of those make one.
-const UNITS: &[(&str, &str, f64)] = &[
-    ("m", "m", 1.0),
-    ("km", "m", 1000.0),
-    ("ft", "m", METRES_PER_FOOT),
-    ("nm", "m", 1852.0),
-    ("mps", "mps", 1.0),
-    ("kt", "mps", MPS_PER_KNOT),
-    ("kmh", "mps", 1.0 / 3.6),
-    ("mph", "mps", 0.447_04),
-    ("fpm", "mps", METRES_PER_FOOT / 60.0),
-    ("deg", "deg", 1.0),
-    ("rad", "deg", 180.0 / std::f64::consts::PI),
-    ("s", "s", 1.0),
-    ("min", "s", 60.0),
-    ("percent", "", 0.01),
-];
-
-pub(crate) fn is_known(unit: &str) -> bool {
-    UNITS.iter().any(|own| own.0 == unit)
+/// A unit that a scenario may name.
+struct Unit {
+    name: &'static str,
+    /// The unit of the properties that this unit can measure.
+    property_unit: &'static str,
+    /// How many of `property_unit` make one of this unit.
+    factor: f64,
 }
 
-/// How many of a property's own unit make one `unit`.
+const UNITS: &[Unit] = &[
+    Unit { name: "m", property_unit: "m", factor: 1.0 },
+    Unit { name: "km", property_unit: "m", factor: 1000.0 },
+    Unit { name: "ft", property_unit: "m", factor: METRES_PER_FOOT },
+    Unit { name: "nm", property_unit: "m", factor: 1852.0 },
+    Unit { name: "mps", property_unit: "mps", factor: 1.0 },
+    Unit { name: "kt", property_unit: "mps", factor: MPS_PER_KNOT },
+    Unit { name: "kmh", property_unit: "mps", factor: 1.0 / 3.6 },
+    Unit { name: "mph", property_unit: "mps", factor: 0.447_04 },
+    Unit { name: "fpm", property_unit: "mps", factor: METRES_PER_FOOT / 60.0 },
+    Unit { name: "deg", property_unit: "deg", factor: 1.0 },
+    Unit { name: "rad", property_unit: "deg", factor: 180.0 / std::f64::consts::PI },
+    Unit { name: "s", property_unit: "s", factor: 1.0 },
+    Unit { name: "min", property_unit: "s", factor: 60.0 },
+    Unit { name: "percent", property_unit: "", factor: 0.01 },
+];
+
+fn find(name: &str) -> Option<&'static Unit> {
+    UNITS.iter().find(|unit| unit.name == name)
+}
+
+pub(crate) fn is_known(name: &str) -> bool {
+    find(name).is_some()
+}
+
+/// Returns how many of `property_unit` make one `unit`.
 ///
 /// ```
 /// use ironbird_world::units::factor;
@@ -38,14 +51,14 @@ pub(crate) fn is_known(unit: &str) -> bool {
 /// assert!(factor("kt", "m").unwrap_err().ends_with("use m, km, ft, nm"));
 /// ```
 pub fn factor(unit: &str, property_unit: &str) -> Result<f64, String> {
-    let fitting = UNITS.iter().filter(|(_, base, _)| *base == property_unit);
-    let names = fitting.map(|(name, ..)| *name);
-    match UNITS.iter().find(|(name, ..)| *name == unit) {
-        Some(&(_, base, factor)) if base == property_unit => Ok(factor),
-        Some(_) => Err(format!(
-            "`{unit}` does not measure this property; use {}",
-            names.collect::<Vec<_>>().join(", ")
-        )),
-        None => Err(unknown("unit", unit, names)),
+    let valid_names =
+        UNITS.iter().filter(|known| known.property_unit == property_unit).map(|known| known.name);
+    let Some(found) = find(unit) else {
+        return Err(unknown("unit", unit, valid_names));
+    };
+    if found.property_unit != property_unit {
+        let choices = valid_names.collect::<Vec<_>>().join(", ");
+        return Err(format!("`{unit}` does not measure this property; use {choices}"));
     }
+    Ok(found.factor)
 }

@@ -1,8 +1,8 @@
 //! The WGS-84 ellipsoid, and the frames on it.
 //!
-//! `ecef` is Earth-centred and Earth-fixed, `ned` is north, east and down at a place.
+//! `ecef` is Earth-centred and Earth-fixed, and `ned` is north, east and down at a position.
 
-use glam::{DMat3, DQuat, DVec3};
+use glam::{DMat3, DQuat, DVec2, DVec3, dvec2};
 use libm::{atan2, sincos};
 
 /// The equatorial radius.
@@ -13,20 +13,22 @@ pub const ROTATION_RADPS: f64 = 7.292_115e-5;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
 const SEMI_MINOR_AXIS_M: f64 = SEMI_MAJOR_AXIS_M * (1.0 - FLATTENING);
 const ECCENTRICITY_SQUARED: f64 = FLATTENING * (2.0 - FLATTENING);
+/// Two iterations are exact to a micrometre, from below the sea bed to beyond low orbit.
+const BOWRING_ITERATIONS: usize = 2;
 
-/// A place by latitude, longitude and height above the ellipsoid.
+/// A position as latitude, longitude and height above the ellipsoid.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Geodetic {
-    /// North is positive.
+    /// The geodetic latitude, north positive.
     pub latitude_rad: f64,
-    /// East is positive.
+    /// The longitude, east positive.
     pub longitude_rad: f64,
-    /// Above the ellipsoid.
+    /// The height above the ellipsoid.
     pub altitude_m: f64,
 }
 
 impl Geodetic {
-    /// A place from latitude and longitude in degrees.
+    /// Makes a position from a latitude and a longitude in degrees.
     pub fn from_degrees(latitude_deg: f64, longitude_deg: f64, altitude_m: f64) -> Self {
         Self {
             latitude_rad: latitude_deg.to_radians(),
@@ -35,7 +37,7 @@ impl Geodetic {
         }
     }
 
-    /// The place of an Earth-centred position.
+    /// Converts from an Earth-centred position.
     pub fn from_ecef(position_ecef_m: DVec3) -> Self {
         let Vertical { up_ecef, altitude_m } = Vertical::through(position_ecef_m);
         Self {
@@ -45,7 +47,7 @@ impl Geodetic {
         }
     }
 
-    /// The local vertical here.
+    /// Returns the local vertical through the position.
     #[doc(hidden)]
     pub fn vertical(&self) -> Vertical {
         let (sin_lat, cos_lat) = sincos(self.latitude_rad);
@@ -56,12 +58,12 @@ impl Geodetic {
         }
     }
 
-    /// The Earth-centred position.
+    /// Converts to an Earth-centred position.
     pub fn to_ecef(&self) -> DVec3 {
         self.vertical().to_ecef()
     }
 
-    /// Turns north, east and down here into Earth-centred axes.
+    /// Returns the rotation from north, east and down at the position into Earth-centred axes.
     pub fn ecef_from_ned(&self) -> DQuat {
         let (sin_lon, cos_lon) = sincos(self.longitude_rad);
         let east = DVec3::new(-sin_lon, cos_lon, 0.0);
@@ -70,53 +72,52 @@ impl Geodetic {
     }
 }
 
-/// A place as the ellipsoid's normal and a height along it: no trigonometry, and no special case
-/// at the poles or the date line.
+/// A position as the ellipsoid's normal and a height along it. This form needs no trigonometry, and
+/// has no special case at the poles or the date line.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct Vertical {
     /// The unit normal of the ellipsoid.
     pub up_ecef: DVec3,
-    /// Above the ellipsoid.
+    /// The height above the ellipsoid.
     pub altitude_m: f64,
 }
 
 impl Vertical {
-    /// The vertical through a position, by Bowring's iteration. Two rounds are exact to a
-    /// micrometre from below the sea bed to beyond low orbit.
+    /// Finds the vertical through a position, by Bowring's iteration.
     pub fn through(position_ecef_m: DVec3) -> Self {
         const A: f64 = SEMI_MAJOR_AXIS_M;
         const B: f64 = SEMI_MINOR_AXIS_M;
         const FOCAL_SQUARED_M2: f64 = A * A - B * B;
         let axis_distance_m = position_ecef_m.truncate().length();
-        let meridian_m = glam::dvec2(axis_distance_m, position_ecef_m.z);
-        // Both are (cosine, sine) of a latitude, not yet of unit length.
-        let mut reduced = meridian_m * glam::dvec2(B, A);
-        let mut geodetic = meridian_m;
-        for _ in 0..2 {
-            let unit = reduced.normalize_or(glam::DVec2::X);
-            let evolute_m = glam::dvec2(FOCAL_SQUARED_M2 / A, -FOCAL_SQUARED_M2 / B);
-            geodetic = meridian_m - evolute_m * unit * unit * unit;
-            reduced = geodetic * glam::dvec2(A, B);
+        let meridian_m = dvec2(axis_distance_m, position_ecef_m.z);
+        // Each latitude is held as a vector along (cosine, sine), which is not yet of unit length.
+        let mut reduced_latitude = meridian_m * dvec2(B, A);
+        let mut geodetic_latitude = meridian_m;
+        for _ in 0..BOWRING_ITERATIONS {
+            let unit = reduced_latitude.normalize_or(DVec2::X);
+            let evolute_m = dvec2(FOCAL_SQUARED_M2 / A, -FOCAL_SQUARED_M2 / B);
+            geodetic_latitude = meridian_m - evolute_m * unit * unit * unit;
+            reduced_latitude = geodetic_latitude * dvec2(A, B);
         }
-        let latitude = geodetic.normalize_or(glam::DVec2::X);
-        let outward = position_ecef_m.truncate().normalize_or(glam::DVec2::X);
+        let latitude = geodetic_latitude.normalize_or(DVec2::X);
+        let outward = position_ecef_m.truncate().normalize_or(DVec2::X);
         Self {
             up_ecef: (outward * latitude.x).extend(latitude.y),
-            altitude_m: meridian_m.dot(latitude) - A * A / normal_radius_m(latitude.y),
+            altitude_m: meridian_m.dot(latitude) - A * A / prime_vertical_radius_m(latitude.y),
         }
     }
 
-    /// The Earth-centred position.
+    /// Converts to an Earth-centred position.
     pub fn to_ecef(&self) -> DVec3 {
-        let radius_m = normal_radius_m(self.up_ecef.z);
-        let squash_m = DVec3::Z * (radius_m * ECCENTRICITY_SQUARED * self.up_ecef.z);
-        self.up_ecef * (radius_m + self.altitude_m) - squash_m
+        let radius_m = prime_vertical_radius_m(self.up_ecef.z);
+        let polar_offset_m = DVec3::Z * (radius_m * ECCENTRICITY_SQUARED * self.up_ecef.z);
+        self.up_ecef * (radius_m + self.altitude_m) - polar_offset_m
     }
 }
 
-/// The radius of curvature in the prime vertical.
-fn normal_radius_m(sin_latitude: f64) -> f64 {
+/// Returns the ellipsoid's radius of curvature in the prime vertical.
+fn prime_vertical_radius_m(sin_latitude: f64) -> f64 {
     SEMI_MAJOR_AXIS_M / (1.0 - ECCENTRICITY_SQUARED * sin_latitude * sin_latitude).sqrt()
 }
 

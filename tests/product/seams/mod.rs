@@ -1,7 +1,7 @@
 //! Each thing that a run can hold, with each thing that can be done to a run.
 //!
-//! A new feature joins with a line in [`HOLDINGS`] or in [`OPERATIONS`]. Every pair must then work, or
-//! be refused in the words that the holding gives.
+//! A new feature joins with an entry in [`HOLDINGS`] or in [`OPERATIONS`]. Every pair must then work,
+//! or be refused in the words that the holding gives.
 
 mod holdings;
 mod operations;
@@ -19,10 +19,11 @@ fn during_the_run() -> impl Iterator<Item = &'static Operation> {
     OPERATIONS.iter().filter(|operation| operation.stage == Stage::DuringTheRun)
 }
 
+/// Ends a run, and does each operation that is for its recording.
 fn end_and_examine(mut run: Run) {
     run.end();
     for operation in OPERATIONS.iter().filter(|operation| operation.stage == Stage::Afterwards) {
-        run.undergo(operation);
+        operation.apply_to(&run);
     }
 }
 
@@ -30,22 +31,27 @@ fn end_and_examine(mut run: Run) {
 fn each_holding_meets_each_operation() {
     for holding in HOLDINGS {
         let run = Run::start(vec![holding]);
-        during_the_run().for_each(|operation| run.undergo(operation));
+        for operation in during_the_run() {
+            operation.apply_to(&run);
+        }
         end_and_examine(run);
     }
 }
 
-/// Knuth's linear congruential generator, of which the high bits are taken.
+/// Advances Knuth's linear congruential generator, and returns its high bits.
 fn next_random(state: &mut u64) -> usize {
     *state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f);
     (*state >> 33) as usize
 }
 
+/// Does each operation [`ROUNDS`] times to a run with these holdings, in an order that the seed
+/// decides.
 fn walk(holdings: Vec<&'static Holding>, mut seed: u64) {
     let run = Run::start(holdings);
-    let mut left: Vec<_> = (0..ROUNDS).flat_map(|_| during_the_run()).collect();
-    while !left.is_empty() {
-        run.undergo(left.swap_remove(next_random(&mut seed) % left.len()));
+    let mut remaining: Vec<_> = (0..ROUNDS).flat_map(|_| during_the_run()).collect();
+    while !remaining.is_empty() {
+        let index = next_random(&mut seed) % remaining.len();
+        remaining.swap_remove(index).apply_to(&run);
     }
     end_and_examine(run);
 }

@@ -3,20 +3,33 @@
 use std::collections::HashMap;
 
 use super::run::Run;
-use crate::cluster::mirror;
+use crate::support::network::start_mirror;
+use crate::support::recording::Table;
 use crate::support::{Rig, wait_until};
 
 #[derive(PartialEq)]
 pub(super) enum Stage {
     DuringTheRun,
-    /// To its recording.
+    /// The operation is done to the recording of a run that has ended.
     Afterwards,
 }
 
 pub(super) struct Operation {
-    pub(super) name: &'static str,
+    name: &'static str,
     pub(super) stage: Stage,
-    pub(super) carry_out: fn(&Run),
+    carry_out: fn(&Run),
+}
+
+impl Operation {
+    /// Does the operation to a run, which must still have every holding afterwards.
+    pub(super) fn apply_to(&self, run: &Run) {
+        let names: Vec<_> = run.holdings.iter().map(|holding| holding.name).collect();
+        eprintln!("{}, with {}", self.name, names.join(", "));
+        (self.carry_out)(run);
+        if self.stage == Stage::DuringTheRun {
+            run.wait_for_entities();
+        }
+    }
 }
 
 const fn operation(name: &'static str, stage: Stage, carry_out: fn(&Run)) -> Operation {
@@ -37,9 +50,9 @@ pub(super) const OPERATIONS: &[Operation] = &[
 
 fn freeze(run: &Run) {
     run.while_frozen(|| {
-        let before = run.own_state(&run.rig);
-        run.await_swarms();
-        assert_eq!(run.own_state(&run.rig), before);
+        let before = run.local_state(&run.rig);
+        run.wait_for_swarms();
+        assert_eq!(run.local_state(&run.rig), before);
     });
 }
 
@@ -61,13 +74,13 @@ fn save_and_restore(run: &Run) {
     let file = run.new_name("json");
     let saved = run.while_frozen(|| {
         run.rig.succeed(&format!("snapshot save {file}"));
-        run.own_state(&run.rig)
+        run.local_state(&run.rig)
     });
     run.while_frozen(|| {
-        let before = run.own_state(&run.rig);
+        let before = run.local_state(&run.rig);
         let is_restored = run.attempt(&format!("snapshot restore {file}"), &run.holdings);
-        run.await_swarms();
-        assert_eq!(run.own_state(&run.rig), if is_restored { saved } else { before });
+        run.wait_for_swarms();
+        assert_eq!(run.local_state(&run.rig), if is_restored { saved } else { before });
     });
 }
 
@@ -75,15 +88,17 @@ fn save_and_restore(run: &Run) {
 fn reset(run: &Run) {
     let start = || {
         run.rig.succeed("set sim.reset true");
-        run.await_swarms();
-        run.own_state(&run.rig)
+        run.wait_for_swarms();
+        run.local_state(&run.rig)
     };
     assert_eq!(run.while_frozen(start), run.while_frozen(start));
 }
 
-/// The whole run's recording must stop for it, so that one is then started again under its name.
+/// Records a part of the run. The whole run's recording must stop for that, and is then started
+/// again under its old name.
 fn record_a_part(run: &Run) {
-    let [before, part] = [(); 2].map(|()| run.new_name("mcap"));
+    let before = run.new_name("mcap");
+    let part = run.new_name("mcap");
     run.rig.refuse(&format!("send recording.start file={part}"), "a recording is in progress");
     run.rig.succeed("send recording.stop");
     std::fs::rename(run.rig.path(Run::RECORDING), run.rig.path(&before)).unwrap();
@@ -101,9 +116,10 @@ fn record_a_part(run: &Run) {
 fn join_a_mirror(run: &Run) {
     let away = Rig::new();
     let host = run.new_name("host").replace('.', "-");
-    let _mirror = mirror(&away, &format!("{} --headless --host {host}", run.cluster_endpoint));
+    let _mirror =
+        start_mirror(&away, &format!("{} --headless --host {host}", run.cluster_endpoint));
     run.while_frozen(|| {
-        wait_until("the same state", || run.own_state(&away) == run.own_state(&run.rig));
+        wait_until("the same state", || run.local_state(&away) == run.local_state(&run.rig));
         for holding in &run.holdings {
             away.get(&format!("{}.altitude_m", holding.entity));
         }
@@ -112,7 +128,8 @@ fn join_a_mirror(run: &Run) {
 
 fn verify(run: &Run, file: &str) {
     let ended = run.start_command(&format!("replay {file} --verify")).end();
-    assert!(ended.code == Some(0) && ended.out.starts_with("VERIFIED"), "{file}: {ended:?}");
+    assert_eq!(ended.code, Some(0), "{file}: {ended:?}");
+    assert!(ended.stdout.starts_with("VERIFIED"), "{file}: {ended:?}");
 }
 
 fn take_over(run: &Run) {
@@ -120,22 +137,24 @@ fn take_over(run: &Run) {
     let arguments =
         format!("run {} --headless --unpaced --duration 0.3 --record {file}", Run::RECORDING);
     let ended = run.start_command(&arguments).end();
-    assert!(ended.code == Some(0) && !ended.err.contains("differs"), "{ended:?}");
+    ended.assert_status(0);
+    assert!(!ended.stderr.contains("differs"), "{ended:?}");
     verify(run, &file);
     export(run, &file);
 }
 
-/// Each holding has rows, and each entity's time only rises.
+/// Exports a recording, in which each holding must have rows and each entity's time must only rise.
 fn export(run: &Run, file: &str) {
-    let (_, rows) = run.rig.table(file);
-    let times_s: Vec<f64> = rows.iter().map(|row| row[0].parse().unwrap()).collect();
+    let rows = run.rig.table(file).rows;
+    let times_s: Vec<f64> = rows.iter().map(|row| row[Table::TIME].parse().unwrap()).collect();
     assert!(times_s.is_sorted(), "{file}: {times_s:?}");
     let mut last_s = HashMap::new();
     for (row, time_s) in rows.iter().zip(times_s) {
-        assert_ne!(last_s.insert(&*row[1], time_s), Some(time_s), "{file}: {row:?}");
+        let previous_s = last_s.insert(row[Table::ENTITY].as_str(), time_s);
+        assert_ne!(previous_s, Some(time_s), "{file}: {row:?}");
     }
     run.rig.succeed(&format!("export {file} tracks.acmi"));
-    let acmi = std::fs::read_to_string(run.rig.path("tracks.acmi")).unwrap();
+    let acmi = run.rig.read_text("tracks.acmi");
     for holding in &run.holdings {
         assert!(last_s.contains_key(holding.entity), "{file} has no rows of {}", holding.entity);
         assert!(

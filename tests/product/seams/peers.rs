@@ -1,4 +1,4 @@
-//! What moves entities from outside the backend.
+//! The peers that move entities from outside the backend.
 
 use std::net::UdpSocket;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -7,19 +7,26 @@ use std::time::Duration;
 use ironbird_bus::Client;
 use serde_json::json;
 
-use super::run::Run;
-use crate::support::Process;
 use crate::support::dis::entity_state;
+use crate::support::{Process, Rig};
 
 const PERIOD: Duration = Duration::from_millis(20);
 
-/// It goes on until it is dropped.
+/// What a peer needs to know of the run that it joins.
+pub(super) struct PeerContext<'a> {
+    pub(super) rig: &'a Rig,
+    /// The address on which the run listens for DIS.
+    pub(super) dis_address: &'a str,
+}
+
+/// A peer that goes on until it is dropped.
 pub(super) enum Peer {
     Thread { _until_dropped: Sender<()> },
     Process { _until_dropped: Process },
 }
 
-/// `prepare` gives what is done in each period.
+/// Starts a thread that calls `prepare` once, and then calls the step that it returned in each
+/// period.
 fn repeat<Step: FnMut()>(prepare: impl FnOnce() -> Step + Send + 'static) -> Peer {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
@@ -31,16 +38,21 @@ fn repeat<Step: FnMut()>(prepare: impl FnOnce() -> Step + Send + 'static) -> Pee
     Peer::Thread { _until_dropped: sender }
 }
 
-pub(super) fn dis_simulator(run: &Run) -> Peer {
-    let address = run.dis_address.clone();
+/// Starts another simulator, which reports its entity 5:6:7 over DIS.
+pub(super) fn dis_simulator(run: &PeerContext) -> Peer {
+    let address = run.dis_address.to_owned();
     repeat(|| {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        move || _ = socket.send_to(&entity_state(7, 0, b"BANDIT"), &address)
+        move || {
+            // A report that cannot be sent is followed by the next one.
+            let _ = socket.send_to(&entity_state(7, 0, b"BANDIT"), &address);
+        }
     })
 }
 
-/// It flies east, at the height at which it was last placed.
-pub(super) fn outside_model(run: &Run) -> Peer {
+/// Starts an outside model of the entity `guest`, which flies east at the height at which it was
+/// last placed.
+pub(super) fn outside_model(run: &PeerContext) -> Peer {
     let bus = run.rig.bus.clone();
     let peer = repeat(move || {
         let client = Client::attach(&bus).unwrap();
@@ -57,7 +69,7 @@ pub(super) fn outside_model(run: &Run) -> Peer {
                 "roll_deg": 0,
                 "velocity_ned_mps": [0, 50, 0],
             });
-            // It fails only when the run has ended.
+            // Sending fails only when the run has ended.
             let _ = client.send_json("entity.set.state", state.as_object().unwrap().clone());
         }
     });
@@ -65,8 +77,9 @@ pub(super) fn outside_model(run: &Run) -> Peer {
     peer
 }
 
-pub(super) fn node(run: &Run) -> Peer {
-    let process = run.start_command("node seams.toml one");
+/// Starts the node `one`, and waits until the hub receives it.
+pub(super) fn node(run: &PeerContext) -> Peer {
+    let process = run.rig.start_example("plugins", "node seams.toml one");
     run.rig.becomes("sim.node.one.live", |live| live == 1.0);
     Peer::Process { _until_dropped: process }
 }

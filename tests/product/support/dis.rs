@@ -1,91 +1,126 @@
-//! Judges DIS without the product's help.
+//! Builds and decodes DIS PDUs without the product's help.
 
-use std::net::UdpSocket;
+use std::collections::HashMap;
 
-use super::{Rig, wait_for};
+use super::geodesy::{Attitude, BodyAxes, Position};
+use super::numbers::assert_near;
+use super::rig::Rig;
 
-type Vector = [f64; 3];
-
-/// The fields of a datagram, as tshark decodes them.
-pub(crate) fn tshark<const N: usize>(rig: &Rig, datagram: &[u8], fields: [&str; N]) -> [String; N] {
-    let dump: String = datagram.iter().map(|byte| format!(" {byte:02x}")).collect();
-    rig.write("pdu.txt", format!("000000{dump}\n"));
-    let wrapped = rig.start_program("text2pcap", &["-u", "3000,3000", "pdu.txt", "pdu.pcap"]).end();
-    assert_eq!(wrapped.code, Some(0), "{wrapped:?}");
-    let mut arguments = vec!["-n", "-r", "pdu.pcap", "-T", "fields"];
-    arguments.extend(fields.iter().flat_map(|field| ["-e", field]));
-    let decoded = rig.start_program("tshark", &arguments).end();
-    let values: Vec<_> = decoded.out.trim_end_matches('\n').split('\t').map(String::from).collect();
-    values.try_into().unwrap_or_else(|_| panic!("{decoded:?}"))
+/// Where the fields of a PDU's header and of an Entity State PDU start, by IEEE 1278.1.
+/// Every number is big-endian.
+pub(crate) mod offset {
+    pub(crate) const EXERCISE: usize = 1;
+    pub(crate) const PDU_TYPE: usize = 2;
+    pub(crate) const TIMESTAMP: usize = 4;
+    pub(crate) const LENGTH: usize = 8;
+    pub(crate) const SITE: usize = 12;
+    pub(crate) const APPLICATION: usize = 14;
+    pub(crate) const ENTITY: usize = 16;
+    pub(crate) const FORCE: usize = 18;
+    pub(crate) const PART_COUNT: usize = 19;
+    pub(crate) const ENTITY_TYPE: usize = 20;
+    pub(crate) const VELOCITY: usize = 36;
+    pub(crate) const LOCATION: usize = 48;
+    pub(crate) const ORIENTATION: usize = 72;
+    /// The byte of the appearance that has the flags for frozen and for deactivated.
+    pub(crate) const STATE_FLAGS: usize = 85;
+    pub(crate) const DEAD_RECKONING: usize = 88;
+    pub(crate) const ANGULAR_VELOCITY: usize = 116;
+    pub(crate) const MARKING: usize = 128;
 }
 
-/// The nose and the right wing, in the frame that the three angles start from.
-pub(crate) fn axes(yaw: f64, pitch: f64, roll: f64) -> [Vector; 2] {
-    let ((sy, cy), (sp, cp), (sr, cr)) = (yaw.sin_cos(), pitch.sin_cos(), roll.sin_cos());
-    [[cp * cy, cp * sy, -sp], [sr * sp * cy - cr * sy, sr * sp * sy + cr * cy, sr * cp]]
+/// The length of an Entity State PDU that has no articulated parts.
+pub(crate) const ENTITY_STATE_BYTES: usize = 144;
+
+/// Overwrites the field that starts at `offset`.
+pub(crate) fn set_field(pdu: &mut [u8], offset: usize, bytes: &[u8]) {
+    pdu[offset..][..bytes.len()].copy_from_slice(bytes);
 }
 
-/// Worked here from the textbook, so that the product's own geodesy is not its own judge.
-pub(crate) fn earth_centred(
-    [latitude, longitude]: [f64; 2],
-    altitude_m: f64,
-    local: [Vector; 2],
-) -> [Vector; 3] {
-    let ((sa, ca), (so, co)) = (latitude.sin_cos(), longitude.sin_cos());
-    let eccentricity_squared = 0.006_694_379_990_14;
-    let radius_m = 6_378_137.0 / f64::sqrt(1.0 - eccentricity_squared * sa * sa);
-    let outward_m = (radius_m + altitude_m) * ca;
-    let turn = |[n, e, d]: Vector| {
-        [-sa * co * n - so * e - ca * co * d, -sa * so * n + co * e - ca * so * d, ca * n - sa * d]
-    };
-    let polar_m = (radius_m * (1.0 - eccentricity_squared) + altitude_m) * sa;
-    [[outward_m * co, outward_m * so, polar_m], turn(local[0]), turn(local[1])]
-}
+/// Returns an Entity State PDU from site 5, application 6. Its entity is an opposing jet that flies
+/// east at 100 m/s, 1,000 m above latitude 0° and longitude 0°.
+pub(crate) fn entity_state(entity: u16, timestamp: u32, marking: &[u8]) -> Vec<u8> {
+    const ASCII_CHARACTER_SET: u8 = 1;
+    let orientation = [90_f32, 0.0, -90.0].map(|angle_deg| angle_deg.to_radians().to_be_bytes());
 
-#[track_caller]
-pub(crate) fn assert_near(found: Vector, expected: Vector, within: f64) {
-    assert!(
-        found.iter().zip(expected).all(|(a, b)| (a - b).abs() < within),
-        "{found:?} {expected:?}"
-    );
-}
-
-/// A port of the test's own.
-pub(crate) struct Tap(pub(crate) UdpSocket);
-
-impl Tap {
-    pub(crate) fn new() -> Self {
-        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        socket.set_nonblocking(true).unwrap();
-        Self(socket)
-    }
-
-    pub(crate) fn address(&self) -> String {
-        self.0.local_addr().unwrap().to_string()
-    }
-
-    /// The next datagram that fits.
-    #[track_caller]
-    pub(crate) fn next(&self, fits: impl Fn(&[u8]) -> bool) -> Vec<u8> {
-        let mut buffer = [0; 9000];
-        let mut one = || self.0.recv(&mut buffer).ok().map(|length| buffer[..length].to_vec());
-        wait_for("a datagram", || std::iter::from_fn(&mut one).find(|own| fits(own)))
-    }
-}
-
-/// An Entity State PDU of a jet over 0°, 0° that flies east at 100 m/s.
-pub(crate) fn entity_state(entity: u16, stamp: u32, marking: &[u8]) -> Vec<u8> {
-    let mut pdu = vec![0; 144];
-    let mut put = |at: usize, bytes: &[u8]| pdu[at..][..bytes.len()].copy_from_slice(bytes);
-    put(0, &[7, 1, 1, 1]);
-    put(4, &stamp.to_be_bytes());
-    put(8, &[0, 144, 0, 0, 0, 5, 0, 6]);
-    put(16, &entity.to_be_bytes());
-    put(18, &[2, 0, 1, 2, 0, 225, 1, 3]);
-    put(40, &100_f32.to_be_bytes());
-    put(48, &6_379_137_f64.to_be_bytes());
-    put(72, &[90_f32, 0.0, -90.0].map(|angle| angle.to_radians().to_be_bytes()).concat());
-    put(88, &[2]);
-    put(128, &[&[1], marking].concat());
+    let mut pdu = vec![0; ENTITY_STATE_BYTES];
+    // The header starts with the version, the exercise, the PDU's type and its family.
+    set_field(&mut pdu, 0, &[7, 1, 1, 1]);
+    set_field(&mut pdu, offset::TIMESTAMP, &timestamp.to_be_bytes());
+    set_field(&mut pdu, offset::LENGTH, &(ENTITY_STATE_BYTES as u16).to_be_bytes());
+    set_field(&mut pdu, offset::SITE, &5_u16.to_be_bytes());
+    set_field(&mut pdu, offset::APPLICATION, &6_u16.to_be_bytes());
+    set_field(&mut pdu, offset::ENTITY, &entity.to_be_bytes());
+    set_field(&mut pdu, offset::FORCE, &[2]);
+    set_field(&mut pdu, offset::ENTITY_TYPE, &[1, 2, 0, 225, 1, 3]);
+    set_field(&mut pdu, offset::VELOCITY, [0_f32, 100.0, 0.0].map(f32::to_be_bytes).as_flattened());
+    set_field(&mut pdu, offset::LOCATION, &6_379_137_f64.to_be_bytes());
+    set_field(&mut pdu, offset::ORIENTATION, orientation.as_flattened());
+    set_field(&mut pdu, offset::DEAD_RECKONING, &[2]);
+    set_field(&mut pdu, offset::MARKING, &[&[ASCII_CHARACTER_SET], marking].concat());
     pdu
+}
+
+/// The fields that tshark is asked for, by Wireshark's names.
+const TSHARK_FIELDS: [&str; 13] = [
+    "dis.proto_ver",
+    "dis.exer_id",
+    "dis.pdu_type",
+    "dis.entity_id_site",
+    "dis.entity_id_application",
+    "dis.entity_marking",
+    "_ws.malformed",
+    "dis.entity_location.x",
+    "dis.entity_location.y",
+    "dis.entity_location.z",
+    "dis.entity_orientation.psi",
+    "dis.entity_orientation.theta",
+    "dis.entity_orientation.phi",
+];
+
+/// A datagram as tshark has decoded it.
+pub(crate) struct Dissection(HashMap<&'static str, String>);
+
+impl Dissection {
+    pub(crate) fn by_tshark(rig: &Rig, datagram: &[u8]) -> Self {
+        let hex_dump: String = datagram.iter().map(|byte| format!(" {byte:02x}")).collect();
+        rig.write("pdu.txt", format!("000000{hex_dump}\n"));
+        rig.output_of("text2pcap", &["-u", "3000,3000", "pdu.txt", "pdu.pcap"]);
+
+        let mut arguments = vec!["-n", "-r", "pdu.pcap", "-T", "fields"];
+        for field in TSHARK_FIELDS {
+            arguments.extend(["-e", field]);
+        }
+        let decoded = rig.start_program("tshark", &arguments).end();
+        let values: Vec<_> =
+            decoded.stdout.trim_end_matches('\n').split('\t').map(String::from).collect();
+        assert_eq!(values.len(), TSHARK_FIELDS.len(), "{decoded:?}");
+        Self(TSHARK_FIELDS.into_iter().zip(values).collect())
+    }
+
+    /// Returns one of [`TSHARK_FIELDS`]. The values of a bundle's PDUs are joined by commas.
+    pub(crate) fn text(&self, field: &str) -> &str {
+        &self.0[field]
+    }
+
+    fn number(&self, field: &str) -> f64 {
+        self.text(field).parse().unwrap()
+    }
+
+    /// Asserts that an Entity State PDU has this position to a millimetre, and this attitude.
+    #[track_caller]
+    pub(crate) fn assert_pose(&self, position: Position, attitude: Attitude) {
+        let location_m =
+            ["x", "y", "z"].map(|axis| self.number(&format!("dis.entity_location.{axis}")));
+        assert_near(location_m, position.ecef_m(), 1e-3);
+
+        let found_ecef = BodyAxes::from_euler(
+            self.number("dis.entity_orientation.psi"),
+            self.number("dis.entity_orientation.theta"),
+            self.number("dis.entity_orientation.phi"),
+        );
+        let expected_ned = attitude.axes_ned();
+        assert_near(found_ecef.nose, position.ecef_from_ned(expected_ned.nose), 1e-4);
+        assert_near(found_ecef.right_wing, position.ecef_from_ned(expected_ned.right_wing), 1e-4);
+    }
 }

@@ -5,7 +5,7 @@
 // Usage: mega FIRMWARE.hex DEVICES LINK NEEDLE_STEPS resets|stays
 //   DEVICES is the list that is put in the EEPROM. NEEDLE_STEPS is where the needle starts.
 //   With "resets", opening the port restarts the board, as the DTR line does.
-// Orders on standard input, one to a line:
+// Commands on standard input, one to a line:
 //   work BUTTON_MS ENCODER_MS   changes the buttons' and the encoder's pins this often; 0 stops them
 //   report                      prints one line of JSON
 #define _GNU_SOURCE
@@ -40,7 +40,7 @@ static avr_irq_t *port_irq(char port, int which) {
   return avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(port), which);
 }
 
-// Inputs. A closed contact reads 0.
+// The inputs. A closed contact reads 0.
 
 static unsigned closed;
 static long button_ms, encoder_ms, button_edges, encoder_edges;
@@ -52,8 +52,8 @@ static void set_contacts(unsigned bits, int is_closed) {
   for (int pin = 0; pin < 5; pin++) avr_raise_irq(port_irq('K', pin), !(closed >> pin & 1));
 }
 
-// A press or a click that has begun is finished, even after the order to stop.
-static void work_inputs(long now_ms) {
+// A press or a click that has begun is finished, even after the command to stop.
+static void toggle_inputs(long now_ms) {
   static long button_at, encoder_at;
   if (now_ms >= button_at && (button_ms || button_edges % 2)) {
     set_contacts(BUTTON | OTHER_BUTTON, ++button_edges % 2);
@@ -69,9 +69,10 @@ static void work_inputs(long now_ms) {
 static avr_io_read_t read_pins;
 static avr_cycle_count_t polled_at, longest_blind;
 
+// Wraps the firmware's reads of port K, to find the longest time for which it left the inputs unread.
 static uint8_t inputs_polled(avr_t *board, avr_io_addr_t address, void *port) {
-  int is_working = button_ms || encoder_ms;
-  if (is_working && board->cycle - polled_at > longest_blind) longest_blind = board->cycle - polled_at;
+  int is_toggling = button_ms || encoder_ms;
+  if (is_toggling && board->cycle - polled_at > longest_blind) longest_blind = board->cycle - polled_at;
   polled_at = board->cycle;
   return read_pins(board, address, port);
 }
@@ -84,7 +85,7 @@ static struct tm1637 {
   uint8_t segments[8];
 } tm1637[4];
 
-static void tm1637_take(struct tm1637 *chip) {
+static void tm1637_store_byte(struct tm1637 *chip) {
   if (chip->bytes++ == 0) {
     chip->address = chip->byte & 7;
   } else {
@@ -103,7 +104,7 @@ static void tm1637_lines(avr_irq_t *irq, uint32_t outputs, void *unused) {
     } else if (clock && !chip->clock && chip->bits < 8) {
       chip->byte |= data << chip->bits++;
     } else if (clock && !chip->clock) {
-      tm1637_take(chip);
+      tm1637_store_byte(chip);
       chip->is_acknowledging = 1;
       chip->bits = chip->byte = 0;
     }
@@ -125,13 +126,14 @@ static void max7219_lines(avr_irq_t *irq, uint32_t levels, void *unused) {
   for (int chip = 0; chip < 8 && rising & 2; chip++) {
     unsigned word = chain >> 16 * chip & 0xffff, digit = word >> 8 & 15;
     if (digit < 1 || digit > 8) continue;
-    // Into the TM1637's order, which has segment A in the lowest bit.
+    // The bits are put into the TM1637's order, which has segment A in the lowest bit.
     uint8_t segments = word & 0x80;
     for (int segment = 0; segment < 7; segment++) segments |= (word >> (6 - segment) & 1) << segment;
     max7219[chip][8 - digit] = segments;
   }
 }
 
+// Prints the character that each digit's segments form, or `?` for a shape that is no character.
 static void print_digits(const uint8_t *segments, int count) {
   static const uint8_t shapes[] = {0x3f, 6, 0x5b, 0x4f, 0x66, 0x6d, 0x7d, 7, 0x7f, 0x6f, 0x40, 0};
   for (int digit = 0; digit < count; digit++) {
@@ -177,7 +179,7 @@ static void i2c_sent(avr_irq_t *irq, uint32_t value, void *unused) {
   avr_raise_irq(answer, avr_twi_irq_msg(TWI_COND_ACK, message.u.twi.addr, 1));
 }
 
-// The stepper's driver, with step and direction on port L, and then the lamp.
+// The stepper's driver has its step and direction on the first two pins of port L. The lamp is on the third.
 
 static long needle, steps_into_stops;
 static unsigned port_l;
@@ -292,7 +294,7 @@ static void report(double elapsed_s) {
   fflush(stdout);
 }
 
-static void take_order(double elapsed_s) {
+static void take_command(double elapsed_s) {
   char line[64];
   clearerr(stdin);
   if (!fgets(line, sizeof line, stdin)) return;
@@ -354,7 +356,7 @@ static int run_one_packet(long packet) {
     while (avr->cycle < until) {
       if (avr_run(avr) == cpu_Crashed) return 0;
     }
-    work_inputs(avr->cycle / CYCLES_PER_MS);
+    toggle_inputs(avr->cycle / CYCLES_PER_MS);
   }
   return 1;
 }
@@ -371,7 +373,7 @@ int main(int count, char **arguments) {
   for (long packet = 0; avr->cycle < (avr_cycle_count_t)LONGEST_RUN_S * HZ; packet++) {
     int is_open = is_port_open();
     if (is_open && !was_open) {
-      // What it said to a closed port is lost.
+      // What the board sent to a closed port is lost.
       int other_end = open(ptsname(terminal), O_RDWR | O_NOCTTY);
       tcflush(other_end, TCIFLUSH);
       close(other_end);
@@ -379,8 +381,8 @@ int main(int count, char **arguments) {
     }
     was_open = is_open;
     if (!run_one_packet(packet)) return 1;
-    take_order(wall_s() - began_s);
-    // It is never faster than a real one, and does not make up for time that the host took away.
+    take_command(wall_s() - began_s);
+    // The board is never faster than a real one, and does not make up for time that the host took away.
     double ahead_s = (double)avr->cycle / HZ + lag_s - (wall_s() - began_s);
     if (ahead_s > 0) usleep(ahead_s * 1e6);
     if (ahead_s < -0.005) lag_s -= ahead_s + 0.005;

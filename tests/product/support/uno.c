@@ -14,21 +14,21 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { HZ = 16000000, CYCLES_PER_BYTE = HZ / 11520, BYTES_PER_ORDER = 23 };
+enum { HZ = 16000000, CYCLES_PER_BYTE = HZ / 11520, BYTES_PER_COMMAND = 23 };
 
 static int terminal;
 
-static void sent(avr_irq_t *irq, uint32_t value, void *unused) {
+static void byte_sent(avr_irq_t *irq, uint32_t value, void *unused) {
   char byte = value;
   if (write(terminal, &byte, 1) < 0) return;
 }
 
-static void changed(avr_irq_t *irq, uint32_t level, void *pin) {
+static void pin_changed(avr_irq_t *irq, uint32_t level, void *pin) {
   printf("pin %ld %u\n", (long)pin, level & 1);
   fflush(stdout);
 }
 
-static void take_order(avr_t *avr) {
+static void take_command(avr_t *avr) {
   static unsigned levels = 0xfc;
   char line[64];
   unsigned number, level;
@@ -61,12 +61,13 @@ int main(int count, char **arguments) {
 
   uint32_t plain = 0;
   avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &plain);
-  avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_OUTPUT), sent, 0);
+  avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_OUTPUT), byte_sent, 0);
   for (long pin = 8; pin <= 13; pin++) {
-    avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), pin - 8), changed, (void *)pin);
+    avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), pin - 8), pin_changed, (void *)pin);
   }
 
-  // For two minutes of its own at most, and never faster than a real one.
+  // The board runs for at most two minutes of its own time, and never faster than a real one.
+  // Each turn lasts as long as one byte on the line.
   for (long turn = 1; turn < 120L * 11520; turn++) {
     while (avr->cycle < turn * CYCLES_PER_BYTE) {
       if (avr_run(avr) == cpu_Crashed) return 1;
@@ -75,8 +76,8 @@ int main(int count, char **arguments) {
     if (read(terminal, &byte, 1) == 1) {
       avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), byte);
     }
-    if (turn % BYTES_PER_ORDER == 0) {
-      take_order(avr);
+    if (turn % BYTES_PER_COMMAND == 0) {
+      take_command(avr);
       usleep(2000);
     }
   }

@@ -5,5 +5,5 @@
 
 #![no_std]
 
-/// None, so that a cluster trusts its own authority alone.
+/// The list is empty, so that a cluster trusts only the authority that it is given.
 pub const TLS_SERVER_ROOTS: &[rustls_pki_types::TrustAnchor<'static>] = &[];

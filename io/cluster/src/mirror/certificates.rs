@@ -1,5 +1,6 @@
-//! Tries TLS with a backend before Zenoh does, because Zenoh does not say why that fails.
+//! Tries TLS with a backend before Zenoh does, because Zenoh does not say why a handshake fails.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::Path;
@@ -12,59 +13,85 @@ use rustls::{
     AlertDescription, CertificateError, ClientConfig, ClientConnection, Error, RootCertStore,
 };
 
-use super::JoinError;
-use crate::session::PATIENCE;
+use super::error::JoinError;
+use crate::zenoh_session::CONNECT_TIMEOUT;
 
+/// Succeeds if this host and the server at `endpoint` accept each other's certificates.
+pub(super) fn check(endpoint: &str, tls: &Tls) -> Result<(), JoinError> {
+    let config = client_config(tls).map_err(JoinError::Refused)?;
+    let address = endpoint.trim_start_matches("tls/");
+    let host = address.rsplit_once(':').map_or(address, |(host, _port)| host);
+    let unusable =
+        |error: &dyn Display| JoinError::Unreachable(format!("cannot use {endpoint}: {error}"));
+    let server_name = ServerName::try_from(host.to_owned()).map_err(|error| unusable(&error))?;
+    let client =
+        ClientConnection::new(Arc::new(config), server_name).map_err(|error| unusable(&error))?;
+
+    let stream = connect(address).map_err(|error| {
+        JoinError::Unreachable(format!("no backend or router answers at {endpoint}: {error}"))
+    })?;
+    handshake(client, stream)
+        .map_err(|error| JoinError::Unreachable(explain_handshake_error(endpoint, &error)))
+}
+
+/// Reads the certificates in the file that the command-line option `flag` names.
 fn read_certificates(flag: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    match all {
-        Ok(all) if !all.is_empty() => Ok(all),
-        Ok(_) => Err(format!("{flag}: {} holds no certificate in PEM form", path.display())),
-        Err(why) => Err(format!("{flag}: cannot read {}: {why}", path.display())),
+    let certificates: Vec<_> = CertificateDer::pem_file_iter(path)
+        .and_then(Iterator::collect)
+        .map_err(|error| format!("{flag}: cannot read {}: {error}", path.display()))?;
+    if certificates.is_empty() {
+        return Err(format!("{flag}: {} holds no certificate in PEM form", path.display()));
     }
+    Ok(certificates)
 }
 
 fn client_config(tls: &Tls) -> Result<ClientConfig, String> {
     let mut roots = RootCertStore::empty();
     for authority in read_certificates("--authority", &tls.authority)? {
-        roots.add(authority).map_err(|why| format!("--authority: {why}"))?;
+        roots.add(authority).map_err(|error| format!("--authority: {error}"))?;
     }
     #[allow(deprecated, reason = "it is the one that Zenoh uses")]
     let provider = rustls::crypto::ring::default_provider();
     let builder = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
-        .map_err(|why| why.to_string())?
+        .map_err(|error| error.to_string())?
         .with_root_certificates(roots);
-    let (Some(certificate), Some(key)) = (&tls.certificate, &tls.key) else {
+
+    let Tls { certificate: Some(certificate_path), key: Some(key_path), .. } = tls else {
         return Ok(builder.with_no_client_auth());
     };
-    let chain = read_certificates("--certificate", certificate)?;
-    let secret = PrivateKeyDer::from_pem_file(key).map_err(|why| {
-        format!("--key: {} holds no private key in PEM form: {why}", key.display())
+    let chain = read_certificates("--certificate", certificate_path)?;
+    let private_key = PrivateKeyDer::from_pem_file(key_path).map_err(|error| {
+        format!("--key: {} holds no private key in PEM form: {error}", key_path.display())
     })?;
-    builder.with_client_auth_cert(chain, secret).map_err(|why| match why {
+    builder.with_client_auth_cert(chain, private_key).map_err(|error| match error {
         Error::InconsistentKeys(_) => "--key is not the key of --certificate".into(),
-        why => format!("cannot use --certificate and --key: {why}"),
+        _ => format!("cannot use --certificate and --key: {error}"),
     })
 }
 
-fn connect(address: &str) -> io::Result<TcpStream> {
-    let mut stream = Err(ErrorKind::AddrNotAvailable.into());
-    for address in address.to_socket_addrs()? {
-        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+/// Connects to the first of the host's addresses that answers, or returns the last one's error.
+fn connect(host_and_port: &str) -> io::Result<TcpStream> {
+    let mut last_error = ErrorKind::AddrNotAvailable.into();
+    for address in host_and_port.to_socket_addrs()? {
+        match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
+            Ok(stream) => {
+                stream.set_read_timeout(Some(CONNECT_TIMEOUT))?;
+                stream.set_write_timeout(Some(CONNECT_TIMEOUT))?;
+                return Ok(stream);
+            }
+            Err(error) => last_error = error,
+        }
     }
-    let stream = stream?;
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
-    Ok(stream)
+    Err(last_error)
 }
 
-fn shake_hands(mut tls: ClientConnection, mut stream: TcpStream) -> io::Result<()> {
+fn handshake(mut tls: ClientConnection, mut stream: TcpStream) -> io::Result<()> {
     while tls.is_handshaking() {
         tls.complete_io(&mut stream)?;
     }
-    // In TLS 1.3 the server judges our certificate only now. It sends an alert, or else hangs up
-    // in answer to our goodbye.
+    // In TLS 1.3 the server checks our certificate only now. It sends an alert, or else it hangs
+    // up in answer to our notice that we are closing.
     tls.send_close_notify();
     let _ = tls.write_tls(&mut stream);
     while tls.read_tls(&mut stream).is_ok_and(|bytes| bytes > 0) {
@@ -73,13 +100,23 @@ fn shake_hands(mut tls: ClientConnection, mut stream: TcpStream) -> io::Result<(
     Ok(())
 }
 
-/// Which certificate is wrong, and how, if that is the cause.
+fn explain_handshake_error(endpoint: &str, error: &io::Error) -> String {
+    let tls_error = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>());
+    match tls_error.and_then(certificate_fault) {
+        Some(fault) => {
+            format!("at {endpoint}, one side does not accept the other's certificate: {fault}")
+        }
+        None => format!("what listens at {endpoint} does not speak TLS ({error}); is it tcp/?"),
+    }
+}
+
+/// Says which certificate is wrong and how, if a certificate is the cause of `error`.
 fn certificate_fault(error: &Error) -> Option<String> {
     Some(match error {
         Error::InvalidCertificate(
             CertificateError::UnknownIssuer | CertificateError::BadSignature,
         ) => "the backend's is not signed by --authority".into(),
-        Error::InvalidCertificate(why) => format!("the backend's is not valid: {why}"),
+        Error::InvalidCertificate(cause) => format!("the backend's is not valid: {cause}"),
         Error::AlertReceived(AlertDescription::CertificateRequired) => {
             "the backend wants one from this host; give --certificate and --key".into()
         }
@@ -95,29 +132,6 @@ fn certificate_fault(error: &Error) -> Option<String> {
             | AlertDescription::CertificateUnknown),
         ) => format!("the backend finds this host's unfit ({alert:?})"),
         _ => return None,
-    })
-}
-
-/// Succeeds if a server at `endpoint` and this host accept each other.
-pub(super) fn check(endpoint: &str, tls: &Tls) -> Result<(), JoinError> {
-    let config = client_config(tls).map_err(JoinError::Refused)?;
-    let address = endpoint.trim_start_matches("tls/");
-    let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
-    let unusable = |why: String| JoinError::Unreachable(format!("cannot use {endpoint}: {why}"));
-    let name = ServerName::try_from(host.to_owned()).map_err(|why| unusable(why.to_string()))?;
-    let client =
-        ClientConnection::new(Arc::new(config), name).map_err(|why| unusable(why.to_string()))?;
-    let stream = connect(address).map_err(|why| {
-        JoinError::Unreachable(format!("no backend or router answers at {endpoint}: {why}"))
-    })?;
-    shake_hands(client, stream).map_err(|why| {
-        let error = why.get_ref().and_then(|inner| inner.downcast_ref::<Error>());
-        JoinError::Unreachable(match error.and_then(certificate_fault) {
-            Some(fault) => {
-                format!("at {endpoint}, one side does not accept the other's certificate: {fault}")
-            }
-            None => format!("what listens at {endpoint} does not speak TLS ({why}); is it tcp/?"),
-        })
     })
 }
 

@@ -1,148 +1,135 @@
-//! A mirror: it joins a backend, and rebuilds that one's bus on this host.
+//! A mirror, which joins a backend and rebuilds that backend's bus on this host.
+//!
+//! Zenoh's thread publishes each frame as it arrives. The mirror's thread does what this host's
+//! clients ask for between frames, and what is due by the clock.
 
 mod certificates;
-mod dial;
+pub(crate) mod error;
+mod inbox;
+pub(crate) mod join;
+mod publisher;
 mod scout;
-mod standin;
 mod uplink;
 
-use std::sync::{Arc, Condvar, Mutex};
+use std::error::Error;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-pub use dial::Line;
+use error::Disconnection;
+use inbox::{EarlyItem, Inbox};
+use ironbird_bus::replica::{Doorbell, MirrorAccess};
 use ironbird_bus::{BusName, Client, Counts, FrameError};
 use ironbird_io::Wiring;
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::role::{Role, Roles};
-use standin::StandIn;
+use join::JoinedBackend;
+use publisher::MirrorPublisher;
 
-use super::lock;
-use super::session::Open;
-use super::wire::{Down, Stream, Unfit, Welcome};
+use crate::sync::Monitor;
+use crate::wire::items::Welcome;
+use crate::zenoh_session::ZenohSession;
 
-/// How long the mirror's own thread sleeps if no client rings.
-const TURN: Duration = Duration::from_millis(20);
+/// How long the mirror's thread sleeps if no client wakes it.
+const POLL_PERIOD: Duration = Duration::from_millis(20);
 
-/// Why a mirror has not joined.
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum JoinError {
-    /// It may succeed later.
-    #[error("{0}")]
-    Unreachable(String),
-    /// It will not.
-    #[error("{0}")]
-    Refused(String),
-}
-
-/// How a mirror has come to have no backend.
-#[derive(Clone, Debug)]
-pub enum Ending {
-    /// The run has ended.
-    Over,
-    /// For this reason.
-    Lost(String),
-}
-
-/// What Zenoh's thread and the mirror's share.
-struct Inbox {
-    stream: Stream,
-    /// What has come before there is a bus to put it on, each with the time that it came.
-    early: Vec<(Down, u64)>,
-    is_broken: bool,
-    standin: Option<StandIn>,
-    rubbish: u64,
-}
-
-type Shared = Arc<(Mutex<Inbox>, Condvar)>;
-
-impl Inbox {
-    fn hear(&mut self, packet: &[u8], heard_ns: u64) {
-        match (self.stream.unpack(packet), &mut self.standin) {
-            (Ok(items), Some(standin)) => standin.hear(items, heard_ns),
-            (Ok(items), None) => self.early.extend(items.into_iter().map(|item| (item, heard_ns))),
-            (Err(Unfit::Rubbish), _) => self.rubbish += 1,
-            (Err(Unfit::Broken), _) => self.is_broken = true,
-        }
-    }
-}
-
-/// A bus that follows a backend's. When that is lost the bus stays, stale, until this is dropped.
+/// A bus that follows a backend's. If the backend is lost, the bus stays, with stale frames, until
+/// this is dropped.
 pub struct Mirror {
-    shared: Shared,
+    inbox: Arc<Monitor<Inbox>>,
     welcome: Box<Welcome>,
     thread: Option<JoinHandle<()>>,
-    _session: Open,
+    _session: ZenohSession,
 }
 
 impl Mirror {
-    /// Makes the bus, with the backend's present state on it. Its thread begins with `prepare`.
+    /// Makes the bus, with the backend's present state on it. The mirror's thread runs
+    /// `prepare_thread` first.
     pub fn new(
         bus: &BusName,
-        Line { shared, welcome, uplink, session }: Line,
-        prepare: impl FnOnce() + Send + 'static,
-    ) -> Result<Self, Box<dyn std::error::Error>> {
-        let mut standin = StandIn::new(bus, &welcome, uplink)?;
-        let mut inbox = lock(&shared.0);
-        inbox.early.drain(..).for_each(|(item, heard_ns)| standin.hear(vec![item], heard_ns));
-        let mut bell = standin.usher_in(bus)?;
-        inbox.standin = Some(standin);
-        drop(inbox);
-        let tended = shared.clone();
+        backend: JoinedBackend,
+        prepare_thread: impl FnOnce() + Send + 'static,
+    ) -> Result<Self, Box<dyn Error>> {
+        let JoinedBackend { inbox, welcome, uplink, session } = backend;
+        let mut publisher = MirrorPublisher::new(bus, &welcome, uplink)?;
+
+        let mut locked_inbox = inbox.lock();
+        for EarlyItem { item, received_ns } in locked_inbox.early_items.drain(..) {
+            publisher.receive(vec![item], received_ns);
+        }
+        let doorbell = publisher.attach_swap_lock(bus)?;
+        locked_inbox.publisher = Some(publisher);
+        drop(locked_inbox);
+
+        let thread_inbox = inbox.clone();
         let thread = thread::Builder::new().name("mirror".into()).spawn(move || {
-            prepare();
-            loop {
-                let mut inbox = lock(&tended.0);
-                let Inbox { standin: Some(standin), is_broken, .. } = &mut *inbox else { return };
-                is_broken.then(|| standin.lose("part of what it sent is missing"));
-                standin.tend();
-                drop(inbox);
-                bell.wait(TURN);
-            }
+            prepare_thread();
+            poll_until_dropped(&thread_inbox, doorbell);
         })?;
-        Ok(Self { shared, welcome, thread: Some(thread), _session: session })
+        Ok(Self { inbox, welcome, thread: Some(thread), _session: session })
     }
 
-    /// Whether its clients may send.
+    /// Whether the mirror's clients may send.
     pub fn has_control(&self) -> bool {
-        self.welcome.has_control
+        self.welcome.access == MirrorAccess::Control
     }
 
-    /// What the scenario offers this host's devices. `client` is of this bus.
+    /// What the scenario offers this host's devices. `client` must be a client of the mirror's bus.
     pub fn wiring(&self, client: &Client) -> Result<Wiring, FrameError> {
-        let role = |(name, entity, groups): &(String, u32, Vec<String>)| Role {
-            name: Text::clipped(name),
-            entity: EntityId(*entity),
-            groups: groups.clone(),
-        };
+        let roles = self.welcome.roles.iter().map(|role| Role {
+            name: Text::clipped(&role.name),
+            entity: EntityId(role.entity),
+            groups: role.groups.clone(),
+        });
         Ok(Wiring {
             directory: (*client.directory()?).clone(),
-            roles: Roles(self.welcome.roles.iter().map(role).collect()),
+            roles: Roles(roles.collect()),
             flown: self.welcome.flown.map(EntityId),
             ..Wiring::default()
         })
     }
 
-    /// `None` while it has its backend.
-    pub fn ending(&self) -> Option<Ending> {
-        lock(&self.shared.0).standin.as_ref().and_then(StandIn::ending)
+    /// Why the mirror no longer has its backend, or `None` while it has it.
+    pub fn disconnection(&self) -> Option<Disconnection> {
+        self.inbox.lock().publisher.as_ref()?.disconnection()
     }
 
-    /// What it has taken, refused and ignored since the last call.
+    /// Counts what the mirror has published, refused and ignored since the last call.
     pub fn take_counts(&self) -> Counts {
-        let mut inbox = lock(&self.shared.0);
-        let mut counts = inbox.standin.as_mut().map(StandIn::take_counts).unwrap_or_default();
-        counts.insert("rubbish", std::mem::take(&mut inbox.rubbish));
+        let mut inbox = self.inbox.lock();
+        let mut counts =
+            inbox.publisher.as_mut().map(MirrorPublisher::take_counts).unwrap_or_default();
+        counts.insert("rubbish", std::mem::take(&mut inbox.stray_packets));
         counts
     }
 }
 
 impl Drop for Mirror {
     fn drop(&mut self) {
-        let standin = lock(&self.shared.0).standin.take();
-        standin.into_iter().for_each(StandIn::leave);
-        self.thread.take().map(JoinHandle::join);
+        // Taking the publisher away also tells the mirror's thread to end.
+        let publisher = self.inbox.lock().publisher.take();
+        if let Some(publisher) = publisher {
+            publisher.leave();
+        }
+        if let Some(thread) = self.thread.take() {
+            // If the thread has panicked, it has said so already.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// The body of the mirror's thread.
+fn poll_until_dropped(inbox: &Monitor<Inbox>, mut doorbell: Doorbell) {
+    loop {
+        let mut locked_inbox = inbox.lock();
+        let is_broken = locked_inbox.is_broken;
+        let Some(publisher) = &mut locked_inbox.publisher else { return };
+        if is_broken {
+            publisher.lose_backend("part of what it sent is missing");
+        }
+        publisher.poll();
+        drop(locked_inbox);
+        doorbell.wait(POLL_PERIOD);
     }
 }

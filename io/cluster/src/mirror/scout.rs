@@ -8,36 +8,55 @@ use zenoh::Wait;
 use zenoh::config::{WhatAmI, ZenohId};
 use zenoh::scouting::Hello;
 
-use super::JoinError;
-use crate::session::{PATIENCE, reason};
+use super::error::JoinError;
+use crate::zenoh_session::{CONNECT_TIMEOUT, error_text};
 
-const MAX_ANSWERS: usize = 256;
+const MAX_QUEUED_ANSWERS: usize = 256;
 
-/// Gives the endpoints of each that answers in time, once.
+/// An iterator over the peers that answer in time. For each peer it gives the endpoints, once.
 pub(super) struct Scout {
     answers: mpsc::Receiver<Hello>,
-    seen: Vec<ZenohId>,
+    seen_peers: Vec<ZenohId>,
+    /// What an endpoint must start with.
     protocol: &'static str,
     deadline: Instant,
-    /// Dropped at the deadline. The answers that have come by then are still given.
+    /// Zenoh's scout, which is dropped at the deadline. The answers that have come by then are
+    /// still given.
     scouting: Option<zenoh::scouting::Scout<()>>,
 }
 
 impl Scout {
-    /// It gives only `tls/` endpoints, or only `tcp/` ones.
-    pub(super) fn start(is_tls: bool) -> Result<Self, JoinError> {
-        let (sender, answers) = mpsc::sync_channel(MAX_ANSWERS);
+    /// Starts to scout for endpoints of one `protocol`, which is `tls/` or `tcp/`.
+    pub(super) fn start(protocol: &'static str) -> Result<Self, JoinError> {
+        let (sender, answers) = mpsc::sync_channel(MAX_QUEUED_ANSWERS);
         let scouting = zenoh::scout(WhatAmI::Peer | WhatAmI::Router, zenoh::Config::default())
-            .callback(move |hello| _ = sender.try_send(hello))
+            .callback(move |hello| {
+                // An answer that finds the queue full is dropped, so that Zenoh's thread never waits.
+                let _ = sender.try_send(hello);
+            })
             .wait()
-            .map_err(|why| JoinError::Unreachable(format!("cannot scout: {}", reason(&why))))?;
+            .map_err(|error| {
+                JoinError::Unreachable(format!("cannot scout: {}", error_text(&error)))
+            })?;
         Ok(Self {
             answers,
-            seen: Vec::new(),
-            protocol: if is_tls { "tls/" } else { "tcp/" },
-            deadline: Instant::now() + PATIENCE,
+            seen_peers: Vec::new(),
+            protocol,
+            deadline: Instant::now() + CONNECT_TIMEOUT,
             scouting: Some(scouting),
         })
+    }
+
+    fn usable_endpoints(&self, hello: &Hello) -> Vec<String> {
+        hello
+            .locators()
+            .iter()
+            // A locator's options are left out, since anyone on the network could have set them.
+            .map(|locator| format!("{}/{}", locator.protocol(), locator.address()))
+            .filter(|endpoint| {
+                endpoint.starts_with(self.protocol) && check_endpoint(endpoint).is_ok()
+            })
+            .collect()
     }
 }
 
@@ -46,21 +65,15 @@ impl Iterator for Scout {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let left = self.deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() {
+            let time_left = self.deadline.saturating_duration_since(Instant::now());
+            if time_left.is_zero() {
                 self.scouting = None;
             }
-            let hello = self.answers.recv_timeout(left).ok()?;
-            if self.seen.contains(&hello.zid()) {
-                continue;
+            let hello = self.answers.recv_timeout(time_left).ok()?;
+            if !self.seen_peers.contains(&hello.zid()) {
+                self.seen_peers.push(hello.zid());
+                return Some(self.usable_endpoints(&hello));
             }
-            self.seen.push(hello.zid());
-            // Without a locator's options, which are a stranger's word.
-            let endpoints =
-                hello.locators().iter().map(|own| format!("{}/{}", own.protocol(), own.address()));
-            let is_usable =
-                |own: &String| own.starts_with(self.protocol) && check_endpoint(own).is_ok();
-            return Some(endpoints.filter(is_usable).collect());
         }
     }
 }

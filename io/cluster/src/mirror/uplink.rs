@@ -1,97 +1,144 @@
-//! What a mirror sends its backend, and the messages of which it has not heard the outcome.
+//! Sends a mirror's items to its backend, and tracks the messages whose outcomes are still to come.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ironbird_bus::replica::{Outgoing, Ticket};
+use ironbird_bus::replica::{OutgoingMessage, RequestTicket};
 use ironbird_world::message::{ClientLeft, Message, Packet};
+use zenoh::qos::CongestionControl;
+use zenoh::{Session, Wait};
 
-use crate::clock::Clock;
-use crate::wire::Up;
+use crate::clock::ClockEstimate;
+use crate::wire::items::{ForwardedMessage, UplinkItem};
+use crate::wire::packet_sequence::PacketSequence;
 
-/// Of messages on their way. It is well under a seat's ring, so the backend always has room, and a
-/// client that sends too fast finds its own ring full, as it would there.
+/// How many bytes of messages may be in flight. That is well under the size of a client's ring, so
+/// the backend always has room. A client that sends too fast finds its ring full on the mirror,
+/// as it would on the backend's host.
 const WINDOW_BYTES: usize = 12 << 10;
-/// What a ring adds to a message, at most.
-const RECORD_BYTES: usize = 24;
-const PING_NS: u64 = 100_000_000;
+/// The most that a ring adds to the size of a message.
+const RING_OVERHEAD_BYTES: usize = 24;
+const PING_PERIOD_NS: u64 = 100_000_000;
 
-type Send = Box<dyn FnMut(&[Up]) + std::marker::Send>;
-
-pub(super) struct Uplink {
-    pub(super) clock: Clock,
-    send: Send,
-    /// For the next packet.
-    pub(super) items: Vec<Up>,
-    /// By their numbers, each with its size.
-    unanswered: BTreeMap<u64, (Option<Ticket>, usize)>,
+/// A message that has been forwarded, and whose outcome has not come back.
+struct InFlight {
+    /// The ticket to answer with, if the sender is waiting.
+    ticket: Option<RequestTicket>,
+    /// How much of the window the message takes.
     bytes: usize,
-    numbers: u64,
-    /// The clients that have a seat at the backend.
-    senders: BTreeSet<u16>,
-    pinged_ns: u64,
 }
 
-pub(super) fn is_departure(sent: &Outgoing) -> bool {
-    sent.ticket.is_none()
-        && Packet::parse(&sent.message).is_ok_and(|packet| packet.name() == ClientLeft::NAME)
+pub(super) struct Uplink {
+    session: Session,
+    key: String,
+    stream: PacketSequence,
+    pub(super) clock: ClockEstimate,
+    /// The items for the next packet.
+    queued: Vec<UplinkItem>,
+    /// The messages in flight, by their numbers.
+    in_flight: BTreeMap<u64, InFlight>,
+    in_flight_bytes: usize,
+    last_message_number: u64,
+    /// The clients that have sent a message, and so have a proxy at the backend.
+    proxied_clients: BTreeSet<u16>,
+    last_ping_ns: u64,
+}
+
+/// Whether `outgoing` is the bus's own notice that its sender has left.
+pub(super) fn is_departure(outgoing: &OutgoingMessage) -> bool {
+    outgoing.ticket.is_none()
+        && Packet::parse(&outgoing.message).is_ok_and(|packet| packet.name() == ClientLeft::NAME)
 }
 
 impl Uplink {
-    pub(super) fn new(clock: Clock, send: Send) -> Self {
+    pub(super) fn new(
+        session: Session,
+        key: String,
+        stream: PacketSequence,
+        clock: ClockEstimate,
+    ) -> Self {
         Self {
+            session,
+            key,
+            stream,
             clock,
-            send,
-            items: Vec::new(),
-            unanswered: BTreeMap::new(),
-            bytes: 0,
-            numbers: 0,
-            senders: BTreeSet::new(),
-            pinged_ns: 0,
+            queued: Vec::new(),
+            in_flight: BTreeMap::new(),
+            in_flight_bytes: 0,
+            last_message_number: 0,
+            proxied_clients: BTreeSet::new(),
+            last_ping_ns: 0,
         }
     }
 
+    /// Queues an item for the next [`Self::flush`].
+    pub(super) fn queue(&mut self, item: UplinkItem) {
+        self.queued.push(item);
+    }
+
+    pub(super) fn discard_queued(&mut self) {
+        self.queued.clear();
+    }
+
+    /// Whether the window lets another message be forwarded.
     pub(super) fn has_room(&self) -> bool {
-        self.bytes < WINDOW_BYTES
+        self.in_flight_bytes < WINDOW_BYTES
     }
 
-    pub(super) fn forward(&mut self, sent: Outgoing) {
-        let sender = sent.sender.to_bits();
-        if is_departure(&sent) {
-            return self.items.extend(self.senders.remove(&sender).then_some(Up::Left(sender)));
+    /// Queues a message of one of the mirror's clients.
+    pub(super) fn forward(&mut self, outgoing: OutgoingMessage) {
+        let sender = outgoing.sender.to_bits();
+        if is_departure(&outgoing) {
+            let had_proxy = self.proxied_clients.remove(&sender);
+            if had_proxy {
+                self.queue(UplinkItem::ClientLeft { client: sender });
+            }
+            return;
         }
-        let Outgoing { name, read_ns, message, ticket, .. } = sent;
-        (self.numbers, self.bytes) = (self.numbers + 1, self.bytes + message.len() + RECORD_BYTES);
-        self.unanswered.insert(self.numbers, (ticket, message.len() + RECORD_BYTES));
-        self.senders.insert(sender);
-        let (number, read_ns) = (self.numbers, self.clock.theirs(read_ns));
-        self.items.push(Up::Message {
+        self.last_message_number += 1;
+        let number = self.last_message_number;
+        let bytes = outgoing.message.len() + RING_OVERHEAD_BYTES;
+        self.in_flight.insert(number, InFlight { ticket: outgoing.ticket, bytes });
+        self.in_flight_bytes += bytes;
+        self.proxied_clients.insert(sender);
+        self.queue(UplinkItem::Message(ForwardedMessage {
             number,
             sender,
-            name: name.to_string(),
-            read_ns,
-            message: message.into(),
-        });
+            sender_name: outgoing.sender_name.to_string(),
+            read_ns: self.clock.backend_time_ns(outgoing.read_ns),
+            message: outgoing.message.into(),
+        }));
     }
 
-    /// Gives the ticket of that message, if its sender is waiting.
-    pub(super) fn answered(&mut self, number: u64) -> Option<Ticket> {
-        let (ticket, bytes) = self.unanswered.remove(&number)?;
-        self.bytes -= bytes;
+    /// Notes that the outcome of message `number` has come. Returns the message's ticket, if its
+    /// sender is waiting.
+    pub(super) fn complete(&mut self, number: u64) -> Option<RequestTicket> {
+        let InFlight { ticket, bytes } = self.in_flight.remove(&number)?;
+        self.in_flight_bytes -= bytes;
         ticket
     }
 
+    /// Sends the queued items as one packet.
     pub(super) fn flush(&mut self) {
-        if !self.items.is_empty() {
-            (self.send)(&self.items);
-            self.items.clear();
+        if !self.queued.is_empty() {
+            let packet = self.stream.pack(&self.queued);
+            self.send(packet);
+            self.queued.clear();
         }
     }
 
-    /// Asks the time, if that is due. It also shows that the mirror is alive.
-    pub(super) fn ping(&mut self, now_ns: u64) {
-        if now_ns >= self.pinged_ns + PING_NS {
-            self.pinged_ns = now_ns;
-            (self.send)(&[Up::Ping { asked_ns: now_ns, clock: self.clock.aged(now_ns) }]);
+    /// Asks for the backend's time, if that is due. A ping also shows that the mirror is alive.
+    pub(super) fn ping_if_due(&mut self, now_ns: u64) {
+        if now_ns >= self.last_ping_ns + PING_PERIOD_NS {
+            self.last_ping_ns = now_ns;
+            let ping = UplinkItem::Ping { mirror_sent_ns: now_ns, clock: self.clock.aged(now_ns) };
+            let packet = self.stream.pack(&[ping]);
+            self.send(packet);
         }
+    }
+
+    fn send(&self, packet: Vec<u8>) {
+        let put = self.session.put(self.key.as_str(), packet);
+        // A packet that cannot be sent leaves a gap in the stream, which the backend sees.
+        let _ = put.congestion_control(CongestionControl::Block).express(true).wait();
     }
 }

@@ -1,4 +1,4 @@
-//! Tacview's ACMI 2.2, as text.
+//! Exports a recording as Tacview's ACMI 2.2, in its text form.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -6,51 +6,57 @@ use std::io::{self, Write};
 use ironbird_world::entity::{Damage, EntityId, EntityKind, EntityState};
 use ironbird_world::message::{Comment, Detonation, Fire, Packet};
 use ironbird_world::property::pose_values;
+use serde_json::Value;
 
-use super::super::{Recording, Sample};
-use super::{Moment, each_moment};
+use super::timeline::{Moment, Subject, visit_moments};
+use crate::recording::reader::Recording;
+use crate::recording::sample::Sample;
 
-/// Tacview's names for some properties, each with its decimals.
-const PROPERTIES: [(&str, &str, usize); 10] = [
-    ("TAS", "airspeed_mps", 2),
-    ("CAS", "calibrated_airspeed_mps", 2),
-    ("Mach", "mach", 4),
-    ("AOA", "alpha_deg", 2),
-    ("AOS", "beta_deg", 2),
-    ("AGL", "height_m", 2),
-    ("Throttle", "controls.throttle", 3),
-    ("Flaps", "controls.flaps", 3),
-    ("LandingGear", "gear.extension", 3),
-    ("FuelWeight", "resources.fuel_kg", 1),
+/// One of Tacview's numeric fields, and the property that fills it.
+struct Field {
+    acmi_name: &'static str,
+    property: &'static str,
+    decimals: usize,
+}
+
+const FIELDS: [Field; 10] = [
+    Field { acmi_name: "TAS", property: "airspeed_mps", decimals: 2 },
+    Field { acmi_name: "CAS", property: "calibrated_airspeed_mps", decimals: 2 },
+    Field { acmi_name: "Mach", property: "mach", decimals: 4 },
+    Field { acmi_name: "AOA", property: "alpha_deg", decimals: 2 },
+    Field { acmi_name: "AOS", property: "beta_deg", decimals: 2 },
+    Field { acmi_name: "AGL", property: "height_m", decimals: 2 },
+    Field { acmi_name: "Throttle", property: "controls.throttle", decimals: 3 },
+    Field { acmi_name: "Flaps", property: "controls.flaps", decimals: 3 },
+    Field { acmi_name: "LandingGear", property: "gear.extension", decimals: 3 },
+    Field { acmi_name: "FuelWeight", property: "resources.fuel_kg", decimals: 1 },
 ];
 
 /// A backslash escapes a comma or joins two lines, and the format gives no way to write one. So it
-/// becomes its full-width twin.
-fn escaped(text: &str) -> String {
+/// becomes a full-width backslash.
+fn escape(text: &str) -> String {
     text.replace('\\', "\u{ff3c}").replace(',', "\\,").replace(char::is_control, " ")
 }
 
-/// The parts of an event are set off by bars, so its text can have none.
-fn event_text(text: &str) -> String {
-    escaped(text).replace('|', "\u{a6}")
+/// The parts of an event are separated by bars, so a bar in its text becomes a broken bar.
+fn escape_event_text(text: &str) -> String {
+    escape(text).replace('|', "\u{a6}")
 }
 
-/// By the kind, the domain and the category of SISO-REF-010.
-fn tags(entity: &EntityState) -> &'static str {
-    let [kind, domain, _, category, ..] = entity.dis_type;
+/// Tacview's tags for an entity, from the kind, the domain and the category of SISO-REF-010.
+fn type_tags(entity: &EntityState) -> &'static str {
+    let [kind, domain, _country, category, ..] = entity.dis_type;
     match (entity.kind(), [kind, domain, category]) {
         (EntityKind::FixedWing, _) => "Air+FixedWing",
         (EntityKind::Multirotor, _) => "Air+Rotorcraft",
         (_, [1, 1, 1]) => "Ground+Heavy+Armor+Vehicle+Tank",
         (_, [1, 1, 2..=4]) => "Ground+Armor+Vehicle",
         (_, [1, 1, 28]) => "Ground+AntiAircraft",
-
         (_, [1, 3, 1]) => "Sea+Watercraft+AircraftCarrier",
         (_, [1, 3, 2..=9 | 50]) => "Sea+Watercraft+Warship",
         (_, [1, 3, _]) => "Sea+Watercraft",
         (_, [1, 4, _]) => "Sea+Watercraft+Submarine",
         (_, [2, _, 1]) => "Weapon+Missile",
-
         (_, [3, 1, _]) => "Ground+Light+Human+Infantry",
         (_, [5, ..]) => "Ground+Static+Building",
         (EntityKind::GroundVehicle, _) => "Ground+Vehicle",
@@ -59,175 +65,204 @@ fn tags(entity: &EntityState) -> &'static str {
     }
 }
 
-/// Tacview's coalition and colour for a DIS force, of which every third is on the same side.
-fn side(force: u8) -> (&'static str, &'static str) {
+struct Side {
+    coalition: &'static str,
+    colour: &'static str,
+}
+
+/// Tacview's side for a DIS force. From 1 on, every third force is on the same side.
+fn side_of(force: u8) -> Side {
     match force.checked_sub(1).map(|force| force % 3) {
-        Some(0) => ("Allies", "Blue"),
-        Some(1) => ("Enemies", "Red"),
-        Some(_) => ("Neutrals", "Green"),
-        None => ("Other", "Violet"),
+        Some(0) => Side { coalition: "Allies", colour: "Blue" },
+        Some(1) => Side { coalition: "Enemies", colour: "Red" },
+        Some(_) => Side { coalition: "Neutrals", colour: "Green" },
+        None => Side { coalition: "Other", colour: "Violet" },
     }
 }
 
-/// What the recording says of entities beyond their records.
-struct Identities<'a> {
+/// The DIS force of the run's own entities, from the first DIS connection that names one.
+fn local_force(scenario: &str) -> u8 {
+    let scenario = scenario.parse::<toml::Table>().unwrap_or_default();
+    let mut dis_sections = Vec::from_iter(scenario.get("dis"));
+    if let Some(connections) = scenario.get("connection").and_then(toml::Value::as_table) {
+        let is_dis =
+            |keys: &&toml::Value| keys.get("type").and_then(toml::Value::as_str) == Some("dis");
+        dis_sections.extend(connections.values().filter(is_dis));
+    }
+    match dis_sections.iter().find_map(|keys| keys.get("force")?.as_str()) {
+        Some("other") => 0,
+        Some("opposing") => 2,
+        Some("neutral") => 3,
+        _ => 1,
+    }
+}
+
+fn elements(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The name of an entity's type in the recording's `scenery`, or else the numbers of its DIS type.
+fn type_name(entity: &EntityState, scenery: &Value) -> String {
+    if entity.id.is_drone() {
+        let swarm_name = entity.name.as_str().rsplit_once('-').map(|(swarm, _)| swarm);
+        let swarm = elements(&scenery["formations"])
+            .iter()
+            .find(|formation| formation["name"].as_str() == swarm_name);
+        return swarm.and_then(|swarm| swarm["type_name"].as_str()).unwrap_or("quadcopter").into();
+    }
+    let schema = Value::from(entity.schema);
+    let entity_type = elements(&scenery["types"])
+        .iter()
+        .find(|entity_type| elements(&entity_type["schemas"]).contains(&schema));
+    match entity_type.and_then(|entity_type| entity_type["name"].as_str()) {
+        Some(name) => name.into(),
+        None if entity.dis_type == [0; 8] => "object".into(),
+        None => entity.dis_type[..7].iter().map(u16::to_string).collect::<Vec<_>>().join(":"),
+    }
+}
+
+/// Whether Tacview's text fields for an entity are as they were.
+fn has_same_identity(entity: &EntityState, earlier: &EntityState) -> bool {
+    entity.dis_type == earlier.dis_type
+        && entity.kind == earlier.kind
+        && entity.name == earlier.name
+        && entity.display_name == earlier.display_name
+}
+
+/// The ids of the entities that an event is about, each followed by a bar.
+fn event_ids(entity: EntityId, target: Option<EntityId>) -> String {
+    let ids = [entity, target.unwrap_or(EntityId::SIM)];
+    ids.into_iter()
+        .filter(|&id| id != EntityId::SIM)
+        .map(|EntityId(id)| format!("{id:x}|"))
+        .collect()
+}
+
+struct AcmiWriter<'a> {
     recording: &'a Recording,
-    /// That of the run's own entities.
-    force: u8,
+    out: &'a mut dyn Write,
+    local_force: u8,
+    /// The time of the last moment that was written.
+    written_s: Option<f64>,
+    /// The entities of the last moment of entities.
+    last_entities: BTreeMap<EntityId, EntityState>,
+    /// The drones of the last moment of drones.
+    last_drones: BTreeMap<EntityId, EntityState>,
 }
 
-impl<'a> Identities<'a> {
-    fn new(recording: &'a Recording) -> Self {
-        let scenario = recording.header.scenario.parse::<toml::Table>().unwrap_or_default();
-        let others = scenario.get("connection").and_then(|all| all.as_table()).into_iter();
-        let others = others.flat_map(|all| all.values());
-        let others =
-            others.filter(|keys| keys.get("type").and_then(|own| own.as_str()) == Some("dis"));
-        let mut sections = scenario.get("dis").into_iter().chain(others);
-        let force = match sections.find_map(|keys| keys.get("force")?.as_str()) {
-            Some("other") => 0,
-            Some("opposing") => 2,
-            Some("neutral") => 3,
-            _ => 1,
+impl AcmiWriter<'_> {
+    fn write_moment(&mut self, moment: &Moment<'_>) -> io::Result<()> {
+        self.write_time(moment.time_s)?;
+        let last = match moment.subject {
+            Subject::Entities => &mut self.last_entities,
+            Subject::Drones => &mut self.last_drones,
         };
-        Self { recording, force }
-    }
-
-    fn force(&self, entity: &EntityState, sample: &Sample) -> u8 {
-        let reported = sample.value(Some(entity), "dis.force", &self.recording.catalogue);
-        reported.map_or(self.force, |force| force as u8)
-    }
-
-    /// One of the scenario's types, or else the numbers of its DIS type.
-    fn type_name(&self, entity: &EntityState) -> String {
-        let scenery = &self.recording.header.description.scenery;
-        let listed = |key: &str| scenery[key].as_array().into_iter().flatten();
-        let named = if entity.id.is_drone() {
-            let swarm = entity.name.as_str().rsplit_once('-').map(|(swarm, _)| swarm);
-            let look = listed("formations").find(|look| look["name"].as_str() == swarm);
-            look.and_then(|look| look["type_name"].as_str()).or(Some("quadcopter"))
-        } else {
-            let has_schema = |look: &&serde_json::Value| {
-                look["schemas"].as_array().is_some_and(|all| all.contains(&entity.schema.into()))
-            };
-            listed("types").find(has_schema).and_then(|look| look["name"].as_str())
-        };
-        match named {
-            Some(name) => name.into(),
-            None if entity.dis_type == [0; 8] => "object".into(),
-            None => entity.dis_type[..7].iter().map(u16::to_string).collect::<Vec<_>>().join(":"),
+        let present = moment.sample.entities.iter().map(|entity| (entity.id, *entity)).collect();
+        let mut unmatched = std::mem::replace(last, present);
+        for entity in &moment.sample.entities {
+            let earlier = unmatched.remove(&entity.id);
+            self.write_entity(moment.sample, entity, earlier.as_ref())?;
         }
+        for packet in moment.markers.iter().filter_map(|wire| Packet::parse(wire).ok()) {
+            self.write_marker(&packet)?;
+        }
+        for (EntityId(id), gone) in unmatched {
+            // Tacview takes a removal that has no such event for a kill.
+            if gone.damage() != Damage::Destroyed {
+                writeln!(self.out, "0,Event=LeftArea|{id:x}|")?;
+            }
+            writeln!(self.out, "-{id:x}")?;
+        }
+        Ok(())
     }
-}
 
-fn write_marker(out: &mut impl Write, packet: &Packet<'_>) -> io::Result<()> {
-    let ids = |entity: EntityId, target: Option<EntityId>| -> String {
-        let known = [entity].into_iter().chain(target).filter(|&id| id != EntityId::SIM);
-        known.map(|id| format!("{:x}|", id.0)).collect()
-    };
-    if let Ok(Comment { text, .. }) = packet.decode() {
-        writeln!(out, "0,Event=Bookmark|{}", event_text(text.as_str()))
-    } else if let Ok(Fire { entity, target, munition, .. }) = packet.decode() {
-        writeln!(
-            out,
-            "0,Event=Message|{}Fired {}",
-            ids(entity, target),
-            event_text(munition.as_str())
-        )
-    } else if let Ok(Detonation { entity, target, munition, .. }) = packet.decode() {
-        writeln!(
-            out,
-            "0,Event=Message|{}Detonation of {}",
-            ids(entity, target),
-            event_text(munition.as_str())
-        )
-    } else {
+    fn write_time(&mut self, time_s: f64) -> io::Result<()> {
+        if self.written_s.is_none() {
+            // A flight that was taken over does not start at the time 0.
+            let date_of_zero = self.recording.clock.date_before_start(time_s);
+            writeln!(self.out, "0,ReferenceTime={date_of_zero}\n0,DataSource=Ironbird")?;
+        }
+        if self.written_s != Some(time_s) {
+            writeln!(self.out, "#{time_s}")?;
+            self.written_s = Some(time_s);
+        }
+        Ok(())
+    }
+
+    fn write_entity(
+        &mut self,
+        sample: &Sample,
+        entity: &EntityState,
+        earlier: Option<&EntityState>,
+    ) -> io::Result<()> {
+        let EntityId(id) = entity.id;
+        let [latitude, longitude, altitude_m, heading, pitch, roll] = pose_values(entity);
+        let msl_m = altitude_m - self.recording.header.description.site.geoid_height_m;
+        write!(
+            self.out,
+            "{id:x},T={longitude:.8}|{latitude:.8}|{msl_m:.3}|{roll:.3}|{pitch:.3}|{heading:.3}"
+        )?;
+        for Field { acmi_name, property, decimals } in FIELDS {
+            if let Some(value) = sample.entity_value(entity, property, &self.recording.catalogue) {
+                write!(self.out, ",{acmi_name}={value:.decimals$}")?;
+            }
+        }
+        if !earlier.is_some_and(|earlier| has_same_identity(entity, earlier)) {
+            self.write_identity(sample, entity)?;
+        }
+        writeln!(self.out)?;
+        let has_damage_changed = earlier.is_some_and(|earlier| earlier.damage != entity.damage);
+        if has_damage_changed && entity.damage() == Damage::Destroyed {
+            writeln!(self.out, "0,Event=Destroyed|{id:x}|")?;
+        }
+        Ok(())
+    }
+
+    fn write_identity(&mut self, sample: &Sample, entity: &EntityState) -> io::Result<()> {
+        let tags = type_tags(entity);
+        let type_name = escape(&type_name(entity, &self.recording.header.description.scenery));
+        let name = escape(entity.name.as_str());
+        let call_sign = escape(entity.display_name.as_str());
+        write!(self.out, ",Type={tags},Name={type_name},Pilot={name},CallSign={call_sign}")?;
+        let remote_force = sample.entity_value(entity, "dis.force", &self.recording.catalogue);
+        let side = side_of(remote_force.map_or(self.local_force, |force| force as u8));
+        write!(self.out, ",Coalition={},Color={}", side.coalition, side.colour)
+    }
+
+    fn write_marker(&mut self, packet: &Packet<'_>) -> io::Result<()> {
+        if let Ok(Comment { text, .. }) = packet.decode() {
+            writeln!(self.out, "0,Event=Bookmark|{}", escape_event_text(text.as_str()))?;
+        } else if let Ok(Fire { entity, target, munition, .. }) = packet.decode() {
+            let munition = escape_event_text(munition.as_str());
+            writeln!(self.out, "0,Event=Message|{}Fired {munition}", event_ids(entity, target))?;
+        } else if let Ok(Detonation { entity, target, munition, .. }) = packet.decode() {
+            let munition = escape_event_text(munition.as_str());
+            writeln!(
+                self.out,
+                "0,Event=Message|{}Detonation of {munition}",
+                event_ids(entity, target)
+            )?;
+        }
         Ok(())
     }
 }
 
-fn write_entity(
-    out: &mut impl Write,
-    identities: &Identities<'_>,
-    sample: &Sample,
-    entity: &EntityState,
-    before: Option<&EntityState>,
-) -> io::Result<()> {
-    let recording = identities.recording;
-    let ([latitude, longitude, altitude_m, heading, pitch, roll], id) =
-        (pose_values(entity), entity.id.0);
-    let msl_m = altitude_m - recording.header.description.site.geoid_height_m;
-    write!(
-        out,
-        "{id:x},T={longitude:.8}|{latitude:.8}|{msl_m:.3}|{roll:.3}|{pitch:.3}|{heading:.3}"
-    )?;
-    for (theirs, ours, decimals) in PROPERTIES {
-        if let Some(value) = sample.value(Some(entity), ours, &recording.catalogue) {
-            write!(out, ",{theirs}={value:.decimals$}")?;
-        }
-    }
-    let identity =
-        |entity: &EntityState| (entity.dis_type, entity.kind, entity.name, entity.display_name);
-    if before.map(identity) != Some(identity(entity)) {
-        let [name, label] = [entity.name, entity.display_name].map(|text| escaped(text.as_str()));
-        let type_name = escaped(&identities.type_name(entity));
-        let (coalition, colour) = side(identities.force(entity, sample));
-        write!(out, ",Type={},Name={type_name},Pilot={name},CallSign={label}", tags(entity))?;
-        write!(out, ",Coalition={coalition},Color={colour}")?;
-    }
-    writeln!(out)?;
-    if entity.damage() == Damage::Destroyed
-        && before.is_some_and(|before| before.damage != entity.damage)
-    {
-        writeln!(out, "0,Event=Destroyed|{id:x}|")?;
-    }
-    Ok(())
-}
-
-/// Each entity is an object with its id. Heights are above sea level.
+/// Writes a recording as ACMI. Each entity is an object with its id, and heights are above sea
+/// level. `progress` is given each frame that is reached.
 pub fn to_acmi(
     recording: &Recording,
-    mut out: &mut dyn Write,
+    out: &mut dyn Write,
     progress: &mut dyn FnMut(u64),
 ) -> io::Result<()> {
     writeln!(out, "FileType=text/acmi/tacview\nFileVersion=2.2")?;
-    let (mut known, mut clock) = ([BTreeMap::new(), BTreeMap::new()], Some(recording.clock));
-    let mut written_s = None;
-    let identities = Identities::new(recording);
-    each_moment(
+    let mut writer = AcmiWriter {
         recording,
-        progress,
-        |&Moment { time_s, sample, is_of_drones, markers, .. }| {
-            // A flight that was taken over does not start at 0.
-            if let Some(zero) = clock.take().map(|clock| clock.before_start(time_s)) {
-                writeln!(out, "0,ReferenceTime={zero}\n0,DataSource=Ironbird")?;
-            }
-            if written_s.replace(time_s) != Some(time_s) {
-                writeln!(out, "#{time_s}")?;
-            }
-            let present = sample.entities.iter().map(|entity| (entity.id.0, *entity)).collect();
-            let mut before = std::mem::replace(&mut known[usize::from(is_of_drones)], present);
-            for entity in &sample.entities {
-                write_entity(
-                    &mut out,
-                    &identities,
-                    sample,
-                    entity,
-                    before.remove(&entity.id.0).as_ref(),
-                )?;
-            }
-            for packet in markers.iter().filter_map(|wire| Packet::parse(wire).ok()) {
-                write_marker(&mut out, &packet)?;
-            }
-            for (id, gone) in before {
-                // Tacview takes a removal that has no such event for a kill.
-                if gone.damage() != Damage::Destroyed {
-                    writeln!(out, "0,Event=LeftArea|{id:x}|")?;
-                }
-                writeln!(out, "-{id:x}")?;
-            }
-            Ok(())
-        },
-    )?;
-    out.flush()
+        out,
+        local_force: local_force(&recording.header.scenario),
+        written_s: None,
+        last_entities: BTreeMap::new(),
+        last_drones: BTreeMap::new(),
+    };
+    visit_moments(recording, progress, |moment| writer.write_moment(moment))?;
+    writer.out.flush()
 }

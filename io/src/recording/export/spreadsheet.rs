@@ -17,31 +17,33 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-/// Whether a word, beside figures, makes a number, a date or a time of day.
-fn is_part_of_a_value(word: &str, follows_a_figure: bool) -> bool {
-    let is_month = word.len() >= 3 && MONTHS.iter().any(|month| month.starts_with(word));
-    // The hour's half, an exponent, and the letters of ISO 8601.
-    is_month || follows_a_figure && ["am", "pm", "a", "p", "e", "t", "z"].contains(&word)
+/// After a digit, these words are a half of the day, an exponent, or the letters of ISO 8601.
+const SUFFIXES: [&str; 7] = ["am", "pm", "a", "p", "e", "t", "z"];
+/// A cell that starts with one of these is a formula or an error, or loses that character.
+const SPECIAL_STARTS: [char; 6] = ['=', '+', '-', '@', '\'', '#'];
+
+fn is_month(word: &str) -> bool {
+    word.len() >= 3 && MONTHS.iter().any(|month| month.starts_with(word))
 }
 
-/// A spreadsheet runs a cell that starts like a formula, and converts one that reads as a number, a
-/// date, a time, an error or a truth value, unless an apostrophe comes first.
+/// Whether a spreadsheet could read this lower-case text as a number, a date or a time of day.
+fn looks_like_a_value(text: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let starts_with_digit =
+        text.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with(is_digit);
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    text.contains(is_digit)
+        && words.all(|word| is_month(word) || (starts_with_digit && SUFFIXES.contains(&word)))
+}
+
+/// Puts an apostrophe before text that needs one. Without it, a spreadsheet runs a cell that starts
+/// like a formula, and converts one that reads as a number, a date, a time, an error or a Boolean.
 pub(super) fn as_text(text: &str) -> Cow<'_, str> {
-    let bare = text.trim().to_lowercase();
-    let starts_with_a_figure = bare
-        .trim_start_matches(|c: char| !c.is_alphanumeric())
-        .starts_with(|c: char| c.is_ascii_digit());
-    let mut words = bare.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    let is_a_value = bare.contains(|c: char| c.is_ascii_digit())
-        && words.all(|word| is_part_of_a_value(word, starts_with_a_figure));
-    if bare.starts_with(['=', '+', '-', '@', '\'', '#'])
-        || is_a_value
-        || bare.parse::<bool>().is_ok()
-    {
-        format!("'{text}").into()
-    } else {
-        text.into()
-    }
+    let lowercase = text.trim().to_lowercase();
+    let would_be_converted = lowercase.starts_with(SPECIAL_STARTS)
+        || looks_like_a_value(&lowercase)
+        || lowercase.parse::<bool>().is_ok();
+    if would_be_converted { format!("'{text}").into() } else { text.into() }
 }
 
 #[cfg(test)]

@@ -7,113 +7,149 @@ use ironbird_world::message::{
 };
 use ironbird_world::property::{Kind, PropertyInfo};
 
-/// How a replay goes.
+/// How many properties a replay has beyond those of a live run.
+pub(super) const CONTROL_COUNT: usize = 5;
+
+/// Built-in messages that ask nothing of the simulation, so a replay relays them to its clients.
+const RELAYED_MESSAGES: [&str; 4] =
+    [Answer::NAME, ClientLeft::NAME, DeviceLost::NAME, DeviceAwaited::NAME];
+
+/// Where a replay is, and how it moves.
 #[derive(Clone, Copy, Debug)]
 pub struct Playback {
-    /// From the start of the recording.
+    /// The time from the start of the recording.
     pub position_s: f64,
-    /// 1 is as it happened.
+    /// At a speed of 1, the replay goes as the run did.
     pub speed: f64,
-    /// Time stands still.
+    /// Whether time stands still.
     pub paused: bool,
-    /// At the end it starts again.
+    /// Whether the replay starts again when it reaches the end.
     pub looping: bool,
-    /// At the end it pauses, and does not return.
-    pub stays: bool,
+    /// Whether a replay that does not loop pauses at the end, instead of returning.
+    pub pauses_at_end: bool,
+}
+
+impl Playback {
+    /// The slowest speed that a replay may have.
+    pub const MIN_SPEED: f64 = 0.1;
+    /// The fastest speed that a replay may have.
+    pub const MAX_SPEED: f64 = 100.0;
 }
 
 pub(super) struct Controls {
     pub(super) playback: Playback,
     pub(super) duration_s: f64,
-    /// The position has been set.
-    pub(super) sought: bool,
-    pub(super) steps: f64,
-    pub(super) takes_over: bool,
+    /// The position has been set, and the player has yet to go there.
+    pub(super) is_seek_pending: bool,
+    /// How many frames a client has asked to step.
+    pub(super) pending_steps: f64,
+    pub(super) is_take_over_requested: bool,
     /// The names of the messages that a live loop would act on.
-    requests: Vec<String>,
+    builtin_names: Vec<String>,
 }
 
-impl Playback {
-    /// The slowest and the fastest.
-    pub const SPEEDS: [f64; 2] = [0.1, 100.0];
+/// The new state of a switch that is `current`. With no value, the switch is flipped.
+fn switched(current: bool, value: Option<f64>) -> bool {
+    value.map_or(!current, |value| value != 0.0)
 }
 
 impl Controls {
     pub(super) fn new(playback: Playback, duration_s: f64) -> Self {
-        let requests = builtin_types().into_iter().map(|known| known.name).collect();
-        Self { playback, duration_s, sought: true, steps: 0.0, takes_over: false, requests }
+        Self {
+            playback,
+            duration_s,
+            is_seek_pending: true,
+            pending_steps: 0.0,
+            is_take_over_requested: false,
+            builtin_names: builtin_types().into_iter().map(|builtin| builtin.name).collect(),
+        }
     }
 
-    /// Those that a replay has beyond a live run's.
-    pub(super) fn properties(duration_s: f64) -> [PropertyInfo; 5] {
-        let switch =
-            |name, about| PropertyInfo::new(name, Kind::Bool, "", about).writable(0.0, 1.0);
-        let number = |name, unit, about| PropertyInfo::new(name, Kind::Float, unit, about);
-        let [slowest, fastest] = Playback::SPEEDS;
+    /// The properties that a replay has beyond those of a live run.
+    pub(super) fn properties(duration_s: f64) -> [PropertyInfo; CONTROL_COUNT] {
+        let switch = |name, description| {
+            PropertyInfo::new(name, Kind::Bool, "", description).writable(0.0, 1.0)
+        };
+        let number =
+            |name, unit, description| PropertyInfo::new(name, Kind::Float, unit, description);
         [
             number("replay.position_s", "s", "From the start of the recording; set it to seek")
                 .writable(0.0, duration_s),
             number("replay.duration_s", "s", "The length of the recording"),
-            number("replay.speed", "", "1 is as it happened").writable(slowest, fastest),
+            number("replay.speed", "", "1 is as it happened")
+                .writable(Playback::MIN_SPEED, Playback::MAX_SPEED),
             switch("replay.loop", "At the end it starts again"),
             switch("replay.take_over", "Set it to fly on from this moment"),
         ]
     }
 
-    /// In the order of [`Self::properties`].
-    pub(super) fn values(&self) -> [f64; 5] {
+    /// The values of [`Self::properties`], in the same order.
+    pub(super) fn values(&self) -> [f64; CONTROL_COUNT] {
         let Playback { position_s, speed, looping, .. } = self.playback;
-        [position_s, self.duration_s, speed, looping.into(), self.takes_over.into()]
+        [position_s, self.duration_s, speed, looping.into(), self.is_take_over_requested.into()]
     }
 
-    /// With no value, a switch is flipped.
-    fn set(&mut self, name: &str, value: Option<f64>) -> Outcome {
-        let own =
-            Self::properties(self.duration_s).into_iter().find(|info| info.name.as_str() == name);
-        if own.zip(value).is_some_and(|(info, value)| !info.admits(value)) {
-            return Outcome::OutOfRange;
-        }
-        let playback = &mut self.playback;
-        let on = |now: bool| value.map_or(!now, |value| value != 0.0);
-        match (name, value) {
-            ("frozen", _) => playback.paused = on(playback.paused),
-            ("reset", _) if on(false) => (playback.position_s, self.sought) = (0.0, true),
-            ("reset", _) => {}
-            ("step", Some(frames @ 0.0..)) => {
-                (self.steps, playback.paused) = (frames, playback.paused || frames > 0.0)
-            }
-            ("replay.position_s", Some(position_s)) => {
-                (playback.position_s, self.sought) = (position_s, true)
-            }
-            ("replay.speed", Some(speed)) => playback.speed = speed,
-            ("replay.loop", _) => playback.looping = on(playback.looping),
-            ("replay.take_over", _) => self.takes_over = on(self.takes_over),
-            _ => return Outcome::Replaying,
-        }
-        Outcome::Applied
+    pub(super) fn seek(&mut self, position_s: f64) {
+        self.playback.position_s = position_s;
+        self.is_seek_pending = true;
     }
 
-    /// Nothing but the controls can be changed. Users' own messages are passed on.
-    pub(super) fn handle(&mut self, message: &[u8]) -> Outcome {
-        let Ok(packet) = Packet::parse(message) else { return Outcome::Malformed };
+    /// Acts on a client's message. Nothing but the controls can be changed, and users' own
+    /// messages are relayed.
+    pub(super) fn handle(&mut self, wire: &[u8]) -> Outcome {
+        let Ok(packet) = Packet::parse(wire) else { return Outcome::Malformed };
         if let Ok(SetProperty { entity: EntityId::SIM, property, value }) = packet.decode() {
             return self.set(property.as_str(), Some(value));
         }
-        match packet.decode::<Joystick>() {
-            Ok(input) if input.entity == EntityId::SIM && input.repeat != Some(true) => {
-                let path = [input.group.as_str(), input.function.as_str()].join(".");
-                let value = (input.motion != Some(Motion::Toggle)).then_some(input.value);
-                self.set(path.trim_start_matches('.'), value)
-            }
-            // The recording has the controls.
-            Ok(_) => Outcome::Outranked,
-            _ if [Answer::NAME, ClientLeft::NAME, DeviceLost::NAME, DeviceAwaited::NAME]
-                .contains(&packet.name()) =>
-            {
-                Outcome::Relayed
-            }
-            _ if self.requests.iter().any(|name| name == packet.name()) => Outcome::Replaying,
-            _ => Outcome::Relayed,
+        if let Ok(input) = packet.decode() {
+            return self.handle_input(&input);
         }
+        let is_builtin = self.builtin_names.iter().any(|name| name == packet.name());
+        if is_builtin && !RELAYED_MESSAGES.contains(&packet.name()) {
+            Outcome::Replaying
+        } else {
+            Outcome::Relayed
+        }
+    }
+
+    fn handle_input(&mut self, input: &Joystick) -> Outcome {
+        if input.entity != EntityId::SIM || input.repeat == Some(true) {
+            // The recording has the entities' controls.
+            return Outcome::Outranked;
+        }
+        let path = format!("{}.{}", input.group, input.function);
+        let value = if input.motion == Some(Motion::Toggle) { None } else { Some(input.value) };
+        self.set(path.trim_start_matches('.'), value)
+    }
+
+    /// Sets the simulation's property `name`. With no value, a switch is flipped.
+    fn set(&mut self, name: &str, value: Option<f64>) -> Outcome {
+        let properties = Self::properties(self.duration_s);
+        if let Some(info) = properties.iter().find(|info| info.name.as_str() == name)
+            && let Some(value) = value
+            && !info.admits(value)
+        {
+            return Outcome::OutOfRange;
+        }
+        match (name, value) {
+            ("frozen", _) => self.playback.paused = switched(self.playback.paused, value),
+            ("reset", _) => {
+                if switched(false, value) {
+                    self.seek(0.0);
+                }
+            }
+            ("step", Some(frames @ 0.0..)) => {
+                self.pending_steps = frames;
+                self.playback.paused |= frames > 0.0;
+            }
+            ("replay.position_s", Some(position_s)) => self.seek(position_s),
+            ("replay.speed", Some(speed)) => self.playback.speed = speed,
+            ("replay.loop", _) => self.playback.looping = switched(self.playback.looping, value),
+            ("replay.take_over", _) => {
+                self.is_take_over_requested = switched(self.is_take_over_requested, value)
+            }
+            _ => return Outcome::Replaying,
+        }
+        Outcome::Applied
     }
 }

@@ -1,21 +1,45 @@
-//! FlightGear's common properties, as ours.
+//! The Ironbird properties that FlightGear's common property nodes correspond to.
 
 use ironbird_world::entity::EntityId;
 use ironbird_world::property::{Directory, Property};
-use ironbird_world::units::{METRES_PER_FOOT as FOOT, MPS_PER_KNOT as KNOT};
+use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
 
-/// In degrees.
-const RADIAN: f64 = 180.0 / std::f64::consts::PI;
+const DEGREES_PER_RADIAN: f64 = 180.0 / std::f64::consts::PI;
+const STANDARD_GRAVITY_MPS2: f64 = 9.806_65;
+const KILOGRAMS_PER_POUND: f64 = 0.453_592_37;
 
-/// Our property below the entity, how many of its units make one of theirs, and their paths.
-const NODES: &[(&str, f64, &[&str])] = &[
-    ("controls.roll", 1.0, &["/controls/flight/aileron"]),
-    // Theirs is positive for nose down.
-    ("controls.pitch", -1.0, &["/controls/flight/elevator"]),
-    ("controls.pitch_trim", -1.0, &["/controls/flight/elevator-trim"]),
-    ("controls.yaw", 1.0, &["/controls/flight/rudder"]),
-    ("controls.flaps", 1.0, &["/controls/flight/flaps"]),
-    (
+/// An Ironbird property, and the FlightGear nodes that mean the same.
+struct Equivalent {
+    /// The property's path below the entity, unless it starts with `sim.`.
+    property: &'static str,
+    /// How many of the property's units make one of FlightGear's.
+    unit_factor: f64,
+    nodes: &'static [&'static str],
+}
+
+/// The property that a FlightGear node stands for in one scenario.
+pub(super) struct MatchedProperty<'a> {
+    pub(super) property: &'a Property,
+    /// How many of the property's units make one of FlightGear's.
+    pub(super) unit_factor: f64,
+}
+
+const fn equivalent(
+    property: &'static str,
+    unit_factor: f64,
+    nodes: &'static [&'static str],
+) -> Equivalent {
+    Equivalent { property, unit_factor, nodes }
+}
+
+const EQUIVALENTS: &[Equivalent] = &[
+    equivalent("controls.roll", 1.0, &["/controls/flight/aileron"]),
+    // FlightGear's elevator is positive for nose down.
+    equivalent("controls.pitch", -1.0, &["/controls/flight/elevator"]),
+    equivalent("controls.pitch_trim", -1.0, &["/controls/flight/elevator-trim"]),
+    equivalent("controls.yaw", 1.0, &["/controls/flight/rudder"]),
+    equivalent("controls.flaps", 1.0, &["/controls/flight/flaps"]),
+    equivalent(
         "controls.throttle",
         1.0,
         &[
@@ -24,28 +48,32 @@ const NODES: &[(&str, f64, &[&str])] = &[
             "/controls/engines/throttle-all",
         ],
     ),
-    ("controls.gear_down", 1.0, &["/controls/gear/gear-down"]),
-    ("controls.brake_left", 1.0, &["/controls/gear/brake-left"]),
-    ("controls.brake_right", 1.0, &["/controls/gear/brake-right"]),
-    (
+    equivalent("controls.gear_down", 1.0, &["/controls/gear/gear-down"]),
+    equivalent("controls.brake_left", 1.0, &["/controls/gear/brake-left"]),
+    equivalent("controls.brake_right", 1.0, &["/controls/gear/brake-right"]),
+    equivalent(
         "controls.parking_brake",
         1.0,
         &["/controls/gear/brake-parking", "/sim/model/c172p/brake-parking"],
     ),
-    ("latitude_deg", 1.0, &["/position/latitude-deg"]),
-    ("longitude_deg", 1.0, &["/position/longitude-deg"]),
-    (
+    equivalent("latitude_deg", 1.0, &["/position/latitude-deg"]),
+    equivalent("longitude_deg", 1.0, &["/position/longitude-deg"]),
+    equivalent(
         "altitude_msl_m",
-        FOOT,
+        METRES_PER_FOOT,
         &[
             "/position/altitude-ft",
             "/instrumentation/altimeter/indicated-altitude-ft",
             "/instrumentation/gps/indicated-altitude-ft",
         ],
     ),
-    ("pressure_altitude_m", FOOT, &["/instrumentation/altimeter/pressure-alt-ft"]),
-    ("height_m", FOOT, &["/position/altitude-agl-ft"]),
-    (
+    equivalent(
+        "pressure_altitude_m",
+        METRES_PER_FOOT,
+        &["/instrumentation/altimeter/pressure-alt-ft"],
+    ),
+    equivalent("height_m", METRES_PER_FOOT, &["/position/altitude-agl-ft"]),
+    equivalent(
         "heading_deg",
         1.0,
         &[
@@ -55,85 +83,115 @@ const NODES: &[(&str, f64, &[&str])] = &[
             "/instrumentation/magnetic-compass/indicated-heading-deg",
         ],
     ),
-    (
+    equivalent(
         "pitch_deg",
         1.0,
         &["/orientation/pitch-deg", "/instrumentation/attitude-indicator/indicated-pitch-deg"],
     ),
-    (
+    equivalent(
         "roll_deg",
         1.0,
         &["/orientation/roll-deg", "/instrumentation/attitude-indicator/indicated-roll-deg"],
     ),
-    ("track_deg", 1.0, &["/orientation/track-deg"]),
-    ("alpha_deg", 1.0, &["/orientation/alpha-deg"]),
-    ("beta_deg", 1.0, &["/orientation/side-slip-deg"]),
+    equivalent("track_deg", 1.0, &["/orientation/track-deg"]),
+    equivalent("alpha_deg", 1.0, &["/orientation/alpha-deg"]),
+    equivalent("beta_deg", 1.0, &["/orientation/side-slip-deg"]),
     // These are the rates of the Euler angles. The rates about the body's axes follow them.
-    ("euler.roll_rate_dps", 1.0, &["/orientation/roll-rate-degps"]),
-    ("euler.pitch_rate_dps", 1.0, &["/orientation/pitch-rate-degps"]),
-    ("euler.heading_rate_dps", 1.0, &["/orientation/yaw-rate-degps"]),
-    ("seat.roll_rate_dps", RADIAN, &["/orientation/p-body"]),
-    ("seat.pitch_rate_dps", RADIAN, &["/orientation/q-body"]),
-    ("seat.yaw_rate_dps", RADIAN, &["/orientation/r-body"]),
-    ("seat.specific_force_x_mps2", FOOT, &["/accelerations/pilot/x-accel-fps_sec"]),
-    ("seat.specific_force_y_mps2", FOOT, &["/accelerations/pilot/y-accel-fps_sec"]),
-    ("seat.specific_force_z_mps2", FOOT, &["/accelerations/pilot/z-accel-fps_sec"]),
-    ("seat.specific_force_z_mps2", -9.806_65, &["/accelerations/pilot-g"]),
-    (
+    equivalent("euler.roll_rate_dps", 1.0, &["/orientation/roll-rate-degps"]),
+    equivalent("euler.pitch_rate_dps", 1.0, &["/orientation/pitch-rate-degps"]),
+    equivalent("euler.heading_rate_dps", 1.0, &["/orientation/yaw-rate-degps"]),
+    equivalent("seat.roll_rate_dps", DEGREES_PER_RADIAN, &["/orientation/p-body"]),
+    equivalent("seat.pitch_rate_dps", DEGREES_PER_RADIAN, &["/orientation/q-body"]),
+    equivalent("seat.yaw_rate_dps", DEGREES_PER_RADIAN, &["/orientation/r-body"]),
+    equivalent(
+        "seat.specific_force_x_mps2",
+        METRES_PER_FOOT,
+        &["/accelerations/pilot/x-accel-fps_sec"],
+    ),
+    equivalent(
+        "seat.specific_force_y_mps2",
+        METRES_PER_FOOT,
+        &["/accelerations/pilot/y-accel-fps_sec"],
+    ),
+    equivalent(
+        "seat.specific_force_z_mps2",
+        METRES_PER_FOOT,
+        &["/accelerations/pilot/z-accel-fps_sec"],
+    ),
+    equivalent("seat.specific_force_z_mps2", -STANDARD_GRAVITY_MPS2, &["/accelerations/pilot-g"]),
+    equivalent(
         "calibrated_airspeed_mps",
-        KNOT,
+        MPS_PER_KNOT,
         &["/velocities/airspeed-kt", "/instrumentation/airspeed-indicator/indicated-speed-kt"],
     ),
-    ("airspeed_mps", KNOT, &["/instrumentation/airspeed-indicator/true-speed-kt"]),
-    (
+    equivalent(
+        "airspeed_mps",
+        MPS_PER_KNOT,
+        &["/instrumentation/airspeed-indicator/true-speed-kt"],
+    ),
+    equivalent(
         "ground_speed_mps",
-        KNOT,
+        MPS_PER_KNOT,
         &["/velocities/groundspeed-kt", "/instrumentation/gps/indicated-ground-speed-kt"],
     ),
-    ("mach", 1.0, &["/velocities/mach"]),
-    ("vertical_speed_mps", FOOT, &["/velocities/vertical-speed-fps"]),
-    (
+    equivalent("mach", 1.0, &["/velocities/mach"]),
+    equivalent("vertical_speed_mps", METRES_PER_FOOT, &["/velocities/vertical-speed-fps"]),
+    equivalent(
         "vertical_speed_mps",
-        FOOT / 60.0,
+        METRES_PER_FOOT / 60.0,
         &["/instrumentation/vertical-speed-indicator/indicated-speed-fpm"],
     ),
-    (
+    equivalent(
         "gear.extension",
         1.0,
         &["/gear/gear/position-norm", "/gear/gear[1]/position-norm", "/gear/gear[2]/position-norm"],
     ),
-    ("on_ground", 1.0, &["/gear/gear/wow", "/gear/gear[1]/wow", "/gear/gear[2]/wow"]),
-    ("engine.running", 1.0, &["/engines/engine/running", "/engines/active-engine/running"]),
-    ("stall_warning", 1.0, &["/sim/alarms/stall-warning"]),
-    ("crashed", 1.0, &["/sim/crashed"]),
-    ("resources.fuel_kg", 1.0, &["/consumables/fuel/total-fuel-kg"]),
-    ("resources.fuel_kg", 0.453_592_37, &["/consumables/fuel/total-fuel-lbs"]),
-    (
+    equivalent("on_ground", 1.0, &["/gear/gear/wow", "/gear/gear[1]/wow", "/gear/gear[2]/wow"]),
+    equivalent(
+        "engine.running",
+        1.0,
+        &["/engines/engine/running", "/engines/active-engine/running"],
+    ),
+    equivalent("stall_warning", 1.0, &["/sim/alarms/stall-warning"]),
+    equivalent("crashed", 1.0, &["/sim/crashed"]),
+    equivalent("resources.fuel_kg", 1.0, &["/consumables/fuel/total-fuel-kg"]),
+    equivalent("resources.fuel_kg", KILOGRAMS_PER_POUND, &["/consumables/fuel/total-fuel-lbs"]),
+    equivalent(
         "autopilot.heading_deg",
         1.0,
         &["/autopilot/settings/heading-bug-deg", "/autopilot/settings/true-heading-deg"],
     ),
-    ("autopilot.altitude_msl_m", FOOT, &["/autopilot/settings/target-altitude-ft"]),
-    ("autopilot.calibrated_airspeed_mps", KNOT, &["/autopilot/settings/target-speed-kt"]),
-    ("sim.frozen", 1.0, &["/sim/freeze/master", "/sim/freeze/clock"]),
-    ("sim.time_s", 1.0, &["/sim/time/elapsed-sec"]),
+    equivalent(
+        "autopilot.altitude_msl_m",
+        METRES_PER_FOOT,
+        &["/autopilot/settings/target-altitude-ft"],
+    ),
+    equivalent(
+        "autopilot.calibrated_airspeed_mps",
+        MPS_PER_KNOT,
+        &["/autopilot/settings/target-speed-kt"],
+    ),
+    equivalent("sim.frozen", 1.0, &["/sim/freeze/master", "/sim/freeze/clock"]),
+    equivalent("sim.time_s", 1.0, &["/sim/time/elapsed-sec"]),
 ];
 
-/// The property that `node` is, if `entity` has it, and how many of its units make one of theirs.
-pub(super) fn ours<'a>(
+/// Finds the property that FlightGear's `node` stands for, if the node is known and `entity` has
+/// it.
+pub(super) fn property_for<'a>(
     node: &str,
     entity: Option<EntityId>,
     directory: &'a Directory,
-) -> Option<(&'a Property, f64)> {
-    let &(name, factor, _) = NODES.iter().find(|known| known.2.contains(&node))?;
-    let property = match name.split_once('.') {
-        Some(("sim", name)) => directory.of(EntityId::SIM, name),
-        Some(("euler", _)) => {
-            directory.euler_rates(entity?).iter().find(|rate| rate.info.name.as_str() == name)
-        }
-        _ => directory.of(entity?, name),
+) -> Option<MatchedProperty<'a>> {
+    let equivalent = EQUIVALENTS.iter().find(|equivalent| equivalent.nodes.contains(&node))?;
+    let path = equivalent.property;
+    let property = if let Some(name) = path.strip_prefix("sim.") {
+        directory.of(EntityId::SIM, name)?
+    } else if path.starts_with("euler.") {
+        directory.euler_rates(entity?).iter().find(|rate| rate.info.name.as_str() == path)?
+    } else {
+        directory.of(entity?, path)?
     };
-    Some((property?, factor))
+    Some(MatchedProperty { property, unit_factor: equivalent.unit_factor })
 }
 
 #[cfg(test)]
@@ -155,33 +213,32 @@ mod tests {
         let schema =
             catalogue.add_schema(gyros.map(|name| PropertyInfo::new(name, Kind::Float, "dps", "")));
 
-        let place = Geodetic::from_degrees(47.0, 11.0, 1500.0);
+        let position = Geodetic::from_degrees(47.0, 11.0, 1500.0);
         let attitude = Euler { yaw_rad: 1.0, pitch_rad: 0.0, roll_rad };
         let entities = [EntityState {
             id: EntityId(1),
             schema,
-            position_ecef_m: place.to_ecef().into(),
-            ecef_from_body: (place.ecef_from_ned() * attitude.reference_from_body()).into(),
+            position_ecef_m: position.to_ecef().into(),
+            ecef_from_body: (position.ecef_from_ned() * attitude.reference_from_body()).into(),
             body_rates_radps: body_rates_dps.map(f64::to_radians),
             ..EntityState::default()
         }];
         let directory = catalogue.directory(&entities, 0);
-        let (property, factor) = ours(node, Some(EntityId(1)), &directory).unwrap();
-        property.read(&entities, &body_rates_dps).unwrap() / factor
+        let matched = property_for(node, Some(EntityId(1)), &directory).unwrap();
+        matched.property.read(&entities, &body_rates_dps).unwrap() / matched.unit_factor
     }
 
     #[test]
     fn orientation_rates_are_euler_rates_and_body_rates_are_in_radians() {
-        for (node, expected) in [
-            ("/orientation/roll-rate-degps", 0.0),
-            ("/orientation/pitch-rate-degps", 0.0),
-            ("/orientation/yaw-rate-degps", 6.0),
-            ("/orientation/p-body", 0.0),
-            ("/orientation/q-body", 0.090_690),
-            ("/orientation/r-body", 0.052_360),
-        ] {
+        let check = |node: &str, expected: f64| {
             let value = in_a_level_turn(node);
             assert!((value - expected).abs() < 1e-6, "{node} is {value}");
-        }
+        };
+        check("/orientation/roll-rate-degps", 0.0);
+        check("/orientation/pitch-rate-degps", 0.0);
+        check("/orientation/yaw-rate-degps", 6.0);
+        check("/orientation/p-body", 0.0);
+        check("/orientation/q-body", 0.090_690);
+        check("/orientation/r-body", 0.052_360);
     }
 }

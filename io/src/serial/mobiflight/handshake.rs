@@ -1,38 +1,65 @@
-//! What a board is asked, from the opening of its port until it can be driven.
+//! The requests that take a board from the opening of its port until it can be driven.
 
 use std::time::{Duration, Instant};
 
-use crate::serial::protocol::Mute;
+use super::command::{GET_DEVICE_LIST, GET_INFO, GET_POSITIONS};
+use crate::serial::protocol::NoAnswer;
 
-/// A board that is starting hears nothing, so it is asked often who it is.
+/// A board that is starting receives nothing, so it is asked for its identity this often.
 const IDENTITY_TIMEOUT: Duration = Duration::from_millis(500);
+/// The timeout of every other request.
 const TIMEOUT: Duration = Duration::from_secs(2);
-/// A board is given up when the timeouts that it has let pass in silence come to this. It is more
+/// A board is given up once the timeouts that have passed in silence add up to this, which is more
 /// than a restart takes.
 const MAX_SILENCE: Duration = Duration::from_secs(6);
-/// An analog input is the mean of eight samples 10 ms apart, which start at 0. None is taken while
-/// the board sends its list.
-const SETTLING: Duration = Duration::from_millis(150);
+/// How long analog inputs need to become valid. Each is the mean of eight samples 10 ms apart,
+/// which start at 0, and no sample is taken while the board sends its list.
+const SETTLING_TIME: Duration = Duration::from_millis(150);
 
-/// What the board is being asked for.
+/// The steps of the handshake, in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(super) enum Step {
+    /// The board is asked to identify itself.
     #[default]
     Identity,
-    /// Firmware 3 reports no input until it has been asked this.
+    /// The board is asked for its devices. Firmware 3 reports no input until it has been asked
+    /// this.
     Devices,
-    /// Nothing, until its analog inputs are true.
+    /// The board is left alone until its analog inputs are valid.
     Settling,
+    /// The board is asked for the positions of all its inputs.
     Positions,
+    /// The handshake is over.
     Ready,
 }
 
+/// The progress of the handshake, with its timeouts.
 #[derive(Default)]
 pub(super) struct Handshake {
     step: Step,
-    /// When the step began or its request was last made. `None` until it has been given the time.
-    since: Option<Instant>,
+    /// When the step's request was last made. It is `None` until the step has first been polled.
+    requested_at: Option<Instant>,
+    /// The sum of the timeouts that have passed since the board's last valid message.
     silence: Duration,
+}
+
+impl Step {
+    fn timeout(self) -> Duration {
+        match self {
+            Self::Identity => IDENTITY_TIMEOUT,
+            Self::Settling => SETTLING_TIME,
+            Self::Devices | Self::Positions | Self::Ready => TIMEOUT,
+        }
+    }
+
+    fn request(self) -> Option<&'static str> {
+        match self {
+            Self::Identity => Some(GET_INFO),
+            Self::Devices => Some(GET_DEVICE_LIST),
+            Self::Positions => Some(GET_POSITIONS),
+            Self::Settling | Self::Ready => None,
+        }
+    }
 }
 
 impl Handshake {
@@ -42,43 +69,39 @@ impl Handshake {
 
     pub(super) fn go_to(&mut self, step: Step) {
         self.step = step;
-        self.since = None;
+        self.requested_at = None;
     }
 
-    /// The board has said something that makes sense.
-    pub(super) fn heard(&mut self) {
+    /// Records that the board has sent a valid message.
+    pub(super) fn record_message(&mut self) {
         self.silence = Duration::ZERO;
     }
 
-    /// The request that is due, if one is.
-    pub(super) fn request(&mut self, now: Instant) -> Result<Option<&'static str>, Mute> {
-        let wait = match self.step {
-            Step::Identity => IDENTITY_TIMEOUT,
-            Step::Settling => SETTLING,
-            _ => TIMEOUT,
-        };
-        match self.since {
-            None => {}
-            Some(since) if now < since + wait => return Ok(None),
-            Some(_) if self.step == Step::Settling => self.step = Step::Positions,
-            Some(_) => {
-                self.silence += wait;
-                // A late answer to `9;` would pass for the next one's. The list tells them apart.
-                if self.step == Step::Positions {
-                    self.step = Step::Devices;
-                }
+    fn on_timeout(&mut self) {
+        if self.step == Step::Settling {
+            self.step = Step::Positions;
+            return;
+        }
+        self.silence += self.step.timeout();
+        // A late identity would be taken for the end of the next request's positions. Asking for
+        // the list in between separates the two.
+        if self.step == Step::Positions {
+            self.step = Step::Devices;
+        }
+    }
+
+    /// Returns the request that is due, if one is.
+    pub(super) fn next_request(&mut self, now: Instant) -> Result<Option<&'static str>, NoAnswer> {
+        if let Some(requested_at) = self.requested_at {
+            if now < requested_at + self.step.timeout() {
+                return Ok(None);
             }
+            self.on_timeout();
         }
         if self.silence >= MAX_SILENCE {
-            return Err(Mute);
+            return Err(NoAnswer { firmware: "MobiFlight" });
         }
-        self.since = Some(now);
-        Ok(match self.step {
-            Step::Identity => Some("9;"),
-            Step::Devices => Some("12;"),
-            // Firmware 2 does not mark the end of its positions, so the answer to `9;` does.
-            Step::Positions => Some("18,0;23;9;"),
-            Step::Settling | Step::Ready => None,
-        })
+        self.requested_at = Some(now);
+        Ok(self.step.request())
     }
 }

@@ -1,216 +1,268 @@
 //! A stepper motor, which must never be driven into a stop.
 //!
-//! The firmware seeks the home switch by itself when it starts, and says nothing when it has found
-//! it. It sees the switch only as it closes, so a seek that starts on the switch never ends. A
-//! target cancels a seek, unless it is the same as the last target, which is 0 at the start.
+//! The firmware seeks the home switch by itself when it starts, and does not report when it has
+//! found it. It sees the switch only as it closes, so a seek that starts on the switch never ends.
+//! A new target cancels a seek, unless it equals the last target, which is 0 at the start.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::command::{seek_home, set_stepper_speed, set_stepper_target, set_stepper_zero};
 use super::needle::Needle;
-use crate::serial::output::{Output, Shown};
+use crate::serial::output::{Output, OutputValue};
 
-/// The firmware's own, in steps a second and in steps a second squared.
-const SPEED: u16 = 400;
-const ACCELERATION: u16 = 800;
-/// A seek is given the time for the gauge's scale, within these. The least is one turn of a
-/// 28BYJ-48 in half steps. A longer scale than the most goes round, and passes its switch sooner.
-const SEEK_STEPS: [f64; 2] = [4096.0, 16_384.0];
-/// The firmware takes a step only between its other work, and so runs a little slow.
-const SLOWNESS: f64 = 1.1;
-/// A needle is moved this far to leave its switch, or to the end of a shorter scale.
+/// The firmware's speed and acceleration until it is given others.
+const DEFAULT_MOTION: MotionLimits = MotionLimits { steps_per_s: 400, steps_per_s2: 800 };
+/// A seek is given the time for the gauge's scale, but at least for this, which is one turn of a
+/// 28BYJ-48 in half steps.
+const MIN_SEEK_STEPS: f64 = 4096.0;
+/// A scale that is longer than this goes round, and so passes its switch sooner.
+const MAX_SEEK_STEPS: f64 = 16_384.0;
+/// The firmware takes a step only between its other work, so a move takes this much longer.
+const SLOWDOWN_FACTOR: f64 = 1.1;
+/// To leave its switch, a needle is moved this far, or to the end of a shorter scale.
 const CLEARING_STEPS: f64 = 400.0;
-/// On a shorter scale than this, no place is sure to be off the switch.
+/// On a scale that is shorter than this, no position is certain to be off the switch.
 const MIN_CLEARING_STEPS: f64 = 50.0;
 /// A board whose port is younger than this has just been given power.
-const JUST_PLUGGED_IN: Duration = Duration::from_secs(5);
+const MAX_NEW_PORT_AGE: Duration = Duration::from_secs(5);
 
 /// What is known of when the firmware started.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Start {
-    /// It has just greeted.
-    Greeted,
-    /// It was running when the port was opened, which had then been there for this long.
-    Earlier(Duration),
+pub(super) enum FirmwareStart {
+    /// The firmware has just sent its greeting.
+    JustNow,
+    /// The firmware was already running when its port was opened, `port_age` after it was plugged
+    /// in.
+    BeforeOpening { port_age: Duration },
 }
 
-enum Action {
+#[derive(Clone, Copy)]
+struct MotionLimits {
+    steps_per_s: u16,
+    steps_per_s2: u16,
+}
+
+/// One step of the preparation that a motor needs before its first target.
+enum PlannedAction {
     Send(String),
-    /// Lets the motor run for this long.
+    /// The motor is left to run for this long.
     Wait(Duration),
 }
 
-/// The start of a wait.
-struct Waiting {
-    since: Instant,
-    busy_total: Duration,
+/// The start of a [`PlannedAction::Wait`].
+struct WaitStart {
+    time: Instant,
+    /// The board's total busy time when the wait began.
+    total_busy_time: Duration,
 }
 
+/// One stepper motor of a board.
 pub(super) struct Stepper {
     index: usize,
-    has_home: bool,
-    speed: u16,
+    has_home_switch: bool,
+    motion: MotionLimits,
     pub(super) needle: Needle,
-    /// What has to be done before it may be given a target.
-    actions: VecDeque<Action>,
-    waiting: Option<Waiting>,
+    /// What remains to be done before the motor may be given a target.
+    plan: VecDeque<PlannedAction>,
+    wait_start: Option<WaitStart>,
 }
 
-fn travel_time(steps: f64, speed: u16, acceleration: u16) -> Duration {
-    let at_speed_s = steps / f64::from(speed);
-    let ramps_s = f64::from(speed) / f64::from(acceleration);
-    // A short move ends before it has come up to speed.
-    let ramps_alone_s = 2.0 * (steps / f64::from(acceleration)).sqrt();
-    let is_short = at_speed_s < ramps_s;
-    Duration::from_secs_f64(SLOWNESS * if is_short { ramps_alone_s } else { at_speed_s + ramps_s })
-}
-
-fn seek_time(output: &Output, speed: u16, acceleration: u16) -> Duration {
-    if let Some(home_s) = output.keys.home_s {
-        return Duration::from_secs_f64(home_s);
+impl MotionLimits {
+    fn travel_time(self, steps: f64) -> Duration {
+        let speed = f64::from(self.steps_per_s);
+        let acceleration = f64::from(self.steps_per_s2);
+        let at_full_speed_s = steps / speed;
+        let ramp_s = speed / acceleration;
+        let reaches_full_speed = at_full_speed_s >= ramp_s;
+        let ideal_s = if reaches_full_speed {
+            at_full_speed_s + ramp_s
+        } else {
+            2.0 * (steps / acceleration).sqrt()
+        };
+        Duration::from_secs_f64(SLOWDOWN_FACTOR * ideal_s)
     }
-    let extent = output.scale_ends().map_or(0.0, |[low, high]| high - low.min(0.0));
-    travel_time(extent.clamp(SEEK_STEPS[0], SEEK_STEPS[1]), speed, acceleration)
+
+    /// How long the motor of `output` is given to find its home switch.
+    fn seek_time(self, output: &Output) -> Duration {
+        if let Some(home_s) = output.keys.home_s {
+            return Duration::from_secs_f64(home_s);
+        }
+        let scale_steps = output.scale_range().map_or(0.0, |range| range.high - range.low.min(0.0));
+        self.travel_time(scale_steps.clamp(MIN_SEEK_STEPS, MAX_SEEK_STEPS))
+    }
 }
 
 impl Stepper {
-    pub(super) fn new(index: usize, has_home: bool) -> Self {
+    pub(super) fn new(index: usize, has_home_switch: bool) -> Self {
         Self {
             index,
-            has_home,
-            speed: SPEED,
+            has_home_switch,
+            motion: DEFAULT_MOTION,
             needle: Needle::default(),
-            actions: VecDeque::new(),
-            waiting: None,
+            plan: VecDeque::new(),
+            wait_start: None,
         }
     }
 
-    fn send(&mut self, command: String) {
-        self.actions.push_back(Action::Send(command));
+    fn plan_command(&mut self, command: String) {
+        self.plan.push_back(PlannedAction::Send(command));
     }
 
-    /// Moves off the switch, wherever the needle is, and then seeks it.
-    fn home_again(&mut self, output: &Output, speed: u16, acceleration: u16) {
-        let index = self.index;
-        let top = output.scale_ends().map_or(CLEARING_STEPS, |[_, high]| high);
-        let clear = top.min(CLEARING_STEPS).floor();
-        if clear < MIN_CLEARING_STEPS {
+    fn plan_wait(&mut self, duration: Duration) {
+        self.plan.push_back(PlannedAction::Wait(duration));
+    }
+
+    fn plan_motion_limits(&mut self, output: &Output) {
+        let speed = output.keys.speed;
+        let acceleration = output.keys.acceleration;
+        if speed.is_none() && acceleration.is_none() {
             return;
         }
-        if output.turn().is_some() {
-            // A card may have counted many turns, which it need not undo.
-            self.send(format!("22,{index};"));
-        }
-        // Of two different targets, at least the second is not the same as the last.
-        self.send(format!("3,{index},{};3,{index},{clear};", clear - 1.0));
-        self.actions.push_back(Action::Wait(travel_time(clear, speed, acceleration)));
-        self.send(format!("21,{index};"));
-        self.actions.push_back(Action::Wait(seek_time(output, speed, acceleration)));
+        let steps_per_s = speed.unwrap_or(DEFAULT_MOTION.steps_per_s);
+        let steps_per_s2 = acceleration.unwrap_or(DEFAULT_MOTION.steps_per_s2);
+        self.motion = MotionLimits { steps_per_s, steps_per_s2 };
+        self.plan_command(set_stepper_speed(self.index, steps_per_s, steps_per_s2));
     }
 
-    /// Takes a motor with no home switch back to the zero that its firmware may have forgotten.
-    fn return_to_zero(&mut self, output: &Output, speed: u16, acceleration: u16) {
+    /// Plans to move off the home switch, wherever the needle is, and then to seek the switch.
+    fn plan_rehoming(&mut self, output: &Output) {
         let index = self.index;
-        let position = match (self.needle.halt(), output.turn()) {
-            // A card has no stops, so the worst that can come of a guess is a wrong reading.
-            (_, Some(turn)) => self.needle.target.rem_euclid(turn).round(),
-            (Some(position), None) => position.round(),
-            (None, None) => {
-                self.needle.is_lost = true;
-                return;
-            }
+        let top_of_scale = output.scale_range().map_or(CLEARING_STEPS, |range| range.high);
+        let clear_position = top_of_scale.min(CLEARING_STEPS).floor();
+        if clear_position < MIN_CLEARING_STEPS {
+            return;
+        }
+        if output.full_turn().is_some() {
+            // A compass card may have counted many turns, which it need not undo.
+            self.plan_command(set_stepper_zero(index));
+        }
+        // Two different targets are sent, so that the second certainly differs from the last one.
+        let first_target = set_stepper_target(index, clear_position - 1.0);
+        self.plan_command(first_target + &set_stepper_target(index, clear_position));
+        self.plan_wait(self.motion.travel_time(clear_position));
+        self.plan_command(seek_home(index));
+        self.plan_wait(self.motion.seek_time(output));
+    }
+
+    /// Plans to take a motor with no home switch back to the zero that its firmware may have
+    /// forgotten.
+    fn plan_return_to_zero(&mut self, output: &Output) {
+        let index = self.index;
+        let halted_at = self.needle.halt();
+        let position = if let Some(turn) = output.full_turn() {
+            // A compass card has no stops, so the worst that a wrong guess gives is a wrong
+            // reading.
+            self.needle.target.rem_euclid(turn).round()
+        } else if let Some(position) = halted_at {
+            position.round()
+        } else {
+            self.needle.is_lost = true;
+            return;
         };
         self.needle.target = 0.0;
         if position == 0.0 {
             return;
         }
-        // A board with power of its own has not restarted, so it too is made to count from here.
-        self.send(format!("22,{index};3,{index},{};", -position));
-        self.actions.push_back(Action::Wait(travel_time(position.abs(), speed, acceleration)));
-        self.send(format!("22,{index};"));
+        // A board with its own power supply has not restarted, so it is told to count from here
+        // too.
+        self.plan_command(set_stepper_zero(index) + &set_stepper_target(index, -position));
+        self.plan_wait(self.motion.travel_time(position.abs()));
+        self.plan_command(set_stepper_zero(index));
     }
 
-    /// Plans what it needs before its first target. `needle` is as it was before the port was last
-    /// opened or the board restarted.
-    pub(super) fn prepare(&mut self, output: &Output, start: Start, needle: Needle) {
-        let index = self.index;
-        let running_for = match start {
-            Start::Greeted => Duration::ZERO,
-            Start::Earlier(age) => age,
+    /// Plans what the motor needs before its first target. `needle` is as it was before the port
+    /// was last opened or the board restarted.
+    pub(super) fn prepare(&mut self, output: &Output, start: FirmwareStart, needle: Needle) {
+        let uptime = match start {
+            FirmwareStart::JustNow => Duration::ZERO,
+            FirmwareStart::BeforeOpening { port_age } => port_age,
         };
-        let is_homed = self.has_home && output.keys.home_s != Some(0.0);
-        if is_homed {
-            let own_seek = seek_time(output, SPEED, ACCELERATION);
-            self.actions.push_back(Action::Wait(own_seek.saturating_sub(running_for)));
+        let needs_homing = self.has_home_switch && output.keys.home_s != Some(0.0);
+        if needs_homing {
+            // The seek that the firmware began when it started must be allowed to finish.
+            self.plan_wait(DEFAULT_MOTION.seek_time(output).saturating_sub(uptime));
         }
-        let speed = output.keys.speed.unwrap_or(SPEED);
-        let acceleration = output.keys.acceleration.unwrap_or(ACCELERATION);
-        self.speed = speed;
-        if output.keys.speed.or(output.keys.acceleration).is_some() {
-            self.send(format!("31,{index},{speed},{acceleration};"));
+        self.plan_motion_limits(output);
+        if needs_homing && matches!(start, FirmwareStart::BeforeOpening { .. }) {
+            self.plan_rehoming(output);
         }
-        if is_homed && matches!(start, Start::Earlier(_)) {
-            self.home_again(output, speed, acceleration);
-        }
-        if self.has_home {
-            // This ends a seek that has not found the switch, whatever the first target is.
-            self.send(format!("3,{index},1;"));
+        if self.has_home_switch {
+            // This ends a seek that has not found the switch, whatever the first real target is.
+            self.plan_command(set_stepper_target(self.index, 1));
             return;
         }
         self.needle = needle;
-        if running_for < JUST_PLUGGED_IN && !needle.is_lost {
-            self.return_to_zero(output, speed, acceleration);
+        if uptime < MAX_NEW_PORT_AGE && !needle.is_lost {
+            self.plan_return_to_zero(output);
         }
     }
 
-    /// The board was running at `heard_at`.
-    pub(super) fn follow(&mut self, heard_at: Instant) {
-        self.needle.follow(heard_at, f64::from(self.speed) / SLOWNESS);
+    /// Advances the needle's estimate to `running_at`, when the board is known to have been
+    /// running.
+    pub(super) fn advance_needle_to(&mut self, running_at: Instant) {
+        self.needle.advance_to(running_at, f64::from(self.motion.steps_per_s) / SLOWDOWN_FACTOR);
     }
 
-    /// Whether the time has come for the next of the planned commands. `busy_total` grows by the
-    /// time for which other commands keep the board from moving the motor.
-    pub(super) fn poll(&mut self, now: Instant, busy_total: Duration) -> bool {
-        while let Some(&Action::Wait(length)) = self.actions.front() {
-            let waiting = self.waiting.get_or_insert(Waiting { since: now, busy_total });
-            let held_up = (busy_total - waiting.busy_total).mul_f64(SLOWNESS);
-            if now < waiting.since + length + held_up {
-                return false;
+    /// Removes the waits that have ended from the plan. `total_busy_time` grows by the time for
+    /// which other commands keep the board from moving the motor, and a wait is extended by that
+    /// time.
+    pub(super) fn poll(&mut self, now: Instant, total_busy_time: Duration) {
+        while let Some(&PlannedAction::Wait(duration)) = self.plan.front() {
+            let start = self.wait_start.get_or_insert(WaitStart { time: now, total_busy_time });
+            let delay = (total_busy_time - start.total_busy_time).mul_f64(SLOWDOWN_FACTOR);
+            if now < start.time + duration + delay {
+                return;
             }
-            self.waiting = None;
-            self.actions.pop_front();
+            self.wait_start = None;
+            self.plan.pop_front();
         }
-        !self.actions.is_empty()
     }
 
-    /// The command whose time has come.
+    /// Whether the next action of the plan is a command.
+    pub(super) fn has_command_due(&self) -> bool {
+        matches!(self.plan.front(), Some(PlannedAction::Send(_)))
+    }
+
+    /// Removes and returns the command that is due.
     pub(super) fn take_command(&mut self) -> Option<String> {
-        match self.actions.pop_front()? {
-            Action::Send(command) => Some(command),
-            Action::Wait(_) => None,
+        match self.plan.pop_front()? {
+            PlannedAction::Send(command) => Some(command),
+            PlannedAction::Wait(_) => None,
         }
     }
 
     pub(super) fn is_prepared(&self) -> bool {
-        self.actions.is_empty()
+        self.plan.is_empty()
     }
 
-    /// The command for its target, once it has been prepared.
-    pub(super) fn encode(&mut self, output: &Output, shown: &Shown) -> Option<String> {
+    fn target_for(&self, output: &Output, value: &OutputValue) -> f64 {
+        let target = output.to_number(value);
+        let is_parking = *value == OutputValue::Dark && output.keys.off.is_none();
+        if is_parking && !self.has_home_switch {
+            // Wherever this motor is left becomes its zero in the next run.
+            return 0.0;
+        }
+        if is_parking && target == 0.0 {
+            // The firmware takes a step before it reads the switch. A needle that was left on 0
+            // would creep towards its stop by that step at every start.
+            return 1.0;
+        }
+        target
+    }
+
+    /// The command that moves the needle to `value`, once the motor has been prepared.
+    pub(super) fn encode(&mut self, output: &Output, value: &OutputValue) -> Option<String> {
         if !self.is_prepared() || self.needle.is_lost {
             return None;
         }
-        let is_at_rest = *shown == Shown::Dark && output.keys.off.is_none();
-        let target = match output.number(shown) {
-            // Where it is left is its zero the next time.
-            _ if is_at_rest && !self.has_home => 0.0,
-            // The firmware takes a step before it looks at the switch. A needle that was left on 0
-            // would creep towards its stop by that step at every start.
-            0.0 if is_at_rest => 1.0,
-            target => target,
+        let target = self.target_for(output, value);
+        // A dial that goes round takes the shorter way to its target.
+        let whole_turns_offset = match output.full_turn() {
+            Some(turn) => ((self.needle.target - target) / turn).round() * turn,
+            None => 0.0,
         };
-        let whole_turns = |turn: f64| ((self.needle.target - target) / turn).round() * turn;
-        self.needle.target = target + output.turn().map_or(0.0, whole_turns);
-        Some(format!("3,{},{};", self.index, self.needle.target.round() as i32))
+        self.needle.target = target + whole_turns_offset;
+        Some(set_stepper_target(self.index, self.needle.target.round() as i32))
     }
 }

@@ -1,9 +1,11 @@
-//! The loop's side of the bus. After creation nothing here allocates, waits or makes a system call
-//! other than the futex wake.
+//! The loop's side of the bus.
+//!
+//! In each frame the loop drains the clients' rings, publishes a frame and signals. Once the bus is
+//! created, nothing here allocates, waits, or makes a system call other than the futex wake.
 
-pub(crate) mod copy;
+pub(crate) mod draining;
 mod journaling;
-mod plan;
+pub(crate) mod plan;
 
 use std::hint::black_box;
 use std::io;
@@ -11,74 +13,85 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use ironbird_world::message::{MAX_MESSAGE_BYTES, Outcome};
-use ironbird_world::property::PropertyInfo;
+use ironbird_world::message::MAX_MESSAGE_BYTES;
 use ironbird_world::settings::{BLOCK_SIZES, Setting};
 use ironbird_world::stage::Stage;
 use ironbird_world::store::StoreEntry;
-pub use plan::{Config, Plan};
+use plan::Plan;
 use zerocopy::IntoBytes;
 
-use crate::layout::Layout;
+use crate::error::CreateError;
+use crate::frame::FrameWriter;
+use crate::frame_info::FrameInfo;
+use crate::housekeeping::Housekeeper;
+use crate::journal::event::JournalEvent;
+use crate::layout::offsets::Layout;
+use crate::name::BusName;
 use crate::protocol::log::Appender;
 use crate::protocol::pool::Publisher;
-use crate::protocol::ring::Popped;
 use crate::protocol::signal::CLOSED;
-use crate::seat::{MESSAGE, REQUEST, SETTING};
-use crate::segment::{Ownership, Segment};
-use crate::{
-    BusName, ClientId, CreateError, Event, FrameInfo, FrameWriter, Staged, Steward, SwarmPublisher,
-};
+use crate::segment::Segment;
+use crate::segment::create::StaticContents;
+use crate::segment::ownership::Ownership;
+use crate::swarms::{StagedBlock, SwarmPublisher};
 
-/// A message taken from a client's ring.
-#[derive(Clone, Copy, Debug)]
-pub struct Inbound<'a> {
-    /// Who sent it.
-    pub sender: ClientId,
-    /// When the input behind it was read, by the sender's word.
-    pub read_ns: u64,
-    /// The wire form, not yet validated.
-    pub bytes: &'a [u8],
-}
+const WORDS_PER_CACHE_LINE: usize = 8;
+/// How many cache lines of the journal are warmed up. That is as much as a frame takes that is
+/// sampled for a recording, in a small scenario.
+const WARM_JOURNAL_LINES: usize = 20;
 
 /// What the bus has dropped or refused.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Losses {
-    /// Messages that met a full ring.
+    /// How many messages met a full ring.
     pub sends_refused: u64,
-    /// Latency samples that clients could not take or deliver.
+    /// How many latency samples clients could not take or deliver.
     pub samples_dropped: u64,
-    /// Times that a ring held something other than records.
-    pub rubbish: u64,
-    /// Frames for which no block was free, because a client broke the protocol.
+    /// How often a ring held something other than valid records.
+    pub malformed: u64,
+    /// How many frames found no free block, because a client broke the protocol.
     pub unpublished: u64,
 }
 
+/// What the loop keeps about one client slot, out of the clients' reach.
 #[derive(Clone, Default)]
-struct SeatState {
-    cursor: u64,
-    reply: Option<u64>,
-    /// Its first message has been left in the ring, as it was not ready.
-    is_held: bool,
+pub(crate) struct SlotState {
+    /// How far the slot's message ring has been read.
+    pub(crate) ring_cursor: u64,
+    /// The reply to a request, which is held back until the frame with its effect is published.
+    pending_reply: Option<u64>,
+    /// Whether the first message was left in the ring because the receiver was not ready for it.
+    has_deferred_message: bool,
+}
+
+/// Where the journal and the bulk log ended at one moment.
+#[derive(Clone, Copy, Default)]
+struct BulkLogMark {
+    journal_position: u64,
+    bulk_log_position: u64,
 }
 
 /// The owner of a bus. Dropping it wakes every client and removes the segment.
 pub struct Backend {
-    segment: Arc<Segment>,
-    publisher: Publisher,
-    appender: Appender,
-    seats: Vec<SeatState>,
-    commits: [u64; BLOCK_SIZES.len()],
+    pub(crate) segment: Arc<Segment>,
+    pub(crate) publisher: Publisher,
+    journal_appender: Appender,
+    pub(crate) slots: Vec<SlotState>,
+    /// For each settings block, the commit word of the value that was adopted last.
+    pub(crate) adopted_commits: [u64; BLOCK_SIZES.len()],
     heartbeat_ns: u64,
-    /// The block of the newest frame.
-    newest: Option<usize>,
-    /// It is handed out once.
-    swarm_publisher: Option<SwarmPublisher>,
-    /// The last two times that an eighth of the annex was filled: where the journal and the annex ended.
-    annex_marks: [(u64, u64); 2],
+    /// The block that holds the newest frame.
+    newest_block: Option<usize>,
+    /// The swarms' side of the bus, until it is handed out.
+    pub(crate) swarm_publisher: Option<SwarmPublisher>,
+    /// The last time that another eighth of the bulk log was filled.
+    latest_bulk_log_mark: BulkLogMark,
+    /// The time before that.
+    previous_bulk_log_mark: BulkLogMark,
     losses: Losses,
-    buffer: [u8; MAX_MESSAGE_BYTES],
+    /// Holds the record or the setting that was copied out of the segment last.
+    pub(crate) buffer: [u8; MAX_MESSAGE_BYTES],
     ownership: Arc<Ownership>,
 }
 
@@ -92,164 +105,99 @@ const _: () = {
 
 impl Backend {
     /// Makes the bus. Clients can attach once the first frame has been signalled.
-    pub fn create(name: &BusName, plan: Plan<'_>) -> Result<(Self, Steward), CreateError> {
-        let system = |error| CreateError::System(name.clone(), error);
-        let types = serde_json::to_vec(plan.types).map_err(|error| system(error.into()))?;
-        let layout = Layout::of(plan.shape(types.len()))
-            .ok_or_else(|| system(io::ErrorKind::InvalidInput.into()))?;
-        Self::laid_out(name, layout, plan.catalogue.records(), [&types, plan.visuals.as_bytes()])
+    pub fn create(name: &BusName, plan: Plan<'_>) -> Result<(Self, Housekeeper), CreateError> {
+        let system_error = |error| CreateError::System(name.clone(), error);
+        let message_types =
+            serde_json::to_vec(plan.message_types).map_err(|error| system_error(error.into()))?;
+        let layout = Layout::new(plan.shape(message_types.len()))
+            .ok_or_else(|| system_error(io::ErrorKind::InvalidInput.into()))?;
+        let contents = StaticContents {
+            catalogue: plan.catalogue.records(),
+            message_types: &message_types,
+            visuals: plan.visuals.as_bytes(),
+        };
+        Self::with_layout(name, layout, contents)
     }
 
-    /// `texts` are the message types and the visuals.
-    fn laid_out(
+    pub(crate) fn with_layout(
         name: &BusName,
         layout: Layout,
-        catalogue: &[PropertyInfo],
-        texts: [&[u8]; 2],
-    ) -> Result<(Self, Steward), CreateError> {
-        let ownership = Arc::new(Ownership::take(name)?);
-        let swarms = layout.shape.swarms;
-        let segment = Arc::new(ownership.create(layout, catalogue, texts)?);
-        let steward = Steward::new(segment.clone(), ownership.clone())
+        contents: StaticContents<'_>,
+    ) -> Result<(Self, Housekeeper), CreateError> {
+        let ownership = Arc::new(Ownership::acquire(name)?);
+        let segment = Arc::new(Segment::create(&ownership, layout, contents)?);
+        let housekeeper = Housekeeper::new(segment.clone(), ownership.clone())
             .map_err(|error| CreateError::System(name.clone(), error))?;
+        let has_swarms = segment.layout.shape.swarms > 0;
         let backend = Self {
-            publisher: Publisher::new(segment.layout.block_count()),
-            appender: Appender::default(),
-            seats: vec![SeatState::default(); segment.layout.seat_count()],
-            commits: [0; _],
+            publisher: Publisher::new(segment.layout.frame_block_count()),
+            journal_appender: Appender::default(),
+            slots: vec![SlotState::default(); segment.layout.slot_count()],
+            adopted_commits: [0; _],
             heartbeat_ns: 0,
-            newest: None,
-            swarm_publisher: (swarms > 0).then(|| SwarmPublisher::new(segment.clone())),
-            annex_marks: [(0, 0); 2],
+            newest_block: None,
+            swarm_publisher: if has_swarms {
+                Some(SwarmPublisher::new(segment.clone()))
+            } else {
+                None
+            },
+            latest_bulk_log_mark: BulkLogMark::default(),
+            previous_bulk_log_mark: BulkLogMark::default(),
             losses: Losses::default(),
             buffer: [0; _],
             segment,
             ownership,
         };
-        Ok((backend, steward))
+        Ok((backend, housekeeper))
     }
 
-    /// The start and length of the segment, for locking it in memory.
-    pub fn extent(&self) -> (*const u8, usize) {
-        self.segment.extent()
+    /// The address and length of the segment, for locking it in memory.
+    pub fn mapped_memory(&self) -> *const [u8] {
+        self.segment.memory()
     }
 
     /// How many clients can be attached at once.
-    pub fn seats(&self) -> usize {
-        self.seats.len()
+    pub fn client_slots(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The sequence of the newest frame.
+    pub fn sequence(&self) -> u64 {
+        self.publisher.sequence
     }
 
     /// Brings what the next frame will touch into the processor's caches, and changes nothing.
     pub fn warm_up(&self) {
-        let touch = |word: &AtomicU64| _ = black_box(word.load(Relaxed));
-        for seat in self.segment.used_seats() {
-            [&seat.messages.head.word, &seat.messages.tail.word].into_iter().for_each(touch);
+        for slot in self.segment.used_slots() {
+            touch(&slot.messages.head.word);
+            touch(&slot.messages.tail.word);
         }
-        (0..BLOCK_SIZES.len()).for_each(|block| touch(self.segment.settings(block).commit));
-        let log = self.segment.log();
-        // As much as a frame takes that is sampled for a recording, in a small scenario.
-        let ahead = (self.appender.end.position as usize..).step_by(8).take(20);
-        ahead.for_each(|position| touch(&log.words[position & (log.words.len() - 1)]));
-        let next = (self.segment.pool().block)(self.publisher.likely_next());
-        drop(next.lock.try_lock());
+        for block in 0..BLOCK_SIZES.len() {
+            touch(self.segment.settings(block).commit);
+        }
+        let journal_words = self.segment.journal().words;
+        let journal_end = self.journal_appender.end.position as usize;
+        for line in 0..WARM_JOURNAL_LINES {
+            let position = journal_end + line * WORDS_PER_CACHE_LINE;
+            touch(&journal_words[position & (journal_words.len() - 1)]);
+        }
+        let next_block = (self.segment.frame_pool().block_at)(self.publisher.likely_next_block());
+        drop(next_block.lock.try_lock());
     }
 
-    /// Writes a settings block, whoever holds its lock.
+    /// Writes a settings block, even if a client holds its lock.
     pub fn write_setting<S: Setting>(&mut self, setting: &S) {
         self.segment.settings(S::BLOCK).write_as_loop(setting.as_bytes());
     }
 
-    /// Hands `handle` up to `quota` messages from each seat, and journals them with their outcomes
-    /// and any settings that have changed.
-    pub fn drain(&mut self, quota: usize, mut handle: impl FnMut(Inbound<'_>) -> Outcome) {
-        self.drain_into(&mut (), quota, |(), _| true, |(), inbound| handle(inbound), |(), _| {});
+    /// Writes the entry at `index` of the store, and stamps it with the coming frame.
+    pub fn write_store_entry(&mut self, index: usize, entry: &StoreEntry) {
+        let stamped = StoreEntry { frame: self.publisher.sequence + 1, ..*entry };
+        self.segment.write_store_entry(index, stamped.as_bytes());
     }
 
-    /// As [`Self::drain`], and calls `then` after each message to raise what follows from it.
-    /// A message for which `is_ready` is false is left for a later call, with those behind it.
-    /// Its own latency then counts from the call that takes it.
-    pub fn drain_into<R>(
-        &mut self,
-        receiver: &mut R,
-        quota: usize,
-        is_ready: impl Fn(&R, &[u8]) -> bool,
-        mut handle: impl FnMut(&mut R, Inbound<'_>) -> Outcome,
-        mut then: impl FnMut(&mut R, &mut Self),
-    ) {
-        for seat in 0..self.segment.used_seats().len() {
-            for _ in 0..quota {
-                if !self.take(seat, receiver, &is_ready, &mut handle) {
-                    break;
-                }
-                then(receiver, self);
-            }
-        }
-        self.adopt_settings();
-    }
-
-    /// Takes one record from a seat's ring. False if there is none.
-    fn take<R>(
-        &mut self,
-        seat: usize,
-        receiver: &mut R,
-        is_ready: impl FnOnce(&R, &[u8]) -> bool,
-        handle: impl FnOnce(&mut R, Inbound<'_>) -> Outcome,
-    ) -> bool {
-        let state = &mut self.seats[seat];
-        let ring = self.segment.seats()[seat].messages.ring();
-        let was_held = std::mem::take(&mut state.is_held);
-        let popped = ring.pop_if(&mut state.cursor, &mut self.buffer, |bytes| {
-            state.is_held = !is_ready(receiver, bytes);
-            !state.is_held
-        });
-        let Popped::Record { tag, stamp, bytes } = popped else {
-            self.losses.rubbish += u64::from(popped == Popped::Rubbish);
-            return false;
-        };
-        let read_ns = if was_held { crate::monotonic_ns() } else { stamp };
-        let (sender, what) = ClientId::from_tag(seat as u8, tag);
-        let block = usize::from(what.wrapping_sub(SETTING));
-        if what == MESSAGE || what == REQUEST {
-            let outcome = handle(receiver, Inbound { sender, read_ns, bytes });
-            let event = Event::Consumed { sender, read_ns, outcome, message: bytes };
-            self.segment
-                .log()
-                .append(&mut self.appender, &event.to_record(self.publisher.sequence + 1));
-            if what == REQUEST {
-                state.reply = Some(state.cursor << 8 | outcome as u64);
-            }
-        } else if BLOCK_SIZES.get(block) == Some(&bytes.len()) {
-            self.segment.settings(block).write_as_loop(bytes);
-        } else {
-            self.losses.rubbish += 1;
-        }
-        true
-    }
-
-    /// A block that is being rewritten just now is adopted in the next frame.
-    fn adopt_settings(&mut self) {
-        for (block, seen) in self.commits.iter_mut().enumerate() {
-            let settings = self.segment.settings(block);
-            let value = &mut self.buffer[..BLOCK_SIZES[block]];
-            if settings.commit.load(Relaxed) != *seen
-                && let Some(commit) = settings.try_read(value)
-            {
-                *seen = commit;
-                let event = Event::Adopted { block: block as u8, value };
-                let record = event.to_record(self.publisher.sequence + 1);
-                self.segment.log().append(&mut self.appender, &record);
-            }
-        }
-    }
-
-    /// Writes one place of the store, as of the coming frame.
-    pub fn write_entry(&mut self, place: usize, entry: &StoreEntry) {
-        let entry = StoreEntry { frame: self.publisher.sequence + 1, ..*entry };
-        self.segment.write_entry(place, entry.as_bytes());
-    }
-
-    /// Lets `write` fill a frame of `entity_count` entities in place and return its state hash.
-    /// Polling clients see the frame at once; [`Self::signal`] wakes the others.
+    /// Publishes a frame of `entity_count` entities. `write` fills it in place, and returns its
+    /// state hash. Polling clients see the frame at once, and [`Self::signal`] wakes the others.
     pub fn publish(
         &mut self,
         deadline_ns: u64,
@@ -261,36 +209,38 @@ impl Backend {
         let info = FrameInfo {
             sequence: self.publisher.sequence + 1,
             deadline_ns: self.heartbeat_ns,
-            journal_end: [self.appender.end.position, self.appender.end.number],
+            journal_position: self.journal_appender.end.position,
+            journal_number: self.journal_appender.end.number,
             entity_count: entity_count as u64,
         };
-        let published = self.segment.pool().publish(&mut self.publisher, |block| {
-            self.newest = Some(block);
+        let state_hash = self.segment.frame_pool().publish(&mut self.publisher, |block| {
+            self.newest_block = Some(block);
             // SAFETY: the pool calls this with the block locked and unpinned.
             write(unsafe { FrameWriter::locked(&self.segment, block, info) })
         });
-        match published {
-            Some(state_hash) => self.append(info.sequence, Event::Published { state_hash }),
+        match state_hash {
+            Some(state_hash) => self.append(info.sequence, JournalEvent::Published { state_hash }),
             None => self.losses.unpublished += 1,
         }
     }
 
-    /// The side of the bus for the swarms' thread, the first time that it is asked for.
-    pub fn swarm_publisher(&mut self) -> Option<SwarmPublisher> {
+    /// Hands out the side of the bus that belongs to the swarms' thread. Returns `None` if the bus
+    /// has no swarms, and on every later call.
+    pub fn take_swarm_publisher(&mut self) -> Option<SwarmPublisher> {
         self.swarm_publisher.take()
     }
 
-    /// Shows readers the block that was staged last.
-    pub fn adopt(&mut self, Staged(word): Staged) {
-        self.segment.header().swarms.adopted.store(word, Release);
+    /// Shows readers the swarm block that was staged last.
+    pub fn adopt_swarm_block(&mut self, staged: StagedBlock) {
+        self.segment.header().swarms.adopted.store(staged.0, Release);
     }
 
     /// Answers this frame's requests, and wakes the clients that are due.
     pub fn signal(&mut self) {
-        for (shared, state) in self.segment.used_seats().iter().zip(&mut self.seats) {
-            if let Some(reply) = state.reply.take() {
-                // Release: whoever reads the reply also finds the frame that holds its effect.
-                shared.reply.store(reply, Release);
+        for (slot, state) in self.segment.used_slots().iter().zip(&mut self.slots) {
+            if let Some(reply) = state.pending_reply.take() {
+                // With Release, whoever reads the reply also finds the frame that holds its effect.
+                slot.reply.store(reply, Release);
             }
         }
         self.segment.signal().raise(self.heartbeat_ns);
@@ -300,21 +250,16 @@ impl Backend {
     }
 
     /// Adds `count` samples to the histograms that clients can read.
-    pub fn tally(&self, stage: Stage, duration_ns: u64, count: u64) {
-        self.segment.tally(stage, duration_ns, count);
-    }
-
-    /// Of the newest frame.
-    pub fn sequence(&self) -> u64 {
-        self.publisher.sequence
+    pub fn record_latency(&self, stage: Stage, duration_ns: u64, count: u64) {
+        self.segment.record_latency(stage, duration_ns, count);
     }
 
     /// What has been dropped or refused so far.
     pub fn losses(&self) -> Losses {
-        let seating = &self.segment.header().seating;
+        let clients = &self.segment.header().clients;
         Losses {
-            sends_refused: seating.sends_refused.load(Relaxed),
-            samples_dropped: seating.samples_dropped.load(Relaxed),
+            sends_refused: clients.sends_refused.load(Relaxed),
+            samples_dropped: clients.samples_dropped.load(Relaxed),
             ..self.losses
         }
     }
@@ -323,6 +268,11 @@ impl Backend {
 impl Drop for Backend {
     fn drop(&mut self) {
         self.segment.signal().raise(CLOSED);
-        self.ownership.give_up();
+        self.ownership.release();
     }
+}
+
+/// Loads `word` into the processor's caches.
+fn touch(word: &AtomicU64) {
+    black_box(word.load(Relaxed));
 }

@@ -1,11 +1,19 @@
-//! How large a bus is to be: as a scenario asks, and in full.
+//! How large a bus is to be: the part that a scenario chooses, and the full plan.
 
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::message::MessageType;
 use ironbird_world::property::Catalogue;
 
-use crate::SwarmPlan;
-use crate::layout::{JOURNAL_BYTES, MAX_SEATS, Shape};
+use crate::layout::shape::{MAX_LOG_BYTES, MAX_SLOTS, MIN_LOG_BYTES, Shape};
+use crate::swarms::SwarmPlan;
+
+const MIN_SLOTS: u32 = 4;
+const MAX_STORE_ENTRIES: u32 = 4096;
+const MAX_REMOTE_ENTITIES: u32 = 20_000;
+const MAX_SPARE_ENTITIES: u32 = 10_000;
+/// The bulk log has room for this many of the swarms' largest frames.
+const BULK_LOG_FRAMES: u64 = 4;
+const MIN_BULK_LOG_BYTES: u64 = 4 * MIN_LOG_BYTES;
 
 /// The scenario's `[bus]` section.
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
@@ -30,57 +38,63 @@ impl Default for Config {
 impl Config {
     /// Refuses values that no bus can have.
     pub fn check(&self) -> Result<(), KeyError> {
-        require("seats", self.seats, 4..=MAX_SEATS as u32)?;
-        require("entries", self.entries, 0..=4096)?;
-        require("remote_entities", self.remote_entities.unwrap_or(0), 0..=20_000)?;
-        require("spare_entities", self.spare_entities, 0..=10_000)
+        require("seats", self.seats, MIN_SLOTS..=MAX_SLOTS as u32)?;
+        require("entries", self.entries, 0..=MAX_STORE_ENTRIES)?;
+        require("remote_entities", self.remote_entities.unwrap_or(0), 0..=MAX_REMOTE_ENTITIES)?;
+        require("spare_entities", self.spare_entities, 0..=MAX_SPARE_ENTITIES)
     }
 }
 
-/// What a bus must hold.
+/// All that a bus must hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan<'a> {
-    /// Frames a second.
+    /// How many frames the loop publishes in a second.
     pub rate_hz: u32,
-    /// Clients at once.
-    pub seats: u32,
-    /// The most entities in a frame.
+    /// How many clients can be attached at once.
+    pub client_slots: u32,
+    /// The most entities that a frame can have.
     pub entities: u32,
-    /// The most stored property values in a frame.
+    /// The most stored property values that a frame can have.
     pub values: u32,
-    /// What those values are.
+    /// The properties that those values belong to.
     pub catalogue: &'a Catalogue,
-    /// Places in the store.
-    pub entries: u32,
+    /// How many entries the store has room for.
+    pub store_entries: u32,
     /// The types of message that clients can look up.
-    pub types: &'a [MessageType],
-    /// What displays need to know of the scenario, in their own words; or nothing.
+    pub message_types: &'a [MessageType],
+    /// What displays need to know of the scenario. The bus does not read it, and it may be empty.
     pub visuals: &'a str,
-    /// The least that the journal must hold. It is at least 1 MiB, and at most 1 GiB.
+    /// How much the journal must hold at least. It gets no less than 1 MiB, and no more than 1 GiB.
     pub journal_bytes: u64,
-    /// The slower rate group.
+    /// What the swarms' rate group needs.
     pub swarms: SwarmPlan,
 }
 
 impl Plan<'_> {
-    /// `type_bytes` is the length of its types as JSON.
-    pub(super) fn shape(&self, type_bytes: usize) -> Shape {
-        let (least, most) = (*JOURNAL_BYTES.start(), *JOURNAL_BYTES.end());
-        let SwarmPlan { swarms, drones, annexed_bytes } = self.swarms;
-        let annex_bytes = (4 * annexed_bytes).clamp(4 * least, most).next_power_of_two();
+    /// The shape of a bus for this plan, whose message types take `message_type_bytes` as JSON.
+    pub(super) fn shape(&self, message_type_bytes: usize) -> Shape {
+        let bulk_log_bytes = if self.swarms.swarms == 0 {
+            0
+        } else {
+            let wanted_bytes = BULK_LOG_FRAMES * self.swarms.bulk_log_bytes_per_frame;
+            wanted_bytes.clamp(MIN_BULK_LOG_BYTES, MAX_LOG_BYTES).next_power_of_two()
+        };
         Shape {
             rate_hz: self.rate_hz,
-            seats: self.seats,
+            client_slots: self.client_slots,
             entities: self.entities,
             values: self.values,
             properties: self.catalogue.records().len() as u32,
-            entries: self.entries,
-            type_bytes: type_bytes as u32,
+            store_entries: self.store_entries,
+            message_type_bytes: message_type_bytes as u32,
             visual_bytes: self.visuals.len() as u32,
-            journal_bytes: self.journal_bytes.clamp(least, most).next_power_of_two(),
-            swarms,
-            drones,
-            annex_bytes: if swarms == 0 { 0 } else { annex_bytes },
+            journal_bytes: self
+                .journal_bytes
+                .clamp(MIN_LOG_BYTES, MAX_LOG_BYTES)
+                .next_power_of_two(),
+            swarms: self.swarms.swarms,
+            drones: self.swarms.drones,
+            bulk_log_bytes,
         }
     }
 }

@@ -1,4 +1,6 @@
-//! Times each input to the moment at which a client shows it.
+//! Times each input up to the moment at which a client shows its effect.
+//!
+//! The client finds the inputs in the journal, so each input gives a sample and not only the newest.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,73 +8,90 @@ use std::sync::atomic::Ordering::Relaxed;
 use ironbird_world::message::Outcome;
 use ironbird_world::stage::Stage;
 
-use crate::{Client, Event, Frame, FrameInfo, Histogram, JournalReader, Sample, monotonic_ns};
+use super::Client;
+use crate::frame::Frame;
+use crate::frame_info::FrameInfo;
+use crate::histogram::Histogram;
+use crate::journal::event::JournalEvent;
+use crate::latency_sample::{LatencySample, ShownMark};
+use crate::os::clock::monotonic_ns;
 
 impl Client {
-    /// A stage's latencies since the run began, as all clients and the loop have measured them.
+    /// A stage's latencies since the run began, as all the clients and the loop have measured them.
     pub fn latency(&self, stage: Stage) -> Histogram {
-        self.now.segment.histogram(stage)
+        self.segment().histogram(stage)
     }
 
-    /// Says that the frame last read has just reached the outside. Every input since the frame
-    /// shown before it gives one latency sample for `stage`.
+    /// Reports that the frame which was read last has just reached the outside. Every input since
+    /// the frame that was shown before it gives one latency sample for `stage`.
     pub fn shown(&mut self, stage: Stage) {
-        let Some(pin) = self.now.pin.get() else { return };
+        let Some(pin) = self.attachment.frame_pin.get() else { return };
         // SAFETY: the block is pinned, and the frame is dropped before the pin can move.
-        let info = *unsafe { Frame::pinned(&self.now.segment, pin.block) }.info;
+        let info = *unsafe { Frame::pinned(self.segment(), pin.block) }.info;
         self.shown_as_of(stage, &info);
     }
 
-    /// As [`Self::shown`], for an output that was put together from `oldest` and later frames.
+    /// Works as [`Self::shown`], for an output that was put together from several frames, of which
+    /// `oldest` is the first.
     pub fn shown_as_of(&mut self, stage: Stage, oldest: &FrameInfo) {
-        self.shown_at(stage, oldest, monotonic_ns());
+        self.sample_inputs(stage, oldest, monotonic_ns());
     }
 
-    /// Gives the samples of a channel's picture of `frame`, which took from the start of `span_ns`
-    /// to its end. The picture may be an earlier one than the frame last read.
+    /// Makes the next call of [`Self::shown`] count as the first, which gives no samples. Use it
+    /// for an output that was unplugged or hidden, and so was not late.
+    pub fn forget_unshown(&mut self) {
+        self.attachment.slot().shown.word.store(0, Relaxed);
+        self.attachment.unshown_inputs = None;
+    }
+
+    /// Gives the samples of a display channel that has rendered and shown `frame` during `span_ns`.
+    /// That may be an earlier frame than the one that was read last.
     #[doc(hidden)]
-    pub fn picture_shown(&mut self, frame: &FrameInfo, span_ns: Range<u64>) {
-        self.shown_at(Stage::InputToDisplay, frame, span_ns.end);
-        let took_ns = span_ns.end.saturating_sub(span_ns.start);
-        self.push_sample(Sample::new("", Stage::Picture, span_ns.start, took_ns));
+    pub fn rendered_frame_shown(&mut self, frame: &FrameInfo, span_ns: Range<u64>) {
+        self.sample_inputs(Stage::InputToDisplay, frame, span_ns.end);
+        self.record_span(Stage::Picture, span_ns);
     }
 
-    fn shown_at(&mut self, stage: Stage, oldest: &FrameInfo, shown_ns: u64) {
-        let end = oldest.journal_end();
-        let (segment, unshown) = (&self.now.segment, self.now.unshown.take());
-        let mut unshown = unshown.unwrap_or_else(|| JournalReader::new(segment.clone(), end));
-        while let Some(entry) = unshown.read_before(end.position) {
-            (entry.lost > 0).then(|| self.drop_sample());
-            if let Event::Consumed { read_ns, outcome: Outcome::Applied, .. } = entry.event {
-                self.push_sample(Sample::new("", stage, read_ns, shown_ns.saturating_sub(read_ns)));
+    /// Gives one sample for a stage that starts from no input. It began at `began_ns`, and has just
+    /// ended.
+    #[doc(hidden)]
+    pub fn record_latency_since(&self, stage: Stage, began_ns: u64) {
+        self.record_span(stage, began_ns..monotonic_ns());
+    }
+
+    /// Gives a sample for each input up to `frame` that has had none, as shown at `shown_ns`.
+    fn sample_inputs(&mut self, stage: Stage, frame: &FrameInfo, shown_ns: u64) {
+        let mut journal = match self.attachment.unshown_inputs.take() {
+            Some(journal) => journal,
+            None => self.attachment.journal_after(frame),
+        };
+        while let Some(entry) = journal.read_before(frame.journal_position) {
+            if entry.lost > 0 {
+                self.count_dropped_sample();
+            }
+            if let JournalEvent::Consumed { read_ns, outcome: Outcome::Applied, .. } = entry.event {
+                self.record_span(stage, read_ns..shown_ns);
             }
         }
-        self.now.shared_seat().shown.word.store(end.position << 8 | (stage as u64 + 1), Relaxed);
-        self.now.unshown = Some(unshown);
+        let mark = ShownMark { journal_position: frame.journal_position, stage };
+        self.attachment.slot().shown.word.store(mark.to_word(), Relaxed);
+        self.attachment.unshown_inputs = Some(journal);
     }
 
-    /// Gives one sample for a stage that is no input's, which began at `began_ns` and has just ended.
-    #[doc(hidden)]
-    pub fn timed(&self, stage: Stage, began_ns: u64) {
-        self.push_sample(Sample::new("", stage, began_ns, monotonic_ns().saturating_sub(began_ns)));
+    fn record_span(&self, stage: Stage, span_ns: Range<u64>) {
+        let duration_ns = span_ns.end.saturating_sub(span_ns.start);
+        self.push_sample(LatencySample::new("", stage, span_ns.start, duration_ns));
     }
 
-    /// One with no client's name is this one's.
-    pub(super) fn push_sample(&self, sample: Sample<'_>) {
-        if sample.push_to(&self.now.shared_seat().samples.ring()).is_none() {
-            self.drop_sample();
+    /// Queues a sample for the backend. One that names no client counts as this client's.
+    pub(crate) fn push_sample(&self, sample: LatencySample<'_>) {
+        if !sample.push_to(&self.attachment.slot().samples.ring()) {
+            self.count_dropped_sample();
         }
     }
 
-    fn drop_sample(&self) {
-        self.now.segment.header().seating.samples_dropped.fetch_add(1, Relaxed);
-        self.note_drops(1);
-    }
-
-    /// Makes the next [`Self::shown`] a first one: for an output that was unplugged or hidden, and
-    /// so was not late.
-    pub fn forget_unshown(&mut self) {
-        self.now.shared_seat().shown.word.store(0, Relaxed);
-        self.now.unshown = None;
+    fn count_dropped_sample(&self) {
+        self.segment().header().clients.samples_dropped.fetch_add(1, Relaxed);
+        self.attachment.note_drops(1);
     }
 }

@@ -1,4 +1,4 @@
-//! Messages and settings on their way to the loop.
+//! Sending messages and settings to the loop.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Duration;
@@ -6,149 +6,179 @@ use std::time::Duration;
 use ironbird_world::message::{Handling, MAX_MESSAGE_BYTES, Message, Outcome, Packet};
 use ironbird_world::settings::Setting;
 
-use super::{Delivery, STALE_AFTER_NS};
-use crate::layout::Standing;
-use crate::os::clock::after;
+use super::handlers::Delivery;
+use super::{Client, Health, MAX_SLEEP_NS};
+use crate::error::SendError;
+use crate::layout::shared::BusRole;
+use crate::os::clock::{NO_WAIT, deadline_after, monotonic_ns};
 use crate::protocol::signal::CLOSED;
-use crate::seat::{MESSAGE, REQUEST, SETTING};
-use crate::{Client, Health, SendError, monotonic_ns};
+use crate::ring_record::{RecordKind, decode_reply};
+
+/// What has become of a message on the sender's side.
+pub(super) enum Submitted {
+    /// One of this client's handlers has eaten it, so it goes no further.
+    Eaten,
+    /// It is in the ring, where it ends at this position.
+    Queued { ring_position: u64 },
+}
 
 impl Client {
-    /// Delivers a message: at once to this client's own handlers and then, unless one eats it,
-    /// through the loop to everyone else's. It never waits.
+    /// Delivers a message at once to this client's handlers. Unless one of them eats it, it then
+    /// goes through the loop to the handlers of every other client. The call never waits.
     pub fn send(&self, message: &impl Message) -> Result<(), SendError> {
         self.send_input(message, monotonic_ns(), Duration::ZERO)
     }
 
-    /// As [`Self::send`], for a message in its wire form.
-    #[doc(hidden)]
-    pub fn send_encoded(&self, bytes: &[u8], patience: Duration) -> Result<(), SendError> {
-        self.post(MESSAGE, monotonic_ns(), bytes, after(patience)).map(drop)
-    }
-
-    /// Whether any message can be sent now. A client that keeps what does not fit asks first, since
-    /// a refusal is counted as a loss.
-    pub fn has_room(&self) -> bool {
-        self.now.shared_seat().messages.ring().has_room(MAX_MESSAGE_BYTES)
-    }
-
-    /// As [`Self::send`], for an input that was read at `read_ns` on [`monotonic_ns`]; latency is
-    /// measured from there. It gives the loop up to `patience` to make room.
+    /// Works as [`Self::send`], for an input that was read at `read_ns` on [`monotonic_ns`].
+    /// Latency is measured from that time. If this client's ring is full, the loop is given up to
+    /// `timeout` to make room.
     pub fn send_input(
         &self,
         message: &impl Message,
         read_ns: u64,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<(), SendError> {
-        self.post(MESSAGE, read_ns, message.encode(&mut [0; MAX_MESSAGE_BYTES])?, after(patience))
-            .map(drop)
+        let mut buffer = [0; MAX_MESSAGE_BYTES];
+        let encoded = message.encode(&mut buffer)?;
+        self.submit(RecordKind::Message, read_ns, encoded, deadline_after(timeout))?;
+        Ok(())
     }
 
-    /// As [`Self::send`], but returns once a frame that holds its effect has been published.
-    /// If the recorder, a node or a display carries it out, the outcome is that one's answer.
-    pub fn request(&self, message: &impl Message, timeout: Duration) -> Result<Outcome, SendError> {
-        self.request_encoded(message.encode(&mut [0; MAX_MESSAGE_BYTES])?, timeout)
-    }
-
-    /// As [`Self::request`], for a message in its wire form.
+    /// Works as [`Self::send`], for a message that is encoded already. If this client's ring is
+    /// full, the loop is given up to `timeout` to make room.
     #[doc(hidden)]
-    pub fn request_encoded(&self, bytes: &[u8], timeout: Duration) -> Result<Outcome, SendError> {
-        let until_ns = after(timeout);
-        let journal_head = self.journal_head();
-        let Some(ticket) = self.post(REQUEST, monotonic_ns(), bytes, until_ns)? else {
-            return Ok(Outcome::Eaten);
-        };
-        let answer = self.each_frame(until_ns, || {
-            let reply = self.now.shared_seat().reply.load(Acquire);
-            let outcome = Outcome::ALL.get(reply as u8 as usize).copied();
-            outcome.filter(|_| reply & !0xff == ticket << 8)
-        });
-        let outcome = answer?.ok_or(SendError::NoAnswer)?;
-        self.await_answer(bytes, outcome, journal_head, until_ns)
+    pub fn send_encoded(&self, encoded: &[u8], timeout: Duration) -> Result<(), SendError> {
+        self.submit(RecordKind::Message, monotonic_ns(), encoded, deadline_after(timeout))?;
+        Ok(())
     }
 
-    /// The message's place in the ring, or `None` if it was eaten here.
-    pub(super) fn post(
+    /// Whether a message of any size can be sent now. A refusal is counted as a loss, so a client
+    /// that would keep the message and send it later should ask first.
+    pub fn has_room(&self) -> bool {
+        self.attachment.slot().messages.ring().has_room(MAX_MESSAGE_BYTES)
+    }
+
+    /// Works as [`Self::send`], but returns only once a frame that holds the message's effect has
+    /// been published. If the recorder, a node or a display carries the message out, the outcome is
+    /// that one's answer.
+    pub fn request(&self, message: &impl Message, timeout: Duration) -> Result<Outcome, SendError> {
+        let mut buffer = [0; MAX_MESSAGE_BYTES];
+        self.request_encoded(message.encode(&mut buffer)?, timeout)
+    }
+
+    /// Works as [`Self::request`], for a message that is encoded already.
+    #[doc(hidden)]
+    pub fn request_encoded(&self, encoded: &[u8], timeout: Duration) -> Result<Outcome, SendError> {
+        let deadline_ns = deadline_after(timeout);
+        let journal_start = self.journal_head();
+        let submitted = self.submit(RecordKind::Request, monotonic_ns(), encoded, deadline_ns)?;
+        let Submitted::Queued { ring_position } = submitted else { return Ok(Outcome::Eaten) };
+        let reply = self.retry_each_frame(deadline_ns, || {
+            // Acquire pairs with the store in `Backend::signal`.
+            decode_reply(self.attachment.slot().reply.load(Acquire), ring_position)
+        })?;
+        let loop_outcome = reply.ok_or(SendError::NoAnswer)?;
+        self.await_answer(encoded, loop_outcome, journal_start, deadline_ns)
+    }
+
+    /// Gives a message to this client's handlers and then, unless one eats it, to the ring.
+    pub(super) fn submit(
         &self,
-        what: u16,
+        kind: RecordKind,
         read_ns: u64,
-        bytes: &[u8],
-        until_ns: u64,
-    ) -> Result<Option<u64>, SendError> {
-        // Room first, so that a message which is refused and sent again is not handled here twice.
-        self.await_room(bytes.len(), until_ns)?;
-        let delivery =
-            Delivery { packet: Packet::parse(bytes)?, sender: self.id(), read_ns, frame: None };
+        encoded: &[u8],
+        deadline_ns: u64,
+    ) -> Result<Submitted, SendError> {
+        // Room comes first, so that a message which is refused and sent again is not handled twice.
+        self.await_room(encoded.len(), deadline_ns)?;
+        let packet = Packet::parse(encoded)?;
+        let delivery = Delivery { packet, sender: self.id(), read_ns, frame: None };
         if self.deliver(&delivery) == Handling::Eaten {
-            return Ok(None);
+            return Ok(Submitted::Eaten);
         }
-        self.push(what, read_ns, bytes, until_ns).map(Some)
+        let ring_position = self.push_record(kind, read_ns, encoded, deadline_ns)?;
+        Ok(Submitted::Queued { ring_position })
     }
 
-    fn await_room(&self, bytes: usize, until_ns: u64) -> Result<(), SendError> {
+    /// Waits until the ring has room for `length` bytes. If it has none in time, that is counted.
+    fn await_room(&self, length: usize, deadline_ns: u64) -> Result<(), SendError> {
         if self.health() == Health::Gone {
             return Err(SendError::Gone);
         }
-        let ring = self.now.shared_seat().messages.ring();
-        self.each_frame(until_ns, || ring.has_room(bytes).then_some(()))?.ok_or_else(|| {
-            self.now.segment.header().seating.sends_refused.fetch_add(1, Relaxed);
-            self.note_drops(1);
-            SendError::RingFull
-        })
+        let ring = self.attachment.slot().messages.ring();
+        let room = self.retry_each_frame(deadline_ns, || ring.has_room(length).then_some(()))?;
+        if room.is_none() {
+            self.segment().header().clients.sends_refused.fetch_add(1, Relaxed);
+            self.attachment.note_drops(1);
+            return Err(SendError::RingFull);
+        }
+        Ok(())
     }
 
-    fn push(&self, what: u16, read_ns: u64, bytes: &[u8], until_ns: u64) -> Result<u64, SendError> {
-        self.await_room(bytes.len(), until_ns)?;
-        let ring = self.now.shared_seat().messages.ring();
-        let place = ring.push(self.id().tag(what), read_ns, bytes).ok_or(SendError::RingFull)?;
-        self.note_sent();
-        self.alert_mirror();
-        Ok(place)
+    /// Queues a record for the loop, and returns the ring position at which it ends.
+    fn push_record(
+        &self,
+        kind: RecordKind,
+        read_ns: u64,
+        bytes: &[u8],
+        deadline_ns: u64,
+    ) -> Result<u64, SendError> {
+        self.await_room(bytes.len(), deadline_ns)?;
+        let ring = self.attachment.slot().messages.ring();
+        let position =
+            ring.push(kind.to_tag(self.id()), read_ns, bytes).ok_or(SendError::RingFull)?;
+        self.attachment.note_sent();
+        self.wake_mirror();
+        Ok(position)
     }
 
-    /// A loop comes for what is sent in its next frame. A mirror has none, and must be told.
-    fn alert_mirror(&self) {
-        if self.now.segment.standing() != Standing::Original {
-            self.now.segment.ring_bell();
+    /// A loop collects what is sent in its next frame. A mirror has no loop, so it must be woken.
+    fn wake_mirror(&self) {
+        if self.segment().header().role() != BusRole::Original {
+            self.segment().ring_doorbell();
         }
     }
 
-    /// Tries `attempt` now and after each frame, until it succeeds or the time is up.
-    pub(super) fn each_frame<T>(
+    /// Tries `attempt` now and after each frame, until it gives a value. Returns `None` if it has
+    /// given none by `deadline_ns`.
+    pub(super) fn retry_each_frame<T>(
         &self,
-        until_ns: u64,
+        deadline_ns: u64,
         mut attempt: impl FnMut() -> Option<T>,
     ) -> Result<Option<T>, SendError> {
-        let signal = self.now.segment.signal();
         loop {
-            let heartbeat_ns = signal.heartbeat_ns.load(Acquire);
-            let result = attempt();
-            if result.is_none() && (heartbeat_ns == CLOSED || self.health() == Health::Gone) {
-                return Err(SendError::Gone);
-            } else if result.is_some() || monotonic_ns() >= until_ns {
-                return Ok(result);
+            // The heartbeat is read first, so that a frame during the attempt ends the wait below.
+            let heartbeat_ns = self.segment().signal().heartbeat_ns.load(Acquire);
+            if let Some(value) = attempt() {
+                return Ok(Some(value));
             }
-            signal.wait(
-                self.now.seat(),
+            if heartbeat_ns == CLOSED || self.health() == Health::Gone {
+                return Err(SendError::Gone);
+            }
+            if monotonic_ns() >= deadline_ns {
+                return Ok(None);
+            }
+            self.wait_for_heartbeat(
                 heartbeat_ns + 1,
-                until_ns.min(monotonic_ns() + STALE_AFTER_NS),
+                deadline_ns.min(monotonic_ns() + MAX_SLEEP_NS),
             );
         }
     }
 
-    /// Writes a settings block: at once, or through the loop if another writer is in the way.
+    /// Writes a settings block. That happens at once, or through the loop if another writer holds
+    /// the block's lock.
     pub fn write_setting<S: Setting>(&self, setting: &S) -> Result<(), SendError> {
-        if self.now.segment.standing() == Standing::Watching {
+        if self.segment().header().role() == BusRole::WatchingMirror {
             return Err(SendError::WatchOnly);
         }
-        self.write_block(S::BLOCK, setting.as_bytes())
+        self.write_settings_block(S::BLOCK, setting.as_bytes())
     }
 
-    pub(super) fn write_block(&self, block: usize, bytes: &[u8]) -> Result<(), SendError> {
-        if self.now.segment.settings(block).try_write_as_client(bytes) {
-            self.alert_mirror();
+    pub(crate) fn write_settings_block(&self, block: usize, value: &[u8]) -> Result<(), SendError> {
+        if self.segment().settings(block).try_write_as_client(value) {
+            self.wake_mirror();
         } else {
-            self.push(SETTING + block as u16, monotonic_ns(), bytes, 0)?;
+            self.push_record(RecordKind::Setting { block }, monotonic_ns(), value, NO_WAIT)?;
         }
         Ok(())
     }

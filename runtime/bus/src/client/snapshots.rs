@@ -1,4 +1,7 @@
 //! Taking a snapshot of the simulation, and restoring one.
+//!
+//! A snapshot is too large for one message. It comes from the loop in chunks of the journal, and
+//! goes back to the loop in parts, each of which is a message.
 
 use std::time::Duration;
 
@@ -9,89 +12,103 @@ use ironbird_world::message::{
 use ironbird_world::snapshot;
 use serde_json::Value;
 
-use crate::os::clock::after;
-use crate::{Bulk, Client, Event, JournalReader, RequestError, SendError, monotonic_ns};
+use super::Client;
+use crate::error::{RequestError, SendError};
+use crate::journal::event::{BulkKind, JournalEvent};
+use crate::journal::reader::JournalReader;
+use crate::os::clock::{NO_WAIT, deadline_after, monotonic_ns};
 
-/// Half of what a part's text holds.
+/// How many bytes one part carries. As hexadecimal digits, they fill the part's text.
 const PART_BYTES: usize = 960;
 
-impl Client {
-    fn insist<M: Message>(&self, message: &M, timeout: Duration) -> Result<(), RequestError> {
-        match self.request(message, timeout)? {
-            Outcome::Applied => Ok(()),
-            outcome => Err(RequestError::Refused { what: M::NAME.into(), outcome }),
-        }
-    }
+/// What has been read so far of the snapshot that this client has asked for.
+#[derive(Default)]
+struct Download {
+    /// Whether the journal has reached this client's request. A periodic snapshot, or the end of
+    /// one, may come before it.
+    has_seen_request: bool,
+    cbor: Vec<u8>,
+    swarm_state: Option<Vec<u8>>,
+    /// Whether the state of the swarms was overwritten before it could be read.
+    is_swarm_state_lost: bool,
+}
 
-    /// The whole state of the simulation, as a JSON document. It is of the next frame, or in a run
-    /// with swarms of one of their next two.
+/// How a download has ended.
+#[derive(PartialEq)]
+enum DownloadEnd {
+    Complete,
+    /// Part of the journal was overwritten before it could be read.
+    Gap,
+}
+
+impl Client {
+    /// The whole state of the simulation, as a JSON document. It is the state of the next frame or,
+    /// in a run with swarms, of one of the swarms' next two frames.
     pub fn snapshot(&self, timeout: Duration) -> Result<Value, RequestError> {
         let mut journal = self.journal()?;
         self.hold_journal(Some(&journal));
-        let found = self
-            .insist(&TakeSnapshot {}, timeout)
-            .and_then(|()| Ok(self.await_snapshot(&mut journal, timeout)?));
+        let document = self.request_and_download(&mut journal, timeout);
         self.hold_journal(None);
-        found
+        document
     }
 
-    /// Waits while another client is sending a snapshot.
-    fn begin_upload(&self, first: &SnapshotPart, timeout: Duration) -> Result<(), RequestError> {
-        let until_ns = after(timeout);
-        loop {
-            match self.request(first, timeout)? {
-                Outcome::NotOwner if monotonic_ns() < until_ns => {}
-                outcome if outcome.refusal().is_none() => return Ok(()),
-                outcome => {
-                    return Err(RequestError::Refused {
-                        what: RestoreSnapshot::NAME.into(),
-                        outcome,
-                    });
-                }
-            }
-        }
-    }
-
-    fn await_snapshot(
+    fn request_and_download(
         &self,
         journal: &mut JournalReader,
         timeout: Duration,
-    ) -> Result<Value, SendError> {
-        // A periodic one may come first, or the end of one.
-        let (mut ours, mut cbor, mut drones) = (false, Vec::new(), None);
-        let whole = self.each_frame(after(timeout), || {
-            while let Some(entry) = journal.read() {
-                match entry.event {
-                    _ if ours && entry.lost > 0 => return Some(false),
-                    Event::Consumed { sender, .. } => ours |= sender == self.id(),
-                    Event::Annexed { of: Bulk::SwarmState, place } if ours => {
-                        drones = Some(self.annexed(*place))
-                    }
-                    Event::Piece { of: Bulk::Snapshot, remaining, bytes } if ours => {
-                        cbor.extend(bytes);
-                        if remaining == 0 {
-                            return Some(true);
-                        }
-                    }
-                    _ => {}
-                }
-            }
-            self.hold_journal(Some(journal));
-            None
+    ) -> Result<Value, RequestError> {
+        self.request_applied(&TakeSnapshot {}, timeout)?;
+        let mut download = Download::default();
+        let end = self.retry_each_frame(deadline_after(timeout), || {
+            self.continue_download(&mut download, journal)
         })?;
-        let mut document = snapshot::to_json(&cbor)
-            .ok()
-            .filter(|_| whole == Some(true) && drones != Some(None))
-            .ok_or(SendError::NoAnswer)?;
-        drones.flatten().inspect(|state| snapshot::add_drones(&mut document, state));
+        if end != Some(DownloadEnd::Complete) || download.is_swarm_state_lost {
+            return Err(SendError::NoAnswer.into());
+        }
+        let mut document = snapshot::to_json(&download.cbor).map_err(|_| SendError::NoAnswer)?;
+        if let Some(state) = &download.swarm_state {
+            snapshot::add_drones(&mut document, state);
+        }
         Ok(document)
     }
 
-    /// Restores a document from [`Self::snapshot`], of this run or of another of the same scenario.
-    /// Time goes on, and it stays frozen or running as it is.
+    /// Reads the journal as far as it goes. Returns `None` if more of the snapshot is to come.
+    fn continue_download(
+        &self,
+        download: &mut Download,
+        journal: &mut JournalReader,
+    ) -> Option<DownloadEnd> {
+        while let Some(entry) = journal.read() {
+            if !download.has_seen_request {
+                download.has_seen_request = matches!(entry.event, JournalEvent::Consumed { sender, .. } if sender == self.id());
+                continue;
+            }
+            if entry.lost > 0 {
+                return Some(DownloadEnd::Gap);
+            }
+            match entry.event {
+                JournalEvent::BulkLogged { kind: BulkKind::SwarmState, range } => {
+                    download.swarm_state = self.read_bulk_log(*range);
+                    download.is_swarm_state_lost = download.swarm_state.is_none();
+                }
+                JournalEvent::Chunk { kind: BulkKind::Snapshot, remaining, bytes } => {
+                    download.cbor.extend(bytes);
+                    if remaining == 0 {
+                        return Some(DownloadEnd::Complete);
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.hold_journal(Some(journal));
+        None
+    }
+
+    /// Restores a document from [`Self::snapshot`], which may be of this run or of another run of
+    /// the same scenario. Time goes on from where it is, and a frozen simulation stays frozen.
     pub fn restore(&self, document: &Value, timeout: Duration) -> Result<(), RequestError> {
-        let cbor =
-            snapshot::from_json(document).map_err(|why| RequestError::Invalid(why.to_string()))?;
+        let cbor = snapshot::from_json(document)
+            .map_err(|error| RequestError::Invalid(error.to_string()))?;
         for (offset, bytes) in (0..).step_by(PART_BYTES).zip(cbor.chunks(PART_BYTES)) {
             let part = SnapshotPart { offset, hex: Text::clipped(&hex::encode(bytes)) };
             if offset == 0 {
@@ -100,18 +117,48 @@ impl Client {
                 self.send_input(&part, monotonic_ns(), timeout)?;
             }
         }
-        let journal_head = self.journal_head();
-        let restored = self.insist(&RestoreSnapshot {}, timeout);
-        // The loop has said why in the frame that refused it.
-        if restored.is_err()
-            && let Some(mismatch) =
-                self.await_message(journal_head, 0, |_: &SnapshotMismatch| true)?
-        {
-            return Err(RequestError::Refused {
+
+        let journal_start = self.journal_head();
+        let Err(error) = self.request_applied(&RestoreSnapshot {}, timeout) else { return Ok(()) };
+        // If the snapshot does not fit the scenario, the loop has said where in the frame that
+        // refused it.
+        match self.await_message(journal_start, NO_WAIT, |_: &SnapshotMismatch| true)? {
+            Some(mismatch) => Err(RequestError::Refused {
                 what: format!("{}.{}", mismatch.owner, mismatch.field),
                 outcome: Outcome::Mismatch,
-            });
+            }),
+            None => Err(error),
         }
-        restored
+    }
+
+    /// Sends the first part of a snapshot, and tries again while another client is sending one.
+    fn begin_upload(
+        &self,
+        first_part: &SnapshotPart,
+        timeout: Duration,
+    ) -> Result<(), RequestError> {
+        let deadline_ns = deadline_after(timeout);
+        loop {
+            let outcome = self.request(first_part, timeout)?;
+            if outcome == Outcome::NotOwner && monotonic_ns() < deadline_ns {
+                continue;
+            }
+            if outcome.refusal().is_some() {
+                return Err(RequestError::Refused { what: RestoreSnapshot::NAME.into(), outcome });
+            }
+            return Ok(());
+        }
+    }
+
+    /// Sends a request. Any outcome other than [`Outcome::Applied`] is an error.
+    fn request_applied<M: Message>(
+        &self,
+        message: &M,
+        timeout: Duration,
+    ) -> Result<(), RequestError> {
+        match self.request(message, timeout)? {
+            Outcome::Applied => Ok(()),
+            outcome => Err(RequestError::Refused { what: M::NAME.into(), outcome }),
+        }
     }
 }

@@ -1,228 +1,205 @@
-//! Handlers, and the delivery of messages to them.
+//! Subscribing to messages, and delivering them to the handlers.
+//!
+//! A handler may call back into its client, so no borrow of the subscriptions is held while one runs.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::message::{Handling, MAX_MESSAGE_BYTES, Message, Packet};
-use ironbird_world::pattern::matches;
 
-use super::briefing::{Known, News};
-use crate::{Client, ClientId, Event, FrameError, JournalReader, monotonic_ns};
-
-/// A message, as a handler gets it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Delivery<'a> {
-    /// Its name and fields.
-    pub packet: Packet<'a>,
-    /// Who sent it.
-    pub sender: ClientId,
-    /// When the input behind it was read; for the loop's own messages, when it was delivered.
-    pub read_ns: u64,
-    /// The sequence of the frame that carried it; `None` if it came straight from this client.
-    pub frame: Option<u64>,
-}
-
-/// Names a handler, for [`Client::unsubscribe`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Subscription(#[doc(hidden)] pub u64);
-
-type Callback = dyn FnMut(&Client, &Delivery<'_>) -> Handling + Send;
-
-struct Handler {
-    id: Subscription,
-    pattern: String,
-    /// Locked while it runs, so that it is not given a message that it sends itself.
-    callback: Mutex<Box<Callback>>,
-    cancelled: AtomicBool,
-    /// It has been told how things stood at this frame, so earlier entries are not for it.
-    since_frame: AtomicU64,
-}
-
-#[derive(Default)]
-pub(super) struct Subscriptions {
-    /// In the order of registration.
-    handlers: Vec<Arc<Handler>>,
-    next_id: u64,
-    journal: Option<JournalReader>,
-    known: Known,
-    /// How things stood when a handler began to listen, as messages for it alone.
-    briefings: VecDeque<(Arc<Handler>, Vec<u8>)>,
-}
-
-impl Subscriptions {
-    fn tell(&mut self, handlers: &[Arc<Handler>], news: &News) {
-        for (name, bytes) in news {
-            let interested = handlers.iter().filter(|handler| matches(&handler.pattern, name));
-            self.briefings.extend(interested.map(|handler| (handler.clone(), bytes.clone())));
-        }
-    }
-}
-
-impl Handler {
-    fn is_running(&self) -> bool {
-        matches!(self.callback.try_lock(), Err(TryLockError::WouldBlock))
-    }
-
-    fn call(&self, client: &Client, delivery: &Delivery<'_>) -> Handling {
-        match self.callback.try_lock() {
-            Ok(mut callback) if !self.cancelled.load(Relaxed) => callback(client, delivery),
-            _ => Handling::Ignored,
-        }
-    }
-}
+use super::Client;
+use super::announcements::Announced;
+use super::handlers::{Delivery, Handler, QueuedAnnouncement, Subscription};
+use crate::client_id::ClientId;
+use crate::error::FrameError;
+use crate::journal::event::JournalEvent;
+use crate::os::clock::monotonic_ns;
 
 impl Client {
-    /// Calls `handler` for each message whose name fits `pattern`. Handlers run in the order in
-    /// which they were added, until one eats the message. Messages from others arrive in
-    /// [`Self::dispatch`], beginning with an `entity.discovered` for each entity and an
-    /// `attribute.changed` for each attribute that is already there.
+    /// Calls `handler` for each message whose name matches `pattern`. Handlers run in the order in
+    /// which they were added, until one eats the message.
+    ///
+    /// Messages from other clients arrive in [`Self::dispatch`]. They begin with an
+    /// `entity.discovered` for each entity and an `attribute.changed` for each attribute that is
+    /// already there.
     pub fn subscribe(
         &self,
         pattern: &str,
         handler: impl FnMut(&Self, &Delivery<'_>) -> Handling + Send + 'static,
     ) -> Result<Subscription, FrameError> {
         let mut subscriptions = self.subscriptions.borrow_mut();
-        subscriptions.next_id += 1;
-        let handler = Arc::new(Handler {
-            id: Subscription(subscriptions.next_id),
-            pattern: pattern.into(),
-            callback: Mutex::new(Box::new(handler)),
-            cancelled: AtomicBool::new(false),
-            since_frame: AtomicU64::new(0),
-        });
+        let id = subscriptions.next_id();
+        let registered = Arc::new(Handler::new(id, pattern, Box::new(handler)));
         self.with_frame(|frame| {
-            let journal = || JournalReader::new(self.now.segment.clone(), frame.journal_end());
-            subscriptions.journal.get_or_insert_with(journal);
-            handler.since_frame.store(frame.info.sequence, Relaxed);
-            let present = subscriptions.known.present(self, &frame);
-            subscriptions.tell(std::slice::from_ref(&handler), &present);
+            if subscriptions.journal.is_none() {
+                subscriptions.journal = Some(self.attachment.journal_after(frame.info));
+            }
+            registered.start_frame.store(frame.info.sequence, Relaxed);
+            let present = subscriptions.announced.announce_present(self.segment(), &frame);
+            subscriptions.queue(std::slice::from_ref(&registered), &present);
         })?;
-        subscriptions.handlers.push(handler.clone());
-        Ok(handler.id)
+        subscriptions.handlers.push(registered);
+        Ok(id)
     }
 
-    /// As [`Self::subscribe`], for one type. A message that does not decode as it is ignored.
+    /// Works as [`Self::subscribe`], for one type of message. A message that has the type's name
+    /// but does not decode as that type is ignored.
     pub fn on<M: Message>(
         &self,
         mut handler: impl FnMut(&Self, M) -> Handling + Send + 'static,
     ) -> Result<Subscription, FrameError> {
-        self.subscribe(M::NAME, move |client, delivery| {
-            delivery.packet.decode().map_or(Handling::Ignored, |message| handler(client, message))
+        self.subscribe(M::NAME, move |client, delivery| match delivery.packet.decode() {
+            Ok(message) => handler(client, message),
+            Err(_) => Handling::Ignored,
         })
     }
 
-    /// Removes a handler. It is not called again, even for the message in hand.
+    /// Removes a handler. It is not called again, even for a message that is being delivered now.
     pub fn unsubscribe(&self, id: Subscription) {
-        let handlers = &mut self.subscriptions.borrow_mut().handlers;
-        handlers
-            .extract_if(.., |handler| handler.id == id)
-            .for_each(|gone| gone.cancelled.store(true, Relaxed));
-    }
-
-    /// Tells every handler what has gone and what is there. With no place in the journal, as in a
-    /// new run, it takes one.
-    fn resynchronise(&self) -> Result<(), FrameError> {
-        let subscriptions = &mut *self.subscriptions.borrow_mut();
-        self.with_frame(|frame| {
-            let mut news = subscriptions.known.vanished(self, &frame);
-            news.extend(subscriptions.known.present(self, &frame));
-            let handlers = subscriptions.handlers.clone();
-            subscriptions.tell(&handlers, &news);
-            subscriptions.journal.get_or_insert_with(|| {
-                handlers
-                    .iter()
-                    .for_each(|handler| handler.since_frame.store(frame.info.sequence, Relaxed));
-                JournalReader::new(self.now.segment.clone(), frame.journal_end())
-            });
-        })
-    }
-
-    pub(super) fn restart_subscriptions(&self) {
-        self.subscriptions.borrow_mut().journal = None;
-        // With no frame to be had, the next dispatch tries again.
-        if !self.subscriptions.borrow().handlers.is_empty() {
-            let _ = self.resynchronise();
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        for handler in subscriptions.handlers.extract_if(.., |handler| handler.id == id) {
+            handler.cancel();
         }
     }
 
-    /// Runs the handlers for all that others have sent, up to the newest frame. Inside a handler
-    /// it does nothing. Returns how many journal entries were overwritten before this client came
-    /// for them; after such a gap handlers are told again what is there, and what has gone.
+    /// Runs the handlers for all that others have sent, up to the newest frame. Inside a handler it
+    /// does nothing.
+    ///
+    /// Returns how many journal entries were overwritten before this client read them. After such a
+    /// gap, the handlers are told again which entities and attributes exist, and which have gone.
     pub fn dispatch(&self) -> Result<u64, FrameError> {
         let mut subscriptions = self.subscriptions.borrow_mut();
         if subscriptions.handlers.is_empty() {
-            (subscriptions.journal, subscriptions.known) = Default::default();
-            return Ok(0);
-        } else if subscriptions.handlers.iter().any(|handler| handler.is_running()) {
+            subscriptions.journal = None;
+            subscriptions.announced = Announced::default();
             return Ok(0);
         }
-        let has_place = subscriptions.journal.is_some();
+        if subscriptions.handlers.iter().any(|handler| handler.is_running()) {
+            return Ok(0);
+        }
+        let has_reader = subscriptions.journal.is_some();
         drop(subscriptions);
-        if !has_place {
+        if !has_reader {
             self.resynchronise()?;
         }
-        let had_frame = self.now.pin.get().is_some();
-        let end = self.with_frame(|frame| frame.journal_end().position)?;
-        if !had_frame {
-            self.unpin();
+
+        // A client that reads no frames should not keep a block from the loop because it dispatches.
+        let had_pin = self.attachment.frame_pin.get().is_some();
+        let journal_end = self.with_frame(|frame| frame.info.journal_position)?;
+        if !had_pin {
+            self.unpin_frame();
         }
-        let (mut lost, mut buffer) = (0, [0; MAX_MESSAGE_BYTES]);
-        loop {
-            self.deliver_briefings();
-            let mut subscriptions = self.subscriptions.borrow_mut();
-            let Some(entry) =
-                subscriptions.journal.as_mut().and_then(|journal| journal.read_before(end))
-            else {
-                break;
-            };
-            lost += entry.lost;
-            let (sender, read_ns, message) = match entry.event {
-                Event::Consumed { sender, read_ns, outcome, message }
-                    if outcome.is_passed_on() && sender != self.id() =>
-                {
-                    (sender, read_ns, message)
-                }
-                Event::Raised { to, message } if to.is_none_or(|to| to == self.id()) => {
-                    (ClientId::LOOP, monotonic_ns(), message)
-                }
-                _ => continue,
-            };
-            // A copy, so that handlers are free to subscribe.
-            let (frame, bytes) = (Some(entry.frame), &mut buffer[..message.len()]);
-            bytes.copy_from_slice(message);
-            drop(subscriptions);
-            if let Ok(packet) = Packet::parse(bytes) {
-                self.subscriptions.borrow_mut().known.note(&packet);
-                self.deliver(&Delivery { packet, sender, read_ns, frame });
-            }
-        }
+
+        let lost = self.deliver_journal_before(journal_end);
         if lost > 0 {
-            self.note_drops(lost);
+            self.attachment.note_drops(lost);
             self.resynchronise()?;
-            self.deliver_briefings();
+            self.deliver_announcements();
         }
         Ok(lost)
     }
 
-    fn deliver_briefings(&self) {
-        let next = || self.subscriptions.borrow_mut().briefings.pop_front();
-        for (handler, bytes) in std::iter::from_fn(next) {
-            let (sender, frame) = (ClientId::LOOP, Some(handler.since_frame.load(Relaxed)));
-            if let Ok(packet) = Packet::parse(&bytes) {
-                handler.call(self, &Delivery { packet, sender, read_ns: monotonic_ns(), frame });
+    /// Delivers the journal's messages up to position `end`, and returns how many entries were lost.
+    fn deliver_journal_before(&self, end: u64) -> u64 {
+        let mut lost = 0;
+        let mut buffer = [0; MAX_MESSAGE_BYTES];
+        loop {
+            self.deliver_announcements();
+            let mut subscriptions = self.subscriptions.borrow_mut();
+            let Some(journal) = &mut subscriptions.journal else { return lost };
+            let Some(entry) = journal.read_before(end) else { return lost };
+            lost += entry.lost;
+            let Some(incoming) = self.incoming_message(entry.event) else { continue };
+
+            // The message is copied out of the reader, so that handlers are free to subscribe.
+            let Incoming { sender, read_ns, encoded } = incoming;
+            let frame = Some(entry.frame);
+            let copy = &mut buffer[..encoded.len()];
+            copy.copy_from_slice(encoded);
+            drop(subscriptions);
+
+            if let Ok(packet) = Packet::parse(copy) {
+                self.subscriptions.borrow_mut().announced.track(&packet);
+                self.deliver(&Delivery { packet, sender, read_ns, frame });
             }
         }
     }
 
+    /// The message in `event`, if this client's handlers are to get it. They have had this client's
+    /// messages already, when it sent them.
+    fn incoming_message<'a>(&self, event: JournalEvent<'a>) -> Option<Incoming<'a>> {
+        match event {
+            JournalEvent::Consumed { sender, read_ns, outcome, message }
+                if outcome.is_passed_on() && sender != self.id() =>
+            {
+                Some(Incoming { sender, read_ns, encoded: message })
+            }
+            JournalEvent::Raised { to, message } if self.is_recipient(to) => {
+                Some(Incoming { sender: ClientId::LOOP, read_ns: monotonic_ns(), encoded: message })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a message that the loop has sent `to` one client, or to all, is for this one.
+    pub(super) fn is_recipient(&self, to: Option<ClientId>) -> bool {
+        to.is_none_or(|recipient| recipient == self.id())
+    }
+
+    /// Queues for every handler what has gone and what exists. If the client has no reader of the
+    /// journal, as in a new run, it starts one.
+    fn resynchronise(&self) -> Result<(), FrameError> {
+        let subscriptions = &mut *self.subscriptions.borrow_mut();
+        self.with_frame(|frame| {
+            let mut announcements =
+                subscriptions.announced.announce_removed(self.segment(), &frame);
+            announcements.extend(subscriptions.announced.announce_present(self.segment(), &frame));
+            let handlers = subscriptions.handlers.clone();
+            subscriptions.queue(&handlers, &announcements);
+            if subscriptions.journal.is_none() {
+                for handler in &handlers {
+                    handler.start_frame.store(frame.info.sequence, Relaxed);
+                }
+                subscriptions.journal = Some(self.attachment.journal_after(frame.info));
+            }
+        })
+    }
+
+    /// Moves the subscriptions to a new run of the backend.
+    pub(super) fn restart_subscriptions(&self) {
+        self.subscriptions.borrow_mut().journal = None;
+        if !self.subscriptions.borrow().handlers.is_empty() {
+            // If no frame can be had now, the next dispatch tries again.
+            let _ = self.resynchronise();
+        }
+    }
+
+    fn deliver_announcements(&self) {
+        loop {
+            let next = self.subscriptions.borrow_mut().queued_announcements.pop_front();
+            let Some(QueuedAnnouncement { handler, encoded }) = next else { return };
+            let Ok(packet) = Packet::parse(&encoded) else { continue };
+            let delivery = Delivery {
+                packet,
+                sender: ClientId::LOOP,
+                read_ns: monotonic_ns(),
+                frame: Some(handler.start_frame.load(Relaxed)),
+            };
+            handler.call(self, &delivery);
+        }
+    }
+
+    /// Runs the handlers that want `delivery` until one eats it, and returns their strongest answer.
     pub(super) fn deliver(&self, delivery: &Delivery<'_>) -> Handling {
-        let wants = |handler: &&Arc<Handler>| {
-            matches(&handler.pattern, delivery.packet.name())
-                && delivery.frame.is_none_or(|frame| frame > handler.since_frame.load(Relaxed))
-        };
-        let handlers: Vec<_> =
-            self.subscriptions.borrow().handlers.iter().filter(wants).cloned().collect();
+        let subscriptions = self.subscriptions.borrow();
+        let handlers: Vec<_> = subscriptions
+            .handlers
+            .iter()
+            .filter(|handler| handler.wants(delivery))
+            .cloned()
+            .collect();
+        drop(subscriptions);
+
         let mut handling = Handling::Ignored;
         for handler in handlers {
             handling = handling.max(handler.call(self, delivery));
@@ -232,4 +209,11 @@ impl Client {
         }
         handling
     }
+}
+
+/// A message in the journal that is for this client's handlers.
+struct Incoming<'a> {
+    sender: ClientId,
+    read_ns: u64,
+    encoded: &'a [u8],
 }

@@ -1,91 +1,115 @@
-//! Reading swarms: in place, and each drone's values by path.
+//! Reading the swarms: in place, from the bulk log, and each drone's values by path.
 
 use ironbird_world::pattern::matches;
-use ironbird_world::property::{Kind, POSE, PropertyInfo, pose_values};
+use ironbird_world::property::{POSE, PropertyInfo, pose_values};
 use ironbird_world::swarm::{Drone, Swarm, Swarms};
 use serde_json::{Map, Value};
 
-use crate::{Annexed, Client, FrameError, swarms};
+use super::Client;
+use crate::bulk_log::{self, BulkLogRange};
+use crate::error::FrameError;
+use crate::swarms::read_block;
 
-/// What each drone has.
+/// The properties that each drone has: its pose, and then those of its record.
 pub(super) fn drone_properties() -> Vec<PropertyInfo> {
-    let pose = POSE.map(|(name, unit, about)| PropertyInfo::new(name, Kind::Float, unit, about));
-    pose.into_iter().chain(Drone::properties()).collect()
+    POSE.iter().map(|property| property.info()).chain(Drone::properties()).collect()
+}
+
+/// One of the [`drone_properties`] that a pattern asks for.
+struct WantedProperty {
+    /// Its index among all of them.
+    index: usize,
+    info: PropertyInfo,
 }
 
 impl Client {
-    /// Lets `look` see the swarms that the loop has last adopted.
-    /// Meanwhile every read is of those.
-    pub fn with_swarms<T>(&self, look: impl FnOnce(Swarms<'_>) -> T) -> Result<T, FrameError> {
-        // SAFETY: they cannot leave `look`, and until that returns the pin is not moved.
+    /// Lends `read` the swarms that the loop adopted last. Until `read` returns, every read of the
+    /// swarms through this client is of those same ones.
+    pub fn with_swarms<T>(&self, read: impl FnOnce(Swarms<'_>) -> T) -> Result<T, FrameError> {
+        // SAFETY: the swarms cannot leave `read`, and the flag keeps their pin from moving until
+        // that returns.
         let swarms = unsafe { self.pin_swarms() }?;
-        let was_lent = self.now.are_swarms_lent.replace(true);
-        let seen = look(swarms);
-        self.now.are_swarms_lent.set(was_lent);
-        Ok(seen)
+        let were_borrowed = self.attachment.are_swarms_borrowed.replace(true);
+        let result = read(swarms);
+        self.attachment.are_swarms_borrowed.set(were_borrowed);
+        Ok(result)
     }
 
+    /// Pins the newest swarm block, unless the present one is borrowed, and reads it in place.
+    ///
     /// # Safety
     /// The swarms' pin must not be moved while the result lives.
     pub(super) unsafe fn pin_swarms(&self) -> Result<Swarms<'_>, FrameError> {
-        let segment = &self.now.segment;
-        if segment.layout.swarm_block_count() == 0 {
+        if !self.has_swarms() {
             return Ok(Swarms::default());
         }
-        let lent = self.now.swarm_pin.get().filter(|_| self.now.are_swarms_lent.get());
-        let pin = lent.map_or_else(
-            || {
-                self.pin_in(
-                    &segment.swarm_pool(&segment.header().swarms.adopted),
-                    &self.now.swarm_pin,
-                )
-            },
-            Ok,
-        )?;
+        let attachment = &self.attachment;
+        let pin = match attachment.swarm_pin.get() {
+            Some(pin) if attachment.are_swarms_borrowed.get() => pin,
+            _ => self.pin_newest_in(&self.segment().adopted_swarm_pool(), &attachment.swarm_pin)?,
+        };
         // SAFETY: a pinned block is not written.
-        Ok(unsafe { swarms::read(segment, pin.block) })
+        Ok(unsafe { read_block(self.segment(), pin.block) })
     }
 
-    /// What a journal entry points to, unless it has been overwritten.
+    fn has_swarms(&self) -> bool {
+        self.segment().layout.swarm_block_count() > 0
+    }
+
+    /// Copies the data that a journal entry points to, unless it has been overwritten.
     #[doc(hidden)]
-    pub fn annexed(&self, place: Annexed) -> Option<Vec<u8>> {
-        swarms::read_annexed(&self.now.segment, place)
+    pub fn read_bulk_log(&self, range: BulkLogRange) -> Option<Vec<u8>> {
+        bulk_log::read(&self.segment().bulk_log(), range)
     }
 
-    /// Adds the drones' paths that fit `pattern`, of at most `most` drones of each swarm.
-    pub(super) fn add_drones(
+    /// Adds the drones' paths that match `pattern`. A wildcard stands for at most `max_drones` of
+    /// each swarm.
+    pub(super) fn add_drone_values(
         &self,
         pattern: &str,
-        most: usize,
+        max_drones: usize,
         values: &mut Map<String, Value>,
     ) -> Result<(), FrameError> {
-        let (owner, rest) =
-            pattern.split_once('.').unwrap_or((pattern, if pattern == "*" { "*" } else { "" }));
-        if self.now.segment.layout.swarm_block_count() == 0 || owner != "*" && !owner.contains('-')
-        {
+        let full_pattern = if pattern == "*" { "*.*" } else { pattern };
+        let (owner, property_pattern) = full_pattern.split_once('.').unwrap_or((pattern, ""));
+        // A drone is named for its swarm, a hyphen and its number.
+        let may_be_a_drone = owner == "*" || owner.contains('-');
+        if !self.has_swarms() || !may_be_a_drone {
             return Ok(());
         }
         let wanted: Vec<_> = drone_properties()
             .into_iter()
             .enumerate()
-            .filter(|own| matches(rest, own.1.name.as_str()))
+            .filter(|(_, info)| matches(property_pattern, info.name.as_str()))
+            .map(|(index, info)| WantedProperty { index, info })
             .collect();
-        let mut add = |(swarm, index): (Swarm<'_>, usize)| {
-            let entity = swarm.entity(index, swarm.info.time_s);
-            let all = [&pose_values(&entity)[..], &swarm.drones[index].values()].concat();
-            values.extend(wanted.iter().map(|(at, info)| {
-                (format!("{}.{}", entity.name, info.name), info.to_json(all[*at]))
-            }));
-        };
-        self.with_swarms(|swarms| match owner {
-            _ if wanted.is_empty() => {}
-            "*" => swarms
-                .iter()
-                .flat_map(|swarm| {
-                    (0..swarm.drones.len().min(most)).map(move |index| (swarm, index))
-                })
-                .for_each(add),
-            name => swarms.named(name).into_iter().for_each(&mut add),
+
+        self.with_swarms(|swarms| {
+            if wanted.is_empty() {
+                return;
+            }
+            if owner == "*" {
+                for swarm in swarms.iter() {
+                    for drone in 0..swarm.drones.len().min(max_drones) {
+                        add_one_drone(swarm, drone, &wanted, values);
+                    }
+                }
+            } else if let Some((swarm, drone)) = swarms.named(owner) {
+                add_one_drone(swarm, drone, &wanted, values);
+            }
         })
+    }
+}
+
+fn add_one_drone(
+    swarm: Swarm<'_>,
+    drone: usize,
+    wanted: &[WantedProperty],
+    values: &mut Map<String, Value>,
+) {
+    let entity = swarm.entity(drone, swarm.info.time_s);
+    let all_values = [&pose_values(&entity)[..], &swarm.drones[drone].values()].concat();
+    for WantedProperty { index, info } in wanted {
+        values.insert(format!("{}.{}", entity.name, info.name), info.to_json(all_values[*index]));
     }
 }

@@ -1,88 +1,151 @@
-//! The camera and the head as paths. They are settings, so they can be changed in a replay too.
+//! The camera and the head as paths. They are settings and not properties, so they can be changed
+//! in a replay too.
+
+use std::ops::RangeInclusive;
 
 use ironbird_world::config::unknown;
-use ironbird_world::entity::EntityState;
+use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::settings::{Camera, Head, View};
 use serde_json::Value;
 
-use crate::Client;
-use crate::RequestError::{self, Invalid};
+use super::Client;
+use crate::error::RequestError::{self, Invalid};
 
-enum Field<'a> {
+const TURN_DEG: RangeInclusive<f64> = -360.0..=360.0;
+const ELEVATION_DEG: RangeInclusive<f64> = -90.0..=90.0;
+const DISTANCE_M: RangeInclusive<f64> = 0.0..=Camera::FARTHEST_M;
+const REACH_M: RangeInclusive<f64> = -Head::REACH_M..=Head::REACH_M;
+
+/// The field of the camera or the head that one path leads to.
+struct Field<'a> {
+    path: &'static str,
+    value: FieldValue<'a>,
+}
+
+enum FieldValue<'a> {
+    /// The entity or drone that the camera follows, which is read and written by name.
     Entity,
+    /// The camera's view, which is read and written by name.
     View,
-    Number(&'a mut f64, [f64; 2]),
+    Number {
+        number: &'a mut f64,
+        range: RangeInclusive<f64>,
+    },
     Switch(&'a mut u16),
 }
 
-fn fields<'a>(camera: &'a mut Camera, head: &'a mut Head) -> [(&'static str, Field<'a>); 15] {
-    let ([forward, right, down], [yaw, pitch, roll]) = (&mut head.offset_m, &mut head.angles_deg);
-    let (reach, turn) = ([-Head::REACH_M, Head::REACH_M], [-360.0, 360.0]);
+impl<'a> Field<'a> {
+    fn number(path: &'static str, number: &'a mut f64, range: RangeInclusive<f64>) -> Self {
+        Self { path, value: FieldValue::Number { number, range } }
+    }
+
+    fn switch(path: &'static str, switch: &'a mut u16) -> Self {
+        Self { path, value: FieldValue::Switch(switch) }
+    }
+}
+
+/// Every path of the camera and the head. One list serves both reading and writing.
+fn fields<'a>(camera: &'a mut Camera, head: &'a mut Head) -> [Field<'a>; 15] {
+    let [forward_m, right_m, down_m] = &mut head.offset_m;
+    let [yaw_deg, pitch_deg, roll_deg] = &mut head.angles_deg;
     [
-        ("sim.camera.entity", Field::Entity),
-        ("sim.camera.view", Field::View),
-        ("sim.camera.azimuth_deg", Field::Number(&mut camera.azimuth_deg, turn)),
-        ("sim.camera.elevation_deg", Field::Number(&mut camera.elevation_deg, [-90.0, 90.0])),
-        ("sim.camera.distance_m", Field::Number(&mut camera.distance_m, [0.0, Camera::FARTHEST_M])),
-        ("sim.camera.hud", Field::Switch(&mut camera.hud)),
-        ("sim.camera.labels", Field::Switch(&mut camera.labels)),
-        ("sim.camera.trails", Field::Switch(&mut camera.trails)),
-        ("sim.camera.overlay", Field::Switch(&mut camera.overlay)),
-        ("sim.head.forward_m", Field::Number(forward, reach)),
-        ("sim.head.right_m", Field::Number(right, reach)),
-        ("sim.head.down_m", Field::Number(down, reach)),
-        ("sim.head.yaw_deg", Field::Number(yaw, turn)),
-        ("sim.head.pitch_deg", Field::Number(pitch, turn)),
-        ("sim.head.roll_deg", Field::Number(roll, turn)),
+        Field { path: "sim.camera.entity", value: FieldValue::Entity },
+        Field { path: "sim.camera.view", value: FieldValue::View },
+        Field::number("sim.camera.azimuth_deg", &mut camera.azimuth_deg, TURN_DEG),
+        Field::number("sim.camera.elevation_deg", &mut camera.elevation_deg, ELEVATION_DEG),
+        Field::number("sim.camera.distance_m", &mut camera.distance_m, DISTANCE_M),
+        Field::switch("sim.camera.hud", &mut camera.hud),
+        Field::switch("sim.camera.labels", &mut camera.labels),
+        Field::switch("sim.camera.trails", &mut camera.trails),
+        Field::switch("sim.camera.overlay", &mut camera.overlay),
+        Field::number("sim.head.forward_m", forward_m, REACH_M),
+        Field::number("sim.head.right_m", right_m, REACH_M),
+        Field::number("sim.head.down_m", down_m, REACH_M),
+        Field::number("sim.head.yaw_deg", yaw_deg, TURN_DEG),
+        Field::number("sim.head.pitch_deg", pitch_deg, TURN_DEG),
+        Field::number("sim.head.roll_deg", roll_deg, TURN_DEG),
     ]
 }
 
 impl Client {
-    /// Each path with its value.
-    pub(super) fn viewpoint(&self, entities: &[EntityState]) -> [(&'static str, Value); 15] {
-        let (mut camera, mut head) = (self.setting::<Camera>(), self.setting());
-        let (view, followed) = (camera.view(), entities.iter().find(|own| own.id == camera.entity));
-        let drone = || self.with_swarms(|swarms| swarms.name_of(camera.entity)).ok()?;
-        let name =
-            followed.map(|entity| entity.name.to_string()).or_else(drone).unwrap_or_default();
-        fields(&mut camera, &mut head).map(|(path, field)| match field {
-            Field::Entity => (path, name.clone().into()),
-            Field::View => (path, view.name().into()),
-            Field::Number(number, _) => (path, (*number).into()),
-            Field::Switch(on) => (path, (*on != 0).into()),
-        })
+    /// Calls `visit` with each path of the camera and the head, and its value.
+    pub(super) fn visit_viewpoint(
+        &self,
+        entities: &[EntityState],
+        mut visit: impl FnMut(&str, Value),
+    ) {
+        let mut camera: Camera = self.setting();
+        let mut head: Head = self.setting();
+        let view = camera.view();
+        let followed_name = self.name_of(camera.entity, entities).unwrap_or_default();
+        for field in fields(&mut camera, &mut head) {
+            let value = match field.value {
+                FieldValue::Entity => followed_name.clone().into(),
+                FieldValue::View => view.name().into(),
+                FieldValue::Number { number, .. } => (*number).into(),
+                FieldValue::Switch(switch) => (*switch != 0).into(),
+            };
+            visit(field.path, value);
+        }
     }
 
-    /// False if `path` is none of these.
+    /// Writes one path of the camera or the head. Returns false if `path` is not one of theirs.
     pub(super) fn set_viewpoint(&self, path: &str, value: &Value) -> Result<bool, RequestError> {
-        let (mut camera, mut head) = (self.setting::<Camera>(), self.setting::<Head>());
-        let found = fields(&mut camera, &mut head).into_iter().find(|field| field.0 == path);
-        let word = value.as_str().map_or(value.to_string(), String::from);
-        let unfit = |takes: String| Invalid(format!("`{path}` takes {takes}, not {value}"));
-        match found.map(|field| field.1) {
-            None => return Ok(false),
-            Some(Field::Entity) => {
-                let found = self.with_frame(|frame| {
-                    let entity = frame.entities.iter().find(|own| own.name.as_str() == word);
-                    let names = frame.entities.iter().map(|own| own.name.as_str());
-                    entity.map(|entity| entity.id).ok_or_else(|| unknown("entity", &word, names))
-                });
-                camera.entity = self
-                    .with_swarms(|swarms| swarms.id_of(&word))?
-                    .map_or(found?, Ok)
-                    .map_err(Invalid)?;
+        let mut camera: Camera = self.setting();
+        let mut head: Head = self.setting();
+        let mut all_fields = fields(&mut camera, &mut head).into_iter();
+        let Some(field) = all_fields.find(|field| field.path == path) else { return Ok(false) };
+        drop(all_fields);
+
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let wrong_value =
+            |expected: &str| Invalid(format!("`{path}` takes {expected}, not {value}"));
+        match field.value {
+            FieldValue::Entity => camera.entity = self.id_of(&text)?,
+            FieldValue::View => camera.view = text.parse::<View>().map_err(Invalid)? as u32,
+            FieldValue::Number { number, range } => {
+                let Some(given) = value.as_f64().filter(|given| range.contains(given)) else {
+                    let expected = format!("a number from {} to {}", range.start(), range.end());
+                    return Err(wrong_value(&expected));
+                };
+                *number = given;
             }
-            Some(Field::View) => camera.view = word.parse::<View>().map_err(Invalid)? as u32,
-            Some(Field::Number(number, [least, most])) => {
-                let given = value.as_f64().filter(|given| (least..=most).contains(given));
-                *number = given.ok_or_else(|| unfit(format!("a number from {least} to {most}")))?;
-            }
-            Some(Field::Switch(on)) => {
-                *on = value.as_bool().ok_or_else(|| unfit("true or false".into()))?.into()
+            FieldValue::Switch(switch) => {
+                let Some(given) = value.as_bool() else { return Err(wrong_value("true or false")) };
+                *switch = given.into();
             }
         }
-        let is_head = path.starts_with("sim.head.");
-        if is_head { self.write_setting(&head) } else { self.write_setting(&camera) }?;
+
+        if path.starts_with("sim.head.") {
+            self.write_setting(&head)?;
+        } else {
+            self.write_setting(&camera)?;
+        }
         Ok(true)
+    }
+
+    /// The name of the entity, drone or swarm that has this id.
+    fn name_of(&self, id: EntityId, entities: &[EntityState]) -> Option<String> {
+        match entities.iter().find(|entity| entity.id == id) {
+            Some(entity) => Some(entity.name.to_string()),
+            None => self.with_swarms(|swarms| swarms.name_of(id)).ok()?,
+        }
+    }
+
+    /// The id of the drone, swarm or entity that has this name.
+    fn id_of(&self, name: &str) -> Result<EntityId, RequestError> {
+        let entity_id = self.with_frame(|frame| {
+            match frame.entities.iter().find(|entity| entity.name.as_str() == name) {
+                Some(entity) => Ok(entity.id),
+                None => {
+                    let names = frame.entities.iter().map(|entity| entity.name.as_str());
+                    Err(Invalid(unknown("entity", name, names)))
+                }
+            }
+        })?;
+        match self.with_swarms(|swarms| swarms.id_of(name))? {
+            Some(id) => Ok(id),
+            None => entity_id,
+        }
     }
 }

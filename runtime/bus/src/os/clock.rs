@@ -1,33 +1,34 @@
 //! The monotonic clock, which every process on the host shares.
 
-const NS_PER_S: u64 = 1_000_000_000;
+use std::time::Duration;
 
-/// Nanoseconds on `CLOCK_MONOTONIC`: the time base of every stamp on the bus.
+use rustix::io::Errno;
+use rustix::thread::clock_nanosleep_absolute;
+use rustix::time::{ClockId, Timespec, clock_gettime};
+
+pub(crate) const NS_PER_S: u64 = 1_000_000_000;
+/// A deadline that has always passed, for a call that is to try once and not wait.
+pub(crate) const NO_WAIT: u64 = 0;
+
+/// The present time in nanoseconds on `CLOCK_MONOTONIC`, which is the time base of every
+/// timestamp on the bus.
 pub fn monotonic_ns() -> u64 {
-    let mut now = timespec(0);
-    // SAFETY: `now` is a valid place for the result, and this clock always exists.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now) };
+    let now = clock_gettime(ClockId::Monotonic);
     now.tv_sec as u64 * NS_PER_S + now.tv_nsec as u64
 }
 
-/// Sleeps until [`monotonic_ns`] reaches `time_ns`, through any signals.
+/// Sleeps until [`monotonic_ns`] reaches `time_ns`. A signal does not cut the sleep short.
 pub fn sleep_until(time_ns: u64) {
     let time = timespec(time_ns);
-    let sleep = || {
-        // SAFETY: `time` outlives the call, and an absolute sleep needs no place for the remainder.
-        unsafe {
-            let no_remainder = std::ptr::null_mut();
-            libc::clock_nanosleep(libc::CLOCK_MONOTONIC, libc::TIMER_ABSTIME, &time, no_remainder)
-        }
-    };
-    while sleep() == libc::EINTR {}
+    while clock_nanosleep_absolute(ClockId::Monotonic, &time) == Err(Errno::INTR) {}
 }
 
-/// The time `duration` from now.
-pub(crate) fn after(duration: std::time::Duration) -> u64 {
-    monotonic_ns().saturating_add(duration.as_nanos().try_into().unwrap_or(u64::MAX))
+/// The time on the monotonic clock that is `timeout` from now, or else the last time there is.
+pub(crate) fn deadline_after(timeout: Duration) -> u64 {
+    let timeout_ns = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
+    monotonic_ns().saturating_add(timeout_ns)
 }
 
-pub(crate) fn timespec(time_ns: u64) -> libc::timespec {
-    libc::timespec { tv_sec: (time_ns / NS_PER_S) as _, tv_nsec: (time_ns % NS_PER_S) as _ }
+pub(super) fn timespec(time_ns: u64) -> Timespec {
+    Timespec { tv_sec: (time_ns / NS_PER_S) as _, tv_nsec: (time_ns % NS_PER_S) as _ }
 }

@@ -1,28 +1,41 @@
-//! A futex across processes. It keeps no state about its waiters, so a dead one cannot wedge it,
-//! as one does `raw_sync`'s events.
+//! A futex that works across processes.
+//!
+//! It keeps no state about its waiters, so a dead waiter cannot block it. `raw_sync`'s events hang
+//! in that case.
 
-use std::ptr::null;
+use std::num::NonZeroU32;
 use std::sync::atomic::AtomicU32;
 
-use super::clock::timespec;
+use rustix::thread::futex::{Flags, wait_bitset, wake_bitset};
+
+use super::clock::{monotonic_ns, timespec};
+
+/// The bitset that matches every wake and every waiter.
+pub(crate) const ALL_BITS: u32 = u32::MAX;
+
+/// Without `PRIVATE` the futex is shared between processes, and without `CLOCK_REALTIME` a
+/// time-out is on the monotonic clock.
+const FLAGS: Flags = Flags::empty();
+
+/// The kernel reads the number of waiters to wake as a signed integer.
+const ALL_WAITERS: u32 = i32::MAX as u32;
 
 /// Sleeps while `word` is `expected`, until a wake that shares a bit with `bits`, or until
-/// `until_ns` on the monotonic clock. It may return early. False once that time has passed.
-pub(crate) fn wait(word: &AtomicU32, expected: u32, bits: u32, until_ns: u64) -> bool {
-    let until = timespec(until_ns);
-    // SAFETY: the kernel only reads `word` and `until`, and both outlive the call.
-    let result = unsafe {
-        let operation = libc::FUTEX_WAIT_BITSET;
-        libc::syscall(libc::SYS_futex, word, operation, expected, &until, null::<u32>(), bits)
-    };
-    result == 0 || super::clock::monotonic_ns() < until_ns
+/// `deadline_ns` on the monotonic clock. Returns false once the deadline has passed.
+///
+/// It may return early, for example on a signal, so the caller must check its condition again.
+pub(crate) fn wait(word: &AtomicU32, expected: u32, bits: u32, deadline_ns: u64) -> bool {
+    let bits = NonZeroU32::new(bits).expect("a waiter has at least one bit");
+    let deadline = timespec(deadline_ns);
+    let was_woken = wait_bitset(word, FLAGS, expected, Some(&deadline), bits).is_ok();
+    was_woken || monotonic_ns() < deadline_ns
 }
 
-/// Wakes, in one call, every waiter that shares a bit with `bits`.
+/// Wakes every waiter that shares a bit with `bits`, in one system call. With no bits it makes no
+/// call.
 pub(crate) fn wake(word: &AtomicU32, bits: u32) {
-    // SAFETY: the kernel uses `word` only as a key, and ignores both null pointers.
-    unsafe {
-        let (operation, unused) = (libc::FUTEX_WAKE_BITSET, null::<u32>());
-        libc::syscall(libc::SYS_futex, word, operation, i32::MAX, unused, unused, bits);
+    if let Some(bits) = NonZeroU32::new(bits) {
+        // A wake fails only for a bad address, which a reference cannot be.
+        let _ = wake_bitset(word, FLAGS, ALL_WAITERS, bits);
     }
 }

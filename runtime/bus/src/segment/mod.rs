@@ -1,114 +1,68 @@
 //! A mapped segment, and typed views of its parts.
 
+pub(crate) mod create;
+mod mapping;
 mod open;
-mod ownership;
+pub(crate) mod ownership;
 
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use ironbird_world::property::PropertyInfo;
-use memmap2::MmapRaw;
-pub(crate) use ownership::{Listing, Ownership};
-use shared_memory::Shmem;
-use zerocopy::FromBytes;
+use ironbird_world::stage::Stage;
+use ironbird_world::store::StoreEntry;
+use mapping::Mapping;
+use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
-use crate::layout::{
-    BULLETIN_BYTES, BlockHeader, Bulletin, EntrySpace, Header, Layout, MutexSpace, RingSpace, Seat,
-    SettingsHeader, Shared, Standing, settings_words,
+use crate::histogram::{Histogram, bucket_index};
+use crate::layout::offsets::{Layout, settings_words};
+use crate::layout::shared::{
+    BlockHeader, ClientSlot, Header, LogEnds, STATUS_BLOCK_BYTES, SettingsHeader, StatusBlock,
+    StoreCell,
 };
 use crate::os::futex;
 use crate::os::mutex::Lock;
 use crate::protocol::barrier::Barrier;
 use crate::protocol::log::Log;
 use crate::protocol::pool::{Block, Pool};
-use crate::protocol::ring::Ring;
 use crate::protocol::settings::SettingsBlock;
 use crate::protocol::signal::Signal;
 
-/// The byte of the segment's file that a running backend keeps locked. Seat N locks byte N + 1.
-pub(crate) const BACKEND_BYTE: usize = 0;
+/// The byte of the segment's file that a running backend keeps locked. The client in slot N locks
+/// byte N + 1.
+pub(crate) const BACKEND_LOCK_BYTE: usize = 0;
 
-/// The memory itself. `shared_memory` would unlink it by name when dropped, perhaps a
-/// successor's; that is switched off, and [`Ownership`] unlinks it under the lock.
-enum Mapping {
-    Created(Shmem),
-    Opened(MmapRaw),
-}
-
-// SAFETY: a mapping belongs to the process, not to a thread, and is reached only through atomics
-// or under the pool's protocol.
-unsafe impl Send for Mapping {}
-// SAFETY: as above.
-unsafe impl Sync for Mapping {}
-
-impl Mapping {
-    fn as_ptr(&self) -> *mut u8 {
-        match self {
-            Self::Created(memory) => memory.as_ptr(),
-            Self::Opened(memory) => memory.as_mut_ptr(),
-        }
-    }
-
-    fn len(&self) -> usize {
-        match self {
-            Self::Created(memory) => memory.len(),
-            Self::Opened(memory) => memory.len(),
-        }
-    }
-
-    /// The address of `count` values of `T` at `offset`.
-    fn address<T>(&self, offset: usize, count: usize) -> *mut T {
-        assert!(offset + count * size_of::<T>() <= self.len());
-        assert!(offset.is_multiple_of(align_of::<T>()));
-        self.as_ptr().wrapping_add(offset).cast()
-    }
-
-    fn shared<T: Shared>(&self, offset: usize, count: usize) -> &[T] {
-        // SAFETY: in bounds, aligned and mapped while `self` lives. Any bits are a valid `T`, and
-        // its atomics allow others to write.
-        unsafe { std::slice::from_raw_parts(self.address(offset, count), count) }
-    }
-
-    fn one<T: Shared>(&self, offset: usize) -> &T {
-        &self.shared(offset, 1)[0]
-    }
-
-    fn mutexes(&self, layout: &Layout) -> impl Iterator<Item = &MutexSpace> {
-        let blocks = (0..layout.block_count())
-            .map(|index| &self.one::<BlockHeader>(layout.block(index)).mutex);
-        let swarms = (0..layout.swarm_block_count())
-            .map(|index| &self.one::<BlockHeader>(layout.swarm_block(index)).mutex);
-        blocks
-            .chain(layout.settings.map(|offset| &self.one::<SettingsHeader>(offset).mutex))
-            .chain(swarms)
-    }
-}
-
+/// One mapping of a bus's shared memory.
 pub(crate) struct Segment {
-    /// The frame blocks' locks, then the settings blocks', then the swarm blocks'.
+    /// A handle on each mutex, in the order of [`Mapping::mutexes`].
     locks: Vec<Lock>,
     mapping: Mapping,
     pub(crate) layout: Layout,
-    /// This opening's own description of the segment's file, for its locks.
+    /// An open file description of the segment that nobody else has, to hold file locks with.
     pub(crate) file: File,
 }
 
 impl Segment {
     fn new(mapping: Mapping, layout: Layout, file: File) -> Self {
-        // SAFETY: the creator initialises the mutexes before it is ready, and the mapping outlives
-        // the handles because it is a later field.
-        let locks = mapping.mutexes(&layout).map(|space| unsafe { Lock::adopt(space) }).collect();
+        // SAFETY: the creator initialises the mutexes before the bus is ready, and the mapping
+        // outlives the handles because it is a later field.
+        let locks = mapping.mutexes(&layout).map(|mutex| unsafe { Lock::adopt(mutex) }).collect();
         Self { locks, mapping, layout, file }
     }
 
     pub(crate) fn header(&self) -> &Header {
-        self.mapping.one(0)
+        self.mapping.shared(0)
     }
 
-    /// The start and length of the whole mapping.
-    pub(crate) fn extent(&self) -> (*const u8, usize) {
-        (self.mapping.as_ptr(), self.layout.size)
+    /// The address and length of the whole segment.
+    pub(crate) fn memory(&self) -> *const [u8] {
+        std::ptr::slice_from_raw_parts(self.mapping.as_ptr(), self.layout.total_bytes)
+    }
+
+    /// A number that differs for every run.
+    pub(crate) fn instance(&self) -> u64 {
+        self.header().instance.load(Relaxed)
     }
 
     pub(crate) fn catalogue(&self) -> &[PropertyInfo] {
@@ -117,165 +71,183 @@ impl Segment {
     }
 
     /// The message types, as JSON.
-    pub(crate) fn types(&self) -> &[u8] {
-        // SAFETY: they are written only before the bus is ready.
-        unsafe { self.plain(self.layout.types, self.layout.shape.type_bytes as usize) }
+    pub(crate) fn message_types(&self) -> &[u8] {
+        let length = self.layout.shape.message_type_bytes as usize;
+        // SAFETY: the message types are written only before the bus is ready.
+        unsafe { self.plain(self.layout.message_types, length) }
     }
 
+    /// What displays need to know of the scenario, as JSON.
     pub(crate) fn visuals(&self) -> &[u8] {
-        // SAFETY: they are written only before the bus is ready.
+        // SAFETY: the visuals are written only before the bus is ready.
         unsafe { self.plain(self.layout.visuals, self.layout.shape.visual_bytes as usize) }
     }
 
-    pub(crate) fn barrier(&self) -> Barrier<'_> {
-        let pictures = &self.header().pictures;
-        Barrier {
-            meetings: &pictures.meetings,
-            arrivals: &pictures.arrivals[..self.layout.seat_count()],
-        }
+    pub(crate) fn slots(&self) -> &[ClientSlot] {
+        self.mapping.shared_slice(self.layout.client_slots, self.layout.slot_count())
     }
 
-    pub(crate) fn entry(&self, place: usize) -> SettingsBlock<'_> {
-        let spaces = self.mapping.shared(self.layout.entries, self.layout.shape.entries as usize);
-        let EntrySpace { commit, tickets, words } = &spaces[place];
-        SettingsBlock { lock: None, commit, tickets, words }
-    }
-
-    /// One thread alone may write the store.
-    pub(crate) fn write_entry(&self, place: usize, bytes: &[u8]) {
-        self.entry(place).write_as_loop(bytes);
-        self.header().entries_used.word.fetch_max(place as u64 + 1, Release);
-    }
-
-    /// One more than the highest place of the store ever written.
-    pub(crate) fn entries_used(&self) -> usize {
-        // Acquire: pairs with `write_entry`.
-        self.header().entries_used.word.load(Acquire).min(self.layout.shape.entries.into()) as usize
-    }
-
-    pub(crate) fn bulletin(&self) -> SettingsBlock<'_> {
-        let Bulletin { commit, tickets, words } = &self.header().bulletin;
-        SettingsBlock { lock: None, commit, tickets, words }
-    }
-
-    /// One thread alone may write the bulletin.
-    pub(crate) fn post(&self, text: &[u8]) -> bool {
-        let mut padded = vec![0; BULLETIN_BYTES];
-        let fits = padded.get_mut(..text.len()).map(|start| start.copy_from_slice(text));
-        fits.map(|()| self.bulletin().write_as_loop(&padded)).is_some()
-    }
-
-    pub(crate) fn standing(&self) -> Standing {
-        let all = [Standing::Original, Standing::Controlling, Standing::Watching];
-        all.get(self.header().standing.word.load(Relaxed) as usize)
-            .copied()
-            .unwrap_or(Standing::Original)
-    }
-
-    /// Wakes the thread that deals with other hosts.
-    pub(crate) fn ring_bell(&self) {
-        let bell = &self.header().cues.bell;
-        // Release: pairs with `Bell::wait`, so that thread finds what it was rung for.
-        bell.fetch_add(1, Release);
-        futex::wake(bell, u32::MAX);
-    }
-
-    pub(crate) fn instance(&self) -> u64 {
-        self.header().instance.load(Relaxed)
-    }
-
-    pub(crate) fn seats(&self) -> &[Seat] {
-        self.mapping.shared(self.layout.seats, self.layout.seat_count())
-    }
-
-    /// The seats that have ever been taken.
-    pub(crate) fn used_seats(&self) -> &[Seat] {
-        let used = self.header().seating.seats_used.load(Relaxed) as usize;
-        &self.seats()[..used.min(self.layout.seat_count())]
+    /// The client slots up to the highest that has ever been taken.
+    pub(crate) fn used_slots(&self) -> &[ClientSlot] {
+        let used = self.header().clients.slots_used.load(Relaxed) as usize;
+        &self.slots()[..used.min(self.layout.slot_count())]
     }
 
     pub(crate) fn signal(&self) -> Signal<'_> {
-        let Header { pulse, seating, .. } = self.header();
-        let due_ns = &seating.due_ns[..self.layout.seat_count()];
-        Signal { generation: &pulse.generation, heartbeat_ns: &pulse.heartbeat_ns, due_ns }
+        let Header { frame_signal, clients, .. } = self.header();
+        Signal {
+            generation: &frame_signal.generation,
+            heartbeat_ns: &frame_signal.heartbeat_ns,
+            due_ns: &clients.due_ns[..self.layout.slot_count()],
+        }
     }
 
-    pub(crate) fn log(&self) -> Log<'_> {
-        let ends = &self.header().journal;
-        let words =
-            self.mapping.shared(self.layout.journal, self.layout.shape.journal_bytes as usize / 8);
+    pub(crate) fn barrier(&self) -> Barrier<'_> {
+        let rendering = &self.header().rendering;
+        Barrier {
+            rounds: &rendering.barrier_rounds,
+            arrivals: &rendering.barrier_arrivals[..self.layout.slot_count()],
+        }
+    }
+
+    /// Wakes the thread that deals with other hosts.
+    pub(crate) fn ring_doorbell(&self) {
+        let doorbell = &self.header().swap_lock.doorbell;
+        // Release pairs with the load in `Doorbell::wait`, so that thread finds what it was woken for.
+        doorbell.fetch_add(1, Release);
+        futex::wake(doorbell, futex::ALL_BITS);
+    }
+
+    pub(crate) fn journal(&self) -> Log<'_> {
+        self.log(&self.header().journal, self.layout.journal, self.layout.shape.journal_bytes)
+    }
+
+    pub(crate) fn bulk_log(&self) -> Log<'_> {
+        self.log(&self.header().bulk_log, self.layout.bulk_log, self.layout.shape.bulk_log_bytes)
+    }
+
+    fn log<'a>(&'a self, ends: &'a LogEnds, offset: usize, bytes: u64) -> Log<'a> {
+        let words = self.mapping.shared_slice(offset, bytes as usize / size_of::<u64>());
         Log { head: &ends.head, oldest: &ends.oldest, words }
     }
 
     pub(crate) fn settings(&self, block: usize) -> SettingsBlock<'_> {
         let offset = self.layout.settings[block];
-        let SettingsHeader { commit, tickets, .. } = self.mapping.one(offset);
+        let SettingsHeader { commit, tickets, .. } = self.mapping.shared(offset);
         let words =
-            self.mapping.shared(offset + size_of::<SettingsHeader>(), settings_words(block));
-        SettingsBlock {
-            lock: Some(&self.locks[self.layout.block_count() + block]),
-            commit,
-            tickets,
-            words,
+            self.mapping.shared_slice(offset + size_of::<SettingsHeader>(), settings_words(block));
+        let lock = &self.locks[self.layout.frame_block_count() + block];
+        SettingsBlock { lock: Some(lock), commit, tickets, words }
+    }
+
+    pub(crate) fn store_cell(&self, index: usize) -> SettingsBlock<'_> {
+        let count = self.layout.shape.store_entries as usize;
+        let StoreCell { commit, tickets, words } =
+            &self.mapping.shared_slice(self.layout.store, count)[index];
+        SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    /// Writes the bytes of a [`StoreEntry`]. Only one thread may write the store.
+    pub(crate) fn write_store_entry(&self, index: usize, bytes: &[u8]) {
+        self.store_cell(index).write_as_loop(bytes);
+        self.header().store_entries_used.word.fetch_max(index as u64 + 1, Release);
+    }
+
+    /// One more than the highest index of the store that was ever written.
+    pub(crate) fn store_entries_used(&self) -> usize {
+        // Acquire pairs with `write_store_entry`.
+        let used = self.header().store_entries_used.word.load(Acquire);
+        used.min(self.layout.shape.store_entries.into()) as usize
+    }
+
+    /// A copy of each entry of the store that is in use.
+    pub(crate) fn store_entries(&self) -> impl Iterator<Item = StoreEntry> {
+        let entries = (0..self.store_entries_used()).map(|index| {
+            let mut entry = StoreEntry::new_zeroed();
+            self.store_cell(index).read(entry.as_mut_bytes());
+            entry
+        });
+        entries.filter(|entry| !entry.key.as_str().is_empty())
+    }
+
+    pub(crate) fn status_block(&self) -> SettingsBlock<'_> {
+        let StatusBlock { commit, tickets, words } = &self.header().status;
+        SettingsBlock { lock: None, commit, tickets, words }
+    }
+
+    /// Replaces the text of the status block, or returns false if `text` is too long. Only one
+    /// thread may write the status block.
+    pub(crate) fn write_status(&self, text: &[u8]) -> bool {
+        if text.len() > STATUS_BLOCK_BYTES {
+            return false;
+        }
+        let mut padded = vec![0; STATUS_BLOCK_BYTES];
+        padded[..text.len()].copy_from_slice(text);
+        self.status_block().write_as_loop(&padded);
+        true
+    }
+
+    /// Adds `count` samples to the histogram of `stage`.
+    pub(crate) fn record_latency(&self, stage: Stage, duration_ns: u64, count: u64) {
+        let buckets = &self.header().latencies.counts[stage as usize];
+        buckets[bucket_index(duration_ns)].fetch_add(count, Relaxed);
+    }
+
+    pub(crate) fn histogram(&self, stage: Stage) -> Histogram {
+        Histogram::load(&self.header().latencies.counts[stage as usize])
+    }
+
+    pub(crate) fn frame_pool<'a>(&'a self) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
+        Pool {
+            newest: &self.header().frame_signal.newest,
+            block_count: self.layout.frame_block_count(),
+            block_at: |index| self.block(self.layout.frame_block(index), index),
         }
     }
 
-    pub(crate) fn pool<'a>(&'a self) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
-        let block = |index| {
-            let BlockHeader { sequence, pins, .. } = self.mapping.one(self.layout.block(index));
-            Block { lock: &self.locks[index], sequence, pins }
-        };
-        Pool { newest: &self.header().pulse.newest, blocks: self.layout.block_count(), block }
+    /// The pool of swarm blocks, as the swarms' thread sees it.
+    pub(crate) fn staged_swarm_pool<'a>(&'a self) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
+        self.swarm_pool(&self.header().swarms.staged)
     }
 
-    /// `newest` is the staged word or the adopted one. With no swarms it has no blocks.
-    pub(crate) fn swarm_pool<'a>(
-        &'a self,
-        newest: &'a AtomicU64,
-    ) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
-        let block = |index| {
-            let BlockHeader { sequence, pins, .. } =
-                self.mapping.one(self.layout.swarm_block(index));
-            Block {
-                lock: &self.locks[self.layout.block_count() + self.layout.settings.len() + index],
-                sequence,
-                pins,
-            }
-        };
-        Pool { newest, blocks: self.layout.swarm_block_count(), block }
+    /// The pool of swarm blocks, as readers see it. It has no blocks if there are no swarms.
+    pub(crate) fn adopted_swarm_pool<'a>(&'a self) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
+        self.swarm_pool(&self.header().swarms.adopted)
     }
 
-    pub(crate) fn annex(&self) -> Log<'_> {
-        let (ends, words) = (&self.header().annex, self.layout.shape.annex_bytes as usize / 8);
-        Log {
-            head: &ends.head,
-            oldest: &ends.oldest,
-            words: self.mapping.shared(self.layout.annex, words),
+    fn swarm_pool<'a>(&'a self, newest: &'a AtomicU64) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
+        let first_lock = self.layout.frame_block_count() + self.layout.settings.len();
+        Pool {
+            newest,
+            block_count: self.layout.swarm_block_count(),
+            block_at: move |index| self.block(self.layout.swarm_block(index), first_lock + index),
         }
     }
 
-    /// Plain values, read in place.
+    #[inline]
+    fn block(&self, offset: usize, lock_index: usize) -> Block<'_> {
+        let BlockHeader { sequence, pins, .. } = self.mapping.shared(offset);
+        Block { lock: &self.locks[lock_index], sequence, pins }
+    }
+
+    /// Lends out values that are not atomics, to be read in place.
     ///
     /// # Safety
     /// Nobody may write them while the slice lives.
     pub(crate) unsafe fn plain<T: FromBytes>(&self, offset: usize, count: usize) -> &[T] {
-        // SAFETY: in bounds, aligned, valid for any bits, and unchanging by the caller's word.
+        // SAFETY: the values are in bounds, aligned and valid for any bits, and the caller
+        // guarantees that they do not change.
         unsafe { std::slice::from_raw_parts(self.mapping.address(offset, count), count) }
     }
 
-    /// Plain values, written in place.
+    /// Lends out values that are not atomics, to be written in place.
     ///
     /// # Safety
     /// Nobody else may read or write them while the slice lives.
     #[expect(clippy::mut_from_ref, reason = "the caller holds the block's lock")]
     pub(crate) unsafe fn plain_mut<T: FromBytes>(&self, offset: usize, count: usize) -> &mut [T] {
-        // SAFETY: in bounds, aligned, valid for any bits, and exclusive by the caller's word.
+        // SAFETY: the values are in bounds, aligned and valid for any bits, and the caller
+        // guarantees that it has them to itself.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.address(offset, count), count) }
-    }
-}
-
-impl RingSpace {
-    pub(crate) fn ring(&self) -> Ring<'_> {
-        Ring { head: &self.head.word, tail: &self.tail.word, words: &self.words }
     }
 }

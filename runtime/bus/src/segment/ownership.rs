@@ -9,80 +9,69 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{BusName, CreateError};
+use crate::error::CreateError;
+use crate::name::BusName;
 
-/// A file lock, which the kernel takes back from a dead backend.
+/// A backend's hold on the name of a bus. It is a file lock, which the kernel takes back from a
+/// dead backend.
 pub(crate) struct Ownership {
     pub(super) name: BusName,
-    /// `None` once the name has been given up.
-    lock: Mutex<Option<File>>,
+    /// The locked file, or `None` once the name has been released.
+    lock_file: Mutex<Option<File>>,
 }
 
-/// Whether a bus can be found by its name.
+/// Whether the files by which clients find a bus are there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Listing {
-    /// Its files are in place.
-    Listed,
-    /// Something had removed them, and they have just been put back.
+pub(crate) enum FileStatus {
+    /// The files are in place.
+    Present,
+    /// Something had removed the files, and they have just been put back.
     Restored,
-    /// Something has removed them, and they cannot be put back now: another backend has the name.
+    /// Something has removed the files, and they cannot be put back now, because another backend
+    /// has the name.
     Lost,
 }
 
-/// Whether `path` still names `file`.
-pub(super) fn is_at(file: &File, path: &Path) -> bool {
-    let identity = |found: fs::Metadata| (found.dev(), found.ino());
-    matches!((file.metadata().map(identity), fs::metadata(path).map(identity)), (Ok(a), Ok(b)) if a == b)
-}
-
-fn lock(name: &BusName) -> Result<File, CreateError> {
-    let system = |error| CreateError::System(name.clone(), error);
-    loop {
-        let lock = options().create(true).open(name.lock_path()).map_err(system)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => return Err(CreateError::Taken(name.clone())),
-            Err(TryLockError::Error(error)) => return Err(system(error)),
-            Ok(()) if is_at(&lock, &name.lock_path()) => return Ok(lock),
-            // The last owner removed the file between the open and the lock.
-            Ok(()) => {}
-        }
-    }
-}
-
 impl Ownership {
-    pub(crate) fn take(name: &BusName) -> Result<Self, CreateError> {
-        Ok(Self { name: name.clone(), lock: Mutex::new(Some(lock(name)?)) })
+    pub(crate) fn acquire(name: &BusName) -> Result<Self, CreateError> {
+        let lock_file = lock_name(name)?;
+        Ok(Self { name: name.clone(), lock_file: Mutex::new(Some(lock_file)) })
     }
 
-    fn held(&self) -> MutexGuard<'_, Option<File>> {
-        self.lock.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock_file(&self) -> MutexGuard<'_, Option<File>> {
+        self.lock_file.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts back whichever of the files is missing. `segment` is the backend's own descriptor.
-    pub(crate) fn keep_listed(&self, segment: &File) -> Listing {
-        let mut held = self.held();
-        let Some(held) = held.as_mut() else { return Listing::Listed };
-        let mut listing = Listing::Listed;
-        if !is_at(held, &self.name.lock_path()) {
-            let Ok(new) = lock(&self.name) else { return Listing::Lost };
-            *held = new;
-            listing = Listing::Restored;
+    /// Puts back whichever of the two files is missing. `segment_file` is the backend's descriptor
+    /// of the segment.
+    pub(crate) fn restore_files(&self, segment_file: &File) -> FileStatus {
+        let mut guard = self.lock_file();
+        let Some(lock_file) = guard.as_mut() else { return FileStatus::Present };
+        let mut status = FileStatus::Present;
+
+        if !is_file_at(lock_file, &self.name.lock_path()) {
+            let Ok(new_lock_file) = lock_name(&self.name) else { return FileStatus::Lost };
+            *lock_file = new_lock_file;
+            status = FileStatus::Restored;
         }
 
         let path = self.name.segment_path();
-        if !is_at(segment, &path) {
-            // With the lock held, whatever is there is a leftover.
+        if !is_file_at(segment_file, &path) {
+            // With the lock held, whatever is at that path is a leftover.
             let _ = fs::remove_file(&path);
-            let descriptor = format!("/proc/{}/fd/{}", std::process::id(), segment.as_raw_fd());
-            listing = symlink(descriptor, &path).map_or(Listing::Lost, |()| Listing::Restored);
+            let target = format!("/proc/{}/fd/{}", std::process::id(), segment_file.as_raw_fd());
+            status = match symlink(target, &path) {
+                Ok(()) => FileStatus::Restored,
+                Err(_) => FileStatus::Lost,
+            };
         }
-        listing
+        status
     }
 
-    /// Removes the files, unless they are another backend's by now.
-    pub(crate) fn give_up(&self) {
-        if let Some(lock) = self.held().take()
-            && is_at(&lock, &self.name.lock_path())
+    /// Gives up the name and removes the files, unless they are another backend's by now.
+    pub(crate) fn release(&self) {
+        if let Some(lock_file) = self.lock_file().take()
+            && is_file_at(&lock_file, &self.name.lock_path())
         {
             let _ = fs::remove_file(self.name.segment_path());
             let _ = fs::remove_file(self.name.lock_path());
@@ -92,11 +81,35 @@ impl Ownership {
 
 impl Drop for Ownership {
     fn drop(&mut self) {
-        self.give_up();
+        self.release();
     }
 }
 
-pub(super) fn options() -> OpenOptions {
+/// Opens and locks the lock file of the bus.
+fn lock_name(name: &BusName) -> Result<File, CreateError> {
+    let system_error = |error| CreateError::System(name.clone(), error);
+    loop {
+        let file =
+            private_file_options().create(true).open(name.lock_path()).map_err(system_error)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Err(CreateError::Taken(name.clone())),
+            Err(TryLockError::Error(error)) => return Err(system_error(error)),
+            Ok(()) if is_file_at(&file, &name.lock_path()) => return Ok(file),
+            // The last owner removed the file between the open and the lock, so try again.
+            Ok(()) => {}
+        }
+    }
+}
+
+/// Whether `path` still names `file`.
+pub(super) fn is_file_at(file: &File, path: &Path) -> bool {
+    let Ok(opened) = file.metadata() else { return false };
+    let Ok(named) = fs::metadata(path) else { return false };
+    opened.dev() == named.dev() && opened.ino() == named.ino()
+}
+
+/// The options for a file that only this user may open, and that is not reached through a link.
+pub(super) fn private_file_options() -> OpenOptions {
     let mut options = File::options();
     options.read(true).write(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
     options

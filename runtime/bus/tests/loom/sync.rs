@@ -1,50 +1,61 @@
-//! loom's stand-ins for what the protocols take from the system.
+//! Models of what the protocols take from the system, in place of `src/protocol/sync.rs`.
 
 pub(crate) use loom::hint::spin_loop;
 use loom::sync::atomic::AtomicBool;
 pub(crate) use loom::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
-pub(crate) const LOCK_TRIES: usize = 1;
+/// More tries would only multiply the orders of execution that are checked.
+pub(crate) const MAX_LOCK_TRIES: usize = 1;
 
-/// As `pthread_mutex_trylock`: it acquires and releases, and nothing more.
+/// Models `pthread_mutex_trylock`, which acquires and releases, and orders nothing more.
 #[derive(Default)]
-pub(crate) struct Lock(AtomicBool);
+pub(crate) struct Lock {
+    is_locked: AtomicBool,
+}
 
 pub(crate) struct Guard<'a>(&'a Lock);
 
 impl Lock {
     pub(crate) fn try_lock(&self) -> Option<Guard<'_>> {
-        let taken = self.0.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed);
-        taken.ok().map(|_| Guard(self))
+        self.is_locked.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).ok()?;
+        Some(Guard(self))
     }
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
-        self.0.0.swap(false, Ordering::Release);
+        self.0.is_locked.swap(false, Ordering::Release);
     }
 }
 
-/// As the kernel's: the word is compared and the sleeper queued under the lock that a wake takes.
+/// Models the kernel's futex: the word is compared and the sleeper is queued under the same lock
+/// that a wake takes. There are no time-outs.
 pub(crate) mod futex {
     use loom::sync::{Condvar, Mutex};
 
     use super::{AtomicU32, Ordering};
 
-    loom::lazy_static! {
-        static ref QUEUE: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+    pub(crate) const ALL_BITS: u32 = u32::MAX;
+
+    struct WaitQueue {
+        lock: Mutex<()>,
+        woken: Condvar,
     }
 
-    pub(crate) fn wait(word: &AtomicU32, expected: u32, _bits: u32, _until_ns: u64) -> bool {
-        let queue = QUEUE.0.lock().unwrap();
+    loom::lazy_static! {
+        static ref QUEUE: WaitQueue = WaitQueue { lock: Mutex::new(()), woken: Condvar::new() };
+    }
+
+    pub(crate) fn wait(word: &AtomicU32, expected: u32, _bits: u32, _deadline_ns: u64) -> bool {
+        let guard = QUEUE.lock.lock().unwrap();
         if word.load(Ordering::Relaxed) == expected {
-            drop(QUEUE.1.wait(queue).unwrap());
+            drop(QUEUE.woken.wait(guard).unwrap());
         }
         true
     }
 
     pub(crate) fn wake(_word: &AtomicU32, _bits: u32) {
-        let _queue = QUEUE.0.lock().unwrap();
-        QUEUE.1.notify_all();
+        let _guard = QUEUE.lock.lock().unwrap();
+        QUEUE.woken.notify_all();
     }
 }

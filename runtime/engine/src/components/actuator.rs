@@ -1,14 +1,15 @@
-//! Moves a surface, the gear or the engine after a control, within limits of rate and travel.
+//! The `actuator` moves a surface, the gear or the engine after a control, within limits of rate and travel.
 
+use ironbird_flight::values::{Memory, Output, Reading};
 use ironbird_world::config::{KeyError, require, require_positive, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Component, Context, Memory, Output, Reading, Setup};
+use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Keys {
+pub(crate) struct Keys {
     /// The property that it follows.
     from: String,
     /// The property that it moves.
@@ -35,87 +36,105 @@ pub(super) struct Keys {
     failure: Option<String>,
 }
 
-pub(super) struct Actuator {
-    from: Reading,
-    to: Output,
-    /// Of the input, and of its cube.
-    gains: [f64; 2],
-    plus: Option<(Reading, f64)>,
-    travel: [f64; 2],
-    rate_ps: f64,
+pub(crate) struct Actuator {
+    input: Reading,
+    output: Output,
+    linear_gain: f64,
+    cubic_gain: f64,
+    second_input: Option<Reading>,
+    second_gain: f64,
+    min_position: f64,
+    max_position: f64,
+    max_rate_ps: f64,
     lag_s: f64,
     hold_while: Option<Reading>,
     failure: Option<Reading>,
-    /// Where it stands, and whether that is known. It is apart from the property that it moves, so that
-    /// a later component can add to that. Until it is known, the property says.
+    /// Where the actuator stands, and whether that is known. It is kept apart from the output, so that
+    /// a later component can add to that. Until the position is known, the output gives it.
     position: Memory<2>,
 }
 
-impl Keys {
-    pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<Actuator, KeyError> {
-        require("curve", self.curve, 0.0..=1.0)?;
-        require("lag_s", self.lag_s, 0.0..=1000.0)?;
-        require_positive("rate_ps", self.rate_ps.unwrap_or(1.0))?;
-        let travel = self.travel.unwrap_or([f64::MIN, f64::MAX]);
-        if !travel.is_sorted_by(|least, most| least < most) {
-            return Err(KeyError::at("travel", "`travel` is [least, most]"));
-        } else if self.plus_gain.is_some() && self.plus.is_none() {
-            return Err(KeyError::at("plus_gain", "`plus_gain` needs a `plus`"));
-        }
-        let failure = self.failure.map(|name| setup.switch(&name, "It sticks where it is"));
-        let failure = failure.transpose().map_err(within(&["failure"]))?;
-        let position = setup.unique_memory(&format!("actuator.{}", self.to));
-        let optional =
-            |key, name: Option<String>| name.map(|name| setup.reading_for(key, &name)).transpose();
-        let gain = self.gain.unwrap_or(1.0);
-        Ok(Actuator {
-            from: setup.reading_for("from", &self.from)?,
-            to: setup.output(&self.to).map_err(within(&["to"]))?,
-            gains: [gain * (1.0 - self.curve), gain * self.curve],
-            plus: optional("plus", self.plus)?.map(|plus| (plus, self.plus_gain.unwrap_or(1.0))),
-            travel,
-            rate_ps: self.rate_ps.unwrap_or(f64::MAX),
-            lag_s: self.lag_s,
-            hold_while: optional("hold_while", self.hold_while)?,
-            failure: failure.map(Reading::from),
-            position,
-        })
+pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Actuator, KeyError> {
+    require("curve", keys.curve, 0.0..=1.0)?;
+    require("lag_s", keys.lag_s, 0.0..=1000.0)?;
+    require_positive("rate_ps", keys.rate_ps.unwrap_or(1.0))?;
+    let [min_position, max_position] = keys.travel.unwrap_or([f64::MIN, f64::MAX]);
+    let is_rising = min_position < max_position;
+    if !is_rising {
+        return Err(KeyError::at("travel", "`travel` is [least, most]"));
     }
+    if keys.plus_gain.is_some() && keys.plus.is_none() {
+        return Err(KeyError::at("plus_gain", "`plus_gain` needs a `plus`"));
+    }
+    let failure = match &keys.failure {
+        Some(name) => Some(
+            setup
+                .declare_switch(name, "It sticks where it is")
+                .map_err(within(&["failure"]))?
+                .into(),
+        ),
+        None => None,
+    };
+    let position = setup.values.unique_memory(&format!("actuator.{}", keys.to));
+    let gain = keys.gain.unwrap_or(1.0);
+    Ok(Actuator {
+        input: setup.reading_at_key("from", &keys.from)?,
+        output: setup.output(&keys.to).map_err(within(&["to"]))?,
+        linear_gain: gain * (1.0 - keys.curve),
+        cubic_gain: gain * keys.curve,
+        second_input: keys.plus.map(|name| setup.reading_at_key("plus", &name)).transpose()?,
+        second_gain: keys.plus_gain.unwrap_or(1.0),
+        min_position,
+        max_position,
+        max_rate_ps: keys.rate_ps.unwrap_or(f64::MAX),
+        lag_s: keys.lag_s,
+        hold_while: keys
+            .hold_while
+            .map(|name| setup.reading_at_key("hold_while", &name))
+            .transpose()?,
+        failure,
+        position,
+    })
 }
 
 impl Actuator {
     fn demand(&self, context: &Context<'_>) -> f64 {
-        let (input, [least, most]) = (context.get(self.from), self.travel);
-        let added = self.plus.map_or(0.0, |(plus, gain)| gain * context.get(plus));
-        (input * (self.gains[0] + self.gains[1] * input * input) + added).clamp(least, most)
+        let input = context.get(self.input);
+        let added = self.second_input.map_or(0.0, |second| self.second_gain * context.get(second));
+        (input * (self.linear_gain + self.cubic_gain * input * input) + added)
+            .clamp(self.min_position, self.max_position)
+    }
+
+    fn is_stuck(&self, context: &Context<'_>) -> bool {
+        self.failure.is_some_and(|failure| context.is_on(failure))
     }
 }
 
 impl Component for Actuator {
     fn control(&mut self, context: &mut Context<'_>) {
-        let [position, is_known] = *context.memory(self.position);
-        let mut position = if is_known == 0.0 { context.get(self.to) } else { position };
-        let is_held =
-            [self.hold_while, self.failure].into_iter().flatten().any(|hold| context.is_on(hold));
-        if !is_held {
+        let [remembered, is_known] = *context.memory(self.position);
+        let mut position = if is_known == 0.0 { context.get(self.output) } else { remembered };
+        let is_held = self.hold_while.is_some_and(|hold| context.is_on(hold));
+        if !is_held && !self.is_stuck(context) {
             let mut wanted = self.demand(context);
             if self.lag_s > 0.0 {
-                // A first-order lag that is stable at any step.
+                // This form of a first-order lag is stable at any step.
                 wanted =
                     position + (wanted - position) * context.step_s / (self.lag_s + context.step_s);
             }
-            let reach = self.rate_ps * context.step_s;
-            position = wanted.clamp(position - reach, position + reach);
+            let max_move = self.max_rate_ps * context.step_s;
+            position = wanted.clamp(position - max_move, position + max_move);
         }
         *context.memory(self.position) = [position, 1.0];
-        context.set(self.to, position);
+        context.set(self.output, position);
     }
 
     fn settle(&mut self, context: &mut Context<'_>) {
-        let is_stuck = self.failure.is_some_and(|failure| context.is_on(failure));
-        if !(is_stuck && context.is_repositioning()) {
-            *context.memory(self.position) = [0.0; 2];
-            context.set(self.to, self.demand(context));
+        // A failure outlasts a reposition.
+        if self.is_stuck(context) && context.is_repositioning {
+            return;
         }
+        *context.memory(self.position) = [0.0; 2];
+        context.set(self.output, self.demand(context));
     }
 }

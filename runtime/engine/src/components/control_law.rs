@@ -1,41 +1,33 @@
-//! Runs one of the type's DAVE-ML models as a controller.
+//! The `control_law` runs one of its type's DAVE-ML models as a controller.
 
-use ironbird_flight::daveml::{BoundModel, Role};
-use ironbird_world::config::{KeyError, unknown};
+use ironbird_flight::daveml;
+use ironbird_world::config::KeyError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Component, Context, Output, Setup};
+use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Keys {
+pub(crate) struct Keys {
     /// The name of one of the type's `[daveml.NAME]`.
     model: String,
 }
 
-pub(super) struct ControlLaw {
-    model: BoundModel,
-    outputs: Vec<Output>,
-}
+pub(crate) struct ControlLaw(daveml::ControlLaw);
 
-impl Keys {
-    pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<ControlLaw, KeyError> {
-        let missing = || unknown("[daveml.NAME]", &self.model, setup.vehicle.control_laws());
-        let mounting =
-            setup.vehicle.model(&self.model).ok_or_else(|| KeyError::at("model", missing()))?;
-        let mut model =
-            mounting.bind(Role::ControlLaw, &|name, write| setup.properties.find(name, write))?;
-        let outputs =
-            model.evaluate(&setup.properties.values).map(|(slot, _)| setup.output_at(slot));
-        Ok(ControlLaw { outputs: outputs.collect::<Result<_, _>>()?, model })
-    }
+pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<ControlLaw, KeyError> {
+    setup
+        .vehicle_type
+        .daveml
+        .bind_control_law(&keys.model, setup.kind(), setup.values)
+        .map(ControlLaw)
 }
 
 impl Component for ControlLaw {
     fn control(&mut self, context: &mut Context<'_>) {
-        for ((_, value), &output) in self.model.evaluate(context.values).zip(&self.outputs) {
-            context.set(output, value);
+        for result in self.0.evaluate(context.table.values) {
+            context.set(result.output, result.value);
         }
     }
 

@@ -1,59 +1,71 @@
-//! Decides whether a formation flies its entity. Like an autopilot, it gives up when anyone else
-//! moves one of the flight controls.
+//! The `follower` decides whether a formation flies its entity. Like an autopilot, it gives up when
+//! anyone else moves one of the flight controls.
 
-use ironbird_flight::Signals;
+use ironbird_flight::values::Output;
 use ironbird_world::config::KeyError;
 use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Component, Context, Output, Setup};
+use crate::simulation::component::{Component, context::Context, setup::Setup};
+
+/// The property that the follower declares, and that its formation writes.
+pub(crate) const ERROR_PROPERTY: &str = "formation.error_m";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Keys {}
+pub(crate) struct Keys {}
 
-pub(super) struct Follower {
+pub(crate) struct Follower {
     following: Output,
-    /// Roll, pitch, yaw and throttle.
-    controls: [Output; 4],
+    roll: Output,
+    pitch: Output,
+    yaw: Output,
+    throttle: Output,
 }
 
-impl Keys {
-    pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<Follower, KeyError> {
-        if !matches!(setup.kind(), EntityKind::Multirotor | EntityKind::FixedWing) {
-            return Err(KeyError::here(
-                "only a multirotor or a fixed wing can follow in a formation",
-            ));
-        }
-        let following =
-            PropertyInfo::new("formation.following", Kind::Bool, "", "Its formation flies it");
-        let following = setup.declare(following.writable(0.0, 1.0), 1.0)?;
-        setup.magnitude(
-            "formation.error_m",
-            "m",
-            "How far it is from where its formation wants it",
-        )?;
-        let control = |name| setup.output(&format!("controls.{name}"));
-        Ok(Follower {
-            following,
-            controls: [control("roll")?, control("pitch")?, control("yaw")?, control("throttle")?],
-        })
+pub(crate) fn build(_: Keys, setup: &mut Setup<'_>) -> Result<Follower, KeyError> {
+    if !matches!(setup.kind(), EntityKind::Multirotor | EntityKind::FixedWing) {
+        return Err(KeyError::here("only a multirotor or a fixed wing can follow in a formation"));
     }
+    let info = PropertyInfo::new("formation.following", Kind::Bool, "", "Its formation flies it");
+    let following = setup.declare(info.writable(0.0, 1.0), 1.0)?;
+    setup.declare_magnitude(
+        ERROR_PROPERTY,
+        "m",
+        "How far it is from where its formation wants it",
+    )?;
+    Ok(Follower {
+        following,
+        roll: setup.output("controls.roll")?,
+        pitch: setup.output("controls.pitch")?,
+        yaw: setup.output("controls.yaw")?,
+        throttle: setup.output("controls.throttle")?,
+    })
 }
 
 impl Component for Follower {
     fn step(&mut self, context: &mut Context<'_>) {
-        let (was_on, mut on) = (context.signals().is_guided != 0.0, context.is_on(self.following));
-        if on && !was_on {
-            self.controls.into_iter().for_each(|control| context.take(control));
+        let controls = [self.roll, self.pitch, self.yaw, self.throttle];
+        let was_following = context.signals().is_guided != 0.0;
+        let is_switched_on = context.is_on(self.following);
+        if is_switched_on && !was_following {
+            for control in controls {
+                context.take(control);
+            }
         }
-        on &= self.controls.into_iter().all(|control| context.has(control));
-        for &stick in self.controls[..2].iter().filter(|_| was_on && !on) {
-            context.has(stick).then(|| context.set(stick, 0.0));
+        let is_following =
+            is_switched_on && controls.into_iter().all(|control| context.has(control));
+        if was_following && !is_following {
+            // The stick is centred, except in an axis that somebody else now has.
+            for axis in [self.roll, self.pitch] {
+                if context.has(axis) {
+                    context.set(axis, 0.0);
+                }
+            }
         }
-        context.set(self.following, on.into());
-        Signals::of_mut(context.values).is_guided = on.into();
+        context.set(self.following, is_following.into());
+        context.signals_mut().is_guided = is_following.into();
     }
 }

@@ -1,16 +1,17 @@
-//! Lights a lamp while a property is within a range.
+//! The `threshold` lights a lamp while a property is within a range.
 
+use ironbird_flight::values::{Output, Reading};
 use ironbird_world::config::{KeyError, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Component, Context, Output, Reading, Setup};
+use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 /// The keys of the built-in `threshold` component, which lights a lamp while a property is above
 /// one value, below another, or between the two.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Threshold {
+pub(crate) struct Keys {
     /// The property that it watches.
     from: String,
     /// The lamp.
@@ -19,30 +20,31 @@ pub(super) struct Threshold {
     below: Option<f64>,
 }
 
-struct Lamp {
-    from: Reading,
-    to: Output,
-    between: (f64, f64),
+pub(crate) struct Threshold {
+    input: Reading,
+    lamp: Output,
+    above: f64,
+    below: f64,
 }
 
-impl Threshold {
-    pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<impl Component + use<>, KeyError> {
-        let between =
-            (self.above.unwrap_or(f64::NEG_INFINITY), self.below.unwrap_or(f64::INFINITY));
-        if self.above.or(self.below).is_none()
-            || between.0.partial_cmp(&between.1).is_none_or(|order| order.is_ge())
-        {
-            return Err(KeyError::here("give `above`, `below`, or both with `above` the lesser"));
-        }
-        let from = setup.reading_for("from", &self.from)?;
-        let to = setup.output(&self.to).map_err(within(&["to"]))?;
-        Ok(Lamp { from, to, between })
+pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Threshold, KeyError> {
+    let above = keys.above.unwrap_or(f64::NEG_INFINITY);
+    let below = keys.below.unwrap_or(f64::INFINITY);
+    let is_range = (keys.above.is_some() || keys.below.is_some()) && above < below;
+    if !is_range {
+        return Err(KeyError::here("give `above`, `below`, or both with `above` the lesser"));
     }
+    Ok(Threshold {
+        input: setup.reading_at_key("from", &keys.from)?,
+        lamp: setup.output(&keys.to).map_err(within(&["to"]))?,
+        above,
+        below,
+    })
 }
 
-impl Component for Lamp {
+impl Component for Threshold {
     fn step(&mut self, context: &mut Context<'_>) {
-        let value = context.get(self.from);
-        context.set(self.to, f64::from(self.between.0 < value && value < self.between.1));
+        let value = context.get(self.input);
+        context.set(self.lamp, f64::from(self.above < value && value < self.below));
     }
 }

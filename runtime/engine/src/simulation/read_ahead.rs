@@ -1,10 +1,8 @@
-//! Has real ground read before the simulation needs it.
+//! Has elevation tiles read before the simulation needs them.
 //!
-//! Nothing here changes a result. The terrain gives the same heights whenever they are read, and
-//! makes whoever asks too early wait. A paced loop must not wait, so it asks [`Simulation::has_ground`]
-//! before a frame and [`Simulation::has_ground_for`] before a message.
-
-use std::time::Duration;
+//! Nothing here changes a result. The terrain gives the same heights whenever they are read, and makes
+//! whoever asks too early wait. A paced loop must not wait, so it asks whether the ground is ready
+//! before each frame and before each message.
 
 use glam::DVec3;
 use ironbird_flight::Signals;
@@ -15,20 +13,28 @@ use ironbird_world::message::{
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::wgs84::Vertical;
 
-use super::Simulation;
-use super::entity::Entity;
+use super::clock::Clock;
+use super::component::setup::DEFAULT_TERRAIN_REACH_M;
+use super::entities::Entities;
+use super::entities::snapshot::locations::visit_saved_locations;
+use super::events::Events;
+use super::formations::Formations;
+use super::properties::table::PropertyTable;
+use super::remote_entities::RemoteEntities;
+use super::snapshot::buffers::SnapshotBuffers;
 
-/// Every entity's way ahead is requested this often. The entities take turns, to spread the work.
+/// The way ahead of every entity is requested this often. The entities take turns, to spread the work.
 const ROUNDS_HZ: u32 = 10;
 /// In one frame, a vehicle looks at no ground further off than this and its own motion.
-const REACH_M: f64 = 300.0;
-/// The same for a message that places one. An outside model's state may be carried on for a while.
-const PLACING_M: f64 = 1000.0;
+const FRAME_RADIUS_M: f64 = 300.0;
+/// A message that places a vehicle needs the ground this far around, because an outside model's state
+/// may be dead-reckoned for a while.
+const PLACEMENT_RADIUS_M: f64 = 1000.0;
 /// The ground is read this far to either side of a track.
-const CORRIDOR_M: f64 = 3000.0;
-/// And this far along it.
-const AHEAD_S: f64 = 60.0;
-const FARTHEST_AHEAD_M: f64 = 60_000.0;
+const CORRIDOR_RADIUS_M: f64 = 3000.0;
+/// It is read for this long along the track, but no further than this.
+const LOOK_AHEAD_S: f64 = 60.0;
+const MAX_LOOK_AHEAD_M: f64 = 60_000.0;
 
 fn location_of(signals: &Signals) -> Location {
     Location { latitude_deg: signals.latitude_deg, longitude_deg: signals.longitude_deg }
@@ -38,91 +44,104 @@ fn location_under(position_ecef_m: DVec3) -> Location {
     Location::under(Vertical::through(position_ecef_m).up_ecef)
 }
 
-/// Requests the corridor along which something is heading.
-fn request_track(elevation: &dyn Elevation, motion: &Kinematics) {
-    let (direction, speed_mps) = motion.velocity_ecef_mps.normalize_and_length();
-    let steps = ((speed_mps * AHEAD_S).min(FARTHEST_AHEAD_M) / CORRIDOR_M).ceil() as u32;
-    for step in 0..=steps {
-        let position_ecef_m = motion.position_ecef_m + direction * CORRIDOR_M * f64::from(step);
-        elevation.request(location_under(position_ecef_m), CORRIDOR_M, Urgency::Ahead);
-    }
+/// The tiles, and every part of the simulation that can put something over new ground.
+pub(super) struct ReadAhead<'a> {
+    pub(super) elevation: &'a dyn Elevation,
+    pub(super) clock: &'a Clock,
+    pub(super) sim: &'a PropertyTable,
+    pub(super) entities: &'a Entities,
+    pub(super) remotes: &'a RemoteEntities,
+    pub(super) formations: &'a Formations,
+    pub(super) events: &'a Events,
+    pub(super) snapshots: &'a SnapshotBuffers,
 }
 
-impl Simulation {
-    fn vehicles(&self) -> impl Iterator<Item = &Entity> {
-        self.entities.iter().filter(|entity| entity.vehicle.is_some())
+impl ReadAhead<'_> {
+    /// Requests the ground around a location, and as much further as components have asked for.
+    /// Returns whether it has been read.
+    fn request(&self, location: Location, radius_m: f64, urgency: Urgency) -> bool {
+        let for_components_m = (self.entities.terrain_reach_m() - DEFAULT_TERRAIN_REACH_M).max(0.0);
+        self.elevation.request(location, radius_m + for_components_m, urgency)
     }
 
-    /// One frame's share of a round.
-    pub(super) fn read_ahead(&mut self) {
-        let Some(elevation) = self.world.terrain.elevation() else { return };
-        let frames = (self.rate_hz / ROUNDS_HZ).max(1) as usize;
-        self.read_ahead_turn = (self.read_ahead_turn + 1) % frames;
-        for entity in self.entities.iter().skip(self.read_ahead_turn).step_by(frames) {
-            if entity.vehicle.is_some() {
-                request_track(elevation, &Kinematics::of(&entity.state));
-                // For a reset.
-                let start = location_of(Signals::of(&entity.board.initial));
-                elevation.request(start, PLACING_M, Urgency::Ahead);
+    /// Requests the corridor along which something is heading.
+    fn request_corridor(&self, motion: &Kinematics) {
+        let (direction, speed_mps) = motion.velocity_ecef_mps.normalize_and_length();
+        let steps =
+            ((speed_mps * LOOK_AHEAD_S).min(MAX_LOOK_AHEAD_M) / CORRIDOR_RADIUS_M).ceil() as u32;
+        for step in 0..=steps {
+            let position_ecef_m =
+                motion.position_ecef_m + direction * CORRIDOR_RADIUS_M * f64::from(step);
+            self.request(location_under(position_ecef_m), CORRIDOR_RADIUS_M, Urgency::Ahead);
+        }
+    }
+
+    /// Makes one frame's share of a round of requests. `frame_count` goes up by one with each call.
+    pub(super) fn request_ahead(&self, frame_count: u64) {
+        let frames_per_round = self.clock.frames_per_period(ROUNDS_HZ) as usize;
+        let turn = (frame_count % frames_per_round as u64) as usize;
+        for entity in self.entities.all().iter().skip(turn).step_by(frames_per_round) {
+            if entity.is_vehicle() {
+                self.request_corridor(&Kinematics::of(entity.state()));
+                // A reset needs the ground at the start.
+                let start = location_of(Signals::of(entity.properties().initial()));
+                self.request(start, PLACEMENT_RADIUS_M, Urgency::Ahead);
             }
         }
-        if self.read_ahead_turn > 0 {
+        if turn > 0 {
             return;
         }
-        for anchor in self.swarm_anchors(&self.board.values) {
-            request_track(elevation, &anchor);
+        for anchor in self.formations.drone_anchors(self.sim.values()) {
+            self.request_corridor(&anchor);
         }
-        for start in self.swarm_anchors(&self.board.initial) {
-            elevation.request(location_under(start.position_ecef_m), PLACING_M, Urgency::Ahead);
+        for start in self.formations.drone_anchors(self.sim.initial()) {
+            self.request(location_under(start.position_ecef_m), PLACEMENT_RADIUS_M, Urgency::Ahead);
         }
-        for message in self.event_messages_within((AHEAD_S * f64::from(self.rate_hz)) as u64) {
-            self.request_for(message, elevation, Urgency::Ahead);
+        let look_ahead_frames = (LOOK_AHEAD_S * f64::from(self.clock.rate_hz())) as u64;
+        for message in self.events.messages_until(self.clock.elapsed_frames() + look_ahead_frames) {
+            self.request_for_message(message, Urgency::Ahead);
         }
-        elevation.end_round();
+        self.elevation.end_round();
     }
 
-    /// Whether the next frame would find all the ground that it needs. If not, that is requested.
-    pub(crate) fn has_ground(&self) -> bool {
-        let Some(elevation) = self.world.terrain.elevation() else { return true };
+    /// Requests all the ground that the next frame needs, and returns whether it has been read.
+    pub(super) fn request_for_frame(&self) -> bool {
+        let radius_m =
+            |velocity_mps: DVec3| FRAME_RADIUS_M + velocity_mps.length() * self.clock.step_s();
         let mut is_ready = true;
-        let mut require = |location, velocity_mps: DVec3| {
-            let radius_m = REACH_M + velocity_mps.length() * self.step_s();
-            is_ready &= elevation.request(location, radius_m, Urgency::Now);
-        };
-        for entity in self.vehicles() {
-            let signals = Signals::of(&entity.board.values);
-            require(location_of(signals), signals.body.velocity_ecef_mps);
+        for signals in self.entities.all().iter().filter_map(|entity| entity.signals()) {
+            is_ready &= self.request(
+                location_of(signals),
+                radius_m(signals.body.velocity_ecef_mps),
+                Urgency::Now,
+            );
         }
-        for anchor in self.swarm_anchors(&self.board.values) {
-            require(location_under(anchor.position_ecef_m), anchor.velocity_ecef_mps);
+        for anchor in self.formations.drone_anchors(self.sim.values()) {
+            is_ready &= self.request(
+                location_under(anchor.position_ecef_m),
+                radius_m(anchor.velocity_ecef_mps),
+                Urgency::Now,
+            );
         }
-        for message in self.event_messages_within(0) {
-            is_ready &= self.request_for(message, elevation, Urgency::Now);
+        for message in self.events.messages_until(self.clock.elapsed_frames()) {
+            is_ready &= self.request_for_message(message, Urgency::Now);
         }
         is_ready
     }
 
-    /// Waits for the ground of the first frame.
-    pub(crate) fn await_ground(&self) {
-        while !self.has_ground() {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    }
-
-    /// Whether a message would find all the ground that it needs. If not, that is requested.
-    pub(crate) fn has_ground_for(&self, message: &[u8]) -> bool {
-        let elevation = self.world.terrain.elevation();
-        elevation.is_none_or(|elevation| self.request_for(message, elevation, Urgency::Now))
-    }
-
-    fn request_for(&self, message: &[u8], elevation: &dyn Elevation, urgency: Urgency) -> bool {
+    /// Requests all the ground that a message needs, and returns whether it has been read.
+    pub(super) fn request_for_message(&self, message: &[u8], urgency: Urgency) -> bool {
         let Ok(packet) = Packet::parse(message) else { return true };
+        if packet.name() != RestoreSnapshot::NAME {
+            return self
+                .destination(&packet)
+                .is_none_or(|location| self.request(location, PLACEMENT_RADIUS_M, urgency));
+        }
         let mut is_ready = true;
-        let mut require = |location| is_ready &= elevation.request(location, PLACING_M, urgency);
-        if packet.name() == RestoreSnapshot::NAME {
-            self.snapshots.visit_incoming_locations(require);
-        } else if let Some(location) = self.destination(&packet) {
-            require(location);
+        if let Some(snapshot) = self.snapshots.uploaded() {
+            visit_saved_locations(snapshot, |location| {
+                is_ready &= self.request(location, PLACEMENT_RADIUS_M, urgency)
+            });
         }
         is_ready
     }
@@ -140,10 +159,12 @@ impl Simulation {
             }
             SetLocation::NAME => {
                 let request: SetLocation = packet.decode().ok()?;
-                let was = location_under(self.record_of(request.entity).ok()?.position());
+                let present = location_under(
+                    self.entities.state_of(request.entity, self.remotes)?.position(),
+                );
                 Some(Location {
-                    latitude_deg: request.latitude_deg.unwrap_or(was.latitude_deg),
-                    longitude_deg: request.longitude_deg.unwrap_or(was.longitude_deg),
+                    latitude_deg: request.latitude_deg.unwrap_or(present.latitude_deg),
+                    longitude_deg: request.longitude_deg.unwrap_or(present.longitude_deg),
                 })
             }
             _ => None,

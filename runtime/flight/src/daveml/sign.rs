@@ -1,6 +1,4 @@
-//! A variable's `sign` and `axisSystem`, against those that its standard name has.
-
-use super::{Definition, ModelError};
+//! Compares a variable's `sign` and `axisSystem` with those that its standard name has.
 
 /// The ways in which files say that a quantity is positive, without spaces and in lower case. The
 /// first of each list is the one that a message suggests.
@@ -49,35 +47,49 @@ const SIDESLIP: Convention = convention(
     "left lt windinleftear windfromleft anr noseright",
 );
 
-/// By the end of a standard name. A quantity that is not here has no direction.
-const CONVENTIONS: [(&str, Convention); 23] = [
-    ("pilotControl_long", STICK),
-    ("trimmedPilotControl_long", STICK),
-    ("pilotControl_lat", ROLL),
-    ("pilotControl_yaw", YAW),
-    ("_X", X),
-    ("_Y", Y),
-    ("_Z", Z),
-    ("_Roll", ROLL),
-    ("_Pitch", PITCH),
-    ("_Yaw", YAW),
-    ("rollBodyRate", ROLL),
-    ("pitchBodyRate", PITCH),
-    ("yawBodyRate", YAW),
-    ("OfLift", convention(ABOVE, BELOW)),
-    ("OfDrag", convention(ASTERN, AHEAD)),
-    ("angleOfAttack", PITCH),
-    ("angleOfSideslip", SIDESLIP),
-    ("elevatorDeflection", FLAP),
-    ("FlapDeflection", FLAP),
-    ("aileronDeflection", convention(LEFT_ROLL, RIGHT_ROLL)),
-    ("rudderDeflection", RUDDER),
-    ("geLatitude", convention("north n", "south s")),
-    ("geLongitude", convention("east e", "west w")),
-];
 const HEIGHT: Convention = convention(ABOVE, BELOW);
+
+/// The convention of the standard names that have one ending.
+struct Rule {
+    ending: &'static str,
+    convention: Convention,
+}
+
+const fn rule(ending: &'static str, convention: Convention) -> Rule {
+    Rule { ending, convention }
+}
+
+/// The first rule that matches counts. A quantity that has no rule has no direction.
+const RULES: [Rule; 25] = [
+    rule("altitudeMsl", HEIGHT),
+    rule("heightOfCmWrtTerrain", HEIGHT),
+    rule("pilotControl_long", STICK),
+    rule("trimmedPilotControl_long", STICK),
+    rule("pilotControl_lat", ROLL),
+    rule("pilotControl_yaw", YAW),
+    rule("_X", X),
+    rule("_Y", Y),
+    rule("_Z", Z),
+    rule("_Roll", ROLL),
+    rule("_Pitch", PITCH),
+    rule("_Yaw", YAW),
+    rule("rollBodyRate", ROLL),
+    rule("pitchBodyRate", PITCH),
+    rule("yawBodyRate", YAW),
+    rule("OfLift", convention(ABOVE, BELOW)),
+    rule("OfDrag", convention(ASTERN, AHEAD)),
+    rule("angleOfAttack", PITCH),
+    rule("angleOfSideslip", SIDESLIP),
+    rule("elevatorDeflection", FLAP),
+    rule("FlapDeflection", FLAP),
+    rule("aileronDeflection", convention(LEFT_ROLL, RIGHT_ROLL)),
+    rule("rudderDeflection", RUDDER),
+    rule("geLatitude", convention("north n", "south s")),
+    rule("geLongitude", convention("east e", "west w")),
+];
+
 /// Words that name no direction.
-const FILLERS: [&str; 11] = [
+const FILLER_WORDS: [&str; 11] = [
     "pos",
     "positive",
     "is",
@@ -91,46 +103,48 @@ const FILLERS: [&str; 11] = [
     "none",
 ];
 
-fn convention_of(standard: &str) -> Option<&'static Convention> {
-    match standard {
-        "altitudeMsl" | "heightOfCmWrtTerrain" => Some(&HEIGHT),
-        _ if standard.contains("Inertia") => None,
-        _ => CONVENTIONS.iter().find(|own| standard.ends_with(own.0)).map(|own| &own.1),
+fn convention_of(standard_name: &str) -> Option<&'static Convention> {
+    // A moment of inertia has an axis in its name, and no direction.
+    if standard_name.contains("Inertia") {
+        return None;
     }
+    RULES.iter().find(|rule| standard_name.ends_with(rule.ending)).map(|rule| &rule.convention)
 }
 
-impl Definition {
-    /// 1 if it is positive the way that `standard` is, and -1 if it is positive the other way.
-    pub(super) fn sign_against(&self, standard: &str) -> Result<f64, ModelError> {
-        let refuse = |why: String| {
-            Err(ModelError { line: self.line, message: format!("`{standard}` {why}") })
-        };
-        let axes = self.axis_system.to_lowercase();
-        if standard.to_lowercase().contains("body") && !axes.is_empty() && !axes.contains("body") {
-            let axes = self.axis_system.escape_debug();
-            return refuse(format!("is in body axes, and its `axisSystem` is `{axes}`"));
-        }
-        let Some(convention) = convention_of(standard) else { return Ok(1.0) };
-        let text = self.sign.to_lowercase().replace("n/a", "");
-        // "+up/-down" says the same thing twice.
-        let first = text.split("/-").next().unwrap_or_default();
-        let words = first.split(|c: char| !c.is_alphanumeric());
-        let direction: String = words.filter(|word| !FILLERS.contains(word)).collect();
-        let positive = if first.starts_with('-') { -1.0 } else { 1.0 };
-        let is_among = |list: &str| list.split(' ').any(|word| word == direction);
-        if direction.is_empty() {
-            Ok(1.0)
-        } else if is_among(convention.standard) {
-            Ok(positive)
-        } else if is_among(convention.opposite) {
-            Ok(-positive)
-        } else {
-            let [standard, opposite] = [convention.standard, convention.opposite]
-                .map(|list| list.split(' ').next().unwrap_or_default().to_uppercase());
-            let sign = self.sign.escape_debug();
-            refuse(format!(
-                "has the `sign` `{sign}`, which is not understood; write `{standard}` or `{opposite}`"
-            ))
-        }
+/// The word of a list that a message suggests.
+fn suggestion(words: &str) -> String {
+    words.split(' ').next().unwrap_or_default().to_uppercase()
+}
+
+/// 1 if a variable with this `sign` is positive the way that `standard_name` is, and -1 if it is
+/// positive the other way. The error is the rest of a sentence that starts with the name.
+pub(super) fn direction(standard_name: &str, sign: &str, axis_system: &str) -> Result<f64, String> {
+    let says_body = |text: &str| text.to_lowercase().contains("body");
+    if says_body(standard_name) && !axis_system.is_empty() && !says_body(axis_system) {
+        let axis_system = axis_system.escape_debug();
+        return Err(format!("is in body axes, and its `axisSystem` is `{axis_system}`"));
+    }
+    let Some(convention) = convention_of(standard_name) else { return Ok(1.0) };
+
+    let text = sign.to_lowercase().replace("n/a", "");
+    // "+up/-down" says the same thing twice.
+    let first_half = text.split("/-").next().unwrap_or_default();
+    let words = first_half.split(|character: char| !character.is_alphanumeric());
+    let direction: String = words.filter(|word| !FILLER_WORDS.contains(word)).collect();
+    let polarity = if first_half.starts_with('-') { -1.0 } else { 1.0 };
+    let is_among = |list: &str| list.split(' ').any(|word| word == direction);
+    if direction.is_empty() {
+        Ok(1.0)
+    } else if is_among(convention.standard) {
+        Ok(polarity)
+    } else if is_among(convention.opposite) {
+        Ok(-polarity)
+    } else {
+        Err(format!(
+            "has the `sign` `{}`, which is not understood; write `{}` or `{}`",
+            sign.escape_debug(),
+            suggestion(convention.standard),
+            suggestion(convention.opposite)
+        ))
     }
 }

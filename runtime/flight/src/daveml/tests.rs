@@ -1,3 +1,5 @@
+//! Tests of compiling and evaluating small DAVE-ML files.
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -17,17 +19,22 @@ fn calculation(id: &str, math: &str) -> String {
     )
 }
 
-fn at(model: &mut Model, output: &str, inputs: &[f64]) -> f64 {
-    inputs.iter().enumerate().for_each(|(n, &input)| model.set(Variable(n), input));
+/// Sets the inputs from `x0` on, and returns the variable `output`.
+fn evaluate(model: &mut Model, output: &str, inputs: &[f64]) -> f64 {
+    for (register, &input) in inputs.iter().enumerate() {
+        model.set(Variable(register), input);
+    }
     model.evaluate();
     model.get(model.variable(output).unwrap())
 }
 
+/// A function of `x0` in the simple form, which holds its own breakpoints and values.
 fn curve(attributes: &str, points: &str, values: &str) -> String {
     let input = format!("<independentVarPts varID='x0' {attributes}>{points}</independentVarPts>");
     format!("<function>{input}<dependentVarPts varID='y'>{values}</dependentVarPts></function>")
 }
 
+/// A function with an ungridded table, each of whose rows is the inputs and then the value.
 fn scattered(dimensions: usize, rows: impl IntoIterator<Item = Vec<f64>>) -> String {
     let inputs: String =
         (0..dimensions).map(|n| format!("<independentVarRef varID='x{n}'/>")).collect();
@@ -58,7 +65,7 @@ fn each_way_of_interpolating_and_extrapolating_gives_its_worked_values() {
     for (attributes, expected) in worked {
         let mut model =
             Model::compile(&file(&curve(attributes, "0 1 2", "0, 1,<!-- -->0"))).unwrap();
-        let found = inputs.map(|x| at(&mut model, "y", &[x]));
+        let found = inputs.map(|x| evaluate(&mut model, "y", &[x]));
         assert!(
             found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12),
             "{attributes}: {found:?}"
@@ -79,7 +86,7 @@ fn operators_that_the_published_examples_lack_give_their_worked_values() {
     for (math, expected) in worked {
         let mut model =
             Model::compile(&file(&calculation("z", &format!("<apply>{math}</apply>")))).unwrap();
-        assert!((at(&mut model, "z", &[]) - expected).abs() < 1e-12, "{math}");
+        assert!((evaluate(&mut model, "z", &[]) - expected).abs() < 1e-12, "{math}");
     }
 }
 
@@ -88,7 +95,7 @@ fn scattered_table_is_held_at_the_nearest_point_of_its_hull() {
     let corners = [[0.0, 0.0, 0.0], [2.0, 0.0, 4.0], [0.0, 2.0, 8.0]];
     let mut model = Model::compile(&file(&scattered(2, corners.map(Vec::from)))).unwrap();
     assert_eq!(
-        [[1.0, -5.0], [3.0, 3.0], [-1.0, 9.0]].map(|point| at(&mut model, "y", &point)),
+        [[1.0, -5.0], [3.0, 3.0], [-1.0, 9.0]].map(|point| evaluate(&mut model, "y", &point)),
         [2.0, 6.0, 8.0]
     );
 }
@@ -98,7 +105,9 @@ fn scattered_table_in_feet_and_mach_keeps_every_point() {
     let row =
         |n: u32| vec![f64::from(n / 11) * 5000.0, f64::from(n % 11) / 10.0, libm::sin(n.into())];
     let mut model = Model::compile(&file(&scattered(2, (0..99).map(row)))).unwrap();
-    assert!((0..99).map(row).all(|row| (at(&mut model, "y", &row[..2]) - row[2]).abs() < 1e-9));
+    assert!(
+        (0..99).map(row).all(|row| (evaluate(&mut model, "y", &row[..2]) - row[2]).abs() < 1e-9)
+    );
 }
 
 #[test]
@@ -155,7 +164,7 @@ fn mistake_names_its_line_and_cause() {
 fn commas_that_can_only_part_numbers_are_taken() {
     for (points, values) in [("0,2", "1,3"), ("0, 2,\n4", "1,3\n5"), ("0,2,4\n6,8", "1,3,5,7,9")] {
         let mut model = Model::compile(&file(&curve("", points, values))).unwrap();
-        assert_eq!(at(&mut model, "y", &[1.0]), 2.0, "{points}");
+        assert_eq!(evaluate(&mut model, "y", &[1.0]), 2.0, "{points}");
     }
     assert!(Model::compile_recorded(&file(&curve("", "0,2 3,5", "0,1 2,5"))).is_ok());
 }
@@ -206,7 +215,7 @@ fn model_of_sixty_thousand_variables_compiles() {
         "<checkData><staticShot><checkOutputs>{signals}</checkOutputs></staticShot></checkData>"
     );
     let mut model = Model::compile(&file(&body)).unwrap();
-    assert!((at(&mut model, "v59999", &[600.0]) - 0.01).abs() < 1e-12);
+    assert!((evaluate(&mut model, "v59999", &[600.0]) - 0.01).abs() < 1e-12);
 }
 
 #[test]
@@ -223,7 +232,8 @@ fn outside_entity_is_never_read() {
 #[test]
 #[ignore = "needs IRONBIRD_REFERENCE_DATA"]
 fn every_published_check_case_passes_with_reference_data() {
-    let (data, mut cases) = (std::env::var("IRONBIRD_REFERENCE_DATA").unwrap(), 0);
+    let data = std::env::var("IRONBIRD_REFERENCE_DATA").unwrap();
+    let mut cases = 0;
     let files = ["daveml", "nasa/models"]
         .into_iter()
         .flat_map(|folder| std::fs::read_dir(format!("{data}/{folder}")).unwrap());
@@ -246,11 +256,14 @@ proptest! {
     #[test]
     fn five_dimensional_grid_reproduces_a_multilinear_function(point in vec(-1.0..4.0_f64, 5)) {
         let exact = |x: &[f64]| x[0] * x[4] + 2.0 * x[1] - 3.0 * x[2] * x[3] * x[0];
-        let axis = |n| format!("<independentVarPts varID='x{n}' extrapolate='both'>0 1 3</independentVarPts>");
+        let inputs: String = (0..5)
+            .map(|n| format!("<independentVarPts varID='x{n}' extrapolate='both'>0 1 3</independentVarPts>"))
+            .collect();
         let node = |index: usize| [81, 27, 9, 3, 1].map(|stride| [0.0, 1.0, 3.0][index / stride % 3]);
         let values: String = (0..243).map(|index| format!("{} ", exact(&node(index)))).collect();
-        let body = format!("<function>{}<dependentVarPts varID='y'>{values}</dependentVarPts></function>", (0..5).map(axis).collect::<String>());
-        prop_assert!((at(&mut Model::compile(&file(&body)).unwrap(), "y", &point) - exact(&point)).abs() < 1e-9);
+        let body = format!("<function>{inputs}<dependentVarPts varID='y'>{values}</dependentVarPts></function>");
+        let mut model = Model::compile(&file(&body)).unwrap();
+        prop_assert!((evaluate(&mut model, "y", &point) - exact(&point)).abs() < 1e-9);
     }
 
     /// Whole coordinates put many points on common circles and planes, as real tables do.
@@ -259,14 +272,19 @@ proptest! {
         dimensions in 1..=3_usize, inner in vec(vec(0..=4_u8, 3), 0..60), probe in vec(0.0..4.0_f64, 3),
     ) {
         let corners = (0..8).map(|bits| (0..3).map(|axis| (bits >> axis & 1) * 4).collect());
-        let points: Vec<Vec<f64>> = inner.into_iter().chain(corners).map(|p: Vec<u8>| p[..dimensions].iter().map(|&n| n.into()).collect()).collect();
-        let table = |of: &dyn Fn(&[f64]) -> f64| {
-            Model::compile(&file(&scattered(dimensions, points.iter().map(|p| [&p[..], &[of(p)]].concat())))).unwrap()
+        let points: Vec<Vec<f64>> = inner
+            .into_iter()
+            .chain(corners)
+            .map(|point: Vec<u8>| point[..dimensions].iter().map(|&n| n.into()).collect())
+            .collect();
+        let table = |function: &dyn Fn(&[f64]) -> f64| {
+            let rows = points.iter().map(|point| [&point[..], &[function(point)]].concat());
+            Model::compile(&file(&scattered(dimensions, rows))).unwrap()
         };
         let plane = |p: &[f64]| p.iter().zip([2.0, -3.0, 5.0]).map(|(x, slope)| x * slope).sum::<f64>() + 1.0;
-        prop_assert!((at(&mut table(&plane), "y", &probe) - plane(&probe[..dimensions])).abs() < 1e-9);
+        prop_assert!((evaluate(&mut table(&plane), "y", &probe) - plane(&probe[..dimensions])).abs() < 1e-9);
         let bumpy = |p: &[f64]| libm::sin(plane(p));
         let mut model = table(&bumpy);
-        prop_assert!(points.iter().all(|point| (at(&mut model, "y", point) - bumpy(point)).abs() < 1e-9));
+        prop_assert!(points.iter().all(|point| (evaluate(&mut model, "y", point) - bumpy(point)).abs() < 1e-9));
     }
 }

@@ -4,72 +4,97 @@ use std::f64::consts::PI;
 
 use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
 
-const KG_PER_POUND: f64 = 0.453_592_37;
-const NEWTONS_PER_POUND: f64 = KG_PER_POUND * 9.806_65;
+use crate::atmosphere::STANDARD_GRAVITY_MPS2;
 
-/// Powers of length, mass, time and angle.
+const KG_PER_POUND: f64 = 0.453_592_37;
+const NEWTONS_PER_POUND: f64 = KG_PER_POUND * STANDARD_GRAVITY_MPS2;
+const KG_PER_SLUG: f64 = NEWTONS_PER_POUND / METRES_PER_FOOT;
+
+/// The powers of length, mass, time and angle.
 type Dimensions = [i32; 4];
 
+const NUMBER: Dimensions = [0, 0, 0, 0];
 const LENGTH: Dimensions = [1, 0, 0, 0];
 const MASS: Dimensions = [0, 1, 0, 0];
 const TIME: Dimensions = [0, 0, 1, 0];
 const ANGLE: Dimensions = [0, 0, 0, 1];
+const SPEED: Dimensions = [1, 0, -1, 0];
 const FORCE: Dimensions = [1, 1, -2, 0];
+const PRESSURE: Dimensions = [-1, 1, -2, 0];
 
-/// Each with its size in SI.
-const UNITS: &[(&str, f64, Dimensions)] = &[
-    ("nd", 1.0, [0; 4]),
-    ("nondimensional", 1.0, [0; 4]),
-    ("frac", 1.0, [0; 4]),
-    ("pct", 0.01, [0; 4]),
-    ("m", 1.0, LENGTH),
-    ("km", 1000.0, LENGTH),
-    ("ft", METRES_PER_FOOT, LENGTH),
-    ("in", 0.0254, LENGTH),
-    ("nmi", 1852.0, LENGTH),
-    ("kg", 1.0, MASS),
-    ("lbm", KG_PER_POUND, MASS),
-    ("slug", NEWTONS_PER_POUND / METRES_PER_FOOT, MASS),
-    ("s", 1.0, TIME),
-    ("min", 60.0, TIME),
-    ("h", 3600.0, TIME),
-    ("rad", 1.0, ANGLE),
-    ("r", 1.0, ANGLE),
-    ("deg", PI / 180.0, ANGLE),
-    ("d", PI / 180.0, ANGLE),
-    ("sec", 1.0, TIME),
-    ("hr", 3600.0, TIME),
-    ("f", METRES_PER_FOOT, LENGTH),
-    ("sl", NEWTONS_PER_POUND / METRES_PER_FOOT, MASS),
-    ("kt", MPS_PER_KNOT, [1, 0, -1, 0]),
-    ("kts", MPS_PER_KNOT, [1, 0, -1, 0]),
-    ("mm", 0.001, LENGTH),
-    ("cm", 0.01, LENGTH),
-    ("kn", 1000.0, FORCE),
-    ("psf", NEWTONS_PER_POUND / (METRES_PER_FOOT * METRES_PER_FOOT), [-1, 1, -2, 0]),
-    ("n", 1.0, FORCE),
-    ("lbf", NEWTONS_PER_POUND, FORCE),
-    ("lb", NEWTONS_PER_POUND, FORCE),
-    ("pa", 1.0, [-1, 1, -2, 0]),
+/// What a unit, or a product of units, is in SI.
+struct Measure {
+    size: f64,
+    dimensions: Dimensions,
+}
+
+struct Unit {
+    symbol: &'static str,
+    measure: Measure,
+}
+
+const fn unit(symbol: &'static str, size: f64, dimensions: Dimensions) -> Unit {
+    Unit { symbol, measure: Measure { size, dimensions } }
+}
+
+const UNITS: &[Unit] = &[
+    unit("nd", 1.0, NUMBER),
+    unit("nondimensional", 1.0, NUMBER),
+    unit("frac", 1.0, NUMBER),
+    unit("pct", 0.01, NUMBER),
+    unit("m", 1.0, LENGTH),
+    unit("mm", 0.001, LENGTH),
+    unit("cm", 0.01, LENGTH),
+    unit("km", 1000.0, LENGTH),
+    unit("ft", METRES_PER_FOOT, LENGTH),
+    unit("f", METRES_PER_FOOT, LENGTH),
+    unit("in", 0.0254, LENGTH),
+    unit("nmi", 1852.0, LENGTH),
+    unit("kg", 1.0, MASS),
+    unit("lbm", KG_PER_POUND, MASS),
+    unit("slug", KG_PER_SLUG, MASS),
+    unit("sl", KG_PER_SLUG, MASS),
+    unit("s", 1.0, TIME),
+    unit("sec", 1.0, TIME),
+    unit("min", 60.0, TIME),
+    unit("h", 3600.0, TIME),
+    unit("hr", 3600.0, TIME),
+    unit("rad", 1.0, ANGLE),
+    unit("r", 1.0, ANGLE),
+    unit("deg", PI / 180.0, ANGLE),
+    unit("d", PI / 180.0, ANGLE),
+    unit("kt", MPS_PER_KNOT, SPEED),
+    unit("kts", MPS_PER_KNOT, SPEED),
+    unit("n", 1.0, FORCE),
+    unit("kn", 1000.0, FORCE),
+    unit("lbf", NEWTONS_PER_POUND, FORCE),
+    unit("lb", NEWTONS_PER_POUND, FORCE),
+    unit("pa", 1.0, PRESSURE),
+    unit("psf", NEWTONS_PER_POUND / (METRES_PER_FOOT * METRES_PER_FOOT), PRESSURE),
 ];
 
-fn parse(units: &str) -> Option<(f64, Dimensions)> {
-    let (mut size, mut dimensions) = (1.0, [0; 4]);
-    for (part, mut rest) in units.to_lowercase().split(['_', '/']).enumerate() {
+/// Reads a product of units, each with an optional digit for its power. All that follows the first
+/// `_` or `/` is in the denominator.
+fn parse(units: &str) -> Option<Measure> {
+    let mut product = Measure { size: 1.0, dimensions: NUMBER };
+    for (index, mut rest) in units.to_lowercase().split(['_', '/']).enumerate() {
+        let sign = if index == 0 { 1 } else { -1 };
         while !rest.is_empty() {
-            let &(name, factor, powers) = UNITS
-                .iter()
-                .filter(|unit| rest.starts_with(unit.0))
-                .max_by_key(|unit| unit.0.len())?;
-            rest = &rest[name.len()..];
-            let digit = rest.chars().next().and_then(|digit| digit.to_digit(10));
-            rest = &rest[usize::from(digit.is_some())..];
-            let exponent = digit.unwrap_or(1) as i32 * if part == 0 { 1 } else { -1 };
-            size *= libm::pow(factor, exponent.into());
-            dimensions = std::array::from_fn(|base| dimensions[base] + powers[base] * exponent);
+            let candidates = UNITS.iter().filter(|unit| rest.starts_with(unit.symbol));
+            let unit = candidates.max_by_key(|unit| unit.symbol.len())?;
+            rest = &rest[unit.symbol.len()..];
+            let mut exponent = sign;
+            if let Some(power) = rest.chars().next().and_then(|next| next.to_digit(10)) {
+                exponent *= power as i32;
+                rest = &rest[1..];
+            }
+            product.size *= libm::pow(unit.measure.size, exponent.into());
+            for (total, power) in product.dimensions.iter_mut().zip(unit.measure.dimensions) {
+                *total += power * exponent;
+            }
         }
     }
-    Some((size, dimensions))
+    Some(product)
 }
 
 /// What a number in `from` is multiplied by to be in `to`. Units that are spelt alike need not be known.
@@ -77,13 +102,15 @@ pub(super) fn factor(from: &str, to: &str) -> Result<f64, String> {
     if from.eq_ignore_ascii_case(to) {
         return Ok(1.0);
     }
-    let known = |units: &str| {
+    let measure_of = |units: &str| {
         parse(units).ok_or_else(|| format!("unknown units `{}`", units.escape_debug()))
     };
-    let ((from_size, from_kind), (to_size, to_kind)) = (known(from)?, known(to)?);
-    (from_kind == to_kind)
-        .then_some(from_size / to_size)
-        .ok_or_else(|| format!("`{from}` cannot be turned into `{to}`"))
+    let source = measure_of(from)?;
+    let target = measure_of(to)?;
+    if source.dimensions != target.dimensions {
+        return Err(format!("`{from}` cannot be turned into `{to}`"));
+    }
+    Ok(source.size / target.size)
 }
 
 /// A property's unit as S-119 writes it.

@@ -5,37 +5,56 @@ use ironbird_world::config::{KeyError, require};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const MOST_CORNERS: usize = 256;
-/// The limit of what has none.
-const OPEN: f64 = 1e9;
+use super::fence::Fence;
+
+const MAX_FENCE_CORNERS: usize = 256;
+/// The value of a limit that is not set.
+const UNLIMITED: f64 = 1e9;
+/// A limit is broken only by more than this, which is the rounding of an exported show.
+pub(super) const TOLERANCE: f64 = 0.002;
 
 /// One thing that is held to a limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
-    /// Between any two. It is the one that must not be less.
+    /// The distance between any two members. It is the one measure whose limit is a minimum.
     Separation,
-    /// Level.
+    /// The level speed.
     Speed,
-    /// Up or down.
+    /// The speed up or down.
     Climb,
-    /// In any direction.
+    /// The acceleration in any direction.
     Acceleration,
-    /// Above the origin.
+    /// The height above the origin.
     Height,
-    /// How far outside it.
+    /// The distance outside the fence.
     Fence,
 }
 
 impl Measure {
-    /// Each with its key and its unit.
-    pub const ALL: [(Self, &str, &str); 6] = [
-        (Self::Separation, "separation_m", "m"),
-        (Self::Speed, "speed_mps", "m/s"),
-        (Self::Climb, "climb_mps", "m/s"),
-        (Self::Acceleration, "acceleration_mps2", "m/s²"),
-        (Self::Height, "height_m", "m"),
-        (Self::Fence, "fence_m", "m"),
-    ];
+    /// Every measure, in the order of their discriminants.
+    pub const ALL: [Self; 6] =
+        [Self::Separation, Self::Speed, Self::Climb, Self::Acceleration, Self::Height, Self::Fence];
+
+    /// The key of `[show.limits]` that limits the measure.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Separation => "separation_m",
+            Self::Speed => "speed_mps",
+            Self::Climb => "climb_mps",
+            Self::Acceleration => "acceleration_mps2",
+            Self::Height => "height_m",
+            Self::Fence => "fence_m",
+        }
+    }
+
+    /// The measure's unit, as a report writes it.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Separation | Self::Height | Self::Fence => "m",
+            Self::Speed | Self::Climb => "m/s",
+            Self::Acceleration => "m/s²",
+        }
+    }
 }
 
 /// The scenario's `[show.limits]`.
@@ -63,7 +82,7 @@ pub struct Limits {
 }
 
 impl Default for Limits {
-    /// Within what the built-in quadcopter can do, and under 400 ft.
+    /// The defaults are within what the built-in quadcopter can do, and under 400 ft.
     fn default() -> Self {
         Self {
             separation_m: 1.5,
@@ -80,16 +99,16 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// For a formation or a swarm, which has no others.
-    pub fn of_formation(separation_m: f64, tracking_m: f64) -> Self {
+    /// The limits of a formation or a swarm, which has only these two.
+    pub fn for_formation(separation_m: f64, tracking_m: f64) -> Self {
         Self {
             separation_m,
             ground_separation_m: None,
-            flight_height_m: OPEN,
-            speed_mps: OPEN,
-            climb_mps: OPEN,
-            acceleration_mps2: OPEN,
-            height_m: OPEN,
+            flight_height_m: UNLIMITED,
+            speed_mps: UNLIMITED,
+            climb_mps: UNLIMITED,
+            acceleration_mps2: UNLIMITED,
+            height_m: UNLIMITED,
             fence_m: Vec::new(),
             tracking_m,
         }
@@ -98,108 +117,69 @@ impl Limits {
     /// Refuses limits that mean nothing.
     pub fn check(&self) -> Result<(), KeyError> {
         require("separation_m", self.separation_m, 0.0..=1000.0)?;
-        for (measure, key, _) in &Measure::ALL[1..] {
-            require(key, self.bound(*measure), 0.0..=OPEN)?;
+        for measure in [Measure::Speed, Measure::Climb, Measure::Acceleration, Measure::Height] {
+            require(measure.key(), self.threshold(measure), 0.0..=UNLIMITED)?;
         }
-        if !matches!(self.fence_m.len(), 0 | 3..=MOST_CORNERS) {
-            return Err(KeyError::at(
-                "fence_m",
-                format!("a fence has 3 to {MOST_CORNERS} corners, each [x, y]"),
-            ));
+        if !matches!(self.fence_m.len(), 0 | 3..=MAX_FENCE_CORNERS) {
+            let message = format!("a fence has 3 to {MAX_FENCE_CORNERS} corners, each [x, y]");
+            return Err(KeyError::at("fence_m", message));
         }
-        require("tracking_m", self.tracking_m, 0.0..=OPEN)?;
-        require("ground_separation_m", self.least_separation_m(), 0.0..=self.separation_m)?;
-        require("flight_height_m", self.flight_height_m, 0.0..=OPEN)?;
-        self.fence_m
-            .as_flattened()
-            .iter()
-            .try_for_each(|&along_m| require("fence_m", along_m, -1e5..=1e5))?;
-        if self.crosses_itself() {
-            return Err(KeyError::at(
-                "fence_m",
-                "the fence crosses itself; give its corners in order around it",
-            ));
+        require("tracking_m", self.tracking_m, 0.0..=UNLIMITED)?;
+        require("ground_separation_m", self.min_separation_m(), 0.0..=self.separation_m)?;
+        require("flight_height_m", self.flight_height_m, 0.0..=UNLIMITED)?;
+        for &coordinate_m in self.fence_m.as_flattened() {
+            require("fence_m", coordinate_m, -1e5..=1e5)?;
+        }
+        if self.fence().is_some_and(Fence::crosses_itself) {
+            let message = "the fence crosses itself; give its corners in order around it";
+            return Err(KeyError::at("fence_m", message));
         }
         Ok(())
     }
 
-    fn crosses_itself(&self) -> bool {
-        let parts = |[a, b]: [Vec2; 2], ends: [Vec2; 2]| {
-            ends.iter().map(|&end| (b - a).perp_dot(end - a)).product::<f32>() < 0.0
-        };
-        self.edges().any(|one| self.edges().any(|other| parts(one, other) && parts(other, one)))
-    }
-
-    /// With its fence in north and east, for a show whose x axis has this bearing.
+    /// The same limits with the fence in north and east, for a show whose x axis has this bearing.
     #[must_use]
-    pub fn turned(&self, bearing_deg: f64) -> Self {
+    pub fn rotated(&self, bearing_deg: f64) -> Self {
         let forward = glam::DVec2::from_angle(bearing_deg.to_radians()).as_vec2();
-        let fence_m =
-            self.fence_m.iter().map(|&[x, y]| forward.rotate(Vec2::new(x, -y)).into()).collect();
-        Self { fence_m, ..*self }
+        // A show's y is to the left.
+        let to_north_east = |&[x, y]: &[f32; 2]| forward.rotate(Vec2::new(x, -y)).into();
+        Self { fence_m: self.fence_m.iter().map(to_north_east).collect(), ..*self }
     }
 
-    pub(super) fn bound(&self, measure: Measure) -> f64 {
-        [
-            self.separation_m,
-            self.speed_mps,
-            self.climb_mps,
-            self.acceleration_mps2,
-            self.height_m,
-            0.0,
-        ][measure as usize]
-    }
-
-    /// What two must keep at any height.
-    pub fn least_separation_m(&self) -> f64 {
+    /// The separation that two members must keep at any height.
+    pub fn min_separation_m(&self) -> f64 {
         self.ground_separation_m.unwrap_or(self.separation_m)
     }
 
-    /// Where flight begins, if that is told apart from standing on the ground.
+    /// The height at which flight begins, if that is told apart from standing on the ground.
     pub fn flight_height_m(&self) -> Option<f64> {
-        (self.flight_height_m < OPEN).then_some(self.flight_height_m)
+        (self.flight_height_m < UNLIMITED).then_some(self.flight_height_m)
     }
 
-    /// The limit, if there is one.
-    pub fn of(&self, measure: Measure) -> Option<f64> {
-        Some(self.bound(measure)).filter(|&bound| {
-            bound < OPEN && (measure != Measure::Fence || !self.fence_m.is_empty())
-        })
-    }
-
-    fn edges(&self) -> impl Iterator<Item = [Vec2; 2]> {
-        let before = self.fence_m.last().into_iter().chain(&self.fence_m);
-        before.zip(&self.fence_m).map(|(&start, &end)| [start.into(), end.into()])
-    }
-
-    fn outside_m(&self, point: Vec2) -> f32 {
-        let crosses = |&[a, b]: &[Vec2; 2]| {
-            (a.y > point.y) != (b.y > point.y)
-                && point.x < a.x + (point.y - a.y) / (b.y - a.y) * (b.x - a.x)
+    /// The limit of a measure, if it has one.
+    pub fn limit(&self, measure: Measure) -> Option<f64> {
+        let threshold = self.threshold(measure);
+        let is_set = match measure {
+            Measure::Fence => self.fence().is_some(),
+            _ => threshold < UNLIMITED,
         };
-        if self.edges().filter(crosses).count() % 2 == 1 {
-            return 0.0;
+        is_set.then_some(threshold)
+    }
+
+    /// The value that a measure is compared with. It is out of reach if there is no limit.
+    #[inline]
+    pub(super) fn threshold(&self, measure: Measure) -> f64 {
+        match measure {
+            Measure::Separation => self.separation_m,
+            Measure::Speed => self.speed_mps,
+            Measure::Climb => self.climb_mps,
+            Measure::Acceleration => self.acceleration_mps2,
+            Measure::Height => self.height_m,
+            Measure::Fence => 0.0,
         }
-        let square = |[a, b]: [Vec2; 2]| {
-            super::sweep::approach((a - point).extend(0.0), (b - a).extend(0.0)).0
-        };
-        self.edges().map(square).reduce(f32::min).unwrap_or(0.0).sqrt()
     }
 
-    /// How far outside the fence a straight leg goes, and how far along it that is. One that cuts a
-    /// corner is measured halfway from each crossing to the next.
-    pub(super) fn strays_m(&self, start: Vec2, end: Vec2) -> (f32, f32) {
-        let crossings = || {
-            self.edges().filter_map(|[a, b]| {
-                let [own, theirs] = [b - a, end - start]
-                    .map(|way| (a - start).perp_dot(way) / (end - start).perp_dot(b - a));
-                ((0.0..=1.0).contains(&own) && (0.0..=1.0).contains(&theirs)).then_some(own)
-            })
-        };
-        let middles = crossings().filter_map(|share| {
-            Some(share.midpoint(crossings().filter(|&next| next > share).reduce(f32::min)?))
-        });
-        let at = |share| (self.outside_m(start.lerp(end, share)), share);
-        middles.map(at).fold(at(1.0), |worst, own| if own.0 > worst.0 { own } else { worst })
+    pub(super) fn fence(&self) -> Option<Fence<'_>> {
+        if self.fence_m.is_empty() { None } else { Some(Fence(&self.fence_m)) }
     }
 }

@@ -1,20 +1,18 @@
 //! Whether a show or a formation is safe: its closest pair, and what it does against its limits.
 
 mod airspace;
-mod check;
 mod clearance;
+mod fence;
+mod limit_check;
 mod limits;
-mod survey;
-mod sweep;
+mod show_check;
 #[cfg(test)]
 mod tests;
-mod track;
+mod worst_case;
 
-pub use airspace::{Airspace, Neighbour};
-pub use check::check;
+pub use airspace::{Airspace, Neighbour, PairSearch};
 pub use clearance::Clearance;
+pub use limit_check::{Interval, LimitCheck, MotionSample, PairIndexes};
 pub use limits::{Limits, Measure};
-pub use survey::{Fix, Survey, Sweeps, Worst};
-pub(crate) use sweep::Sweep;
-pub use sweep::nearest_m;
-pub(crate) use track::{forward_right_down, half_corner_s, is_dense, smoothed, velocity_mps};
+pub use show_check::check_show;
+pub use worst_case::WorstCase;

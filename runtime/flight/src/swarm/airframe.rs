@@ -3,105 +3,145 @@
 use glam::{DVec3, Vec2, Vec3};
 use ironbird_world::config::KeyError;
 
-use super::STEP_S;
+use super::rate::STEP_S;
 use crate::atmosphere::{Air, SEA_LEVEL_DENSITY_KGPM3};
+use crate::random::uniform;
+use crate::resources::{ConsumptionRates, Supply};
 use crate::turbulence::Dryden;
-use crate::{VehicleType, Weather};
+use crate::vehicle_type::VehicleType;
+use crate::wind::Weather;
 
-/// The wind's profile is this many straight pieces, from the ground to the top of the swarm.
-pub(super) const SHEARS: usize = 3;
-/// Eddies pass a hovering drone at least this fast.
-const LEAST_WIND_MPS: f64 = 2.0;
+/// The wind's profile is this many straight layers, from the ground to the top of the swarm.
+const WIND_LAYERS: usize = 3;
+/// Turbulence passes a hovering drone at least this fast.
+const MIN_TURBULENCE_SPEED_MPS: f64 = 2.0;
+const ENDLESS_SUPPLY: Supply = Supply { capacity: f64::MAX, initial_amount: f64::MAX };
 
-/// Six or eight rotors are flown as four with the same thrust and the same moments.
+/// The limits that a multirotor's stabiliser keeps it within.
+#[derive(Clone, Copy, Debug)]
+pub struct FlightEnvelope {
+    /// The greatest level speed.
+    pub speed_mps: f64,
+    /// The greatest speed up or down.
+    pub climb_mps: f64,
+    /// The greatest angle of the thrust from the vertical.
+    pub tilt_deg: f64,
+}
+
+/// The parameters of a swarm's drones. Six or eight rotors are flown as four with the same thrust
+/// and the same moments.
 #[derive(Clone, Copy, Debug)]
 pub struct Airframe {
-    /// At full thrust, at sea level.
+    /// The acceleration at full thrust, at sea level.
     thrust_mps2: f64,
-    /// What one rotor at full thrust gives on an arm of full length, about each axis.
-    turning_radps2: DVec3,
+    /// What one rotor at full thrust gives on an arm of full length, about each axis, at sea level.
+    authority_radps2: DVec3,
     pub(super) inertia_kgm2: Vec3,
-    drag_m2pkg: f64,
+    drag_area_m2pkg: f64,
     /// The share of the way to its demand that a rotor goes in a step.
-    pub(super) spool: f32,
-    /// The shares of the battery that a step takes: idling, and more at full thrust.
-    pub(super) draw: [f32; 2],
-    pub(super) used_at_start: f32,
-    pub(super) speed_mps: f32,
-    pub(super) climb_mps: f32,
-    pub(super) tan_tilt: f32,
+    pub(super) spool_fraction: f32,
+    /// The share of the battery that a step takes at idle.
+    pub(super) idle_drain: f32,
+    /// The further share of the battery that a step takes at full thrust.
+    pub(super) thrust_drain: f32,
+    /// The share of the battery that has gone at the start.
+    pub(super) initial_discharge: f32,
+    pub(super) max_speed_mps: f32,
+    pub(super) max_climb_mps: f32,
+    pub(super) tan_max_tilt: f32,
 }
 
 /// The air during one step, and what the airframe can do in it.
 #[derive(Clone, Copy, Debug)]
-pub struct Breeze {
+pub struct AirSample {
+    /// The acceleration at full thrust, in this air.
     pub(super) thrust_mps2: f32,
-    pub(super) turning_radps2: Vec3,
+    /// What one rotor at full thrust gives about each axis, in this air.
+    pub(super) authority_radps2: Vec3,
+    /// The deceleration by drag, over the square of the airspeed.
     pub(super) drag_pm: f32,
-    pub(super) ground_mps: Vec2,
-    /// What each piece of the profile adds.
-    pub(super) shears_mps: [Vec2; SHEARS],
-    pub(super) pieces_pm: f32,
-    pub(super) spread_mps: Vec3,
-    /// The share of an eddy that is forgotten, and the weight of what takes its place.
-    pub(super) forgetting: Vec3,
-    pub(super) shaking: Vec3,
+    pub(super) ground_wind_mps: Vec2,
+    /// What each layer of the profile adds to the wind, from the lowest up.
+    pub(super) shears_mps: [Vec2; WIND_LAYERS],
+    pub(super) layers_pm: f32,
+    pub(super) turbulence_rms_mps: Vec3,
+    /// The share of the turbulence's state that is lost in the step.
+    pub(super) turbulence_decay: Vec3,
+    /// The weight of the noise that takes its place.
+    pub(super) turbulence_gain: Vec3,
     pub(super) seed: u32,
 }
 
 impl Airframe {
-    /// The limits are its stabiliser's.
-    pub fn new(
-        kind: &VehicleType,
-        [speed_mps, climb_mps, tilt_deg]: [f64; 3],
-    ) -> Result<Self, KeyError> {
-        let rotors = kind.rotors.filter(|_| kind.mass_kg > 0.0);
-        let rotors = rotors
-            .ok_or(KeyError::at("type", "a swarm needs a multirotor that has a `mass_kg`"))?;
-        let thrust_n = rotors.thrust_n * rotors.count as f64;
-        let [capacity, amount] = kind.resources.supply().unwrap_or([f64::MAX; 2]);
-        let [idle_ps, full_ps] = kind.resources.idle_and_full_ps;
+    /// Reduces a multirotor type. The error is at the swarm's key `type`.
+    pub fn new(vehicle_type: &VehicleType, envelope: FlightEnvelope) -> Result<Self, KeyError> {
+        if vehicle_type.lists_loads() {
+            let message =
+                "a swarm flies only a type's [rotors] and drag, and this type has [[loads]]";
+            return Err(KeyError::at("type", message));
+        }
+        let mass_kg = vehicle_type.mass_kg;
+        let characteristics = vehicle_type.section_characteristics()?;
+        let rotors = match characteristics.rotor_ring {
+            Some(rotors) if mass_kg > 0.0 => rotors,
+            _ => {
+                return Err(KeyError::at(
+                    "type",
+                    "a swarm needs a multirotor that has a `mass_kg`",
+                ));
+            }
+        };
+        let battery = vehicle_type.resources.supply().unwrap_or(ENDLESS_SUPPLY);
+        let ConsumptionRates { idle_ps, full_ps } = vehicle_type.resources.rates;
+        let drain = |rate_ps: f64| (rate_ps * STEP_S / battery.capacity) as f32;
+        let moment_of_one_rotor_nm = rotors.moment_arms_m * rotors.total_thrust_n / 4.0;
         Ok(Self {
-            thrust_mps2: thrust_n / kind.mass_kg,
-            turning_radps2: DVec3::new(rotors.arm_m, rotors.arm_m, rotors.torque_per_thrust_m)
-                * thrust_n
-                / 4.0
-                / kind.inertia_kgm2,
-            inertia_kgm2: kind.inertia_kgm2.as_vec3(),
-            drag_m2pkg: kind.drag_area_m2 / kind.mass_kg,
-            spool: (STEP_S / (STEP_S + rotors.lag_s)) as f32,
-            draw: [idle_ps, full_ps - idle_ps].map(|rate| (rate * STEP_S / capacity) as f32),
-            used_at_start: (1.0 - amount / capacity) as f32,
-            speed_mps: speed_mps as f32,
-            climb_mps: climb_mps as f32,
-            tan_tilt: libm::tan(tilt_deg.to_radians()) as f32,
+            thrust_mps2: rotors.total_thrust_n / mass_kg,
+            authority_radps2: moment_of_one_rotor_nm / vehicle_type.inertia_kgm2,
+            inertia_kgm2: vehicle_type.inertia_kgm2.as_vec3(),
+            drag_area_m2pkg: characteristics.drag_area_m2 / mass_kg,
+            spool_fraction: (STEP_S / (STEP_S + rotors.lag_s)) as f32,
+            idle_drain: drain(idle_ps),
+            thrust_drain: drain(full_ps - idle_ps),
+            initial_discharge: (1.0 - battery.initial_amount / battery.capacity) as f32,
+            max_speed_mps: envelope.speed_mps as f32,
+            max_climb_mps: envelope.climb_mps as f32,
+            tan_max_tilt: libm::tan(envelope.tilt_deg.to_radians()) as f32,
         })
     }
 
-    /// For a swarm whose ground is at `ground_msl_m`, and whose top is `top_m` above that. No two
-    /// `draw`s give the same turbulence.
-    pub fn breeze(&self, weather: &Weather, [ground_msl_m, top_m]: [f64; 2], draw: u64) -> Breeze {
-        let (top_m, piece_m) = (top_m.max(1.0), top_m.max(1.0) / SHEARS as f64);
-        let density_kgpm3 = Air::at(ground_msl_m + top_m / 2.0).density_kgpm3;
-        let wind_mps = |piece: usize| weather.wind_mps(ground_msl_m + piece as f64 * piece_m);
-        let dryden = Dryden::new(weather.settings().turbulence_mps, top_m / 2.0, 0.0);
-        let [spread_mps, forgetting] =
-            dryden.first_order(wind_mps(1).length().max(LEAST_WIND_MPS) * STEP_S);
-        let thinning = density_kgpm3 / SEA_LEVEL_DENSITY_KGPM3;
-        Breeze {
-            thrust_mps2: (self.thrust_mps2 * thinning) as f32,
-            turning_radps2: (self.turning_radps2 * thinning).as_vec3(),
-            drag_pm: (0.5 * density_kgpm3 * self.drag_m2pkg) as f32,
-            ground_mps: wind_mps(0).as_vec2(),
-            shears_mps: std::array::from_fn(|piece| {
-                (wind_mps(piece + 1) - wind_mps(piece)).as_vec2()
+    /// The air for a swarm whose ground is at `ground_msl_m`, and whose top is `top_m` above that.
+    /// No two values of `draw` give the same turbulence.
+    pub fn sample_air(
+        &self,
+        weather: &Weather,
+        ground_msl_m: f64,
+        top_m: f64,
+        draw: u64,
+    ) -> AirSample {
+        let depth_m = top_m.max(1.0);
+        let layer_m = depth_m / WIND_LAYERS as f64;
+        let wind_at_mps =
+            |boundary: usize| weather.wind_mps(ground_msl_m + boundary as f64 * layer_m);
+        let density_kgpm3 = Air::at(ground_msl_m + depth_m / 2.0).density_kgpm3;
+        let density_ratio = density_kgpm3 / SEA_LEVEL_DENSITY_KGPM3;
+        let dryden = Dryden::new(weather.settings().turbulence_mps, depth_m / 2.0, 0.0);
+        let drift_m = wind_at_mps(1).length().max(MIN_TURBULENCE_SPEED_MPS) * STEP_S;
+        let decay = dryden.first_order_decay(drift_m);
+        AirSample {
+            thrust_mps2: (self.thrust_mps2 * density_ratio) as f32,
+            authority_radps2: (self.authority_radps2 * density_ratio).as_vec3(),
+            drag_pm: (0.5 * density_kgpm3 * self.drag_area_m2pkg) as f32,
+            ground_wind_mps: wind_at_mps(0).as_vec2(),
+            shears_mps: std::array::from_fn(|layer| {
+                (wind_at_mps(layer + 1) - wind_at_mps(layer)).as_vec2()
             }),
-            pieces_pm: (1.0 / piece_m) as f32,
-            spread_mps: spread_mps.as_vec3(),
-            forgetting: forgetting.as_vec3(),
+            layers_pm: (1.0 / layer_m) as f32,
+            turbulence_rms_mps: dryden.rms_mps().as_vec3(),
+            turbulence_decay: decay.as_vec3(),
             // Noise that is uniform from -0.5 to 0.5 has a variance of a twelfth.
-            shaking: (forgetting * (2.0 - forgetting) * 12.0).map(f64::sqrt).as_vec3(),
-            seed: (crate::wind::uniform(weather.seed, draw) * f64::from(u32::MAX)) as u32,
+            turbulence_gain: (decay * (2.0 - decay) * 12.0).map(f64::sqrt).as_vec3(),
+            seed: (uniform(weather.seed, draw) * f64::from(u32::MAX)) as u32,
         }
     }
 }

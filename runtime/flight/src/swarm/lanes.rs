@@ -5,18 +5,21 @@
 
 use glam::Vec3;
 
-/// Two registers of the widest kind. A block's rows then fit in the first cache.
+/// A row fills two registers of the widest kind. A block's rows then fit in the first-level cache.
 pub(super) const LANES: usize = 32;
+/// One number for each drone of a block.
 pub(super) type Row<T = f32> = [T; LANES];
+/// One vector for each drone of a block, as a row for each coordinate.
+pub(super) type VectorRows = [Row; 3];
 
-/// How wide the instructions are.
+/// How wide the instructions are that step a swarm.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Width(u16);
+pub struct VectorWidth(u16);
 
-/// Something that is compiled for each width.
+/// Code that is compiled once for each width.
 pub(super) trait Kernel {
     type Output;
-    /// It must be `#[inline(always)]`, and so must all that it calls for each lane.
+    /// This must be `#[inline(always)]`, and so must all that it calls for each lane.
     fn run<const VECTOR: bool>(self) -> Self::Output;
 }
 
@@ -37,109 +40,96 @@ pub(super) use each_lane;
 
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code, reason = "vector dispatch")]
-mod wide {
+mod dispatch {
     use super::Kernel;
 
+    const CACHE_LINE_BYTES: usize = 64;
+
     #[target_feature(enable = "avx2")]
-    fn avx2<K: Kernel>(kernel: K) -> K::Output {
+    fn run_with_avx2<K: Kernel>(kernel: K) -> K::Output {
         kernel.run::<true>()
     }
 
     #[target_feature(enable = "avx512f")]
-    fn avx512<K: Kernel>(kernel: K) -> K::Output {
+    fn run_with_avx512<K: Kernel>(kernel: K) -> K::Output {
         kernel.run::<true>()
     }
 
     #[inline(always)]
     pub(in crate::swarm) fn prefetch(bytes: &[u8]) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: every x86-64 has SSE, and a prefetch is only a hint.
-        bytes
-            .chunks(64)
-            .for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) });
+        for line in bytes.chunks(CACHE_LINE_BYTES) {
+            // SAFETY: every x86-64 has SSE, and a prefetch is only a hint.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+        }
     }
 
-    pub(super) fn widest() -> u16 {
-        match (is_x86_feature_detected!("avx512f"), is_x86_feature_detected!("avx2")) {
-            (true, true) => 512,
-            (_, true) => 256,
-            _ => 128,
+    pub(super) fn max_bits() -> u16 {
+        if !is_x86_feature_detected!("avx2") {
+            128
+        } else if !is_x86_feature_detected!("avx512f") {
+            256
+        } else {
+            512
         }
     }
 
     pub(super) fn run<K: Kernel>(bits: u16, kernel: K) -> K::Output {
-        match bits.min(widest()) {
-            // SAFETY: the processor has just been asked whether it has these instructions.
-            512 => unsafe { avx512(kernel) },
-            // SAFETY: as above.
-            256 => unsafe { avx2(kernel) },
+        match bits.min(max_bits()) {
+            // SAFETY: `max_bits` gives 512 only if the processor has AVX-512F.
+            512 => unsafe { run_with_avx512(kernel) },
+            // SAFETY: `max_bits` gives 256 or more only if the processor has AVX2.
+            256 => unsafe { run_with_avx2(kernel) },
             _ => kernel.run::<true>(),
         }
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-mod wide {
-    pub(in crate::swarm) fn prefetch(_: &[u8]) {}
+mod dispatch {
+    pub(in crate::swarm) fn prefetch(_bytes: &[u8]) {}
 
-    pub(super) fn widest() -> u16 {
+    pub(super) fn max_bits() -> u16 {
         128
     }
 
-    pub(super) fn run<K: super::Kernel>(_: u16, kernel: K) -> K::Output {
+    pub(super) fn run<K: super::Kernel>(_bits: u16, kernel: K) -> K::Output {
         kernel.run::<true>()
     }
 }
 
-pub(super) use wide::prefetch;
+pub(super) use dispatch::prefetch;
 
-impl Width {
-    /// In bits; 0 is one drone at a time.
-    pub const ALL: [u16; 4] = [0, 128, 256, 512];
+impl VectorWidth {
+    /// Every width, in bits. A width of 0 steps one drone at a time.
+    pub const ALL_BITS: [u16; 4] = [0, 128, 256, 512];
 
     /// The widest that this processor has, up to `bits`.
     pub fn up_to(bits: u16) -> Self {
-        Self(Self::ALL.into_iter().rfind(|&own| own <= bits.min(wide::widest())).unwrap_or(0))
+        let max_bits = bits.min(dispatch::max_bits());
+        Self(Self::ALL_BITS.into_iter().rfind(|&bits| bits <= max_bits).unwrap_or(0))
     }
 
-    /// One of [`Self::ALL`].
+    /// The width in bits, which is one of [`Self::ALL_BITS`].
     pub fn bits(self) -> u16 {
         self.0
     }
 
     pub(super) fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        if self.0 == 0 { kernel.run::<false>() } else { wide::run(self.0, kernel) }
+        if self.0 == 0 { kernel.run::<false>() } else { dispatch::run(self.0, kernel) }
     }
 }
 
-/// Unlike `f32::min`, this is one instruction.
+/// Reads the vector of the drone in `lane`.
 #[inline(always)]
-pub(super) fn lesser(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
+pub(super) fn load(rows: &VectorRows, lane: usize) -> Vec3 {
+    Vec3::new(rows[0][lane], rows[1][lane], rows[2][lane])
 }
 
+/// Writes the vector of the drone in `lane`.
 #[inline(always)]
-pub(super) fn greater(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
-}
-
-#[inline(always)]
-pub(crate) fn clamp(value: f32, least: f32, most: f32) -> f32 {
-    lesser(greater(value, least), most)
-}
-
-#[inline(always)]
-pub(super) fn choose(condition: bool, yes: Vec3, no: Vec3) -> Vec3 {
-    let part = |yes: f32, no: f32| if condition { yes } else { no };
-    Vec3::new(part(yes.x, no.x), part(yes.y, no.y), part(yes.z, no.z))
-}
-
-#[inline(always)]
-pub(super) fn get([x, y, z]: &[Row; 3], lane: usize) -> Vec3 {
-    Vec3::new(x[lane], y[lane], z[lane])
-}
-
-#[inline(always)]
-pub(super) fn put([x, y, z]: &mut [Row; 3], lane: usize, vector: Vec3) {
-    (x[lane], y[lane], z[lane]) = (vector.x, vector.y, vector.z);
+pub(super) fn store(rows: &mut VectorRows, lane: usize, vector: Vec3) {
+    rows[0][lane] = vector.x;
+    rows[1][lane] = vector.y;
+    rows[2][lane] = vector.z;
 }

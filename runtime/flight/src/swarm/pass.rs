@@ -1,105 +1,132 @@
-//! One pass over a swarm. Each block is aimed, flown and published while it is in the first cache.
+//! One pass over a swarm. Each block is aimed, stepped and published while it is in the first-level
+//! cache.
 
 use ironbird_world::swarm::Drone;
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::dynamics::{Aims, Block, Conditions};
-use super::lanes::{Kernel, LANES, Row, each_lane, prefetch, put};
-use super::script::{Arrangement, Places, Script};
-use super::tally::{Census, Counts, Efforts, Keeping};
+use super::aims::Aims;
+use super::block::{Block, Conditions};
+use super::lanes::{Kernel, LANES, Row, each_lane, prefetch, store};
+use super::pattern_aims::{BlockSlots, PatternAims};
+use super::show_aims::ShowAims;
+use super::statistics::{StepResult, SummarySums, TrackingSums};
 use crate::formation::Aim;
 
-/// How many blocks ahead it asks for memory.
-const AHEAD: usize = 2;
+/// How many blocks ahead memory is prefetched.
+const PREFETCH_BLOCKS: usize = 2;
 
-pub(super) enum Source<'a> {
-    Pattern(&'a Arrangement, &'a [Places]),
-    /// With the time.
-    Show(&'a mut Script, f64),
+/// Where the drones' aims come from.
+pub(super) enum AimSource<'a> {
+    Pattern { pattern: &'a PatternAims, slots: &'a [BlockSlots] },
+    Show { show: &'a mut ShowAims, time_s: f64 },
 }
 
+/// An aim that one drone flies in place of its slot.
+pub(super) struct AimOverride {
+    pub(super) drone: usize,
+    pub(super) aim: Aim,
+}
+
+/// What a pass needs in order to step the drones.
 pub(super) struct Step<'a> {
-    pub(super) source: Source<'a>,
-    /// What some drones are to fly instead, in rising order of index. The last for each counts.
-    pub(super) instead: &'a [(usize, Aim)],
-    pub(super) grounds_m: &'a [Row],
+    pub(super) source: AimSource<'a>,
+    /// The overrides, in rising order of drone. The last for each drone counts.
+    pub(super) overrides: &'a [AimOverride],
+    pub(super) ground_down_m: &'a [Row],
     pub(super) conditions: Conditions,
 }
 
+/// A pass that steps the drones, or writes their records, or does both.
 pub(super) struct Pass<'a> {
     pub(super) blocks: &'a mut [Block],
-    pub(super) count: usize,
+    pub(super) drone_count: usize,
     pub(super) step: Option<Step<'a>>,
     pub(super) records: Option<&'a mut [Drone]>,
 }
 
-impl Source<'_> {
+impl AimSource<'_> {
+    /// Writes the motion and the light of each drone of one block.
     #[inline(always)]
-    pub(super) fn aim<const VECTOR: bool>(&mut self, block: usize, aims: &mut Aims) {
+    pub(super) fn write<const VECTOR: bool>(&mut self, block: usize, aims: &mut Aims) {
         match self {
-            Self::Pattern(arrangement, places) => {
-                places.get(block + AHEAD).inspect(|coming| prefetch(coming.as_bytes()));
-                arrangement.aim::<VECTOR>(&places[block], aims)
+            Self::Pattern { pattern, slots } => {
+                if let Some(coming) = slots.get(block + PREFETCH_BLOCKS) {
+                    prefetch(coming.as_bytes());
+                }
+                pattern.write::<VECTOR>(&slots[block], aims);
             }
-            Self::Show(script, time_s) => script.aim::<VECTOR>(block, *time_s, aims),
+            Self::Show { show, time_s } => show.write::<VECTOR>(block, *time_s, aims),
         }
     }
 }
 
-/// The arguments are known not to overlap, so the vector code need not check.
+/// Steps each drone of a block. As parameters, the references are known not to overlap, so the
+/// vector code need not check that.
 #[inline(always)]
-fn fly<const VECTOR: bool>(
+fn step_block<const VECTOR: bool>(
     block: &mut Block,
-    [first, count]: [u32; 2],
+    first_drone: u32,
+    drone_count: u32,
     aims: &Aims,
     conditions: &Conditions,
-    efforts: &mut Efforts,
+    sums: &mut TrackingSums,
 ) {
     each_lane!(VECTOR, |lane| {
-        let index = first.wrapping_add(lane as u32);
-        efforts.add(lane, index, index < count, block.fly(lane, index, aims, conditions));
+        let drone = first_drone.wrapping_add(lane as u32);
+        sums.add(lane, drone, drone < drone_count, block.step(lane, drone, aims, conditions));
     });
 }
 
 impl Kernel for Pass<'_> {
-    type Output = (Keeping, Census);
+    type Output = StepResult;
 
     #[inline(always)]
-    fn run<const VECTOR: bool>(mut self) -> Self::Output {
-        let (mut aims, mut efforts, mut counts) =
-            (Aims::new_zeroed(), Efforts::new_zeroed(), Counts::new());
-        for number in 0..self.blocks.len() {
-            let ([.., block], coming) = self.blocks.split_at_mut(number + 1) else { break };
-            let coming = coming.get(AHEAD - 1).map_or(&[][..], IntoBytes::as_bytes);
-            let (early, late) = coming.split_at(coming.len() / 2);
-            prefetch(early);
-            let own = number * LANES..self.count.min((number + 1) * LANES);
-            if let Some(Step { source, instead, grounds_m, conditions }) = &mut self.step {
-                source.aim::<VECTOR>(number, &mut aims);
-                aims.ground_m = grounds_m[number];
-                while let [(index, aim), rest @ ..] = *instead
-                    && own.contains(index)
+    fn run<const VECTOR: bool>(mut self) -> StepResult {
+        let mut aims = Aims::new_zeroed();
+        let mut tracking = TrackingSums::new_zeroed();
+        let mut summary = SummarySums::new();
+        for index in 0..self.blocks.len() {
+            let ([.., block], later_blocks) = self.blocks.split_at_mut(index + 1) else { break };
+            // A coming block is prefetched in two halves, one before the aims and one after.
+            let coming = later_blocks.get(PREFETCH_BLOCKS - 1).map_or(&[][..], IntoBytes::as_bytes);
+            let (first_half, second_half) = coming.split_at(coming.len() / 2);
+            prefetch(first_half);
+
+            let drones = index * LANES..self.drone_count.min((index + 1) * LANES);
+            if let Some(Step { source, overrides, ground_down_m, conditions }) = &mut self.step {
+                source.write::<VECTOR>(index, &mut aims);
+                aims.ground_down_m = ground_down_m[index];
+                while let [AimOverride { drone, aim }, rest @ ..] = *overrides
+                    && drones.contains(drone)
                 {
-                    aims.motion
-                        .iter_mut()
-                        .zip(aim.to_array())
-                        .for_each(|(rows, part)| put(rows, index % LANES, part.as_vec3()));
-                    *instead = rest;
+                    for (rows, vector) in aims.motion.iter_mut().zip(aim.derivatives()) {
+                        store(rows, drone % LANES, vector.as_vec3());
+                    }
+                    *overrides = rest;
                 }
-                prefetch(late);
-                fly::<VECTOR>(
+                prefetch(second_half);
+                let first_drone = drones.start as u32;
+                let drone_count = self.drone_count as u32;
+                step_block::<VECTOR>(
                     block,
-                    [own.start as u32, self.count as u32],
+                    first_drone,
+                    drone_count,
                     &aims,
                     conditions,
-                    &mut efforts,
+                    &mut tracking,
                 );
             }
             if let Some(records) = &mut self.records {
-                prefetch(records.chunks(LANES).nth(number + AHEAD).unwrap_or_default().as_bytes());
-                counts.publish::<VECTOR>(block, &mut records[own]);
+                prefetch(
+                    records
+                        .chunks(LANES)
+                        .nth(index + PREFETCH_BLOCKS)
+                        .unwrap_or_default()
+                        .as_bytes(),
+                );
+                summary.publish::<VECTOR>(block, &mut records[drones]);
             }
         }
-        (efforts.total(), counts.total())
+        StepResult { tracking: tracking.total(), summary: summary.total() }
     }
 }

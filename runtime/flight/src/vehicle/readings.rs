@@ -1,95 +1,129 @@
-//! What follows from where a vehicle is and how it moves.
+//! The signals that follow from where a vehicle is and how it moves.
 
 use glam::{DMat3, DVec2, DVec3};
-use ironbird_world::wgs84::Vertical;
 use libm::atan2;
 
-use super::{Vehicle, World};
-use crate::Signals;
-use crate::atmosphere::{Air, SEA_LEVEL_DENSITY_KGPM3};
-use crate::earth::north_and_east;
+use crate::atmosphere::{Air, equivalent_airspeed_mps};
+use crate::earth::LevelAxes;
+use crate::environment::FlightEnvironment;
+use crate::signals::Signals;
+use crate::turbulence::Dryden;
 
-/// The ground is looked up again after a move of this share of the height above it.
-const SOUNDING: f64 = 0.005;
+/// The terrain's height is looked up again after a move of this share of the height above it.
+const TERRAIN_LOOKUP_SHARE: f64 = 0.005;
+/// Below this speed, the angles of a velocity would be those of rounding errors.
 const AT_REST_MPS: f64 = 0.01;
 
-/// At least 0, and under 360.
-fn bearing_deg(east: f64, north: f64) -> f64 {
-    // Adding a turn first sends a rounding error just west of north to 0, not to 360.
-    let degrees = atan2(east, north).to_degrees() + 360.0;
+/// The direction of a level vector, whose x is north and whose y is east: at least 0, and under 360.
+fn bearing_deg(direction: DVec2) -> f64 {
+    // Adding a turn first sends a rounding error just west of north to 0, and not to 360.
+    let degrees = atan2(direction.y, direction.x).to_degrees() + 360.0;
     if degrees >= 360.0 { degrees - 360.0 } else { degrees }
 }
 
-/// From the velocity through the air and the rates relative to the Earth, both in body axes.
-pub(super) fn air_data(signals: &mut Signals, velocity: DVec3, rates_radps: DVec3) {
-    let symmetric_m2ps2 = velocity.x * velocity.x + velocity.z * velocity.z;
-    let squared_m2ps2 = symmetric_m2ps2 + velocity.y * velocity.y;
+/// The turbulence at a vehicle's height, if there is any.
+pub(super) fn turbulence(
+    signals: &Signals,
+    environment: &FlightEnvironment,
+    span_m: f64,
+) -> Option<Dryden> {
+    let rms_mps = environment.weather.settings().turbulence_mps;
+    if rms_mps > 0.0 { Some(Dryden::new(rms_mps, signals.height_m, span_m)) } else { None }
+}
+
+/// Writes the air data, from the velocity through the air and the rates relative to the Earth.
+pub(super) fn update_air_data(
+    signals: &mut Signals,
+    velocity_body_mps: DVec3,
+    earth_rates_body_radps: DVec3,
+) {
+    let DVec3 { x: forward_mps, y: right_mps, z: down_mps } = velocity_body_mps;
+    let chordwise_m2ps2 = forward_mps * forward_mps + down_mps * down_mps;
+    let squared_m2ps2 = chordwise_m2ps2 + right_mps * right_mps;
     signals.airspeed_mps = squared_m2ps2.sqrt();
     signals.dynamic_pressure_pa = 0.5 * signals.density_kgpm3 * squared_m2ps2;
     signals.mach = signals.airspeed_mps / signals.sound_mps;
-    // At rest the angles would be those of rounding errors.
-    let degrees = if signals.airspeed_mps < AT_REST_MPS { 0.0 } else { 1.0_f64.to_degrees() };
-    signals.alpha_deg = atan2(velocity.z, velocity.x) * degrees;
-    signals.beta_deg = atan2(velocity.y, symmetric_m2ps2.sqrt()) * degrees;
-    signals.air_rates_radps = rates_radps - DVec3::X * signals.swirl_radps;
+    let angle_scale = if signals.airspeed_mps < AT_REST_MPS { 0.0 } else { 1.0_f64.to_degrees() };
+    signals.alpha_deg = atan2(down_mps, forward_mps) * angle_scale;
+    signals.beta_deg = atan2(right_mps, chordwise_m2ps2.sqrt()) * angle_scale;
+    signals.air_rates_radps = earth_rates_body_radps - DVec3::X * signals.air_roll_rate_radps;
 }
 
-impl World {
-    /// Without turbulence.
-    pub(super) fn wind_ecef_mps(&self, place: Vertical, (north, east): (DVec3, DVec3)) -> DVec3 {
-        let wind_mps = self.weather.wind_mps(place.altitude_m - self.geoid_height_m);
-        north * wind_mps.x + east * wind_mps.y
+/// Writes every signal that follows from `signals.body`. Turbulence rolls a wing of `span_m`.
+pub(super) fn update_readings(signals: &mut Signals, environment: &FlightEnvironment, span_m: f64) {
+    let body = signals.body;
+    let body_from_ecef = DMat3::from_quat(body.ecef_from_body).transpose();
+    let axes = update_position(signals, environment);
+    update_attitude_and_track(signals, &body_from_ecef, axes);
+    update_atmosphere(signals);
+    update_wind(signals, environment, body_from_ecef.row(0), axes, span_m);
+
+    let velocity_body_mps = body_from_ecef * (body.velocity_ecef_mps - signals.wind_ecef_mps);
+    let earth_rates_body_radps =
+        body.inertial_rates_body_radps - body_from_ecef * environment.earth.rate_ecef_radps();
+    update_air_data(signals, velocity_body_mps, earth_rates_body_radps);
+    signals.equivalent_airspeed_mps = equivalent_airspeed_mps(signals.dynamic_pressure_pa);
+}
+
+/// Writes the latitude, the longitude and the heights. Returns north and east at the vehicle.
+fn update_position(signals: &mut Signals, environment: &FlightEnvironment) -> LevelAxes {
+    let position_ecef_m = signals.body.position_ecef_m;
+    let vertical = environment.earth.vertical(position_ecef_m);
+    let axes = LevelAxes::at(vertical.up_ecef);
+    signals.up_ecef = vertical.up_ecef;
+    signals.altitude_m = vertical.altitude_m;
+    signals.altitude_msl_m = vertical.altitude_m - environment.geoid_height_m;
+    signals.latitude_deg = atan2(vertical.up_ecef.z, axes.north.z).to_degrees();
+    signals.longitude_deg = atan2(-axes.east.x, axes.east.y).to_degrees();
+
+    let moved_m2 = position_ecef_m.distance_squared(signals.terrain_lookup_ecef_m);
+    let allowed_m = TERRAIN_LOOKUP_SHARE * (vertical.altitude_m - signals.terrain_height_m);
+    if moved_m2 > allowed_m * allowed_m {
+        signals.terrain_lookup_ecef_m = position_ecef_m;
+        signals.terrain_height_m = environment.terrain.height_m(vertical.up_ecef);
     }
+    signals.height_m = vertical.altitude_m - signals.terrain_height_m;
+    axes
 }
 
-impl Vehicle {
-    pub(super) fn read_out(&self, signals: &mut Signals, world: &World) {
-        let body = signals.body;
-        let place = world.earth.vertical(body.position_ecef_m);
-        let (up, (north, east)) = (place.up_ecef, north_and_east(place.up_ecef));
-        (signals.up_ecef, signals.altitude_m) = (up, place.altitude_m);
-        signals.altitude_msl_m = place.altitude_m - world.geoid_height_m;
-        signals.latitude_deg = atan2(up.z, north.z).to_degrees();
-        signals.longitude_deg = atan2(-east.x, east.y).to_degrees();
+fn update_attitude_and_track(signals: &mut Signals, body_from_ecef: &DMat3, axes: LevelAxes) {
+    let level_part = |vector: DVec3| DVec2::new(vector.dot(axes.north), vector.dot(axes.east));
+    let level_nose = level_part(body_from_ecef.row(0));
+    let down_body = *body_from_ecef * -signals.up_ecef;
+    signals.heading_deg = bearing_deg(level_nose);
+    signals.pitch_deg = atan2(-down_body.x, level_nose.length()).to_degrees();
+    signals.roll_deg = atan2(down_body.y, down_body.z).to_degrees();
 
-        let moved_m2 = body.position_ecef_m.distance_squared(signals.sounded_ecef_m);
-        let allowed_m = SOUNDING * (place.altitude_m - signals.ground_m);
-        if moved_m2 > allowed_m * allowed_m {
-            signals.sounded_ecef_m = body.position_ecef_m;
-            signals.ground_m = world.terrain.height_m(up);
-        }
-        signals.height_m = place.altitude_m - signals.ground_m;
+    let level_mps = level_part(signals.body.velocity_ecef_mps);
+    signals.ground_speed_mps = level_mps.length();
+    let is_moving = signals.ground_speed_mps >= AT_REST_MPS;
+    signals.track_deg = if is_moving { bearing_deg(level_mps) } else { signals.heading_deg };
+    signals.vertical_speed_mps = signals.body.velocity_ecef_mps.dot(signals.up_ecef);
+}
 
-        let body_from_ecef = DMat3::from_quat(body.ecef_from_body).transpose();
-        let nose = body_from_ecef.row(0);
-        let (ahead, down) = (DVec2::new(nose.dot(north), nose.dot(east)), body_from_ecef * -up);
-        signals.heading_deg = bearing_deg(ahead.y, ahead.x);
-        signals.pitch_deg = atan2(-down.x, ahead.length()).to_degrees();
-        signals.roll_deg = atan2(down.y, down.z).to_degrees();
-        let velocity = body.velocity_ecef_mps;
-        let level_mps = DVec2::new(velocity.dot(north), velocity.dot(east));
-        signals.ground_speed_mps = level_mps.length();
-        let moving = signals.ground_speed_mps >= AT_REST_MPS;
-        signals.track_deg =
-            if moving { bearing_deg(level_mps.y, level_mps.x) } else { signals.heading_deg };
-        signals.vertical_speed_mps = velocity.dot(up);
+fn update_atmosphere(signals: &mut Signals) {
+    let air = Air::at(signals.altitude_msl_m);
+    signals.pressure_pa = air.pressure_pa;
+    signals.density_kgpm3 = air.density_kgpm3;
+    signals.sound_mps = air.sound_mps;
+    signals.density_lapse_pm = air.density_lapse_pm;
+}
 
-        let Air { pressure_pa, density_kgpm3, sound_mps, thinning_pm } =
-            Air::at(signals.altitude_msl_m);
-        (signals.pressure_pa, signals.density_kgpm3) = (pressure_pa, density_kgpm3);
-        (signals.sound_mps, signals.thinning_pm) = (sound_mps, thinning_pm);
-        (signals.wind_ecef_mps, signals.swirl_radps) =
-            (world.wind_ecef_mps(place, (north, east)), 0.0);
-        if let Some(dryden) = self.turbulence(signals, world) {
-            // The eddies' axes follow the nose, which unlike north has a meaning at the poles.
-            let along = nose.reject_from_normalized(up).normalize_or(north);
-            let axes = DMat3::from_cols(along, along.cross(up), -up);
-            signals.wind_ecef_mps += axes * dryden.velocity_mps(&signals.eddies);
-            signals.swirl_radps = dryden.swirl_radps(&signals.eddies);
-        }
-        let rates = body.inertial_rates_body_radps - body_from_ecef * world.earth.rate_ecef_radps();
-        air_data(signals, body_from_ecef * (velocity - signals.wind_ecef_mps), rates);
-        signals.equivalent_airspeed_mps =
-            (signals.dynamic_pressure_pa * (2.0 / SEA_LEVEL_DENSITY_KGPM3)).sqrt();
+fn update_wind(
+    signals: &mut Signals,
+    environment: &FlightEnvironment,
+    nose_ecef: DVec3,
+    axes: LevelAxes,
+    span_m: f64,
+) {
+    signals.wind_ecef_mps = environment.wind_ecef_mps(signals.altitude_m, axes);
+    signals.air_roll_rate_radps = 0.0;
+    if let Some(dryden) = turbulence(signals, environment, span_m) {
+        // The axes of the turbulence follow the nose, which unlike north has a meaning at the poles.
+        let up = signals.up_ecef;
+        let along = nose_ecef.reject_from_normalized(up).normalize_or(axes.north);
+        let ecef_from_path = DMat3::from_cols(along, along.cross(up), -up);
+        signals.wind_ecef_mps += ecef_from_path * dryden.velocity_mps(&signals.dryden_state);
+        signals.air_roll_rate_radps = dryden.roll_rate_radps(&signals.dryden_state);
     }
 }

@@ -1,8 +1,9 @@
 //! The built-in messages that say what came of a command.
 
-use super::{Message, MessageType, Outcome};
-use crate::Text;
+use super::builtin::builtin;
+use super::outcome::Outcome;
 use crate::entity::EntityName;
+use crate::text::Text;
 
 builtin! {
     /// What came of a command that the loop has forwarded or kept. Whoever carried it out sends this.
@@ -33,12 +34,12 @@ builtin! {
 }
 
 impl Answer {
-    /// To the command with this wire form.
+    /// Makes the answer to the command that has this wire form.
     pub fn to(command: &[u8], outcome: Outcome) -> Self {
         Self { command: Self::hash_of(command), outcome }
     }
 
-    /// What names a command in its answer.
+    /// Returns the hash by which an answer names the command that has this wire form.
     pub fn hash_of(command: &[u8]) -> u64 {
         const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
         const PRIME: u64 = 0x0100_0000_01b3;

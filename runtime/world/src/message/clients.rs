@@ -1,9 +1,9 @@
 //! The built-in messages about clients and components, and the attributes that they share.
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::EntityId;
 use crate::store::{Datum, Key};
+use crate::text::Text;
 
 builtin! {
     /// The sender has left the bus or died. Whoever finds its seat empty sends this for it.

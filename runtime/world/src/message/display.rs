@@ -3,11 +3,13 @@
 
 use glam::DVec3;
 
-use super::{Message, MessageType, Packet, Reader, WireError};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::{EntityId, EntityName};
+use crate::text::Text;
+use crate::wire::codec::{Reader, WireError};
+use crate::wire::packet::{Message, Packet};
 
-/// How the name of a command starts, and the key of the attribute that keeps one.
+/// The prefix of a display command's name, and of the key of the attribute that keeps the command.
 pub const DISPLAY_COMMANDS: &str = "display.";
 
 /// The name of a channel, or of a group of them.
@@ -81,19 +83,20 @@ builtin! {
 }
 
 crate::message! {
-    /// The fields that say what any command is for. A command replaces the last one of its name that had the same.
+    /// The fields that say what any display command applies to. A command replaces the last one
+    /// that had the same name and the same address.
     pub struct DisplayAddress = "display" {
-        /// A channel, or a group; by default all.
+        /// The channel or the group that the command is for. By default it is for all.
         to: Option<Audience>,
-        /// The command goes when this does.
+        /// The entity that the command is about. The command is dropped when that is removed.
         entity: Option<EntityId>,
-        /// A part of that.
+        /// The node of that entity's model.
         node: Option<NodeName>,
     }
 }
 
 impl DisplayAddress {
-    /// Of a command of any type.
+    /// Reads the address of a display command of any type.
     pub fn of(command: &Packet<'_>) -> Result<Self, WireError> {
         Self::read_fields(&mut Reader::new(command.fields))
     }

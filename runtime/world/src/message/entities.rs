@@ -2,10 +2,10 @@
 
 use glam::DVec3;
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::{Damage, EntityId, EntityKind, EntityName, EntityState};
 use crate::store::{Datum, Key};
+use crate::text::Text;
 
 builtin! {
     /// Adds an entity. Without a type it is an object, which has no dynamics and which clients move.
@@ -199,14 +199,24 @@ builtin! {
 
 impl From<&EntityState> for EntityDiscovered {
     fn from(state: &EntityState) -> Self {
-        let EntityState { id: entity, name, display_name, parent, .. } = *state;
-        Self { entity, name, display_name, parent, kind: state.kind(), damage: state.damage() }
+        Self {
+            entity: state.id,
+            name: state.name,
+            display_name: state.display_name,
+            parent: state.parent,
+            kind: state.kind(),
+            damage: state.damage(),
+        }
     }
 }
 
 impl From<&EntityState> for EntityChanged {
     fn from(state: &EntityState) -> Self {
-        let EntityState { id: entity, display_name, parent, .. } = *state;
-        Self { entity, display_name, parent, damage: state.damage() }
+        Self {
+            entity: state.id,
+            display_name: state.display_name,
+            parent: state.parent,
+            damage: state.damage(),
+        }
     }
 }

@@ -2,10 +2,10 @@
 
 use glam::DVec3;
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::EntityId;
 use crate::remote::{ArticulatedReports, Reports};
+use crate::text::Text;
 
 builtin! {
     /// An entity has fired or released something. It uses up its stores of that name, if it has such.

@@ -2,22 +2,22 @@
 
 use glam::DVec3;
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::{EntityId, EntityName};
 use crate::swarm::GroupName;
+use crate::text::Text;
 
 crate::message_enum! {
     /// What a formation's lights do.
     #[non_exhaustive]
     pub enum Lights {
-        /// All have its colour.
+        /// All lights have the formation's colour.
         Solid = "solid",
-        /// A wave of its colour runs across it.
+        /// A wave of the formation's colour runs across it.
         Wave = "wave",
-        /// A rainbow runs across it.
+        /// A rainbow runs across the formation.
         Rainbow = "rainbow",
-        /// All are dark.
+        /// All lights are dark.
         Off = "off",
     }
 }

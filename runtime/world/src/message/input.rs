@@ -1,10 +1,10 @@
 //! The built-in messages that drive properties: from people, levers and switches.
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
 use crate::entity::EntityId;
 use crate::property::{PropertyInfo, PropertyName};
 use crate::role::RoleName;
+use crate::text::Text;
 
 builtin! {
     /// Sets a property, and takes it from whichever device held it.
@@ -105,14 +105,13 @@ crate::message_enum! {
 }
 
 impl Joystick {
-    /// An input to a property, from the pilot's first device.
+    /// Makes an input to a property, from the pilot's first device.
     pub fn to(entity: EntityId, property: &PropertyInfo, motion: Motion, value: f64) -> Self {
         let (group, function) = property.group_and_function();
-        let (group, function) = (Text::clipped(group), Text::clipped(function));
         Self {
             entity,
-            group,
-            function,
+            group: Text::clipped(group),
+            function: Text::clipped(function),
             value,
             repeat: None,
             role: None,

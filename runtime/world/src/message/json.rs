@@ -2,40 +2,51 @@
 
 use serde_json::{Map, Value};
 
-use super::{
-    FieldType, MAX_MESSAGE_BYTES, MessageType, Packet, RemoteArticulatedReports, RemoteReports,
-    WireError,
-};
-use crate::config::unknown;
-use crate::entity::EntityState;
-use crate::remote::name_of;
+use super::exercise::{RemoteArticulatedReports, RemoteReports};
+use crate::entity::{EntityId, EntityState};
+use crate::number::MAX_EXACT_INTEGER;
+use crate::remote::{RemoteId, Report};
+use crate::spelling::unknown;
 use crate::store::DATUM_BYTES;
+use crate::wire::codec::{MAX_MESSAGE_BYTES, WireError};
+use crate::wire::description::{FieldType, MessageType};
+use crate::wire::packet::Packet;
 
-/// The wire form of a message of any name.
+/// No message is nested this deep. The limit protects the decoding thread's small stack.
+const MAX_NESTING_DEPTH: usize = 16;
+
+/// Returns the wire form of a message of any name.
 pub fn encode_json(name: &str, fields: &Map<String, Value>) -> Result<Vec<u8>, WireError> {
     let mut bytes = Vec::new();
     ciborium::into_writer(&(name, fields), &mut bytes).map_err(|_| WireError::Malformed)?;
-    (bytes.len() <= MAX_MESSAGE_BYTES).then_some(bytes).ok_or(WireError::TooLong)
+    if bytes.len() > MAX_MESSAGE_BYTES {
+        return Err(WireError::TooLong);
+    }
+    Ok(bytes)
 }
 
 impl Packet<'_> {
-    /// The fields, whatever the type. Optional ones that were left out are absent.
+    /// Returns the fields of a message of any type. Optional ones that were left out are absent.
     pub fn to_json(&self) -> Result<Map<String, Value>, WireError> {
         if let Ok(RemoteReports { reports }) = self.decode() {
-            let names = reports.as_slice().iter().map(|report| name_of(report.address).to_string());
-            return Ok(Map::from_iter([("reports".into(), names.collect())]));
+            return Ok(summarise_reports(reports.as_slice().iter()));
         }
         if let Ok(RemoteArticulatedReports { reports }) = self.decode() {
-            let names =
-                reports.as_slice().iter().map(|own| name_of(own.report.address).to_string());
-            return Ok(Map::from_iter([("reports".into(), names.collect())]));
+            let plain_reports = reports.as_slice().iter().map(|articulated| &articulated.report);
+            return Ok(summarise_reports(plain_reports));
         }
-        // No message is nested this deep, and a thread's stack is small.
-        let fields = ciborium::de::from_reader_with_recursion_limit(self.fields, 16);
-        let mut fields: Map<String, Value> = fields.map_err(|_| WireError::Malformed)?;
+        let mut fields: Map<String, Value> =
+            ciborium::de::from_reader_with_recursion_limit(self.fields, MAX_NESTING_DEPTH)
+                .map_err(|_| WireError::Malformed)?;
         fields.retain(|_, value| !value.is_null());
         Ok(fields)
     }
+}
+
+/// Reports travel as raw bytes, which JSON cannot hold, so only their entities' names are shown.
+fn summarise_reports<'a>(reports: impl Iterator<Item = &'a Report>) -> Map<String, Value> {
+    let names = reports.map(|report| RemoteId::dis(report.address).name().to_string());
+    Map::from_iter([("reports".into(), names.collect())])
 }
 
 impl MessageType {
@@ -46,54 +57,55 @@ impl MessageType {
         fields: &mut Map<String, Value>,
         entities: &[EntityState],
     ) -> Result<(), String> {
-        let names = || self.fields.iter().map(|field| field.name.as_str());
-        if let Some(stray) = fields.keys().find(|key| !names().any(|name| name == *key)) {
-            return Err(unknown("field", stray, names()));
+        for key in fields.keys() {
+            if !self.field_names().any(|name| name == key) {
+                return Err(unknown("field", key, self.field_names()));
+            }
         }
-        self.fields.iter().try_for_each(|field| match (fields.get_mut(&field.name), &field.kind) {
-            (None, FieldType::Optional(_)) => Ok(()),
-            (None, kind) => {
-                Err(format!("`{}` needs the field `{}`: {kind}", self.name, field.name))
+        for field in &self.fields {
+            let name = &field.name;
+            let field_type = &field.kind;
+            if let Some(value) = fields.get_mut(name) {
+                field_type.conform(value, entities).map_err(|why| format!("`{name}`: {why}"))?;
+            } else if !matches!(field_type, FieldType::Optional(_)) {
+                return Err(format!("`{}` needs the field `{name}`: {field_type}", self.name));
             }
-            (Some(value), kind) => {
-                kind.conform(value, entities).map_err(|why| format!("`{}`: {why}", field.name))
-            }
-        })
+        }
+        Ok(())
+    }
+
+    fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
     }
 }
 
 impl FieldType {
+    /// Checks `value` against this type, and rewrites it in the form that the wire has.
     fn conform(&self, value: &mut Value, entities: &[EntityState]) -> Result<(), String> {
-        let fits = match (self, &mut *value) {
+        let has_right_type = match (self, &mut *value) {
             (Self::Optional(_), Value::Null) => true,
-            (Self::Optional(kind), value) => return kind.conform(value, entities),
-            (Self::List(kind), Value::Array(items)) => {
-                return items.iter_mut().try_for_each(|item| kind.conform(item, entities));
+            (Self::Optional(inner_type), value) => return inner_type.conform(value, entities),
+            (Self::List(item_type), Value::Array(items)) => {
+                for item in items {
+                    item_type.conform(item, entities)?;
+                }
+                true
             }
             (Self::Enum(words), Value::String(word)) if !words.contains(word) => {
                 return Err(unknown("word", word, words.iter().map(String::as_str)));
             }
             (Self::Entity, Value::String(name)) => {
-                let all = || {
-                    entities
-                        .iter()
-                        .map(|entity| (entity.name.as_str(), entity.id.0))
-                        .chain([("sim", 0)])
-                };
-                let found = all().find(|entity| entity.0 == name);
-                *value = found
-                    .ok_or_else(|| unknown("entity", name, all().map(|entity| entity.0)))?
-                    .1
-                    .into();
+                let EntityId(id) = find_entity(name, entities)?;
+                *value = id.into();
                 true
             }
-            (Self::Vector, Value::Array(parts)) => {
-                parts.len() == 3 && parts.iter().all(Value::is_number)
+            (Self::Vector, Value::Array(components)) => {
+                components.len() == 3 && components.iter().all(Value::is_number)
             }
             (Self::Integer, Value::Number(number)) if number.is_f64() => {
                 // A property's value is a float, and may be sent back as it was read.
                 let float = number.as_f64().unwrap_or(f64::NAN);
-                let is_whole = float.fract() == 0.0 && float.abs() < (1_u64 << 53) as f64;
+                let is_whole = float.fract() == 0.0 && float.abs() < MAX_EXACT_INTEGER;
                 if is_whole {
                     *number = (float as i64).into();
                 }
@@ -106,31 +118,32 @@ impl FieldType {
             | (Self::Datum | Self::String | Self::Enum(_), Value::String(_)) => true,
             _ => false,
         };
-        let mut cbor = Vec::new();
-        if *self == Self::Datum
-            && ciborium::into_writer(value, &mut cbor).is_ok()
-            && cbor.len() > DATUM_BYTES
-        {
-            return Err(format!("it takes {} bytes, and the limit is {DATUM_BYTES}", cbor.len()));
+        if *self == Self::Datum {
+            check_datum_size(value)?;
         }
-        fits.then_some(()).ok_or_else(|| format!("expected {self}, found {value}"))
+        if !has_right_type {
+            return Err(format!("expected {self}, found {value}"));
+        }
+        Ok(())
     }
 }
 
-impl std::fmt::Display for FieldType {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Bool => "bool",
-            Self::Integer => "integer",
-            Self::Float => "float",
-            Self::String => "string",
-            Self::Bytes => "bytes",
-            Self::Vector => "[x, y, z]",
-            Self::Entity => "entity",
-            Self::Datum => "bool, number, string or map of counts",
-            Self::Enum(words) => return f.write_str(&words.join(" or ")),
-            Self::List(kind) => return write!(f, "list of {kind}"),
-            Self::Optional(kind) => return write!(f, "optional {kind}"),
-        })
+/// Returns the id of the entity called `name`, which may also be `sim`.
+fn find_entity(name: &str, entities: &[EntityState]) -> Result<EntityId, String> {
+    if let Some(entity) = entities.iter().find(|entity| entity.name.as_str() == name) {
+        return Ok(entity.id);
     }
+    if name == "sim" {
+        return Ok(EntityId::SIM);
+    }
+    let valid_names = entities.iter().map(|entity| entity.name.as_str()).chain(["sim"]);
+    Err(unknown("entity", name, valid_names))
+}
+
+fn check_datum_size(value: &Value) -> Result<(), String> {
+    let mut cbor = Vec::new();
+    if ciborium::into_writer(value, &mut cbor).is_ok() && cbor.len() > DATUM_BYTES {
+        return Err(format!("it takes {} bytes, and the limit is {DATUM_BYTES}", cbor.len()));
+    }
+    Ok(())
 }

@@ -1,13 +1,13 @@
-//! What handlers, and the loop, make of a message.
+//! What handlers and the loop report about a message that they have been given.
 
-/// A handler's answer.
+/// What a handler did with a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Handling {
-    /// It was of no interest.
+    /// The message was of no interest to the handler.
     Ignored,
-    /// It was acted on, and later handlers may have it too.
+    /// The handler acted on the message, and later handlers get it too.
     Handled,
-    /// It was acted on, and goes no further.
+    /// The handler acted on the message, and no later handler gets it.
     Eaten,
 }
 
@@ -15,11 +15,11 @@ crate::message_enum! {
     /// What became of a message.
     #[non_exhaustive]
     pub enum Outcome {
-        /// It changed the simulation.
+        /// The message changed the simulation.
         Applied = "applied",
-        /// The loop had no use for it, and passed it on to other clients.
+        /// The loop had no use for the message, and passed it on to other clients.
         Relayed = "relayed",
-        /// A handler ate it.
+        /// A handler acted on the message, and kept it from later handlers.
         Eaten = "eaten",
         /// Another source holds the control, and this one has not moved enough to take it.
         Outranked = "outranked",
@@ -39,11 +39,11 @@ crate::message_enum! {
         NameTaken = "name_taken",
         /// The bus is at its capacity for such things.
         NoRoom = "no_room",
-        /// It is an announcement, which only the loop makes.
+        /// The message is an announcement, which only the loop makes.
         LoopOnly = "loop_only",
         /// The run has no entity type of that name.
         NoSuchType = "no_such_type",
-        /// The place is under the terrain.
+        /// The position is under the terrain.
         Underground = "underground",
         /// The aircraft cannot be trimmed, since it would stall.
         TooSlow = "too_slow",
@@ -59,7 +59,8 @@ crate::message_enum! {
         Replaying = "replaying",
         /// The entity has too little of a resource left.
         UsedUp = "used_up",
-        /// It was the state of something that moves elsewhere, which other clients find in the frames.
+        /// The message was the state of something that is moved elsewhere. Other clients find that
+        /// state in the frames.
         Tracked = "tracked",
         /// The entity is another simulator's.
         Remote = "remote",
@@ -69,20 +70,21 @@ crate::message_enum! {
         NoSuchPattern = "no_such_pattern",
         /// The pattern would reach too far from the leader.
         TooWide = "too_wide",
-        /// It was sent on a mirror that may only watch.
+        /// The message was sent on a mirror that may only watch.
         WatchOnly = "watch_only",
-        /// It was sent on a mirror that has lost its backend.
+        /// The message was sent on a mirror that has lost its backend.
         CutOff = "cut_off",
-        /// It was sent on a mirror, and the backend's bus has no seat left for its sender.
+        /// The message was sent on a mirror, and the backend's bus has no client slot left for its
+        /// sender.
         NoSeat = "no_seat",
-        /// The loop has passed it to whoever carries it out, who then answers it. A request waits
-        /// for that answer.
+        /// The loop has passed the command to whoever carries it out, who then answers it. A
+        /// request waits for that answer.
         Forwarded = "forwarded",
-        /// It is a command to displays that is kept, and no display obeys it yet.
+        /// The message is a command to displays that the loop keeps, and no display obeys it yet.
         Kept = "kept",
-        /// The file that it names exists.
+        /// The file that the command names already exists.
         FileExists = "file_exists",
-        /// The folder of the file that it names does not exist.
+        /// The folder of the file that the command names does not exist.
         NoSuchFolder = "no_such_folder",
         /// The name of a recording does not end in `.mcap`.
         NotMcap = "not_mcap",
@@ -92,11 +94,11 @@ crate::message_enum! {
         AlreadyRecording = "already_recording",
         /// No recording is in progress.
         NotRecording = "not_recording",
-        /// The node that would carry it out is not heard.
+        /// Nothing is being received from the node that would carry the command out.
         NodeSilent = "node_silent",
-        /// The node that would carry it out only sends states.
+        /// The node that would carry the command out only sends states.
         NodeCannotObey = "node_cannot_obey",
-        /// It is a snapshot, and nodes fly some of the run's vehicles.
+        /// The command is for a snapshot, and nodes fly some of the run's vehicles.
         NodesAreFlying = "nodes_are_flying",
         /// The entity has no autopilot, and so no route.
         NoAutopilot = "no_autopilot",
@@ -116,13 +118,13 @@ impl Outcome {
         matches!(self, Self::Applied | Self::Relayed | Self::Forwarded | Self::Kept)
     }
 
-    /// The outcome that [`Self::name`] gives this word for.
+    /// Returns the outcome for which [`Self::name`] gives `word`.
     #[doc(hidden)]
-    pub fn named(word: &str) -> Option<Self> {
+    pub fn from_name(word: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|outcome| outcome.name() == word)
     }
 
-    /// Why the message was refused, if it was.
+    /// Returns why the message was refused, in words for a user, or `None` if it was not refused.
     pub fn refusal(self) -> Option<&'static str> {
         Some(match self {
             Self::Applied

@@ -1,7 +1,7 @@
 //! The built-in messages of snapshots and recordings.
 
-use super::{Message, MessageType};
-use crate::Text;
+use super::builtin::builtin;
+use crate::text::Text;
 
 builtin! {
     /// Asks the loop to put a snapshot of this frame in the journal.

@@ -1,203 +1,259 @@
-//! All that the server's threads share: the mirrors, and what they are sent. Nothing here waits,
-//! but for the farewells at the end of the run.
+//! The state that the server's threads share: the mirrors' sessions, and what they are sent.
+//!
+//! The threads take turns under one lock. So nothing here waits, except for the last frames at the
+//! end of the run.
 
 mod admission;
-mod hearing;
+mod uplink;
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::time::{Duration, Instant};
 
-use ironbird_bus::replica::{Bell, Call, Tap, Usher};
-use ironbird_bus::{BusName, Client, Counts, monotonic_ns};
+use ironbird_bus::replica::{
+    BusTap, Doorbell, MirrorAccess, RenderGroup, SwapLock, SwapLockRequest,
+};
+use ironbird_bus::{AttachError, BusName, Client, Counts, monotonic_ns};
 use ironbird_io::Wiring;
-use ironbird_io::cluster::{Config, Roster};
+use ironbird_io::cluster::{Config, HostTable};
 
-use super::barrier::Barrier;
-use super::guest::Guest;
-use crate::wire::{Down, Frame, Welcome};
+use super::barrier::{HostBarrier, SwapRelease};
+use super::session::{MirrorSession, SessionEnd};
+use crate::wire::items::{
+    DownlinkItem, FrameUpdate, PerRenderGroup, RenderOrder, Welcome, WireEntry, WireRole,
+};
 
-/// Of messages that a mirror has not taken. It has room for a snapshot of the largest swarm.
-const MOST_BACKLOG_BYTES: usize = 64 << 20;
-const FAREWELLS: Duration = Duration::from_millis(300);
-/// The backend's own host, at the barrier. No mirror has this token.
-const HOME: u64 = 0;
+/// How much of the journal may wait for one mirror. That has room for a snapshot of the largest
+/// swarm.
+const MAX_BACKLOG_BYTES: usize = 64 << 20;
+/// How long the end of the run waits for the last frames to be sent.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(300);
+const CLOSE_POLL_PERIOD: Duration = Duration::from_millis(1);
+/// The token that stands for the backend's host at the barrier. No mirror has it.
+const BACKEND_HOST: u64 = 0;
 
-/// Why the mirrors are given a frame.
+/// Why the mirrors are sent a frame.
 #[derive(Clone, Copy)]
-enum Occasion<'a> {
-    /// This client has been woken for it.
-    Frame(&'a Client),
-    /// It is the next picture of one group of channels.
-    Picture { is_held: bool },
+enum Trigger<'a> {
+    /// This client has been woken for the frame.
+    FrameDue(&'a Client),
+    /// This group of channels is to render the frame next.
+    Render(RenderGroup),
 }
 
 pub(super) struct Hub {
     config: Config,
     bus: BusName,
-    roster: Roster,
+    /// The statistics of each host, for the run's report.
+    hosts: HostTable,
+    /// What each new mirror is sent, except for its access.
     welcome: Welcome,
-    /// Only while there are guests.
-    tap: Option<Tap>,
-    usher: Usher,
-    barrier: Barrier,
-    /// How many pictures have been begun, for each group of channels.
-    pictures: [u64; 2],
-    /// By their tokens.
-    guests: BTreeMap<u64, Guest>,
-    refusals: u32,
-    /// The run is over. A mirror that has heard so calls again at once, for the next.
+    /// The tap follows the journal, so it exists only while there are sessions.
+    tap: Option<BusTap>,
+    swap_lock: SwapLock,
+    barrier: HostBarrier,
+    /// How many rendered frames have been ordered for each group.
+    render_counts: PerRenderGroup<u64>,
+    /// The sessions, by their tokens.
+    sessions: BTreeMap<u64, MirrorSession>,
+    refusal_count: u32,
+    /// Whether the run is over. A mirror that has been told so at once tries to join the next run,
+    /// and must not be admitted to this one again.
     is_closed: bool,
-    pub(super) counts: Counts,
+    counts: Counts,
 }
 
 impl Hub {
     pub(super) fn new(
         bus: &BusName,
-        (config, wiring): (&Config, &Wiring),
-        roster: Roster,
-    ) -> Result<(Self, Bell), Box<dyn Error>> {
-        let mut usher = Usher::attach(bus)?;
+        config: &Config,
+        wiring: &Wiring,
+        hosts: HostTable,
+    ) -> Result<Self, AttachError> {
+        let mut swap_lock = SwapLock::attach(bus)?;
+        let roles = wiring.roles.0.iter().map(|role| WireRole {
+            name: role.name.to_string(),
+            entity: role.entity.0,
+            groups: role.groups.clone(),
+        });
         let welcome = Welcome {
-            blueprint: Tap::blueprint(usher.client(false)),
-            has_control: false,
+            bus: BusTap::descriptor(swap_lock.client(RenderGroup::FreeRunning)),
+            access: MirrorAccess::Watch,
             timeout_ns: (config.timeout_s * 1e9) as u64,
-            roles: wiring
-                .roles
-                .0
-                .iter()
-                .map(|role| (role.name.to_string(), role.entity.0, role.groups.clone()))
-                .collect(),
+            roles: roles.collect(),
             flown: wiring.flown.map(|entity| entity.0),
         };
-        let ((barrier, pictures, guests, counts), bell) = (Default::default(), usher.bell());
-        let (config, bus) = (config.clone(), bus.clone());
-        Ok((
-            Self {
-                config,
-                bus,
-                roster,
-                welcome,
-                tap: None,
-                usher,
-                barrier,
-                pictures,
-                guests,
-                refusals: 0,
-                is_closed: false,
-                counts,
-            },
-            bell,
-        ))
+        Ok(Self {
+            config: config.clone(),
+            bus: bus.clone(),
+            hosts,
+            welcome,
+            tap: None,
+            swap_lock,
+            barrier: HostBarrier::default(),
+            render_counts: [0; _],
+            sessions: BTreeMap::new(),
+            refusal_count: 0,
+            is_closed: false,
+            counts: Counts::new(),
+        })
     }
 
-    pub(super) fn count(&mut self, what: &'static str) {
-        *self.counts.entry(what).or_default() += 1;
+    /// A doorbell for the thread that is to call [`Self::answer_local_channels`].
+    pub(super) fn doorbell(&self) -> Doorbell {
+        self.swap_lock.doorbell()
     }
 
-    pub(super) fn has_guests(&self) -> bool {
-        !self.guests.is_empty()
+    /// A client for what needs no client slot of its own. One of the swap lock's serves.
+    fn client(&mut self) -> &Client {
+        self.swap_lock.client(RenderGroup::FreeRunning)
     }
 
-    /// Gives every mirror the newest frame.
-    fn feed(&mut self, occasion: Occasion<'_>) {
-        let Self { tap: Some(tap), usher, guests, pictures, .. } = self else { return };
-        let (mut is_lapped, mut cues) = (false, [None; 2]);
-        let client: &Client = match occasion {
-            Occasion::Frame(reader) => reader,
-            Occasion::Picture { is_held } => &*usher.client(is_held),
+    pub(super) fn count(&mut self, name: &'static str) {
+        *self.counts.entry(name).or_default() += 1;
+    }
+
+    /// Counts a packet, an item or a query that makes no sense.
+    pub(super) fn count_malformed(&mut self) {
+        self.count("rubbish");
+    }
+
+    pub(super) fn take_counts(&mut self) -> Counts {
+        std::mem::take(&mut self.counts)
+    }
+
+    pub(super) fn has_sessions(&self) -> bool {
+        !self.sessions.is_empty()
+    }
+
+    /// The token of the first session for which `is_wanted` is true.
+    fn find_session(&self, is_wanted: impl Fn(&MirrorSession) -> bool) -> Option<u64> {
+        self.sessions.iter().find(|(_, session)| is_wanted(session)).map(|(&token, _)| token)
+    }
+
+    /// Queues for every mirror the newest frame, for which `reader` has been woken.
+    pub(super) fn send_due_frame(&mut self, reader: &Client) {
+        self.send_frame(Trigger::FrameDue(reader));
+    }
+
+    /// Queues the newest frame for every mirror, with the journal up to that frame.
+    fn send_frame(&mut self, trigger: Trigger<'_>) {
+        let Some(tap) = &mut self.tap else { return };
+        let reader: &Client = match trigger {
+            Trigger::FrameDue(reader) => reader,
+            Trigger::Render(group) => self.swap_lock.client(group),
         };
-        let image = tap.image(client, |entry| {
-            is_lapped |= entry.lost > 0;
-            guests.values_mut().for_each(|guest| {
-                guest
-                    .news
-                    .extend(guest.proxies.news(&entry, client).map(|news| (entry.frame, news)))
-            });
+        let mut has_journal_gap = false;
+        let taken = tap.take_image(reader, |entry| {
+            has_journal_gap |= entry.lost > 0;
+            for session in self.sessions.values_mut() {
+                if let Some(event) = session.proxies.translate_event(entry.event, reader) {
+                    session.pending_journal.push(WireEntry { frame: entry.frame, event });
+                }
+            }
         });
-        let Ok(image) = image else { return };
-        if let Occasion::Picture { is_held } = occasion {
-            let (group, now_ns) = (usize::from(is_held), monotonic_ns());
-            pictures[group] += 1;
-            cues[group] = Some((pictures[group], now_ns));
-            usher.cue(is_held, now_ns);
-        }
-        // To go on after a gap would break the promise that messages come in order and once.
-        let behind = guests.iter_mut().filter_map(|(&token, guest)| {
-            let frame = Frame {
-                news: std::mem::take(&mut guest.news),
-                settings_taken: guest.settings_taken,
-                cues,
-                ..Frame::default()
-            };
-            (is_lapped || guest.outbox.frame(image.clone(), frame) > MOST_BACKLOG_BYTES)
-                .then_some(token)
-        });
-        for token in behind.collect::<Vec<_>>() {
-            self.dismiss(token, Some("messages came faster than they could be passed on"));
-        }
-    }
+        let Ok(image) = taken else { return };
 
-    /// `reader` is given if there is a frame to send.
-    pub(super) fn turn(&mut self, reader: Option<&Client>) {
-        if let Some(reader) = reader {
-            self.feed(Occasion::Frame(reader));
+        let mut render_orders = [None; _];
+        if let Trigger::Render(group) = trigger {
+            let begun_ns = monotonic_ns();
+            self.render_counts[group.index()] += 1;
+            let number = self.render_counts[group.index()];
+            render_orders[group.index()] = Some(RenderOrder { number, begun_ns });
+            self.swap_lock.start_render(group, begun_ns);
         }
-        let now_ns = monotonic_ns();
-        while let Some((&token, _)) = self.guests.iter().find(|own| own.1.expires_ns < now_ns) {
-            self.dismiss(
+
+        let mut lagging_tokens = Vec::new();
+        for (&token, session) in &mut self.sessions {
+            let update = FrameUpdate {
+                journal: std::mem::take(&mut session.pending_journal),
+                settings_received: session.settings_received,
+                render_orders,
+                ..FrameUpdate::default()
+            };
+            // To go on after a gap would break the promise that messages come in order and once.
+            if has_journal_gap
+                || session.outbox.queue_frame(image.clone(), update) > MAX_BACKLOG_BYTES
+            {
+                lagging_tokens.push(token);
+            }
+        }
+        for token in lagging_tokens {
+            self.end_session(
                 token,
-                Some(&format!("nothing was heard of it for {} s", self.config.timeout_s)),
+                SessionEnd::Lost("messages came faster than they could be passed on"),
             );
         }
-        self.close_meeting();
     }
 
-    fn close_meeting(&mut self) {
-        for (host, meeting, dropped) in self.barrier.close(monotonic_ns()) {
-            match self.guests.get(&host) {
-                Some(guest) => guest.outbox.remark(Down::Release { meeting, dropped }),
-                None => self.usher.release(meeting, dropped),
+    /// Gives up the mirrors that have fallen silent, and the hosts that are late for the barrier.
+    pub(super) fn check_timeouts(&mut self) {
+        let now_ns = monotonic_ns();
+        while let Some(token) = self.find_session(|session| session.expires_ns < now_ns) {
+            let reason = format!("nothing was heard of it for {} s", self.config.timeout_s);
+            self.end_session(token, SessionEnd::Lost(&reason));
+        }
+        self.release_swaps_if_due();
+    }
+
+    fn release_swaps_if_due(&mut self) {
+        for release in self.barrier.end_round_if_due(monotonic_ns()) {
+            let SwapRelease { host, round, dropped_hosts } = release;
+            match self.sessions.get(&host) {
+                Some(session) => {
+                    session.outbox.queue_item(DownlinkItem::ReleaseSwap { round, dropped_hosts });
+                }
+                None => self.swap_lock.release(round, dropped_hosts),
             }
         }
     }
 
-    /// `seen` are the numbers of the last pictures that `host` has had.
-    fn answer(&mut self, host: u64, call: Call, seen: [u64; 2]) {
-        match call {
-            // If it has not had the last one, that is on its way; unless it has only just joined.
-            Call::Picture { is_held }
-                if [0, self.pictures[usize::from(is_held)]]
-                    .contains(&seen[usize::from(is_held)]) =>
-            {
-                self.feed(Occasion::Picture { is_held })
+    /// Answers the channels of `host`. `last_orders` are the numbers of the last orders to render
+    /// that this host has had.
+    fn answer_swap_lock_request(
+        &mut self,
+        host: u64,
+        request: SwapLockRequest,
+        last_orders: PerRenderGroup<u64>,
+    ) {
+        match request {
+            SwapLockRequest::NextFrame { group } => {
+                // If the host has not had the latest order, that one is on its way and will do.
+                // But a host that has only just joined has had none, and none is on its way.
+                let last_order = last_orders[group.index()];
+                if last_order == 0 || last_order == self.render_counts[group.index()] {
+                    self.send_frame(Trigger::Render(group));
+                }
             }
-            Call::Picture { .. } => {}
-            Call::Swap { meeting, took_us } => {
-                self.barrier.arrive(host, meeting, took_us, monotonic_ns());
-                self.close_meeting();
+            SwapLockRequest::Swap { round, render_time_us } => {
+                self.barrier.arrive(host, round, render_time_us, monotonic_ns());
+                self.release_swaps_if_due();
             }
         }
     }
 
-    pub(super) fn answer_own_channels(&mut self) {
-        self.usher.calls().for_each(|call| self.answer(HOME, call, self.pictures));
-        if !self.has_guests() {
-            self.usher.conduct(Duration::ZERO);
+    /// Answers the channels of the backend's host.
+    pub(super) fn answer_local_channels(&mut self) {
+        for request in self.swap_lock.take_requests() {
+            self.answer_swap_lock_request(BACKEND_HOST, request, self.render_counts);
+        }
+        if !self.has_sessions() {
+            self.swap_lock.deactivate();
         }
     }
 
     /// Sends the last frame, and tells the mirrors that the run is over.
     pub(super) fn close(&mut self, reader: &Client) {
         self.is_closed = true;
-        self.feed(Occasion::Frame(reader));
-        self.guests.values().for_each(|guest| guest.outbox.close(None));
-        let began = Instant::now();
-        while began.elapsed() < FAREWELLS
-            && self.guests.values().any(|guest| !guest.sender.is_finished())
-        {
-            std::thread::sleep(Duration::from_millis(1));
+        self.send_due_frame(reader);
+        for session in self.sessions.values() {
+            session.outbox.finish();
         }
-        self.usher.conduct(Duration::ZERO);
+        let started_at = Instant::now();
+        while started_at.elapsed() < CLOSE_TIMEOUT
+            && self.sessions.values().any(|session| !session.sender_thread.is_finished())
+        {
+            std::thread::sleep(CLOSE_POLL_PERIOD);
+        }
+        self.swap_lock.deactivate();
     }
 }

@@ -1,5 +1,6 @@
 //! The scenario's `[formation.NAME]`, `[swarm.NAME]` and `[show]` sections.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -10,7 +11,9 @@ use ironbird_world::swarm::GroupName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(super) const SPACINGS_M: std::ops::RangeInclusive<f64> = 0.5..=2000.0;
+use super::state::{MAX_SPEED_MPS, MAX_TURN_DPS};
+
+pub(super) const SPACINGS_M: RangeInclusive<f64> = 0.5..=2000.0;
 
 /// What of the leader's attitude turns the pattern.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -30,14 +33,14 @@ pub struct FormationConfig {
     /// A formation's entities.
     pub followers: Vec<String>,
     /// A swarm's drones.
-    pub(super) count: Option<usize>,
+    pub(crate) count: Option<usize>,
     /// Of its drones; by default `quadcopter`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
     /// `line`, `wedge`, `grid`, `circle`, `sphere`, or a name under `points`.
     pub(super) pattern: Option<String>,
     /// Between neighbours; by default 4, or 60 for fixed wings.
-    pub(super) spacing_m: Option<f64>,
+    pub(crate) spacing_m: Option<f64>,
     /// Patterns of your own: forward, right and down in metres for each member.
     pub(super) points: IndexMap<String, Vec<[f32; 3]>>,
     /// `heading` keeps the pattern level when the leader banks.
@@ -54,10 +57,10 @@ pub struct FormationConfig {
     pub(super) colour: Option<[f64; 3]>,
     /// A plug-in's law, by its `type`.
     #[schemars(with = "ironbird_world::config::AnyTable")]
-    pub(super) guidance: Option<toml::Table>,
+    pub(crate) guidance: Option<toml::Table>,
     /// With no leader: where it starts.
-    pub(super) latitude_deg: Option<f64>,
-    pub(super) longitude_deg: Option<f64>,
+    pub(crate) latitude_deg: Option<f64>,
+    pub(crate) longitude_deg: Option<f64>,
     pub(super) altitude_m: Option<f64>,
     pub(super) heading_deg: Option<f64>,
     /// With no leader: how it flies.
@@ -72,7 +75,7 @@ pub struct ShowConfig {
     /// A zip or a folder; with none, it is the built-in show.
     pub file: Option<PathBuf>,
     /// Of its x axis. Its origin is the world's.
-    pub(super) bearing_deg: f64,
+    pub(crate) bearing_deg: f64,
     /// Of its drones; by default `quadcopter`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
@@ -80,44 +83,56 @@ pub struct ShowConfig {
     pub limits: Limits,
 }
 
-pub(in crate::simulation) fn group_name(name: &str) -> Result<GroupName, KeyError> {
+/// Checks the name of a formation, a swarm or a node, which becomes a level in the paths of properties.
+pub(crate) fn checked_name(name: &str) -> Result<GroupName, KeyError> {
     let is_plain =
         !name.is_empty() && !name.contains(|c: char| c == '.' || c == '*' || c.is_control());
-    GroupName::new(name)
-        .ok()
-        .filter(|_| is_plain)
-        .ok_or(KeyError::here("its name is 1 to 16 bytes, without `.` or `*`"))
+    match GroupName::new(name) {
+        Ok(name) if is_plain => Ok(name),
+        _ => Err(KeyError::here("its name is 1 to 16 bytes, without `.` or `*`")),
+    }
 }
 
 impl FormationConfig {
-    pub(super) fn check(&self) -> Result<(), KeyError> {
+    pub(crate) fn check(&self) -> Result<(), KeyError> {
         require("spacing_m", self.spacing_m.unwrap_or(1.0), SPACINGS_M)?;
         require("change_mps", self.change_mps.unwrap_or(1.0), 0.1..=100.0)?;
-        self.colour
-            .into_iter()
-            .flatten()
-            .try_for_each(|part| require("colour", part, 0.0..=1.0))?;
-        let own = [
-            ("latitude_deg", self.latitude_deg, -90.0..=90.0),
-            ("longitude_deg", self.longitude_deg, -180.0..=360.0),
-            ("altitude_m", self.altitude_m, -1000.0..=30_000.0),
-            ("heading_deg", self.heading_deg, -360.0..=360.0),
-            ("speed_mps", self.speed_mps, 0.0..=super::helm::FASTEST_MPS),
-            ("turn_dps", self.turn_dps, -super::helm::TIGHTEST_DPS..=super::helm::TIGHTEST_DPS),
-        ];
-        own.into_iter().try_for_each(|(key, value, range)| match value {
+        for intensity in self.colour.unwrap_or_default() {
+            require("colour", intensity, 0.0..=1.0)?;
+        }
+        self.check_leaderless_key("latitude_deg", self.latitude_deg, -90.0..=90.0)?;
+        self.check_leaderless_key("longitude_deg", self.longitude_deg, -180.0..=360.0)?;
+        self.check_leaderless_key("altitude_m", self.altitude_m, -1000.0..=30_000.0)?;
+        self.check_leaderless_key("heading_deg", self.heading_deg, -360.0..=360.0)?;
+        self.check_leaderless_key("speed_mps", self.speed_mps, 0.0..=MAX_SPEED_MPS)?;
+        self.check_leaderless_key("turn_dps", self.turn_dps, -MAX_TURN_DPS..=MAX_TURN_DPS)
+    }
+
+    /// Checks a key that only a formation with no leader may have.
+    fn check_leaderless_key(
+        &self,
+        key: &str,
+        value: Option<f64>,
+        range: RangeInclusive<f64>,
+    ) -> Result<(), KeyError> {
+        match value {
             Some(_) if self.leader.is_some() => Err(KeyError::at(
                 key,
                 format!("it goes where its `leader` does, so it has no `{key}`"),
             )),
-            value => require(key, value.unwrap_or(0.0), range),
-        })
+            Some(value) => require(key, value, range),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn lights(&self) -> Result<Lights, KeyError> {
-        let (word, all) = (self.lights.as_deref().unwrap_or("solid"), Lights::ALL.iter().copied());
-        all.clone()
-            .find(|own| own.name() == word)
-            .ok_or_else(|| KeyError::at("lights", unknown("word", word, all.map(Lights::name))))
+        let word = self.lights.as_deref().unwrap_or("solid");
+        let found = Lights::ALL.iter().copied().find(|lights| lights.name() == word);
+        found.ok_or_else(|| {
+            KeyError::at(
+                "lights",
+                unknown("word", word, Lights::ALL.iter().copied().map(Lights::name)),
+            )
+        })
     }
 }

@@ -3,10 +3,10 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::*;
+use super::harness::*;
 
 fn refusal(keys: &str) -> String {
-    Rig::with(100, ["", ""], &[keys], &Registry::default()).err().unwrap().message
+    Harness::try_new(100, "", "", &[keys], &Registry::default()).err().unwrap().message
 }
 
 #[test]
@@ -22,17 +22,18 @@ fn trim_holds_on_each_earth_across_the_date_line_and_over_both_poles() {
             "type = '{kind}'\ntrim = true\nlatitude_deg = {latitude_deg}\nlongitude_deg = 179.99
              heading_deg = {heading_deg}\nairspeed_mps = {speed_mps}"
         );
-        let mut rig = Rig::within(&format!("earth = '{earth}'\nterrain = 'none'"), "", &keys);
-        assert!((rig.get("ownship.latitude_deg") - latitude_deg).abs() < 1e-9);
-        let start = rig.simulation.entities[0].state.position();
-        rig.fly(6000);
+        let mut harness =
+            Harness::in_world(&format!("earth = '{earth}'\nterrain = 'none'"), "", &keys);
+        assert!((harness.get("ownship.latitude_deg") - latitude_deg).abs() < 1e-9);
+        let start = harness.ownship_position();
+        harness.fly(6000);
         // It climbs a little as its fuel goes.
-        assert!((rig.get("ownship.altitude_m") - 1500.0).abs() < 5.0, "{}", rig.describe());
-        rig.expect("altitude_m", rig.get("ownship.altitude_m"), 1e-6);
-        rig.expect("heading_deg", rig.get("ownship.heading_deg"), 1e-6);
-        rig.expect("airspeed_mps", speed_mps, 0.2);
-        rig.expect("roll_deg", 0.0, 0.5);
-        let flown_m = rig.simulation.entities[0].state.position().distance(start);
+        assert!((harness.get("ownship.altitude_m") - 1500.0).abs() < 5.0, "{}", harness.describe());
+        harness.assert_near("altitude_m", harness.get("ownship.altitude_m"), 1e-6);
+        harness.assert_near("heading_deg", harness.get("ownship.heading_deg"), 1e-6);
+        harness.assert_near("airspeed_mps", speed_mps, 0.2);
+        harness.assert_near("roll_deg", 0.0, 0.5);
+        let flown_m = harness.ownship_position().distance(start);
         assert!((flown_m / (60.0 * speed_mps) - 1.0).abs() < 0.003);
     }
 }
@@ -64,37 +65,39 @@ fn each_control_acts_in_its_documented_sense() {
         ("throttle", "airspeed_mps"),
     ] {
         for kind in ["trainer", "jet"] {
-            let mut rig = Rig::new(&[&format!("type = '{kind}'\ntrim = true")]);
-            let before = rig.own(reading);
-            rig.put(&format!("controls.{control}"), 1.0);
-            rig.fly(if control == "throttle" { 200 } else { 50 });
-            assert!(rig.own(reading) > before + 0.3, "{kind} {control}");
+            let mut harness = Harness::new(&[&format!("type = '{kind}'\ntrim = true")]);
+            let before = harness.ownship(reading);
+            harness.set_ownship(&format!("controls.{control}"), 1.0);
+            harness.fly(if control == "throttle" { 200 } else { 50 });
+            assert!(harness.ownship(reading) > before + 0.3, "{kind} {control}");
         }
     }
 }
 
 /// The period of a property, from its second and fourth crossings of zero.
-fn period_s(mut rig: Rig, name: &str) -> f64 {
+fn period_s(mut harness: Harness, name: &str) -> f64 {
     let mut crossing = || {
-        rig.fly(1);
-        let before = rig.own(name);
-        rig.until(100, |rig| before * rig.own(name) < 0.0)
+        harness.fly(1);
+        let before = harness.ownship(name);
+        harness.fly_until(100, |harness| before * harness.ownship(name) < 0.0)
     };
-    let times = [(); 4].map(|()| crossing());
-    times[2] + times[3]
+    crossing();
+    crossing();
+    crossing() + crossing()
 }
 
 /// The yardsticks are the textbook approximations, worked from the published derivatives.
 #[test]
 fn natural_modes_agree_with_linear_theory() {
-    let cruise =
-        |more| Rig::new(&[&format!("trim = true\naltitude_m = 1524\nairspeed_mps = 67\n{more}")]);
+    let cruise = |more| {
+        Harness::new(&[&format!("trim = true\naltitude_m = 1524\nairspeed_mps = 67\n{more}")])
+    };
     let pressure_area_span = 0.5 * 1.0556 * 67.0 * 67.0 * 16.165 * 10.973;
     let dutch_roll_s = std::f64::consts::TAU / f64::sqrt(pressure_area_span * 0.0587 / 2666.9);
     let yawed = cruise("body_rates_dps = [0, 0, 3]");
     assert!((period_s(yawed, "beta_deg") / dutch_roll_s - 1.0).abs() < 0.1);
 
-    // Lanchester's period, lengthened by pitch damping.
+    // The phugoid has Lanchester's period, lengthened by pitch damping.
     let relative_mass = 2.0 * 1406.0 / (1.0556 * 16.165 * 1.4935);
     let damping = f64::sqrt(1.0 + 12.4 * 4.41 / (2.0 * relative_mass * 0.613));
     let phugoid_s = std::f64::consts::PI * 2.0_f64.sqrt() * 67.0 / 9.81 * damping;
@@ -104,7 +107,7 @@ fn natural_modes_agree_with_linear_theory() {
     let mut rolling = cruise("body_rates_dps = [6, 0, 0]");
     let subsidence_s = 1285.3 / (pressure_area_span * 0.484 * 10.973 / (2.0 * 67.0));
     rolling.fly(8);
-    rolling.expect("seat.roll_rate_dps", 6.0 * libm::exp(-0.08 / subsidence_s), 0.1);
+    rolling.assert_near("seat.roll_rate_dps", 6.0 * libm::exp(-0.08 / subsidence_s), 0.1);
 }
 
 #[test]
@@ -112,11 +115,11 @@ fn frame_rate_barely_changes_the_flight() {
     for kind in ["trainer", "quadcopter"] {
         let [slow, fast] = [10, 10_000].map(|rate_hz| {
             let keys = format!("type = '{kind}'\ntrim = true");
-            let mut rig = Rig::with(rate_hz, ["", ""], &[&keys], &Registry::default()).unwrap();
-            rig.put("controls.roll", 0.1);
-            rig.put("controls.pitch", 0.2);
-            rig.fly(5 * rate_hz as usize);
-            rig.simulation.entities[0].state.position()
+            let mut harness = Harness::at_rate(rate_hz, &keys);
+            harness.set_ownship("controls.roll", 0.1);
+            harness.set_ownship("controls.pitch", 0.2);
+            harness.fly(5 * rate_hz as usize);
+            harness.ownship_position()
         });
         assert!(slow.distance(fast) < 0.3, "{kind}");
     }
@@ -124,38 +127,43 @@ fn frame_rate_barely_changes_the_flight() {
 
 #[test]
 fn aircraft_is_trimmed_in_the_wind_and_drifts_with_it() {
-    let mut rig = Rig::within("", "from_deg = 270\nspeed_mps = 11", "trim = true");
-    rig.fly(2000);
-    rig.expect("airspeed_mps", 55.0, 0.05);
-    rig.expect("track_deg", libm::atan(0.2).to_degrees(), 0.3);
-    rig.set(EntityId::SIM, "wind.from_deg", 0.0);
-    rig.fly(1);
-    rig.expect("airspeed_mps", 66.9, 0.2);
+    let mut harness = Harness::in_world("", "from_deg = 270\nspeed_mps = 11", "trim = true");
+    harness.fly(2000);
+    harness.assert_near("airspeed_mps", 55.0, 0.05);
+    harness.assert_near("track_deg", libm::atan(0.2).to_degrees(), 0.3);
+    harness.set(EntityId::SIM, "wind.from_deg", 0.0);
+    harness.fly(1);
+    harness.assert_near("airspeed_mps", 66.9, 0.2);
 }
 
 #[test]
 fn turbulence_is_the_same_for_a_seed_and_differs_between_seeds_and_aircraft() {
     let fly = |seed| {
         let wind = format!("turbulence_mps = 1.5\nseed = {seed}");
-        let mut rig =
-            Rig::with(100, ["", &wind], &["trim = true"; 2], &Registry::default()).unwrap();
-        let [least, most] = rig.range(30, "seat.specific_force_z_mps2");
-        assert!((2.0..12.0).contains(&(most - least)), "{least} {most}");
-        ["ownship", "other"].map(|name| rig.get(&format!("{name}.roll_deg")))
+        let mut harness =
+            Harness::try_new(100, "", &wind, &["trim = true"; 2], &Registry::default()).unwrap();
+        let Extremes { min, max } = harness.fly_and_measure(30, "seat.specific_force_z_mps2");
+        assert!((2.0..12.0).contains(&(max - min)), "{min} {max}");
+        ["ownship", "other"].map(|name| harness.get(&format!("{name}.roll_deg")))
     };
-    let (first, second) = (fly(1), fly(2));
+    let first = fly(1);
+    let second = fly(2);
     assert!(first == fly(1) && first[0] != first[1] && first[0] != second[0]);
 }
 
 #[test]
 fn ball_reaches_its_terminal_speed_and_ends_on_the_ground() {
-    let mut rig = Rig::new(&["type = 'ball'\naltitude_m = 20000"]);
-    rig.until(200, |rig| rig.own("height_m") < 5.0);
+    let mut harness = Harness::new(&["type = 'ball'\naltitude_m = 20000"]);
+    harness.fly_until(200, |harness| harness.ownship("height_m") < 5.0);
     // It is still slowing as the air thickens.
-    rig.expect("airspeed_mps", 1.08 * f64::sqrt(2.0 * 13.9 * 9.81 / (1.225 * 0.0083)), 7.0);
-    rig.fly(10);
-    rig.expect("crashed", 1.0, 0.0);
-    rig.expect("height_m", 0.0, 1e-6);
+    harness.assert_near(
+        "airspeed_mps",
+        1.08 * f64::sqrt(2.0 * 13.9 * 9.81 / (1.225 * 0.0083)),
+        7.0,
+    );
+    harness.fly(10);
+    harness.assert_near("crashed", 1.0, 0.0);
+    harness.assert_near("height_m", 0.0, 1e-6);
 }
 
 proptest! {
@@ -168,15 +176,16 @@ proptest! {
         speed_mps in prop_oneof![Just(0), 0..150],
         stick in proptest::array::uniform3(-1.0..=1.0_f64),
     ) {
-        let mut rig = Rig::within("", "speed_mps = 10\nturbulence_mps = 3", &format!(
+        let mut harness = Harness::in_world("", "speed_mps = 10\nturbulence_mps = 3", &format!(
             "type = '{kind}'\non_ground = false\naltitude_m = {altitude_m}\npitch_deg = {pitch_deg}
              roll_deg = {roll_deg}\nvelocity_ned_mps = [{speed_mps}, 0, 0]"
         ));
-        rig.put("controls.roll", stick[0]);
-        rig.put("controls.throttle", stick[1].abs());
-        rig.set(OWNSHIP, "controls.pitch", stick[2]);
-        let [least, most] = rig.range(20, "seat.roll_rate_dps");
-        prop_assert!(most.max(-least) < 2000.0 && rig.own("airspeed_mps") < 300.0);
-        prop_assert_eq!((rig.own("diverged"), rig.simulation.faults()), (0.0, (0, 0)));
+        harness.set_ownship("controls.roll", stick[0]);
+        harness.set_ownship("controls.throttle", stick[1].abs());
+        harness.set(OWNSHIP, "controls.pitch", stick[2]);
+        let Extremes { min, max } = harness.fly_and_measure(20, "seat.roll_rate_dps");
+        prop_assert!(max.max(-min) < 2000.0 && harness.ownship("airspeed_mps") < 300.0);
+        prop_assert_eq!(harness.ownship("diverged"), 0.0);
+        prop_assert_eq!(harness.simulation.faults(), Default::default());
     }
 }

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use ironbird_bus::{Backend, BusName, Client, Steward};
-use ironbird_world::elevation::{Elevation, Location, Urgency};
+use ironbird_bus::{Backend, BusName, Client, Housekeeper};
+use ironbird_world::elevation::{Elevation, HeightRange, Location, Urgency};
 use ironbird_world::message::builtin_types;
 use serde_json::json;
 
-use super::Rig;
-use crate::{Engine, Pacing};
+use super::harness::Harness;
+use crate::engine::{Engine, Pacing};
 
 /// How often a strip must be asked for urgently before it has been read.
 const DELAY: u32 = 5;
@@ -33,8 +33,8 @@ impl Elevation for SlowDisk {
         strip
     }
 
-    fn range_msl_m(&self) -> [f64; 2] {
-        [-180.0, 9000.0]
+    fn range_msl_m(&self) -> HeightRange {
+        HeightRange { min_m: -180.0, max_m: 9000.0 }
     }
 
     fn request(&self, centre: Location, radius_m: f64, urgency: Urgency) -> bool {
@@ -49,18 +49,19 @@ impl Elevation for SlowDisk {
     }
 }
 
-/// A jet that is 310 m short of the next strip.
-fn engine_over(disk: &Arc<SlowDisk>, bus: &BusName) -> (Engine, Steward) {
+/// An engine with a jet that is 310 m short of the next strip. The bus lasts as long as the housekeeper.
+fn engine_over(disk: &Arc<SlowDisk>, bus: &BusName) -> (Engine, Housekeeper) {
     let jet = "type = 'jet'\nlatitude_deg = 0\nlongitude_deg = 10.9972\naltitude_m = 300\n\
                heading_deg = 90\nairspeed_mps = 250\ntrim = true";
-    let mut simulation = Rig::within("terrain = 'flat'", "", jet).simulation;
-    simulation.world.terrain = simulation.world.terrain.clone().with_elevation(disk.clone());
-    let (backend, steward) =
+    let mut simulation = Harness::in_world("terrain = 'flat'", "", jet).simulation;
+    *simulation.environment.terrain_mut() =
+        simulation.terrain().clone().with_elevation(disk.clone());
+    let (backend, housekeeper) =
         Backend::create(bus, simulation.plan(&builtin_types(), &Default::default(), false))
             .unwrap();
     let mut engine = Engine::new(backend, simulation, &Default::default());
     engine.begin();
-    (engine, steward)
+    (engine, housekeeper)
 }
 
 fn bus(name: &str) -> BusName {
@@ -69,42 +70,58 @@ fn bus(name: &str) -> BusName {
 
 const PACED: Pacing = Pacing::RealTime { spin_us: Some(20) };
 
+/// What has come of a flight onto the next strip.
+struct Crossing {
+    state_hash: u64,
+    late_deadlines: u64,
+    waits: u32,
+}
+
+fn cross_onto_next_strip(pacing: Pacing) -> Crossing {
+    let disk = Arc::default();
+    let (mut engine, _housekeeper) = engine_over(&disk, &bus("late-tile"));
+    engine.run(pacing, 150, &AtomicBool::new(false));
+    Crossing {
+        state_hash: engine.state_hash(),
+        late_deadlines: engine.timing().terrain_late,
+        waits: disk.waits.load(Relaxed),
+    }
+}
+
 #[test]
 fn late_tile_costs_counted_deadlines_and_changes_no_result() {
-    let [paced, unpaced] = [PACED, Pacing::Unpaced].map(|pacing| {
-        let disk = Arc::default();
-        let (mut engine, _steward) = engine_over(&disk, &bus("late-tile"));
-        engine.run(pacing, 150, &AtomicBool::new(false));
-        (engine.state_hash(), engine.timing().terrain_late, disk.waits.load(Relaxed))
-    });
-    assert_eq!(paced, (unpaced.0, u64::from(DELAY) - 1, 0));
-    assert!(unpaced.2 > 0, "the flight reaches the next strip");
+    let paced = cross_onto_next_strip(PACED);
+    let unpaced = cross_onto_next_strip(Pacing::Unpaced);
+    assert_eq!(paced.state_hash, unpaced.state_hash);
+    assert_eq!(paced.late_deadlines, u64::from(DELAY) - 1);
+    assert_eq!(paced.waits, 0);
+    assert!(unpaced.waits > 0, "the flight reaches the next strip");
 }
 
 #[test]
 fn message_that_needs_far_ground_waits_for_it_while_frames_go_on() {
     let disk = Arc::default();
     let bus = bus("far-ground");
-    let (mut engine, _steward) = engine_over(&disk, &bus);
+    let (mut engine, _housekeeper) = engine_over(&disk, &bus);
     let stop = AtomicBool::new(false);
     let command = || {
-        let patience = Duration::from_secs(30);
+        let timeout = Duration::from_secs(30);
         let client = Client::attach(&bus).unwrap();
         let request = |name, fields: serde_json::Value| {
-            client.request_json(name, fields.as_object().unwrap().clone(), patience).unwrap();
+            client.request_json(name, fields.as_object().unwrap().clone(), timeout).unwrap();
         };
         request("entity.set.location", json!({ "entity": 1, "longitude_deg": 50.5 }));
-        let snapshot = client.snapshot(patience).unwrap();
+        let snapshot = client.snapshot(timeout).unwrap();
         let van =
             json!({ "name": "van", "type": "truck", "latitude_deg": 0, "longitude_deg": 90.5 });
         request("entity.create", van);
         assert!((client.number("van.altitude_m").unwrap() - 91.0).abs() < 1.0);
         request("entity.set.location", json!({ "entity": 1, "longitude_deg": 120.5 }));
         disk.requests.lock().unwrap().remove(&50);
-        client.restore(&snapshot, patience).unwrap();
-        client.snapshot(patience).unwrap();
+        client.restore(&snapshot, timeout).unwrap();
+        client.snapshot(timeout).unwrap();
     };
-    // So that the jet's own flight finds its ground.
+    // The jet's own flight is to find its ground.
     disk.requests.lock().unwrap().insert(11, DELAY);
     std::thread::scope(|scope| {
         scope.spawn(|| engine.run(PACED, u64::MAX, &stop));
@@ -112,5 +129,6 @@ fn message_that_needs_far_ground_waits_for_it_while_frames_go_on() {
         stop.store(true, Relaxed);
         commanded.unwrap();
     });
-    assert_eq!((engine.timing().terrain_late, disk.waits.load(Relaxed)), (0, 0));
+    assert_eq!(engine.timing().terrain_late, 0);
+    assert_eq!(disk.waits.load(Relaxed), 0);
 }

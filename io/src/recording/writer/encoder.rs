@@ -1,0 +1,240 @@
+//! Turns journal entries into the messages of a recording. It knows no thread, clock or file.
+
+use ironbird_bus::{BulkKind, FrameEnd, JournalEntry, JournalEvent};
+use ironbird_world::entity::EntityState;
+use ironbird_world::snapshot;
+use mcap::McapResult;
+use serde_json::Value;
+
+use super::channels::ChannelWriter;
+use super::memory_sink::MemorySink;
+use super::provisional;
+use crate::recording::drones::{DroneSample, read_records};
+use crate::recording::header::Header;
+use crate::recording::records::{FrameBatch, Gap, RecordedMessage};
+use crate::recording::sample::Sample;
+use crate::recording::topic::Topic;
+
+/// The channel `/frames` has this many messages a second.
+const BATCHES_PER_SECOND: u32 = 10;
+
+/// The frames of a gap, including both ends.
+#[derive(Clone, Copy)]
+pub(super) struct LostFrames {
+    pub(super) first: u64,
+    pub(super) last: u64,
+}
+
+/// What the journal has given so far of a frame that has not ended.
+#[derive(Default)]
+struct PartialFrame {
+    state_hash: Option<u64>,
+    /// The pieces so far of whichever bulk data is arriving.
+    bulk_bytes: Vec<u8>,
+    /// The entities of a sample, whose values follow them.
+    entities: Vec<EntityState>,
+    /// The swarms' part of a snapshot, which comes before the rest of it.
+    swarm_state: Option<Vec<u8>>,
+    snapshot: Option<Value>,
+}
+
+pub(super) struct Encoder {
+    channels: ChannelWriter,
+    /// The bus's sequence number of the recording's frame 0.
+    first_sequence: u64,
+    frames_per_batch: usize,
+    swarm_count: usize,
+    partial: PartialFrame,
+    batch: FrameBatch,
+    /// The frame after the last that is whole.
+    next_frame: u64,
+    /// Entries were lost in this frame, so the rest of it is of no use.
+    incomplete_frame: Option<u64>,
+    has_ended: bool,
+}
+
+impl Encoder {
+    pub(super) fn new(
+        sink: MemorySink,
+        header: &Header,
+        entity_names: &[String],
+        first_sequence: u64,
+    ) -> McapResult<Self> {
+        Ok(Self {
+            channels: ChannelWriter::new(sink, header, entity_names)?,
+            first_sequence,
+            frames_per_batch: header.description.rate_hz.div_ceil(BATCHES_PER_SECOND) as usize,
+            swarm_count: header.description.swarms as usize,
+            partial: PartialFrame::default(),
+            batch: FrameBatch::default(),
+            next_frame: 0,
+            incomplete_frame: None,
+            has_ended: false,
+        })
+    }
+
+    /// Encodes one entry, and returns the gap that ends just before it, if there is one.
+    /// `logged_bulk` is what the entry points to in the bulk log, unless that has been overwritten.
+    pub(super) fn encode(
+        &mut self,
+        entry: &JournalEntry<'_>,
+        logged_bulk: Option<&[u8]>,
+    ) -> McapResult<Option<LostFrames>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        let Some(frame) = entry.frame.checked_sub(self.first_sequence) else { return Ok(None) };
+        let is_bulk_lost =
+            matches!(entry.event, JournalEvent::BulkLogged { .. }) && logged_bulk.is_none();
+        if entry.lost > 0 || is_bulk_lost {
+            self.write_batch()?;
+            self.incomplete_frame = Some(frame);
+            self.partial = PartialFrame::default();
+        }
+        let gap = match self.incomplete_frame {
+            Some(incomplete) if incomplete == frame => return Ok(None),
+            Some(_) => Some(self.write_gap(frame - 1)?),
+            None => None,
+        };
+
+        match entry.event {
+            JournalEvent::Consumed { sender, outcome, message, .. } => {
+                let input = RecordedMessage::new(frame, Some(sender), Some(outcome), message);
+                self.channels.write_bus_message(Topic::Input, &input)?;
+            }
+            JournalEvent::Raised { to, message } => {
+                let event = RecordedMessage::new(frame, to, None, message);
+                self.channels.write_bus_message(Topic::Event, &event)?;
+            }
+            JournalEvent::Published { state_hash } => self.partial.state_hash = Some(state_hash),
+            JournalEvent::Chunk { kind, remaining, bytes } => {
+                self.partial.bulk_bytes.extend(bytes);
+                if remaining == 0 {
+                    self.finish_bulk(frame, kind)?;
+                }
+            }
+            JournalEvent::BulkLogged { kind, .. } => {
+                self.partial.bulk_bytes.extend(logged_bulk.unwrap_or_default());
+                self.finish_bulk(frame, kind)?;
+            }
+            // In the first frame, this mark is the end of the recording before this one.
+            JournalEvent::RecordingEnded => self.has_ended = frame > 0,
+            JournalEvent::FrameEnded(end) => self.end_frame(frame, end)?,
+            _ => {}
+        }
+        Ok(gap)
+    }
+
+    /// Decodes bulk data, all of whose pieces have arrived.
+    fn finish_bulk(&mut self, frame: u64, kind: BulkKind) -> McapResult<()> {
+        let bytes = std::mem::take(&mut self.partial.bulk_bytes);
+        match kind {
+            BulkKind::Entities => self.partial.entities = read_records(&bytes),
+            BulkKind::Values => {
+                let (words, _) = bytes.as_chunks();
+                let values = words.iter().map(|&word| f64::from_ne_bytes(word)).collect();
+                let entities = std::mem::take(&mut self.partial.entities);
+                self.channels.write_sample(&Sample { frame, entities, values })?;
+            }
+            BulkKind::Drones => {
+                let sample = DroneSample::from_block_bytes(frame, self.swarm_count, &bytes);
+                self.channels.write(Topic::Drones, frame, &sample)?;
+            }
+            BulkKind::SwarmState => self.partial.swarm_state = Some(bytes),
+            _ => self.partial.snapshot = self.assemble_snapshot(&bytes),
+        }
+        Ok(())
+    }
+
+    /// Joins the loop's snapshot and the swarms' state. A run with swarms needs both.
+    fn assemble_snapshot(&mut self, loop_snapshot: &[u8]) -> Option<Value> {
+        let swarm_state = self.partial.swarm_state.take();
+        let mut document = snapshot::to_json(loop_snapshot).ok()?;
+        match swarm_state {
+            Some(state) => snapshot::add_drones(&mut document, &state),
+            None if self.swarm_count > 0 => return None,
+            None => {}
+        }
+        Some(document)
+    }
+
+    fn end_frame(&mut self, frame: u64, end: &FrameEnd) -> McapResult<()> {
+        let PartialFrame { state_hash, snapshot, .. } = std::mem::take(&mut self.partial);
+        let Some(state_hash) = state_hash else { return Ok(()) };
+        self.batch.push(frame, state_hash, end);
+        self.next_frame = frame + 1;
+        // A snapshot follows the hashes of every frame up to its own.
+        if snapshot.is_some() || self.batch.frame_count() >= self.frames_per_batch {
+            self.write_batch()?;
+        }
+        if let Some(snapshot) = snapshot {
+            self.channels.write(Topic::Snapshot, frame, &snapshot)?;
+        }
+        Ok(())
+    }
+
+    fn write_batch(&mut self) -> McapResult<()> {
+        let batch = std::mem::take(&mut self.batch);
+        if batch.frame_count() > 0 {
+            self.channels.write(Topic::Frames, self.next_frame - 1, &batch)?;
+        }
+        Ok(())
+    }
+
+    /// Marks the frames after the last whole one, up to `last_frame`, as missing.
+    fn write_gap(&mut self, last_frame: u64) -> McapResult<LostFrames> {
+        let first_frame = self.next_frame;
+        self.incomplete_frame = None;
+        self.next_frame = last_frame + 1;
+        let reason = "the disk did not keep up".into();
+        let gap = Gap { first_frame, last_frame: Some(last_frame), reason };
+        self.channels.write(Topic::Gap, last_frame, &gap)?;
+        Ok(LostFrames { first: first_frame, last: last_frame })
+    }
+
+    /// Whether the journal has marked the end of the recording. The run may go on.
+    pub(super) fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// Whether the encoder must be flushed before it can give a provisional ending.
+    pub(super) fn needs_flush(&self) -> bool {
+        self.channels.has_new_channel()
+    }
+
+    /// Writes all that has been encoded to the sink, as a chunk.
+    pub(super) fn flush(&mut self) -> McapResult<()> {
+        self.write_batch()?;
+        self.channels.flush()
+    }
+
+    /// The bytes that follow the last chunk in a file that stops here.
+    pub(super) fn provisional_ending(&self) -> Vec<u8> {
+        let mut ending = self.channels.unchunked_messages().to_vec();
+        if self.batch.frame_count() > 0 {
+            self.channels.append_provisional(
+                &mut ending,
+                Topic::Frames,
+                self.next_frame - 1,
+                &self.batch,
+            );
+        }
+        let reason = "the recording was not closed: its run was killed, or the disk was full";
+        let gap = Gap { first_frame: self.next_frame, last_frame: None, reason: reason.into() };
+        self.channels.append_provisional(&mut ending, Topic::Gap, self.next_frame, &gap);
+        provisional::append_footer(&mut ending);
+        ending
+    }
+
+    /// Writes the rest of the recording and its index to the sink. If the recording ends in a gap,
+    /// that is returned.
+    pub(super) fn finish(&mut self) -> McapResult<Option<LostFrames>> {
+        self.write_batch()?;
+        let gap = match self.incomplete_frame {
+            Some(frame) => Some(self.write_gap(frame)?),
+            None => None,
+        };
+        self.channels.finish()?;
+        Ok(gap)
+    }
+}

@@ -1,0 +1,87 @@
+//! The records in the entities' sections of a snapshot.
+
+use glam::{DQuat, DVec3};
+use ironbird_world::Text;
+use ironbird_world::entity::{Damage, EntityId, EntityName};
+use ironbird_world::message::Reader;
+
+use crate::simulation::snapshot::read::{ReadResult, items, record};
+
+pub(super) const FAILED_COMPONENTS: &str = "failed_components";
+
+ironbird_world::message! {
+    /// Which entity an item of `entities` is.
+    pub(super) struct Identity = "" {
+        id: EntityId,
+        name: EntityName,
+        display_name: EntityName,
+        parent: EntityId,
+        damage: Damage,
+        /// Only a vehicle that was created during the run has this type.
+        r#type: Option<Text<48>>,
+        /// Only a vehicle of the scenario has this type.
+        scenario_type: Option<Text<48>>,
+        /// Only an object has a position here, and the vector and the scalar of its attitude.
+        position_ecef_m: Option<DVec3>,
+        attitude_xyz: Option<DVec3>,
+        attitude_w: Option<f64>,
+    }
+
+    /// The outside model that moves a vehicle.
+    pub(super) struct ExternalRecord = "" {
+        entity: EntityId,
+        owner: Option<u16>,
+        placement: u32,
+        silent_s: f64,
+        effectors: u8,
+        air_data: Option<DVec3>,
+    }
+
+    /// A client's standing request for an entity's state.
+    pub(super) struct StreamRecord = "" {
+        client: u16,
+        entity: EntityId,
+        rate: f64,
+        owed: f64,
+    }
+}
+
+impl Identity {
+    pub(super) fn is_object(&self) -> bool {
+        self.position_ecef_m.is_some()
+    }
+
+    pub(super) fn attitude(&self) -> Option<DQuat> {
+        Some(DQuat::from_vec4(self.attitude_xyz?.extend(self.attitude_w?)))
+    }
+
+    /// The name of the type from whose pool the entity was created.
+    pub(super) fn pool_name(&self) -> Option<&str> {
+        self.r#type.as_ref().map(Text::as_str)
+    }
+}
+
+/// One item of a snapshot's `entities`.
+pub(super) struct SavedEntity<'a> {
+    pub(super) identity: Identity,
+    /// The item's map, which has its values.
+    pub(super) map: Reader<'a>,
+}
+
+impl SavedEntity<'_> {
+    /// The indices of the entity's components that had failed.
+    pub(super) fn failed_components(&self) -> impl Iterator<Item = ReadResult<usize>> {
+        // The list is left out if it is empty.
+        let indices = items(&self.map, FAILED_COMPONENTS).into_iter().flatten();
+        indices.map(|index| Ok(index?.field::<u16>(FAILED_COMPONENTS)?.into()))
+    }
+}
+
+pub(super) fn saved_entities<'a>(
+    snapshot: &Reader<'a>,
+) -> ReadResult<impl Iterator<Item = ReadResult<SavedEntity<'a>>> + use<'a>> {
+    Ok(items(snapshot, "entities")?.map(|item| {
+        let map = item?;
+        Ok(SavedEntity { identity: record(&map, "identity")?, map })
+    }))
+}

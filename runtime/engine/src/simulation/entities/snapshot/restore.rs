@@ -1,0 +1,179 @@
+//! Restores the entities from a snapshot that has been checked.
+
+use ironbird_bus::ClientId;
+use ironbird_flight::ExternalAirData;
+use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::message::{EntityChanged, EntityDiscovered, Reader};
+
+use super::records::{ExternalRecord, Identity, SavedEntity, StreamRecord, saved_entities};
+use crate::simulation::entities::Entities;
+use crate::simulation::entities::entity::{Entity, Origin};
+use crate::simulation::entities::external_model::ExternalModel;
+use crate::simulation::entities::state_stream::StateStream;
+use crate::simulation::properties::snapshot::read_values;
+use crate::simulation::services::Services;
+use crate::simulation::snapshot::read::{Mismatch, ReadResult, RestoreScope, records};
+
+/// Gives an entity its saved values and pose.
+fn restore_values(
+    entity: &mut Entity,
+    saved: &SavedEntity<'_>,
+    scope: RestoreScope,
+    services: &mut Services<'_>,
+) -> ReadResult {
+    entity.reset_components(services);
+    entity.count_placement();
+    if let Origin::Pool { .. } = entity.origin {
+        let layout = entity.properties.layout().clone();
+        read_values(&saved.map, "start", &layout, entity.properties.initial_mut(), scope)?;
+    }
+    entity.properties.restore(&saved.map, scope)?;
+    if let Some(vehicle) = &entity.vehicle {
+        vehicle.apply_type_mass(entity.properties.initial_mut());
+        vehicle.apply_type_mass(entity.properties.values_mut());
+    }
+    for index in saved.failed_components() {
+        if let Some(component) = entity.components.get_mut(index?) {
+            component.has_failed = true;
+        }
+    }
+    if let Some(position_ecef_m) = saved.identity.position_ecef_m
+        && let Some(attitude) = saved.identity.attitude()
+    {
+        entity.state.position_ecef_m = position_ecef_m.into();
+        entity.state.ecef_from_body = attitude.into();
+    } else {
+        entity.update_motion(services.world);
+    }
+    Ok(())
+}
+
+impl Entities {
+    /// `last_id` is the highest id that an entity had had when the snapshot was taken.
+    pub(crate) fn restore(
+        &mut self,
+        snapshot: &Reader<'_>,
+        last_id: u32,
+        scope: RestoreScope,
+        services: &mut Services<'_>,
+    ) -> ReadResult {
+        self.remove_unsaved(snapshot, services)?;
+        for (index, saved) in saved_entities(snapshot)?.enumerate() {
+            self.restore_entity(index, &saved?, scope, services)?;
+        }
+        // Parents are set once all are there, and in the way that refuses a cycle.
+        for saved in saved_entities(snapshot)? {
+            let Identity { id, parent, .. } = saved?.identity;
+            self.set_parent(id, parent);
+        }
+        match scope {
+            // The present clients may know of later ids, which must never be given again.
+            RestoreScope::World => self.last_id = self.last_id.max(last_id),
+            RestoreScope::Everything => {
+                self.last_id = last_id;
+                self.restore_clients(snapshot)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the entities that the snapshot does not have. Both lists rise by id.
+    fn remove_unsaved(&mut self, snapshot: &Reader<'_>, services: &mut Services<'_>) -> ReadResult {
+        let mut identities =
+            saved_entities(snapshot)?.flatten().map(|saved| saved.identity).peekable();
+        let mut index = 0;
+        while let Some(entity) = self.active.get(index) {
+            while identities.next_if(|identity| identity.id < entity.id()).is_some() {}
+            if identities.peek().is_some_and(|identity| self.has_identity(entity, identity)) {
+                index += 1;
+            } else {
+                self.remove(index, services);
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds an entity for an identity that is not there now.
+    fn recreate(&mut self, identity: &Identity, services: &mut Services<'_>) -> Option<Entity> {
+        let state = EntityState { id: identity.id, name: identity.name, ..Default::default() };
+        if identity.is_object() {
+            return Some(Entity::object(state, &self.empty_layout));
+        }
+        if let Some(pool_index) = self.pool_index_of(identity) {
+            let pool = &mut self.pools[pool_index];
+            let mut spare = pool.spares.pop()?;
+            spare.renew(state, &pool.blank_values, services);
+            return Some(spare);
+        }
+        let retired_index = self.retired.iter().position(|entity| entity.id() == identity.id)?;
+        let mut entity = self.retired.swap_remove(retired_index);
+        entity.properties.release_controls(|_| true);
+        Some(entity)
+    }
+
+    /// Makes the entity at `index` the saved one, and announces what has changed. It is left with no parent.
+    fn restore_entity(
+        &mut self,
+        index: usize,
+        saved: &SavedEntity<'_>,
+        scope: RestoreScope,
+        services: &mut Services<'_>,
+    ) -> ReadResult {
+        let identity = &saved.identity;
+        let is_new = self.active.get(index).is_none_or(|present| present.id() != identity.id);
+        if is_new {
+            let entity = self.recreate(identity, services).ok_or_else(Mismatch::malformed)?;
+            self.active.insert(index, entity);
+        }
+        let entity = &mut self.active[index];
+        restore_values(entity, saved, scope, services)?;
+
+        let state = &mut entity.state;
+        let before = EntityChanged::from(&*state);
+        state.display_name = identity.display_name;
+        state.damage = identity.damage as u16;
+        state.parent = identity.parent;
+        let after = EntityChanged::from(&*state);
+        if is_new {
+            services.outbox.send(&EntityDiscovered::from(&*state));
+        } else if after != before {
+            services.outbox.send(&after);
+        }
+        state.parent = EntityId::SIM;
+        Ok(())
+    }
+
+    /// Restores what the snapshot's own clients had: their outside models and their state streams.
+    fn restore_clients(&mut self, snapshot: &Reader<'_>) -> ReadResult {
+        self.forget_all_clients();
+        // An older snapshot has no such section.
+        if let Ok(externals) = records::<ExternalRecord>(snapshot, "external") {
+            for record in externals {
+                let record = record?;
+                let entity = self
+                    .get_mut(record.entity)
+                    .filter(|entity| entity.is_vehicle())
+                    .ok_or_else(Mismatch::malformed)?;
+                entity.external = Some(ExternalModel {
+                    owner: record.owner.map(ClientId::from_bits),
+                    placement: record.placement,
+                    silent_s: record.silent_s,
+                    effector_bits: record.effectors,
+                    air_data: record
+                        .air_data
+                        .and_then(|saved| ExternalAirData::new(saved.x, saved.y, saved.z)),
+                });
+            }
+        }
+        for record in records::<StreamRecord>(snapshot, "streams")? {
+            let StreamRecord { client, entity, rate, owed } = record?;
+            self.streams.push(StateStream {
+                recipient: ClientId::from_bits(client),
+                entity,
+                messages_per_frame: rate,
+                owed,
+            });
+        }
+        Ok(())
+    }
+}

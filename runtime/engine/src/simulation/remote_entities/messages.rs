@@ -1,0 +1,118 @@
+//! The messages that bring reports of remote entities.
+
+use ironbird_bus::ClientId;
+use ironbird_world::entity::EntityId;
+use ironbird_world::message::{
+    Detonation, EntityChanged, EntityDiscovered, Fire, Message, Outcome, RemoteArticulatedReports,
+    RemoteReports,
+};
+use ironbird_world::remote::{ArticulatedReport, Report};
+
+use super::RemoteEntities;
+use super::changes::RowPart;
+use super::entity::{Track, identity_in};
+use crate::simulation::incoming::{Handled, Incoming, Reply, client_slot_bit, refuse};
+use crate::simulation::outbox::Outbox;
+
+/// The damage takes two bits of a report's appearance.
+const DAMAGE_MASK: u32 = 0b11 << Report::DAMAGE_SHIFT;
+
+/// The loop has no client slot, so it never counts as a reporter.
+fn reporter_bit(sender: ClientId) -> u64 {
+    if sender == ClientId::LOOP { 0 } else { client_slot_bit(sender) }
+}
+
+impl RemoteEntities {
+    pub(crate) fn handle(&mut self, message: Incoming<'_>, outbox: &mut Outbox) -> Handled {
+        match message.name() {
+            RemoteReports::NAME => {
+                self.reporting_slots |= reporter_bit(message.sender);
+                let received: RemoteReports = message.decode()?;
+                let reports = received.reports.as_slice().iter();
+                self.receive_all(
+                    reports.map(|&report| ArticulatedReport::new(report, Default::default())),
+                    outbox,
+                )
+                .map(Some)
+            }
+            RemoteArticulatedReports::NAME => {
+                self.reporting_slots |= reporter_bit(message.sender);
+                let received: RemoteArticulatedReports = message.decode()?;
+                self.receive_all(received.reports.as_slice().iter().copied(), outbox).map(Some)
+            }
+            // Only a connection that reports remote entities may say that one has fired.
+            Fire::NAME | Detonation::NAME
+                if message.packet.entity().is_some_and(EntityId::is_remote)
+                    && self.reporting_slots & reporter_bit(message.sender) == 0 =>
+            {
+                refuse(Outcome::Remote)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(crate) fn forget_all_clients(&mut self) {
+        self.reporting_slots = 0;
+    }
+
+    /// A report that is refused does not hinder the others. The last refusal is the message's outcome.
+    fn receive_all(
+        &mut self,
+        reports: impl Iterator<Item = ArticulatedReport>,
+        outbox: &mut Outbox,
+    ) -> Reply {
+        let mut reply = Ok(Outcome::Tracked);
+        for report in reports {
+            if let Err(refusal) = self.receive(&report, outbox) {
+                reply = Err(refusal);
+            }
+        }
+        reply
+    }
+
+    /// Takes a report, as of the coming frame.
+    fn receive(&mut self, received: &ArticulatedReport, outbox: &mut Outbox) -> Reply<()> {
+        if !received.is_plausible() {
+            return refuse(Outcome::OutOfRange);
+        }
+        match self.cell_of_identity.get(&identity_in(&received.report)) {
+            Some(&cell) => self.update(cell.into(), received, outbox),
+            None if received.report.appearance & Report::DEACTIVATED != 0 => {}
+            None => self.discover(received, outbox)?,
+        }
+        Ok(())
+    }
+
+    fn discover(&mut self, received: &ArticulatedReport, outbox: &mut Outbox) -> Reply<()> {
+        let id = EntityId(self.last_id.checked_add(1).ok_or(Outcome::NoRoom)?);
+        let motion = received.report.trajectory().at(received.report.age_s.into());
+        self.add(id, Track::new(received, self.frame + 1), motion).ok_or(Outcome::NoRoom)?;
+        self.last_id = id.0;
+        if let Some(state) = self.state_of(id) {
+            outbox.send(&EntityDiscovered::from(&state));
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, cell: usize, received: &ArticulatedReport, outbox: &mut Outbox) {
+        let row = usize::from(self.row_of_cell[cell]);
+        let entity = &mut self.entities[cell];
+        let old_report = &entity.track.report;
+        let has_other_damage =
+            (received.report.appearance ^ old_report.appearance) & DAMAGE_MASK != 0;
+        let has_other_marking = received.report.marking != old_report.marking;
+        let old_properties = entity.properties;
+
+        let update = entity.update(received, self.frame + 1, self.step_s);
+        if has_other_damage || has_other_marking {
+            outbox.send(&EntityChanged::from(&entity.record));
+        }
+        if entity.properties != old_properties {
+            self.changes.mark(row, RowPart::Values);
+        }
+        if update.is_record_changed {
+            self.changes.mark(row, RowPart::Record);
+        }
+        self.set_motion(row, update.motion);
+    }
+}
