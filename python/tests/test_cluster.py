@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -115,6 +116,66 @@ def test_stranger_cannot_publish_answer_or_read_the_streams_of_a_mirror(
     assert found["counts"]["cluster.rubbish"] == 4
     assert found["cluster"]["wall"]["joins"] == 1
     assert found["cluster"]["wall"]["losses"] == 0
+
+
+#: Connects with the settings in its argument, and prints the backend's version.
+ASK_FOR_VERSION = """
+import json, sys, zenoh
+with zenoh.open(zenoh.Config.from_json5(sys.argv[1])) as session:
+    for reply in session.get("ironbird/default/hello"):
+        print(json.loads(reply.ok.payload.to_bytes())["version"])
+"""
+
+
+def make_certificate(folder, name, authority=None):
+    """Writes `name`.pem and `name`.key. With no `authority`, the certificate is an authority's."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    command += f" -subj /CN={name} -keyout {name}.key -out {name}.pem"
+    if authority:
+        command += f" -CA {authority}.pem -CAkey {authority}.key"
+        command += " -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
+
+
+def ask_for_version_over_tls(folder, endpoint, certificate):
+    """Asks through Zenoh's own TLS link, and returns nothing if that is not let in."""
+    tls = {"root_ca_certificate": "ours.pem"}
+    if certificate:
+        tls["enable_mtls"] = True
+        tls["connect_certificate"] = f"{certificate}.pem"
+        tls["connect_private_key"] = f"{certificate}.key"
+    keys = {
+        "mode": "client",
+        "scouting": {"multicast": {"enabled": False}},
+        "connect": {"endpoints": [endpoint]},
+        "transport": {"link": {"tls": tls}},
+    }
+    # That link is sound only if one thread both reads and writes, so it has a process of its own.
+    environment = {**os.environ, "ZENOH_RUNTIME": "(rx: (handover: tx))"}
+    run = [sys.executable, "-c", ASK_FOR_VERSION, json.dumps(keys)]
+    asked = subprocess.run(
+        run, cwd=folder, env=environment, capture_output=True, timeout=TIMEOUT_S, check=False
+    )
+    return asked.stdout
+
+
+def test_zenohs_own_tls_link_is_let_in_only_with_a_certificate_from_the_authority(
+    start, endpoint, tmp_path
+):
+    for authority, names in {"ours": ["backend", "desk"], "theirs": ["stranger"]}.items():
+        make_certificate(tmp_path, authority)
+        for name in names:
+            make_certificate(tmp_path, name, authority)
+    endpoint = endpoint.replace("tcp/", "tls/")
+    start(
+        f"cluster.listen={endpoint}",
+        f"cluster.tls.authority={tmp_path}/ours.pem",
+        f"cluster.tls.certificate={tmp_path}/backend.pem",
+        f"cluster.tls.key={tmp_path}/backend.key",
+    )
+    until(lambda: ask_for_version_over_tls(tmp_path, endpoint, "desk"))
+    assert not ask_for_version_over_tls(tmp_path, endpoint, "stranger")
+    assert not ask_for_version_over_tls(tmp_path, endpoint, None)
 
 
 def test_backend_and_mirror_meet_at_a_router(start, start_mirror, endpoint):

@@ -1,5 +1,6 @@
 //! A backend and its mirrors, each on a host of its own.
 
+use crate::support::certificates::make_certificates;
 use crate::support::channels::{start_channel, wait_until_in_step};
 use crate::support::hosts::Host;
 use crate::support::network::start_mirror;
@@ -99,29 +100,12 @@ fn walls_draw_the_same_frames_while_one_joins_late_one_is_killed_and_one_is_cut_
     ended.assert_stdout_contains("channel.back@back input_to_display");
 }
 
-/// Makes a certificate authority, and a certificate from it for each name. All are valid for
-/// 10.9.0.1.
-fn make_certificates(host: &Host, authority: &str, names: &[&str]) {
-    let new_certificate =
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-    host.shell(&format!(
-        "{new_certificate} -subj /CN={authority} -keyout {authority}.key -out {authority}.pem"
-    ));
-    for name in names {
-        host.shell(&format!(
-            "{new_certificate} -subj /CN={name} -keyout {name}.key -out {name}.pem -CA \
-             {authority}.pem -CAkey {authority}.key -addext basicConstraints=CA:FALSE -addext \
-             subjectAltName=IP:10.9.0.1"
-        ));
-    }
-}
-
 #[test]
 #[ignore = "needs user namespaces"]
 fn board_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused_in_namespaces() {
     let [hub, cockpit] = Host::pair();
-    make_certificates(&hub, "ours", &["backend", "desk"]);
-    make_certificates(&hub, "theirs", &["stranger"]);
+    make_certificates(&hub.rig, "ours", &["backend", "desk"], "10.9.0.1");
+    make_certificates(&hub.rig, "theirs", &["stranger"], "10.9.0.1");
     hub.rig.write(
         "s.toml",
         "include = ['circuit']\n\

@@ -9,6 +9,7 @@ mod channels;
 mod check;
 mod cluster;
 mod cluster_on_demand;
+mod cluster_tls;
 mod cockpit;
 mod covered_windows;
 mod dis;

@@ -1,5 +1,6 @@
 //! Opens Zenoh sessions, with no feature switched on that was not asked for.
 
+use std::any::TypeId;
 use std::fmt::Display;
 use std::sync::mpsc;
 use std::thread;
@@ -25,8 +26,10 @@ pub(crate) struct ZenohSession {
 
 impl ZenohSession {
     pub(crate) fn for_server(config: &Config) -> Result<Self, String> {
-        let mut settings =
-            common_settings(tls_settings(config.tls.as_ref(), &["listen", "connect"]));
+        if config.tls.is_some() {
+            check_tls_link()?;
+        }
+        let mut settings = common_settings(config.tls.as_ref());
         settings["mode"] = "peer".into();
         settings["listen"] = json!({ "endpoints": config.listen() });
         settings["connect"] = json!({ "endpoints": config.connect() });
@@ -39,7 +42,7 @@ impl ZenohSession {
     }
 
     pub(crate) fn for_mirror(endpoint: &str, tls: Option<&Tls>) -> Result<Self, String> {
-        let mut settings = common_settings(tls_settings(tls, &["connect"]));
+        let mut settings = common_settings(tls);
         settings["mode"] = "client".into();
         settings["listen"] = json!({ "endpoints": [] });
         settings["connect"] = json!({ "endpoints": [endpoint] });
@@ -73,30 +76,37 @@ pub(crate) fn error_text(error: &dyn Display) -> String {
     text.split(" at /").next().unwrap_or_default().trim_end_matches('!').into()
 }
 
-/// Zenoh's settings for TLS. Each of `sides` is `listen` or `connect`.
-fn tls_settings(tls: Option<&Tls>, sides: &[&str]) -> Value {
-    let Some(Tls { authority, certificate, key }) = tls else { return json!({}) };
-    let mut settings = json!({
-        "root_ca_certificate": authority.to_string_lossy(),
-        "enable_mtls": certificate.is_some(),
-    });
-    for side in sides {
-        settings[format!("{side}_certificate")] =
-            certificate.as_ref().map(|path| path.to_string_lossy()).into();
-        settings[format!("{side}_private_key")] =
-            key.as_ref().map(|path| path.to_string_lossy()).into();
+/// Refuses TLS in a build that has Zenoh's own link, which is not safe to use. Cargo obeys only the
+/// `[patch]` of the crate that is being built, so a user's own command can lack ours.
+pub(crate) fn check_tls_link() -> Result<(), String> {
+    let link_in_use = TypeId::of::<zenoh_link::tls::LinkManagerUnicastTls>();
+    if link_in_use == TypeId::of::<ironbird_tls::LinkManager>() {
+        return Ok(());
     }
-    settings
+    Err("this command was built without Ironbird's TLS link, so it cannot use tls/; add \
+         `zenoh-link-tls = { path = \"../ironbird/io/cluster/tls/patch\" }` under \
+         `[patch.crates-io]` in its Cargo.toml, and build it again"
+        .into())
+}
+
+/// The settings that `ironbird_tls` reads, for listening and for dialling.
+fn tls_settings(tls: Option<&Tls>) -> Value {
+    let Some(Tls { authority, certificate, key }) = tls else { return json!({}) };
+    json!({
+        "root_ca_certificate": authority.to_string_lossy(),
+        "connect_certificate": certificate.as_ref().map(|path| path.to_string_lossy()),
+        "connect_private_key": key.as_ref().map(|path| path.to_string_lossy()),
+    })
 }
 
 /// The settings that a server's session and a mirror's have in common.
-fn common_settings(tls: Value) -> Value {
+fn common_settings(tls: Option<&Tls>) -> Value {
     json!({
         "scouting": { "multicast": { "enabled": false }, "gossip": { "enabled": false } },
         "open": { "return_conditions": { "connect_scouted": false, "declares": false } },
         "transport": {
             "unicast": { "open_timeout": CONNECT_TIMEOUT.as_millis() as u64 },
-            "link": { "tls": tls, "rx": { "max_message_size": MAX_MESSAGE_BYTES } },
+            "link": { "tls": tls_settings(tls), "rx": { "max_message_size": MAX_MESSAGE_BYTES } },
         },
     })
 }

@@ -23,7 +23,7 @@ use crate::wire::handshake::{Hello, HelloReply, Release};
 use crate::wire::items::{DownlinkItem, Welcome};
 use crate::wire::key;
 use crate::wire::packet_sequence::PacketSequence;
-use crate::zenoh_session::{CONNECT_TIMEOUT, ZenohSession, error_text};
+use crate::zenoh_session::{CONNECT_TIMEOUT, ZenohSession, check_tls_link, error_text};
 
 /// How long the welcome and the first frame may take together. Each can be megabytes.
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
@@ -58,6 +58,9 @@ struct Handshake {
 impl JoinedBackend {
     /// Tries once to join a backend. That can take some seconds.
     pub fn join(destination: &Destination) -> Result<Self, JoinError> {
+        if destination.tls.is_some() {
+            check_tls_link().map_err(JoinError::Refused)?;
+        }
         match &destination.endpoint {
             Some(endpoint) => Self::join_through(connect(endpoint, destination)?, destination),
             None => Self::scout_and_join(destination),
