@@ -2,7 +2,9 @@
 
 use ironbird_flight::daveml::Mismatch;
 use ironbird_flight::safety::{self, Clearance, Limits};
-use ironbird_scenario::{Document, ResolvedType, ResolvedValue, TypeName, check_type, load_daveml};
+use ironbird_scenario::{
+    Document, ResolvedType, ResolvedValue, Session, TypeName, check_type, load_daveml,
+};
 use ironbird_world::show::Show;
 use ironbird_world::text_file::has_extension;
 use serde_json::{Map, json};
@@ -53,10 +55,12 @@ fn check_scenario(arguments: &CheckArguments, plugins: &Plugins) -> Result<(), F
             tracing::warn!("type `{}`: {warning}", appearance.name);
         }
     }
+    // The simulation is brought to its first frame, as a run would bring it.
+    let session = Session::new(scenario.simulation);
     if let Some(show) = &scenario.show
         && let Some(config) = &parsed.simulation.keys.show
     {
-        let clearance = scenario.simulation.show_clearance().unwrap_or_default();
+        let clearance = session.simulation().show_clearance().unwrap_or_default();
         return check_show(show, &config.limits, &clearance, arguments);
     }
     if arguments.json {
