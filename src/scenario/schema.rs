@@ -77,6 +77,10 @@ pub(crate) fn is_type(name: &Path) -> bool {
     }
     // Otherwise it is a type if some of its keys are a type's alone, and none is a scenario's alone.
     let type_keys = of_type()["properties"].take();
+    if file.table.keys().all(|key| type_keys.get(key).is_none()) {
+        // Most scenarios end here, which spares making their own, larger schema.
+        return false;
+    }
     let scenario_keys = of_scenario()["properties"].take();
     let has_key_only_of = |one: &Value, other: &Value| {
         file.table.keys().any(|key| one.get(key).is_some() && other.get(key).is_none())
