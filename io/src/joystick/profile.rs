@@ -96,7 +96,7 @@ impl ProfileScope<'_> {
 impl Profiles {
     /// Returns the profiles of `configs/profiles.toml`.
     pub(super) fn built_in() -> Self {
-        let text = include_str!("../../../configs/profiles.toml");
+        let text = include_str!("../../configs/profiles.toml");
         ironbird_world::config::parse_text(text).expect("the built-in profiles are valid")
     }
 

@@ -16,7 +16,7 @@ macro_rules! embed {
     ($folder:literal, $name:literal) => {
         BuiltIn {
             name: $name,
-            text: include_str!(concat!("../../../configs/", $folder, "/", $name, ".toml")),
+            text: include_str!(concat!("../configs/", $folder, "/", $name, ".toml")),
         }
     };
 }
