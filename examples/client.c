@@ -12,8 +12,8 @@ static void check(int status) {
     }
 }
 
-static int found(void *user, const char *name, const char *json, int seat) {
-    fprintf((FILE *)user, "found %s from seat %d: %s\n", name, seat, json);
+static int found(void *user, const char *name, const char *json, int slot) {
+    fprintf((FILE *)user, "found %s from slot %d: %s\n", name, slot, json);
     return IRONBIRD_HANDLED;
 }
 

@@ -97,11 +97,13 @@ fn check_show(
         print(json)?;
     } else {
         let file = arguments.file.display();
-        let conclusion = verdict.to_text("PASSED: the show keeps its limits");
+        let conclusion = verdict.to_text("PASSED: the show keeps its limits.");
         print(format!("{file}: {} drones, {duration_s} s\n{report}{conclusion}", names.len()))?;
     }
     match verdict.failure() {
-        Some(why) => Err(Failure::Missed(format!("{why}, which are the keys of `show.limits`"))),
+        Some(why) => Err(Failure::Missed(format!(
+            "{why}; change the show, or change the limit with --set show.limits.KEY=VALUE"
+        ))),
         None => Ok(()),
     }
 }

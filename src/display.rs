@@ -15,7 +15,7 @@ use crate::output_file::{self, FileKind, Replace};
 use crate::plugins::Plugins;
 use crate::snapshots;
 
-const PNG: FileKind = FileKind { name: "a PNG picture", signatures: &["PNG\r\n\u{1a}\n"] };
+const PNG: FileKind = FileKind { name: "a PNG image", signatures: &["PNG\r\n\u{1a}\n"] };
 const MAX_DELAY_S: f64 = 3600.0;
 
 pub(crate) fn display(

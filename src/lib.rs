@@ -3,6 +3,7 @@
 //! This is also the one crate that a user's program needs. A client uses [`bus::Client`]. A command
 //! with [`Plugins`] of its own calls [`main_with`]. The folder `examples` has both kinds.
 
+mod advice;
 mod arguments;
 mod attach;
 mod bind;

@@ -163,7 +163,7 @@ impl TracedMessage {
 
     /// Formats the message for people, with entities by their names.
     fn to_line(&self, client: &Client) -> String {
-        let sender = self.sender_slot.map_or("loop".into(), |slot| format!("seat {slot}"));
+        let sender = self.sender_slot.map_or("loop".into(), |slot| format!("slot {slot}"));
         let mut line = format!("{:>8}  {sender:<7}  {}", self.frame, self.name.escape_debug());
         let message_type = find_type(client, &self.name);
         let directory = client.directory().unwrap_or_default();

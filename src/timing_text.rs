@@ -1,8 +1,11 @@
 //! Puts times, limits and misses into words, in the same way for reports, warnings and `ironbird top`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ironbird_engine::{Cause, Hang, Limit, Series};
+use ironbird_engine::{Cause, Hang, JudgedSeries, Limit, Series};
+use ironbird_world::stage::Stage;
+
+use crate::advice::{meaning_of, remedy_for_cause};
 
 /// A percentile that every table of times has a column for.
 pub(crate) struct PercentileColumn {
@@ -21,6 +24,8 @@ pub(crate) const PERCENTILE_COLUMNS: [PercentileColumn; 4] = [
 pub(crate) struct MissCount {
     pub(crate) cause: String,
     pub(crate) deadlines: u64,
+    /// What the user can do about the cause. A count of one part of the frame has none.
+    pub(crate) remedy: Option<&'static str>,
 }
 
 /// Returns the figure of `series` for each of [`PERCENTILE_COLUMNS`].
@@ -64,6 +69,18 @@ pub(crate) fn describe_held(held: Option<bool>) -> &'static str {
     }
 }
 
+/// Returns the stage that a series measures. A part of the frame has none.
+pub(crate) fn stage_of(judged: &JudgedSeries<'_>) -> Option<Stage> {
+    judged.stage.or_else(|| Stage::ALL.iter().copied().find(|stage| stage.name() == judged.name))
+}
+
+/// Returns a sentence that explains each stage among some series.
+pub(crate) fn explain_stages(all: &[&JudgedSeries<'_>]) -> Vec<String> {
+    let stages: BTreeSet<_> = all.iter().copied().filter_map(stage_of).collect();
+    let explain = |stage: Stage| format!("`{}` is the time {}.", stage.name(), meaning_of(stage));
+    stages.into_iter().map(explain).collect()
+}
+
 /// Lists the missed deadlines by their causes, and then by the part of the frame that was to blame.
 pub(crate) fn count_misses(
     by_cause: &BTreeMap<Cause, u64>,
@@ -71,10 +88,11 @@ pub(crate) fn count_misses(
 ) -> Vec<MissCount> {
     let mut counts = Vec::new();
     for (cause, &deadlines) in by_cause {
-        counts.push(MissCount { cause: cause.label().into(), deadlines });
+        let remedy = Some(remedy_for_cause(*cause));
+        counts.push(MissCount { cause: cause.label().into(), deadlines, remedy });
     }
     for (part, &deadlines) in by_part {
-        counts.push(MissCount { cause: format!("of these, in {part}"), deadlines });
+        counts.push(MissCount { cause: format!("of these, in {part}"), deadlines, remedy: None });
     }
     counts
 }

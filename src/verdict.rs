@@ -13,6 +13,8 @@ pub(crate) struct Verdict {
     /// A sentence for each thing that the user left out, or that had no cause to happen. These are
     /// shown, and fail nothing.
     warnings: Vec<String>,
+    /// A sentence for each thing that the user can do about a failure.
+    advice: Vec<String>,
 }
 
 impl Verdict {
@@ -36,6 +38,12 @@ impl Verdict {
 
     pub(crate) fn add_warning(&mut self, sentence: String) {
         self.warnings.push(sentence);
+    }
+
+    pub(crate) fn add_advice(&mut self, sentence: String) {
+        if !self.advice.contains(&sentence) {
+            self.advice.push(sentence);
+        }
     }
 
     pub(crate) fn passed(&self) -> bool {
@@ -62,19 +70,25 @@ impl Verdict {
         &self.warnings
     }
 
+    pub(crate) fn advice(&self) -> &[String] {
+        &self.advice
+    }
+
     /// Returns the last line that the user reads. For a pass, that is `pass_line`.
     pub(crate) fn conclusion(&self, pass_line: &str) -> String {
-        match self.failure() {
-            None => pass_line.into(),
-            Some(reasons) if self.breaches.is_empty() => format!("FAILED: {reasons}"),
-            Some(reasons) => format!("FAILED: {reasons}: {}", self.breaches.join(", ")),
+        let Some(reasons) = self.failure() else { return pass_line.into() };
+        match &self.breaches[..] {
+            [] => format!("FAILED: {reasons}."),
+            [breach] => format!("FAILED: {reasons}. This limit was broken: {breach}."),
+            all => format!("FAILED: {reasons}. These limits were broken: {}.", all.join(", ")),
         }
     }
 
-    /// Returns the warnings, what was not done and the conclusion, each on a line of its own.
+    /// Returns the warnings, what was not done, the advice and the conclusion, each on a line of its own.
     pub(crate) fn to_text(&self, pass_line: &str) -> String {
         let mut lines = self.warnings.clone();
         lines.extend(self.not_done.iter().map(|sentence| format!("NOT DONE: {sentence}")));
+        lines.extend(self.advice.iter().map(|sentence| format!("What to do: {sentence}")));
         lines.push(self.conclusion(pass_line));
         lines.join("\n")
     }

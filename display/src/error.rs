@@ -19,7 +19,7 @@ pub enum DisplayError {
     Channel(String),
     /// There is no X server.
     #[error(
-        "cannot open a window: it needs X11 or XWayland with DISPLAY set to it, and libx11-6, \
+        "cannot open a window: it needs X11 or XWayland, and DISPLAY must name that server. It also needs the packages libx11-6, \
          libx11-xcb1, libxcursor1, libxi6 and libxkbcommon-x11-0"
     )]
     NoScreen,
@@ -33,7 +33,7 @@ pub enum DisplayError {
     #[error("drawing panicked; the message above says where")]
     Panicked,
     /// The rendered frame could not be encoded as a PNG file.
-    #[error("cannot encode the picture: {0}")]
+    #[error("cannot encode the screenshot: {0}")]
     Encode(std::io::Error),
 }
 

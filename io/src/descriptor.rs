@@ -101,7 +101,7 @@ impl Descriptor {
     pub const DEFAULT: Self = Self {
         section: "connection",
         layout: SectionLayout::Labelled,
-        summary: "Plug-ins' connections, or more of the built-in ones, each by its `type`.",
+        summary: "A plug-in's connection, or one more of a built-in kind. Its key `type` names the kind, and that kind's own keys stand beside it.",
         schema: SchemaGenerator::subschema_for::<BTreeMap<String, AnyTable>>,
         path_keys: &[],
         priority: Priority::Normal,
@@ -109,7 +109,7 @@ impl Descriptor {
         receives_entities: |_| false,
         needs_pacing: |_| false,
         in_replay: ReplayPolicy::Remove {
-            notice: "the run had [connection] sections; a replay starts those only from --rig",
+            notice: "the run had [connection] sections; they are left out, unless --rig gives them again",
         },
         runs_on_mirror: true,
         qualify_overrides: &[],

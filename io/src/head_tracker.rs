@@ -18,7 +18,7 @@ use crate::descriptor::{Descriptor, ReplayPolicy, SectionLayout};
 pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
     section: "head_tracker",
     layout: SectionLayout::Single,
-    summary: "opentrack moves the eye.",
+    summary: "Lets the head tracker opentrack move the eye of every channel.",
     schema: SchemaGenerator::subschema_for::<Config>,
     in_replay: ReplayPolicy::KeepIfAddressed { address_keys: &["listen"] },
     connect: Some(|keys, _| Ok(Box::new(HeadTracker::new(parse_keys(keys, &[])?)?))),
@@ -37,9 +37,10 @@ const CENTIMETRES_PER_METRE: f64 = 100.0;
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Config {
-    /// Where opentrack's "UDP over network" sends to.
+    /// The address and port to which opentrack's output "UDP over network" sends.
     listen: String,
-    /// For x, y, z, yaw, pitch and roll; -1 reverses one.
+    /// The factors by which x, y, z, yaw, pitch and roll are multiplied. A factor of -1 reverses
+    /// that axis.
     gain: [f64; 6],
 }
 
@@ -115,7 +116,9 @@ impl HeadTracker {
         let length = self.socket.as_ref()?.recv(&mut packet).ok()?;
         let head = decode(&packet[..length], self.config.gain);
         if head.is_none() && link.count("malformed") == 1 {
-            warn!("the head tracker's packet is not six doubles within reach; such are counted");
+            warn!(
+                "the head tracker sent a packet that is not six plausible numbers. Such packets are ignored and counted; choose opentrack's output \"UDP over network\""
+            );
         }
         head
     }
@@ -142,13 +145,13 @@ impl Connection for HeadTracker {
         }
         if let Some(head) = self.receive(link) {
             if self.received_at.is_none() {
-                info!("the head tracker is heard");
+                info!("the head tracker's packets are arriving");
             }
             self.received_at = Some(Instant::now());
             publish(&head, link);
         } else if self.received_at.is_some_and(|time| time.elapsed() > SILENCE_TIMEOUT) {
             self.received_at = None;
-            warn!("the head tracker is silent; the eye is back in its seat");
+            warn!("the head tracker is silent, so the eye is back in its usual place");
             publish(&Head::default(), link);
         }
     }

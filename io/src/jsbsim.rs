@@ -20,13 +20,13 @@ use crate::wiring::Wiring;
 pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
     section: "jsbsim",
     layout: SectionLayout::Single,
-    summary: "JSBSim flies an entity.",
+    summary: "Lets one of JSBSim's aircraft fly an entity, in place of the entity's own dynamics.",
     schema: SchemaGenerator::subschema_for::<Config>,
     // The bridge steps JSBSim by the wall clock.
     needs_pacing: |_| true,
     // The section names a program to run.
     in_replay: ReplayPolicy::Remove {
-        notice: "the run had a JSBSim aircraft; flying on with it needs [jsbsim] from --rig or --set",
+        notice: "the recorded run had a JSBSim aircraft. To fly on with it, give [jsbsim] with --rig or --set",
     },
     runs_on_mirror: false,
     connect: Some(connect),
@@ -46,16 +46,18 @@ const DEFAULT_RATE_HZ: f64 = 250.0;
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Config {
-    /// As JSBSim names it. It may be a number, as `737` is.
+    /// The aircraft, by the name that JSBSim gives it. A name such as `737` may be written as a
+    /// number.
     #[schemars(with = "serde_json::Value")]
     aircraft: toml::Value,
-    /// By default the one flown.
+    /// The entity that JSBSim flies. The default is the entity that the camera follows.
     entity: Option<String>,
-    /// A folder like JSBSim's own.
+    /// A folder that holds the folders `aircraft`, `engine` and `systems`. The default is JSBSim's
+    /// own.
     root: Option<PathBuf>,
-    /// The interpreter that has the package.
+    /// The Python interpreter that has the `ironbird` package. The default is `python3`.
     python: Option<PathBuf>,
-    /// Steps a second; by default 250.
+    /// How many steps JSBSim takes in a second. The default is 250.
     rate_hz: Option<f64>,
 }
 
@@ -170,7 +172,7 @@ impl Bridge {
     fn give_up(&self, link: &mut Link, why: &str) {
         link.count("failures");
         warn!(
-            "the JSBSim bridge {why}; `{}` is stale. It needs `pip install './python[jsbsim]'`, and `jsbsim.python` if that is not python3's",
+            "the JSBSim bridge {why}; `{}` is stale. Install it with `pip install './python[jsbsim]'`. If that installs for another interpreter than python3, name it in `jsbsim.python`",
             self.entity_name
         );
     }

@@ -9,10 +9,10 @@ const DEFAULT_BAUD: u32 = 115_200;
 
 #[derive(Args)]
 pub(crate) struct BindArguments {
-    /// Its comments and its other mappings are kept
+    /// The rig file to write. Its comments and its other mappings are kept
     #[arg(default_value = DEFAULT_RIG_FILE, value_name = "FILE.toml")]
     pub(crate) file: PathBuf,
-    /// Ask for these properties, by path or below the flown entity [default: the flight controls]
+    /// Ask only for these properties. Give each by its whole path, or by its path below the flown entity [default: the flight controls]
     #[arg(long, value_name = "PROPERTY,...", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
     #[command(flatten)]
@@ -21,18 +21,18 @@ pub(crate) struct BindArguments {
 
 #[derive(Args)]
 pub(crate) struct DevicesArguments {
-    /// A rig file or a scenario: its boards are opened, and its joysticks named
+    /// A rig file or a scenario. Its serial boards are opened, and each joystick is shown with its section's name
     #[arg(value_name = "RIG.toml")]
     pub(crate) rig: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) board: BoardArguments,
-    /// Go on showing the values until Ctrl-C
+    /// Keep showing the values until Ctrl-C
     #[arg(long)]
     pub(crate) watch: bool,
     /// Light each output of the open boards in turn
     #[arg(long)]
     pub(crate) lamp_test: bool,
-    /// Print a JSON object; with --watch, one to a line
+    /// Print a JSON object. With --watch, print one object on each line
     #[arg(long)]
     pub(crate) json: bool,
 }
@@ -40,13 +40,13 @@ pub(crate) struct DevicesArguments {
 /// A serial board that is in no rig file.
 #[derive(Args)]
 pub(crate) struct BoardArguments {
-    /// Open this serial port too
+    /// Also open the serial board on this port. Opening a port resets most boards
     #[arg(long, value_name = "PATH")]
     pub(crate) port: Option<String>,
-    /// What the board on --port speaks
+    /// The protocol that the board on --port speaks
     #[arg(long, requires = "port", default_value = "lines", value_parser = ["lines", "mobiflight"])]
     protocol: String,
-    /// The speed of --port
+    /// The baud rate of the board on --port
     #[arg(long, requires = "port", default_value_t = DEFAULT_BAUD)]
     baud: u32,
 }

@@ -21,20 +21,22 @@ pub(crate) use runs::{
 };
 pub(crate) use windows::{DisplayArguments, StationArguments};
 
-/// A shared-memory real-time flight-simulation runtime.
+/// Ironbird is a real-time flight simulator that measures its own latency.
 #[derive(Parser)]
 #[command(
     version,
     name = "ironbird",
-    after_help = "Example: ironbird run --record flight.mcap\n\
-        Exit status: 0 done, 1 failed, 2 bad arguments or input, 3 a budget or a limit was missed."
+    max_term_width = 100,
+    after_help = "Example: ironbird run --record flight.mcap\n\n\
+        The exit status is 0 when the command has done its work, and 1 when it has failed. It is 2 for bad arguments or input, and 3 when a budget or a limit was missed."
 )]
 pub(crate) struct Arguments {
-    /// The bus to use; each running simulation has its own
+    /// The name of the simulation to start or to attach to. Each running simulation has a bus of its own
     #[arg(
         long,
         global = true,
         env = "IRONBIRD_BUS",
+        hide_env_values = true,
         default_value = "default",
         value_name = "NAME"
     )]
@@ -50,56 +52,59 @@ pub(crate) enum Command {
         after_help = "Example: ironbird run --headless --duration 60 --set rate_hz=2000 --enforce"
     )]
     Run(RunArguments),
-    /// Play a recording to displays, panels and DIS, or check it by simulating it again
+    /// Play a recording, or verify it by simulating it again
     #[command(after_help = "Example: ironbird replay flight.mcap --from 120 --speed 0.5\n\
-        While it plays, set sim.frozen, sim.step, or sim.replay.position_s, .speed, .loop or .take_over.")]
+        While it plays, control it with `ironbird set`. The controls are `sim.frozen`, `sim.step` and the properties under `sim.replay`.")]
     Replay(ReplayArguments),
-    /// Write a recording as CSV, as ACMI for Tacview, or as MCAP for Foxglove's map and 3D view
+    /// Convert a recording for a spreadsheet, for Tacview or for Foxglove
     #[command(after_help = "Example: ironbird export flight.mcap flight.csv")]
     Export {
-        /// The recording
+        /// The recording to convert
         file: PathBuf,
-        /// Its ending chooses the format
+        /// The file to write. Its ending chooses the format: .csv for a spreadsheet, .acmi for Tacview, or .mcap for Foxglove and Lichtblick
         #[arg(value_name = "OUT.csv|OUT.acmi|OUT.mcap")]
         out: PathBuf,
-        /// Overwrite a file that is not such an export
+        /// Overwrite the file even if it is not an earlier export in that format
         #[arg(long)]
         force: bool,
     },
     /// Save the whole state of a running simulation, or bring it back
     #[command(subcommand, after_help = "Example: ironbird snapshot save final-approach.json")]
     Snapshot(SnapshotCommand),
-    /// Show a channel of a running simulation
+    /// Open a window on a running simulation, or save a screenshot of it
     #[command(after_help = "Example: ironbird display --size 1920x1080 --screenshot view.png")]
     Display(DisplayArguments),
-    /// Open the operator's window on a run or a replay
+    /// Open the operator's station, which controls a run or a replay
     #[command(after_help = "Example: ironbird station --size 1600x1000")]
     Station(StationArguments),
-    /// On another host: rebuild a backend's bus, and draw the channels that its scenario gives this host
+    /// Follow a simulation that runs on another host, and draw this host's channels
     #[command(after_help = "Example: ironbird mirror tcp/10.0.0.1:7447 --host left-wall\n\
-        It goes on until Ctrl-C, and joins again after a partition or a restart of the backend.")]
+        The mirror runs until Ctrl-C. It joins again by itself after a network failure or a restart of the backend.")]
     Mirror(MirrorArguments),
-    /// Check a scenario or a light show without flying it, print an entity type resolved, or run a DAVE-ML model's own check cases
-    #[command(after_help = "Example: ironbird check show.zip --set show.limits.separation_m=3")]
+    /// Check a scenario, an entity type, a light show or a DAVE-ML model without flying it
+    #[command(after_help = "Example: ironbird check show.zip --set show.limits.separation_m=3\n\
+        A type is printed with all that it inherits. A DAVE-ML model is run through its own check cases.")]
     Check(CheckArguments),
-    /// Fly one [node.NAME] of a scenario, for a hub that `ironbird run` is
+    /// Fly one node of a formation, and send its state to the hub
     #[command(after_help = "Example: ironbird node nodes.toml one\n\
-        Its own bus is the hub's name, a dash and its name, such as `default-one`.")]
+        Start the hub with `ironbird run`. The node has a bus of its own, which is named after the hub's bus and the node, as in `default-one`.")]
     Node(NodeArguments),
-    /// Watch a running simulation's rate, latencies, misses and clients
+    /// Watch a running simulation's rate, latencies, missed deadlines and clients
     #[command(
-        after_help = "Example: ironbird top --once\nQ ends it, and the arrows scroll the clients."
+        after_help = "Example: ironbird top --once\nPress Q to quit. The arrow keys scroll the list of clients."
     )]
     Top {
-        /// Print it once, as is done for a file or a pipe
+        /// Print the screen once, and exit. This is also done when the output is a file or a pipe
         #[arg(long)]
         once: bool,
-        /// Print it once, as a JSON object
+        /// Print the figures once as a JSON object, and exit
         #[arg(long)]
         json: bool,
     },
-    /// Say what of this host hinders real time, and the command that fixes each; it changes nothing
-    #[command(after_help = "Example: ironbird doctor --enforce")]
+    /// Find what hinders real time on this host, and print a command that fixes each problem
+    #[command(
+        after_help = "Example: ironbird doctor --enforce\nThe doctor changes nothing by itself."
+    )]
     Doctor {
         /// Print a JSON object
         #[arg(long)]
@@ -108,29 +113,29 @@ pub(crate) enum Command {
         #[arg(long)]
         enforce: bool,
     },
-    /// Step pitch, roll and yaw, and time each step to every channel, panel and socket
+    /// Measure the delay from the flight controls to every channel, serial board and socket
     #[command(
         after_help = "Example: ironbird qualify my-cockpit.toml --limit-ms 60 --report rig.html\n\
-    It exits with status 3 if any step is over the limit."
+    The test steps pitch, roll and yaw in turn. It exits with status 3 if any step takes longer than the limit."
     )]
     Qualify(QualifyArguments),
     /// Write a commented rig file to start from
     #[command(after_help = "Example: ironbird init my-cockpit.toml")]
     Init {
-        /// The rig file
+        /// The rig file to write
         #[arg(default_value = DEFAULT_RIG_FILE, value_name = "FILE.toml")]
         file: PathBuf,
         /// Overwrite the file if it exists
         #[arg(long)]
         force: bool,
     },
-    /// List joysticks and serial ports with their values, and say why one cannot be opened
+    /// List the joysticks and serial ports, with the present values of their controls
     #[command(
         after_help = "Example: ironbird devices --port /dev/ttyACM0 --protocol mobiflight --watch\n\
-        Opening a port resets most boards, so only the rig's and the one given are opened."
+        If a device cannot be opened, the list says why. Opening a port resets most boards, so only the rig file's ports and the one in --port are opened."
     )]
     Devices(DevicesArguments),
-    /// Find and calibrate each control of a joystick or a serial board as you move it, and write it to a rig file
+    /// Calibrate each control as you move it, and write its mapping to a rig file
     #[command(
         after_help = "Example: ironbird bind cockpit.toml --only controls.throttle,controls.flaps"
     )]
@@ -140,66 +145,70 @@ pub(crate) enum Command {
         after_help = "Example: ironbird dis --listen 239.1.2.3:3000 --interface eth0 --watch"
     )]
     Dis(DisArguments),
-    /// Print properties once
+    /// Print the present values of properties
     #[command(after_help = "Example: ironbird get 'ownship.controls.*' sim.time_s")]
     Get {
         #[command(flatten)]
         selection: Selection,
-        /// Print type, unit, range and description instead of the value
+        /// Print each property's type, unit, range and description instead of its value
         #[arg(long)]
         describe: bool,
     },
-    /// Print properties over and over, one frame to a line
-    #[command(after_help = "Example: ironbird watch '*.altitude_m' --hz 50 --json")]
+    /// Print the values of properties continuously, with one frame on each line
+    #[command(after_help = "Example: ironbird watch '*.altitude_m' --hz 50 --json\n\
+        The command runs until Ctrl-C. It carries on when the simulation is restarted.")]
     Watch {
         #[command(flatten)]
         selection: Selection,
-        /// Lines a second
+        /// How many lines to print in a second
         #[arg(long, default_value = "10", value_name = "N", value_parser = parse_positive)]
         hz: f64,
     },
     /// Write a property, and wait until the loop has applied or refused it
     #[command(after_help = "Example: ironbird set ownship.controls.throttle 0.8")]
     Set {
-        /// A property, `NAME.data.KEY` or `attribute.KEY`
+        /// The path of a property, or of a stored value such as `NAME.data.KEY` or `attribute.KEY`
         path: String,
-        /// As in TOML, or a bare word
+        /// The new value, written as in TOML. A bare word is a string, and `null` removes a stored value
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
-    /// Send a message, and wait until the loop has taken or refused it
+    /// Send a message, and print whether it was applied or refused
     #[command(
         after_help = "Example: ironbird send entity.set.location entity=ownship altitude_m=2000"
     )]
     Send {
-        /// The message's name; leave it out to list the types and their fields
+        /// The message's name. Leave it out to list all messages with their fields
         #[arg(value_name = "TYPE")]
         name: Option<String>,
-        /// Each value is as in TOML, or a bare word
+        /// The message's fields. Each value is written as in TOML, as a bare word, or as `null`
         #[arg(value_name = "FIELD=VALUE")]
         fields: Vec<String>,
     },
-    /// Print messages as the loop takes and sends them
+    /// Print each message that the loop takes or sends, with its frame, sender and outcome
     #[command(after_help = "Example: ironbird trace 'entity.*'")]
     Trace {
-        /// Which names; `*` is any one level, or all that follows when it is last
+        /// The names of the messages to print. `*` matches one level, or all that follows when it stands last
         #[arg(default_value = "*")]
         pattern: String,
-        /// Print one JSON object to a line
+        /// Print one JSON object on each line
         #[arg(long)]
         json: bool,
     },
-    /// Print the JSON Schema of scenarios and rig files, with which an editor completes and checks them
+    /// Print the JSON Schema with which an editor completes and checks scenarios and rig files
     #[command(after_help = "Example: ironbird schema > scenario.schema.json\n\
-        A file's first line then names it: #:schema ./scenario.schema.json")]
+        To use the schema, make this the first line of a scenario: `#:schema ./scenario.schema.json`")]
     Schema {
-        /// Of entity types' files instead
+        /// Print the schema of entity types' files instead
         #[arg(long)]
         types: bool,
     },
     /// Print the completions of this command for a shell
     #[command(after_help = "Example: ironbird completions bash > ironbird.bash")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that the completions are for
+        shell: clap_complete::Shell,
+    },
     /// Write a manual page for each command
     #[command(hide = true, after_help = "Example: ironbird manual-pages man1")]
     ManualPages { folder: PathBuf },
@@ -210,7 +219,7 @@ pub(crate) enum SnapshotCommand {
     /// Write the state of the next frame to a file
     #[command(after_help = "Example: ironbird snapshot save final-approach.json")]
     Save {
-        /// The snapshot
+        /// The file to write
         #[arg(value_name = "FILE.json")]
         file: PathBuf,
         /// Overwrite the file if it exists
@@ -220,7 +229,7 @@ pub(crate) enum SnapshotCommand {
     /// Bring back a state that was saved from the same scenario
     #[command(after_help = "Example: ironbird snapshot restore final-approach.json")]
     Restore {
-        /// The snapshot
+        /// The snapshot to restore
         #[arg(value_name = "FILE.json")]
         file: PathBuf,
     },
@@ -228,10 +237,10 @@ pub(crate) enum SnapshotCommand {
 
 #[derive(Args)]
 pub(crate) struct Selection {
-    /// Dotted paths; `*` is any one level, or all that follows when it is last
+    /// The dotted paths of the properties. `*` matches one level, or all that follows when it stands last
     #[arg(required = true, value_name = "PATTERN")]
     pub(crate) patterns: Vec<String>,
-    /// Print a flat JSON object from path to value
+    /// Print a flat JSON object that maps each path to its value
     #[arg(long)]
     pub(crate) json: bool,
 }

@@ -11,25 +11,25 @@ use super::numbers::parse_positive;
 
 #[derive(Args)]
 pub(crate) struct DisplayArguments {
-    /// One of the scenario's channels [default: the first]
+    /// The channel to show [default: the first]
     #[arg(long, value_name = "NAME")]
     pub(crate) channel: Option<String>,
-    /// In pixels [default: the channel's own, or 1280x720]
+    /// The width and height in pixels [default: the channel's own, or 1280x720]
     #[arg(long, value_name = "WxH")]
     pub(crate) size: Option<Size>,
     /// How much to draw [default: light in software, full on a GPU]
     #[arg(long, value_name = "light|full")]
     pub(crate) detail: Option<Detail>,
-    /// Print a line of JSON for each picture, with its frame and its times
+    /// Print a line of JSON for each rendered frame, with its simulation frame and its times
     #[arg(long)]
     pub(crate) log: bool,
     /// Follow the run for this long before the screenshot, so that it has trails
     #[arg(long, value_name = "SECONDS", requires = "screenshot", value_parser = parse_positive)]
     pub(crate) delay: Option<f64>,
-    /// Save one picture instead of opening a window; this needs no X server
+    /// Save one screenshot instead of opening a window. This needs no X server
     #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(check_png_name))]
     pub(crate) screenshot: Option<PathBuf>,
-    /// Overwrite a file that is not a PNG picture with the screenshot
+    /// Let --screenshot overwrite a file that is not a PNG image
     #[arg(long, requires = "screenshot")]
     pub(crate) force: bool,
     /// End when standard input does. This is how `run` takes its displays with it, however it ends.
@@ -39,7 +39,7 @@ pub(crate) struct DisplayArguments {
 
 #[derive(Args)]
 pub(crate) struct StationArguments {
-    /// In pixels [default: 1400x900]
+    /// The window's width and height in pixels [default: 1400x900]
     #[arg(long, value_name = "WxH")]
     pub(crate) size: Option<Size>,
     /// How much to draw [default: light in software, full on a GPU]

@@ -46,8 +46,9 @@ impl Listener {
         }
         if sticks.present.is_empty() && statuses.values().all(|status| status.port.is_none()) {
             return Err(Failure::failed(
-                "there is no joystick or board to bind; plug one in, and see `ironbird devices`. \
-                 A board that the file does not have needs --port",
+                "there is no joystick or board to bind. Plug a joystick in, and check that \
+                 `ironbird devices` lists it. For a serial board that the file does not have \
+                 yet, add --port PATH",
             ));
         }
         Ok(Self { sticks, boards, enter_presses: watch_enter_key() })

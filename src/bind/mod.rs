@@ -63,15 +63,15 @@ const FLIGHT_CONTROLS: [Prompt; 10] = [
     },
     Prompt {
         property: "controls.pitch_trim",
-        instruction: "move it fully NOSE UP, then fully nose down; a hat, nose up and let go",
+        instruction: "move it fully NOSE UP, then fully nose down. For a hat, push it nose up and let go",
     },
     Prompt {
         property: "controls.gear_down",
-        instruction: "leave its switch at DOWN, going by way of up; or press a button once",
+        instruction: "move its switch up, then DOWN, and leave it there. For a button, press it once",
     },
     Prompt {
         property: "controls.parking_brake",
-        instruction: "leave its switch ON, going by way of off; or press a button once",
+        instruction: "turn its switch off, then ON, and leave it there. For a button, press it once",
     },
 ];
 
@@ -81,7 +81,7 @@ pub(crate) fn init(path: &Path, force: bool) -> Result<(), Failure> {
     let text = STARTER_RIG.replace("FILE", &file_name);
     let replace = Replace::Nothing.unless_forced(force);
     output_file::write(path, replace, |out| out.write_all(text.as_bytes()))?;
-    info!("wrote {}; `ironbird bind {0}` adds your controls to it", path.display());
+    info!("wrote {}; to add your controls to it, run `ironbird bind {0}`", path.display());
     Ok(())
 }
 
@@ -100,7 +100,9 @@ pub(crate) fn bind(arguments: &BindArguments, plugins: &Plugins) -> Result<(), F
         init(path, false)?;
     }
 
-    info!("Enter passes over a control that you do not have. Each is saved at once; Ctrl-C ends.");
+    info!(
+        "Move each control as you are asked. Press Enter to skip one that you do not have. Each is saved at once, and Ctrl-C stops."
+    );
     let mut writer = MappingWriter { path, plugins, new_board };
     let mut bound = BTreeMap::new();
     for property in properties {
@@ -109,7 +111,8 @@ pub(crate) fn bind(arguments: &BindArguments, plugins: &Plugins) -> Result<(), F
 
     // Loading the file once more proves that a run will accept it.
     Hardware::load(path, &[], plugins)?;
-    info!("{} bound in {}", bound.len(), path.display());
+    let controls = if bound.len() == 1 { "control" } else { "controls" };
+    info!("{} {controls} bound in {}; to fly, run `ironbird run {1}`", bound.len(), path.display());
     Ok(())
 }
 
@@ -125,14 +128,16 @@ fn bind_property(
     while let Some(detection) = listener.detect_control(&property.info) {
         let control = detection.control.clone();
         if let Some(other_property) = bound.get(&control) {
-            info!("  that one is `{other_property}`; move another, or press Enter");
+            info!(
+                "  that control is bound to `{other_property}` already; move another, or press Enter to skip"
+            );
             continue;
         }
         print(writer.write(&property, detection, &listener.sticks.present)?)?;
         bound.insert(control, property.path);
         return Ok(());
     }
-    info!("  passed over");
+    info!("  skipped");
     Ok(())
 }
 
@@ -144,9 +149,11 @@ fn instruction_for(property: &Property) -> &'static str {
     match PropertyUse::of(&property.info) {
         PropertyUse::Stick => "move it to its MOST, then to its least, and let go",
         PropertyUse::Lever => {
-            "move it to its MOST, then to its least, and leave it there; a knob, a few clicks UP, then down"
+            "move it to its MOST, then to its least, and leave it there. For a knob, turn it a few clicks UP, then down"
         }
-        PropertyUse::Switch => "leave its switch ON, going by way of off; or press a button once",
+        PropertyUse::Switch => {
+            "turn its switch off, then ON, and leave it there. For a button, press it once"
+        }
     }
 }
 

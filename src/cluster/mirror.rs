@@ -74,9 +74,10 @@ pub(crate) fn mirror(
         counts: BTreeMap::new(),
     };
     host.run()?;
+    print("The mirror has ended. These were counted while it ran:")?;
     for (name, &count) in &host.counts {
         if count > 0 {
-            print(format!("{}: {count}", name.escape_debug()))?;
+            print(format!("  {}: {count}", name.escape_debug()))?;
         }
     }
     Ok(())
@@ -179,7 +180,7 @@ impl MirrorHost<'_> {
         }
         *self.counts.entry("joins".into()).or_default() += 1;
         info!(
-            "mirroring on bus `{}` as `{host_name}`, {}; it is to draw {}; Ctrl-C ends the mirror",
+            "mirroring on bus `{}` as `{host_name}`, {}; this host draws {}; Ctrl-C ends the mirror",
             self.bus,
             if has_control { "with control" } else { "to watch" },
             drawn.escape_debug()

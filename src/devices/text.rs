@@ -92,7 +92,7 @@ fn write_board(f: &mut Formatter<'_>, label: &str, status: &BoardStatus) -> fmt:
         inputs.push(format!("{} {value}", name.to_toml_key()));
     }
     if inputs.is_empty() && status.port.is_some() && status.board.is_none() {
-        inputs.push("none has been heard; are the protocol and the baud right?".into());
+        inputs.push("no input has come from it yet. Move a control, and check the protocol and the baud rate".into());
     }
     write_items(f, "inputs", inputs)?;
     write_items(f, "outputs", status.outputs.iter().map(ToTomlKey::to_toml_key))?;

@@ -16,7 +16,7 @@ fn opengl() -> Finding {
     match ironbird_display::probe_renderer() {
         Ok(renderer) if renderer.is_software => {
             let found = format!(
-                "{} draws in software, at a few tens of pictures a second. If there is a GPU, this shows it and its driver",
+                "{} draws in software, at a few tens of frames a second. To see whether this host has a GPU and a driver for it, run:",
                 renderer.name
             );
             Finding::advice(topic, found, "lspci -k -d ::0300")
@@ -37,7 +37,7 @@ fn screen() -> Finding {
     }
     Finding::advice(
         "screen",
-        "DISPLAY is not set, so no window can open from here. For this host's own screen",
+        "DISPLAY is not set, so no window can open from here. To use this host's own screen, run:",
         "export DISPLAY=:0",
     )
 }
@@ -48,14 +48,11 @@ fn blanking(is_wayland: bool, desktop: &str) -> Finding {
     let topic = "screen saver";
     let obeys_requests = desktop.split(':').any(|name| matches!(name, "GNOME" | "KDE"));
     if !is_wayland || obeys_requests {
-        return Finding::good(
-            topic,
-            "a window asks the desktop to hold it off while frames are live",
-        );
+        return Finding::good(topic, "each window keeps the screen saver off during a flight");
     }
     Finding::advice(
         topic,
-        "this Wayland desktop may blank the screens in flight, unless it blanks through swayidle or answers org.freedesktop.ScreenSaver. If this shows neither, turn blanking off in its settings",
+        "this Wayland desktop may blank the screens in flight, unless it blanks through swayidle or answers org.freedesktop.ScreenSaver. If this command shows neither, turn blanking off in the desktop's settings:",
         "pgrep -a swayidle; busctl --user list | grep ScreenSaver",
     )
 }

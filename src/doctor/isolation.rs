@@ -16,21 +16,30 @@ pub(super) fn finding(kernel: &Kernel<'_>) -> Finding {
     if isolated.is_empty() {
         let count = online.len();
         if count < MIN_CPUS_TO_ISOLATE_ONE {
-            let found =
-                format!("none, which is right for {count} processors: the displays need them");
+            let found = format!(
+                "no processor is isolated, which is right for a host with {count}, because the displays need them"
+            );
             return Finding::good(TOPIC, found);
         }
-        return advice(kernel, "none, so the loop shares its processor with interrupts");
+        return advice(
+            kernel,
+            "no processor is isolated, so the loop shares its processor with interrupts",
+        );
     }
     let fastest = fastest_cpus(kernel.root, &online);
     match isolated.iter().rfind(|cpu| fastest.contains(cpu)) {
         Some(cpu) => Finding::good(
             TOPIC,
-            format!("{listed}; the loop uses one only if told, as by `realtime.cpu = {cpu}`"),
+            format!(
+                "the isolated processors are {listed}. To run the loop on one, set `realtime.cpu = {cpu}`"
+            ),
         ),
-        None => {
-            advice(kernel, &format!("{listed}, but none of those is of this host's fastest kind"))
-        }
+        None => advice(
+            kernel,
+            &format!(
+                "the isolated processors are {listed}, but none of those is of this host's fastest kind"
+            ),
+        ),
     }
 }
 
@@ -48,7 +57,9 @@ fn advice(kernel: &Kernel<'_>, found: &str) -> Finding {
     );
     Finding::advice(
         TOPIC,
-        format!("{found}. Restart after this, and set `realtime.cpu = {cpu}`"),
+        format!(
+            "{found}. To isolate one, run this command, restart the host, and set `realtime.cpu = {cpu}`:"
+        ),
         kernel.boot_option_command("isolate", &options),
     )
 }

@@ -19,10 +19,13 @@ pub(super) fn priority() -> Finding {
     let config = RealtimeConfig::default();
     let priority = config.priority;
     if config.may_have_priority() {
-        return Finding::good("priority", format!("the loop can have SCHED_FIFO {priority}"));
+        return Finding::good(
+            "priority",
+            format!("the loop can have real-time priority (SCHED_FIFO {priority})"),
+        );
     }
     let found = format!(
-        "SCHED_FIFO {priority} is refused, so any program can delay the loop. Log in again after this; a container needs --cap-add SYS_NICE"
+        "real-time priority (SCHED_FIFO {priority}) is refused, so any program can delay the loop. A container needs --cap-add SYS_NICE. Otherwise run this command, and log in again:"
     );
     Finding::problem("priority", found, raise_limit_command(&format!("rtprio {priority}")))
 }
@@ -30,13 +33,13 @@ pub(super) fn priority() -> Finding {
 pub(super) fn memory_lock(kernel: &Kernel<'_>) -> Finding {
     let topic = "memory lock";
     let Some(limit_mib) = lock_limit_mib(kernel) else {
-        return Finding::good(topic, "there is no limit");
+        return Finding::good(topic, "any amount of memory can be locked");
     };
     if limit_mib >= AMPLE_MIB {
         return Finding::good(topic, format!("{limit_mib} MiB can be locked"));
     }
     let found = format!(
-        "only {limit_mib} MiB can be locked, so the loop may take page faults. Log in again after this"
+        "only {limit_mib} MiB can be locked, so the loop may take page faults. Run this command, and log in again:"
     );
     Finding::problem(topic, found, raise_limit_command("memlock unlimited"))
 }
@@ -56,19 +59,33 @@ pub(super) fn shared_memory() -> Finding {
     let folder = "/dev/shm";
     let Ok(volume) = statvfs(folder) else {
         let fix = "sudo mount -m -t tmpfs -o mode=1777 tmpfs /dev/shm";
-        return Finding::problem(folder, "there is none, and a bus lies there", fix);
+        return Finding::problem(
+            folder,
+            "this folder does not exist, and the bus needs it. To make it, run:",
+            fix,
+        );
     };
     if access(folder, Access::WRITE_OK).is_err() {
         let fix = "sudo chmod 1777 /dev/shm";
-        return Finding::problem(folder, "this user cannot make a bus there", fix);
+        return Finding::problem(
+            folder,
+            "this user cannot make a bus there. To allow it, run:",
+            fix,
+        );
     }
     let free_mib = volume.f_bavail * volume.f_frsize / MIB;
     let free = format!("{free_mib} MiB are free");
     let fix = "sudo mount -o remount,size=2G /dev/shm";
     if free_mib < MIN_BUS_MIB {
-        Finding::problem(folder, format!("{free}, too few for a bus"), fix)
+        Finding::problem(
+            folder,
+            format!("{free}, which is too few for a bus. To enlarge it, run:"),
+            fix,
+        )
     } else if free_mib < AMPLE_MIB {
-        let found = format!("{free}: enough for a cockpit, and not for a large swarm or exercise");
+        let found = format!(
+            "{free}, which is enough for a cockpit but not for a large swarm or exercise. To enlarge it, run:"
+        );
         Finding::advice(folder, found, fix)
     } else {
         Finding::good(folder, free)

@@ -32,7 +32,7 @@ pub(crate) fn doctor(json: bool, enforce: bool) -> Result<(), Failure> {
         print(format!("\nProblems: {problems}. Advice: {advice}. Nothing has been changed."))?;
     }
     if enforce && problems > 0 {
-        return Err(Failure::Missed("this host has a problem".into()));
+        return Err(Failure::Missed("this host has a problem; the commands above cure it".into()));
     }
     Ok(())
 }

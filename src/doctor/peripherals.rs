@@ -23,11 +23,11 @@ pub(super) fn joysticks() -> Vec<Finding> {
     }
     for stick in &sticks.refused {
         let name = device_name(&stick.path, &stick.name);
-        let found = format!("{name} cannot be opened. Log in again after this");
+        let found = format!("{name} cannot be opened. Run this command, and log in again:");
         findings.push(Finding::problem(topic, found, join_group_command(&stick.path, "input")));
     }
     if findings.is_empty() {
-        findings.push(Finding::good(topic, "none is plugged in"));
+        findings.push(Finding::good(topic, "no joystick is plugged in"));
     }
     findings
 }
@@ -41,13 +41,13 @@ pub(super) fn serial_ports() -> Vec<Finding> {
             Ok(()) => Finding::good(topic, format!("{name} can be read and written")),
             Err(error) => Finding::problem(
                 topic,
-                format!("{name} cannot be opened: {error}. Log in again after this"),
+                format!("{name} cannot be opened: {error}. Run this command, and log in again:"),
                 join_group_command(&port.path, "dialout"),
             ),
         });
     }
     if findings.is_empty() {
-        findings.push(Finding::good(topic, "no USB one is plugged in"));
+        findings.push(Finding::good(topic, "no USB serial port is plugged in"));
     }
     findings
 }
@@ -64,7 +64,7 @@ pub(super) fn latency_timers(kernel: &Kernel<'_>) -> Vec<Finding> {
             continue;
         }
         let found = format!(
-            "{port} holds input back for up to {timer_ms} ms. The udev rules in `70-ironbird.rules` cure that for good. Until it is unplugged"
+            "{port} holds input back for up to {timer_ms} ms. The udev rules in `70-ironbird.rules` cure that for good. To cure it until the adapter is unplugged, run:"
         );
         findings.push(Finding::problem(topic, found, format!("echo 1 | sudo tee /{file}")));
     }

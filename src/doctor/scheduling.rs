@@ -26,7 +26,7 @@ fn preemption(kernel: &Kernel<'_>) -> Finding {
     if !was_built_with("PREEMPT_DYNAMIC") {
         return Finding::advice(
             topic,
-            "the kernel cannot be preempted, and may hold the loop up for milliseconds. On Debian, restart after this",
+            "the kernel cannot be preempted, and may hold the loop up for milliseconds. On Debian, run this command and restart the host:",
             "sudo apt install linux-image-rt-$(dpkg --print-architecture)",
         );
     }
@@ -36,7 +36,7 @@ fn preemption(kernel: &Kernel<'_>) -> Finding {
         return Finding::good(topic, model);
     }
     let found = format!(
-        "the model is {model}, under which the kernel may hold the loop up. Restart after this"
+        "the kernel's preemption model is {model}, under which it may hold the loop up. Run this command, and restart the host:"
     );
     Finding::advice(topic, found, kernel.boot_option_command("preempt", "preempt=full"))
 }
@@ -68,7 +68,9 @@ fn governor(kernel: &Kernel<'_>) -> Finding {
         None => Finding::good(topic, "performance"),
         Some(governor) => Finding::advice(
             topic,
-            format!("`{governor}` slows a processor down between frames. Until the next restart"),
+            format!(
+                "`{governor}` slows a processor down between frames. To change that until the next restart, run:"
+            ),
             "echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor",
         ),
     }
@@ -81,7 +83,7 @@ fn virtual_machine(kernel: &Kernel<'_>) -> Option<Finding> {
     }
     Some(Finding::advice(
         "virtual host",
-        "its host can pause it, and is slow to give back a halted processor. This keeps the loop's from halting",
+        "this is a virtual machine. Its host can pause it, and is slow to give back a halted processor. To keep the loop's processor from halting, fly with:",
         "ironbird run --set realtime.keep_awake=true",
     ))
 }

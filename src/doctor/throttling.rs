@@ -40,7 +40,7 @@ impl Pause {
     fn finding(self, explanation: &str, fix: impl Into<String>) -> Finding {
         let percent = self.left_percent();
         let found = format!(
-            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, and a large swarm beside it may not. {explanation}",
+            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, but a large swarm beside it may not. {explanation} To turn it off until the next restart, run:",
             self.length_us / 1000
         );
         if percent > LOOP_PERCENT {
@@ -96,11 +96,9 @@ fn fair_server(kernel: &Kernel<'_>) -> Option<Finding> {
     let pauses = kernel.online_cpus().into_iter().filter_map(pause_of);
     match pauses.min_by_key(|pause| pause.left_percent()) {
         Some(Pause { length_us: 0, .. }) => None,
-        Some(worst) => {
-            Some(worst.finding("The kernel's fair server does it. Until the next restart", fix))
-        }
+        Some(worst) => Some(worst.finding("The kernel's fair server does this.", fix)),
         None => Some(DEFAULT_FAIR_SERVER.finding(
-            "That is the default of the kernel's fair server, whose setting only root can read, in debugfs. Until the next restart",
+            "That is the default of the kernel's fair server, whose setting only root can read.",
             fix,
         )),
     }
@@ -116,7 +114,10 @@ fn runtime_limit(kernel: &Kernel<'_>) -> Option<Finding> {
         return None;
     }
     let pause = Pause { length_us: period_us - runtime_us, period_us };
-    Some(pause.finding("Until the next restart", "sudo sysctl kernel.sched_rt_runtime_us=-1"))
+    Some(pause.finding(
+        "The kernel's limit on real-time threads does this.",
+        "sudo sysctl kernel.sched_rt_runtime_us=-1",
+    ))
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::report::{LimitReport, MAX_NAMED, list_names};
 
 impl fmt::Display for LimitReport<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:<13}{:>14}{:>10}{:>11}", "", "worst", "limit", "at")?;
+        writeln!(f, "{:<13}{:>14}{:>10}{:>11}", "measure", "worst", "limit", "at")?;
         for measure in self.measures() {
             self.write_measure(f, measure)?;
         }
@@ -73,7 +73,7 @@ impl LimitReport<'_> {
     fn write_tracking(&self, f: &mut Formatter<'_>, tracking: &Tracking) -> fmt::Result {
         writeln!(
             f,
-            "tracking error: at most {:.2} m, by {} at {:.2} s; {:.3} m rms",
+            "The largest tracking error was {:.2} m, by {} at {:.2} s. The root mean square was {:.3} m.",
             tracking.max_error_m,
             self.name_of(tracking.max_error_member).escape_debug(),
             tracking.max_error_time_s,
@@ -85,7 +85,7 @@ impl LimitReport<'_> {
         if tracking.ever_saturated > 0.0 {
             writeln!(
                 f,
-                "SATURATED: {} were asked for more speed, climb, tilt or thrust than they have, in {:.2} % of all flight",
+                "SATURATED: {} of them were asked for more speed, climb, tilt or thrust than they have, in {:.2} % of all flying time.",
                 tracking.ever_saturated,
                 100.0 * tracking.saturated_share()
             )?;
@@ -96,7 +96,7 @@ impl LimitReport<'_> {
         for crash in self.crashes.iter().take(MAX_NAMED) {
             self.write_crash(f, crash)?;
         }
-        writeln!(f, "battery left: {:.1} % in the emptiest", 100.0 * tracking.battery)
+        writeln!(f, "The emptiest battery had {:.1} % left.", 100.0 * tracking.battery)
     }
 
     fn write_crash(&self, f: &mut Formatter<'_>, crash: &Crash) -> fmt::Result {

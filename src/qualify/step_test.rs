@@ -198,7 +198,10 @@ impl<'a> StepTest<'a> {
             }
         }
         for output in &self.silent_outputs {
-            warn!("{} does not answer", output.escape_debug());
+            warn!(
+                "{} does not answer; check that it is connected, and that no window covers it",
+                output.escape_debug()
+            );
         }
         // A board that was still booting may have frozen the simulation again.
         self.client.set("sim.frozen", 0.0, BACKEND_TIMEOUT)?;

@@ -68,7 +68,10 @@ pub(crate) fn verify(recording: &Recording, simulation: Simulation) -> Result<()
         verdict.fail("the recording is damaged", []);
     }
     if !recording.is_closed {
-        verdict.add_warning("not closed: the recording may lack the end of its run".into());
+        verdict.add_warning(
+            "not closed: the recording may lack the end of its run, as when the run is killed"
+                .into(),
+        );
     }
     let agreement = format!("{matching_frames} frames are the same to the bit");
     if !verdict.passed() {

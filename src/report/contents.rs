@@ -45,7 +45,11 @@ impl Report {
 
     /// Compares each series of times with its limit.
     pub(super) fn judge_budget(&self) -> BudgetVerdict<'_> {
-        self.budget.judge(&self.timing)
+        if self.is_paced() {
+            self.budget.judge(&self.timing)
+        } else {
+            self.budget.judge_unpaced(&self.timing)
+        }
     }
 
     /// Returns by how much an output's latency can be wrong because of the clock of the output's host.

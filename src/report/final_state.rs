@@ -48,7 +48,7 @@ impl Wind {
             return "still air".into();
         }
         format!(
-            "a wind of {speed_mps} m/s from {from_deg}°, with gusts of {gust_mps} and turbulence of {turbulence_mps}"
+            "a wind of {speed_mps} m/s from {from_deg}°, with gusts of {gust_mps} m/s and turbulence of {turbulence_mps} m/s"
         )
     }
 }

@@ -5,7 +5,9 @@ use ironbird_engine::{EventRecord, ShowReport};
 
 use super::contents::Report;
 use super::transport_delay::TransportDelay;
+use crate::advice::remedy_for_stage;
 use crate::limit_check::LimitReport;
+use crate::timing_text::stage_of;
 use crate::verdict::Verdict;
 
 /// A count that shows that something was asked for and not done.
@@ -21,6 +23,9 @@ const FAILING_COUNTS: [FailingCount; 4] = [
     FailingCount { suffix: ".hung", meaning: "a connection did not stop" },
     FailingCount { suffix: ".unplugged", meaning: "a device was lost during the run" },
 ];
+
+/// A part of the frame has a limit only if the scenario gives it one.
+const PART_REMEDY: &str = "Make it quicker, or raise its limit in [budget].";
 
 /// The first packet of a node that starts together with its hub arrives sooner than this.
 const LATE_NODE_S: f64 = 1.0;
@@ -43,11 +48,20 @@ impl Report {
     }
 
     /// Returns the last line that a run prints if it has passed.
-    pub(super) fn pass_line(&self) -> &'static str {
-        if self.is_paced() {
-            "PASSED: the run held its real-time budget"
-        } else {
-            "PASSED. Timing was not measured, because the run was unpaced"
+    pub(super) fn pass_line(&self) -> String {
+        let formations = &self.final_state.formations;
+        let limits_kept = match &formations[..] {
+            [] => None,
+            [only] if only.show.is_some() => Some("the show kept its limits"),
+            _ => Some("every formation kept its limits"),
+        };
+        match (self.is_paced(), limits_kept) {
+            (true, None) => "PASSED: the run held its real-time budget.".into(),
+            (true, Some(kept)) => format!("PASSED: the run held its real-time budget, and {kept}."),
+            (false, kept) => format!(
+                "PASSED: {}. Timing was not measured, because the run was unpaced.",
+                kept.unwrap_or("all that was asked for was done")
+            ),
         }
     }
 
@@ -87,7 +101,10 @@ impl Report {
             }
             for judged in budget.most_specific_first() {
                 if judged.held == Some(false) {
-                    breaches.push(judged.title().escape_debug().to_string());
+                    let title = judged.title().escape_debug().to_string();
+                    let remedy = stage_of(judged).map_or(PART_REMEDY, remedy_for_stage);
+                    verdict.add_advice(format!("{title} took too long. {remedy}"));
+                    breaches.push(title);
                 }
             }
             verdict.fail("the run missed its real-time budget", breaches);
@@ -95,13 +112,19 @@ impl Report {
         let unmeasured = self.unmeasured_outputs();
         if self.is_paced() && !unmeasured.is_empty() {
             let names = unmeasured.join(", ");
-            verdict.add_warning(format!("not measured: no input reached {}", names.escape_debug()));
+            verdict.add_warning(format!(
+                "not measured: no input reached {}. To measure that latency, move a control during the run, or use `ironbird qualify`.",
+                names.escape_debug()
+            ));
         }
     }
 
     fn judge_formations(&self, verdict: &mut Verdict) {
         for formation in &self.final_state.formations {
-            let reason = "what was flown broke a limit or crashed";
+            let reason = match formation.show {
+                Some(_) => "the show broke a limit or had a crash",
+                None => "a formation broke a limit or had a crash",
+            };
             LimitReport::of_flight(formation).judge(&formation.section, reason, verdict);
             if let Some(ShowReport { flown_s, duration_s, .. }) = &formation.show
                 && flown_s < duration_s

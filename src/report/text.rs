@@ -9,7 +9,7 @@ use super::contents::Report;
 use crate::limit_check::LimitReport;
 use crate::timing_text::{
     MissCount, PERCENTILE_COLUMNS, count_misses, describe_hang, describe_held, describe_limit,
-    format_time, percentiles_us,
+    explain_stages, format_time, percentiles_us,
 };
 
 const MIN_TITLE_WIDTH: usize = 16;
@@ -29,16 +29,19 @@ impl fmt::Display for Report {
             }
             None => {
                 let frames = self.timing.timing.frames;
-                writeln!(f, "{frames} frames, unpaced: there were no deadlines")?;
+                writeln!(f, "The loop ran {frames} frames unpaced, so it had no deadlines.")?;
             }
         }
+        if !self.counts.is_empty() {
+            writeln!(f, "These were counted during the run:")?;
+        }
         for (name, count) in &self.counts {
-            writeln!(f, "{}: {count}", name.escape_debug())?;
+            writeln!(f, "  {}: {count}", name.escape_debug())?;
         }
         if let Some(sentence) = self.describe_early_end() {
             writeln!(f, "{sentence}")?;
         }
-        f.write_str(&self.verdict().to_text(self.pass_line()))?;
+        f.write_str(&self.verdict().to_text(&self.pass_line()))?;
         if let Some(delay) = &self.transport_delay {
             write!(f, "\n\n{delay}")?;
         }
@@ -54,7 +57,10 @@ impl Report {
         for formation in &self.final_state.formations {
             let section = &formation.section;
             let count = formation.limit_check.member_count();
-            text += &format!("{section}, as its {count} were flown, ending in {wind}\n");
+            let members = if count == 1 { "member" } else { "members" };
+            text += &format!(
+                "This is how `{section}` flew, with {count} {members}. The run ended in {wind}.\n"
+            );
             text += &format!("{}\n", LimitReport::of_flight(formation));
         }
         text
@@ -67,39 +73,55 @@ impl Report {
         nodes.chain(mirrors).collect()
     }
 
-    /// Says how many deadlines were missed, beside how many the budget allows.
-    pub(super) fn describe_deadlines(&self, budget: &BudgetVerdict<'_>) -> String {
+    /// Returns sentences that say how many deadlines were missed, and how many the budget allows.
+    pub(super) fn describe_deadlines(&self, budget: &BudgetVerdict<'_>) -> Vec<String> {
         let Timing { frames, missed, skipped, .. } = self.timing.timing;
+        let opening = format!("The loop ran {frames} frames at {} Hz", self.rate_hz);
+        if missed == 0 {
+            return vec![format!("{opening}, and missed no deadline.")];
+        }
         let deadlines = if missed == 1 { "deadline" } else { "deadlines" };
-        let mut text =
-            format!("{frames} frames at {} Hz; {missed} {deadlines} missed", self.rate_hz);
+        let mut sentences = vec![format!("{opening}, and missed {missed} {deadlines}.")];
         if skipped > 0 {
-            text += &format!(", {skipped} of them skipped");
+            sentences
+                .push(format!("It skipped {skipped} of those, so simulation time fell behind."));
         }
         let percent = &budget.missed_percent;
-        let held = describe_held(Some(percent.held()));
-        text += &format!(": {:.3} % against {} %, {held}", percent.measured, percent.allowed);
+        sentences.push(format!(
+            "The misses are {:.3} % of all deadlines, and the budget allows {} %: {}.",
+            percent.measured,
+            percent.allowed,
+            describe_held(Some(percent.held()))
+        ));
         let in_a_row = &budget.consecutive;
-        let held = describe_held(Some(in_a_row.held()));
-        text + &format!("; {} in a row against {}, {held}", in_a_row.measured, in_a_row.allowed)
+        sentences.push(format!(
+            "The most misses in a row were {}, and the budget allows {}: {}.",
+            in_a_row.measured,
+            in_a_row.allowed,
+            describe_held(Some(in_a_row.held()))
+        ));
+        sentences
     }
 
+    /// Says what the kernel granted the loop.
     pub(super) fn describe_grants(&self, grants: &Grants) -> String {
         let priority = match grants.fifo_priority {
-            Some(priority) => format!("SCHED_FIFO {priority}"),
+            Some(priority) => format!("real-time priority (SCHED_FIFO {priority})"),
             None => "ordinary priority".into(),
         };
         let cpu = grants.cpu.map_or("any processor".into(), |cpu| format!("processor {cpu}"));
-        let awake = if grants.kept_awake { " kept awake" } else { "" };
+        let awake = if grants.kept_awake { ", which was kept awake" } else { "" };
         let locked = if grants.memory_locked { "locked" } else { "not all locked" };
-        let spin_us = self.timing.spin_us;
-        format!("{priority}, {cpu}{awake}, memory {locked}, spinning for the last {spin_us:.0} µs")
+        let spin = format_time(self.timing.spin_us);
+        format!(
+            "The loop had {priority} on {cpu}{awake}. Its memory was {locked}. It spun for the last {spin} before each deadline."
+        )
     }
 
     /// Says which hang or miss has cut the run short, if one has.
     pub(super) fn describe_early_end(&self) -> Option<String> {
         let reason = self.timing.hang.as_ref().map(describe_hang).or(self.stop_reason.clone())?;
-        Some(format!("the run was ended because {reason}"))
+        Some(format!("The run was ended because {reason}."))
     }
 
     /// Writes a row for each series that has a limit and samples, and names those that have no samples.
@@ -109,43 +131,64 @@ impl Report {
         budget: &BudgetVerdict<'_>,
     ) -> fmt::Result {
         let limited = budget.all().filter(|judged| judged.limit.is_some());
-        let (measured, unmeasured): (Vec<_>, Vec<_>) =
+        let (measured, unmeasured): (Vec<&JudgedSeries<'_>>, Vec<_>) =
             limited.partition(|judged| judged.series.count() > 0);
         let title_of = |judged: &JudgedSeries<'_>| judged.title().escape_debug().to_string();
         let title_widths = measured.iter().map(|judged| title_of(judged).chars().count());
         let width = title_widths.fold(MIN_TITLE_WIDTH, usize::max);
 
-        write!(f, "{:<width$} {:>9}", "stage (µs)", "count")?;
+        write!(f, "{:<width$} {:>9}", "stage", "samples")?;
         for column in PERCENTILE_COLUMNS {
             write!(f, " {:>9}", column.title)?;
         }
         writeln!(f, "   budget")?;
-        for judged in measured {
-            write!(f, "{:<width$} {:>9}", title_of(&judged), judged.series.count())?;
+        for judged in &measured {
+            write!(f, "{:<width$} {:>9}", title_of(judged), judged.series.count())?;
             for time_us in percentiles_us(judged.series) {
-                write!(f, " {time_us:>9.1}")?;
+                write!(f, " {:>9}", format_time(time_us))?;
             }
-            write!(f, "   {:<15} {}", describe_limit(judged.limit), describe_held(judged.held))?;
+            match judged.held {
+                Some(_) => write!(
+                    f,
+                    "   {:<15} {}",
+                    describe_limit(judged.limit),
+                    describe_held(judged.held)
+                )?,
+                None => write!(f, "   not judged")?,
+            }
             let uncertainty_us = self.uncertainty_us(judged.name);
             if uncertainty_us != 0.0 {
-                write!(f, ", ± {uncertainty_us:.0}")?;
+                write!(f, ", ± {}", format_time(uncertainty_us))?;
             }
             writeln!(f)?;
         }
+        for sentence in explain_stages(&measured) {
+            writeln!(f, "  {sentence}")?;
+        }
         let names: Vec<_> = unmeasured.iter().map(|judged| judged.name).collect();
-        writeln!(f, "no samples: {}", names.join(", "))
+        if !names.is_empty() {
+            writeln!(f, "  These stages had nothing to measure: {}.", names.join(", "))?;
+        }
+        Ok(())
     }
 
     fn write_misses(&self, f: &mut Formatter<'_>, budget: &BudgetVerdict<'_>) -> fmt::Result {
         let misses = &self.timing.misses;
-        writeln!(f, "{}", self.describe_deadlines(budget))?;
-        for MissCount { cause, deadlines } in count_misses(&misses.by_cause, &misses.by_part) {
-            writeln!(f, "{deadlines:>8} {cause}")?;
+        for sentence in self.describe_deadlines(budget) {
+            writeln!(f, "{sentence}")?;
+        }
+        for MissCount { cause, deadlines, remedy } in
+            count_misses(&misses.by_cause, &misses.by_part)
+        {
+            match remedy {
+                Some(remedy) => writeln!(f, "{deadlines:>8} {cause}. {remedy}")?,
+                None => writeln!(f, "{deadlines:>8} {cause}")?,
+            }
         }
         if let Some(worst) = misses.worst.first() {
             writeln!(
                 f,
-                "the worst: frame {} ended {} after its deadline: {}",
+                "The worst was frame {}, which ended {} after its deadline: {}.",
                 worst.miss.frame,
                 format_time(worst.miss.late_us),
                 worst.miss.describe_cause()
@@ -158,19 +201,21 @@ impl Report {
 fn describe_node(NodeReport { name, values, .. }: &NodeReport) -> String {
     let counts = ["received", "lost", "reordered", "errors", "restarts"]
         .map(|key| format!("{} {key}", values[key]));
+    let time_of = |key: &str| format_time(values[key].as_f64().unwrap_or_default() * 1e3);
     format!(
-        "node {name}: {}; latency above the least: p50 {}, p99 {}, max {} ms\n",
+        "The packets of node `{name}`: {}. Above the least delay, they took {} at p50, {} at p99 and {} at most.\n",
         counts.join(", "),
-        values["latency_ms"],
-        values["latency_p99_ms"],
-        values["latency_max_ms"]
+        time_of("latency_ms"),
+        time_of("latency_p99_ms"),
+        time_of("latency_max_ms")
     )
 }
 
 fn describe_mirror(name: &str, host: &HostStatistics) -> String {
     let HostStatistics { joins, losses, frames, bytes, clock_uncertainty_us, .. } = host;
     let mib = *bytes as f64 / f64::from(1 << 20);
+    let uncertainty = format_time(*clock_uncertainty_us);
     format!(
-        "mirror {name}: joined {joins}, lost {losses}, {frames} frames in {mib:.1} MiB, clock known to ± {clock_uncertainty_us:.0} µs\n"
+        "Mirror `{name}` was sent {frames} frames in {mib:.1} MiB. Joins: {joins}. Losses: {losses}. Its clock was known to ± {uncertainty}.\n"
     )
 }

@@ -40,7 +40,9 @@ impl Cluster {
         resolve_tls_paths(&mut config, document);
         config.check().map_err(|error| section.error(error))?;
         if client_slots < MIN_CLIENT_SLOTS {
-            let message = format!("a cluster needs at least {MIN_CLIENT_SLOTS} seats");
+            let message = format!(
+                "a cluster needs at least {MIN_CLIENT_SLOTS} client slots; raise `bus.seats`"
+            );
             return Err(KeyError::at("seats", message).within(&["bus"]));
         }
         Ok(Some(Self { config, wiring: wiring.clone(), hosts: HostTable::default() }))

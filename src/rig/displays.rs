@@ -86,8 +86,9 @@ impl Displays {
             let was_stable = display.started.elapsed() >= STABLE_TIME;
             let failures = if was_stable { 1 } else { display.failures + 1 };
             let name = &display.channel;
-            let advice =
-                format!("flying on until Ctrl-C, and `ironbird display --channel {name}` opens it");
+            let advice = format!(
+                "the flight goes on until Ctrl-C. To open it again, run `ironbird display --channel {name}`"
+            );
             if status.success() {
                 info!("display `{name}` was closed; {advice}");
             } else if failures < MAX_FAILURES {

@@ -22,13 +22,14 @@ const FIXED_SECTIONS: [&str; 4] = ["camera", "channel", "budget", "realtime"];
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct FixedKeys {
-    /// Processes or flight computers that fly a formation's UAVs.
+    /// A process or a flight computer that flies some of a formation's UAVs.
     pub(super) node: IndexMap<String, NodeConfig>,
-    /// What the channels look at.
+    /// The camera that all channels share.
     pub(super) camera: CameraConfig,
-    /// Windows: each a field of view, or a physical screen.
+    /// A display channel, which is one window. It is described as a field of view, or as a physical
+    /// screen. A scenario may have 16.
     pub(super) channel: BTreeMap<String, ChannelConfig>,
-    /// What the run must hold, and what is done on a miss.
+    /// The timing that the run must hold in order to pass, and what the run does on a miss.
     pub(crate) budget: Budget,
     /// What the loop asks of the kernel.
     pub(crate) realtime: RealtimeConfig,

@@ -59,7 +59,7 @@ impl Enforcer {
     fn check_for_hang(&mut self, monitor: &Monitor) {
         match &monitor.timing.hang {
             Some(hang) if !self.was_hung => self.act_on_miss(describe_hang(hang), &monitor.client),
-            None if self.was_hung => info!("the frame has ended"),
+            None if self.was_hung => info!("the frame that hung has now ended"),
             _ => {}
         }
         self.was_hung = monitor.timing.hang.is_some();
@@ -72,7 +72,7 @@ impl Enforcer {
         }
         let Some(miss) = monitor.timing.misses.timeline.back() else { return };
         let description = format!(
-            "frame {} ended {} after its deadline: {}; {consecutive} missed in a row, {} in all",
+            "frame {} ended {} after its deadline: {}. Deadlines missed: {consecutive} in a row, and {} in all",
             miss.frame,
             format_time(miss.late_us),
             miss.describe_cause(),
@@ -123,7 +123,9 @@ fn freeze(reason: &str, client: &Client) {
     if client.number("sim.frozen").is_ok_and(|frozen| frozen == 1.0) {
         return;
     }
-    warn!("{reason}. It is frozen; P in a display, or `ironbird set sim.frozen false`, goes on");
+    warn!(
+        "{reason}. The run is frozen. To go on, press P in a display, or run `ironbird set sim.frozen false`"
+    );
     let message =
         SetProperty { entity: EntityId::SIM, property: Text::clipped("frozen"), value: 1.0 };
     // The bus counts a message that it has no room for.

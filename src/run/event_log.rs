@@ -18,7 +18,8 @@ use crate::failure::Failure;
 const MAX_LOGGED_CONFLICTS: u64 = 20;
 const MAX_LOGGED_DRONE_CRASHES: u64 = 5;
 
-const RESET_ADVICE: &str = "R in a display, or `ironbird set sim.reset true`, starts again";
+const RESET_ADVICE: &str =
+    "to start again, press R in a display, or run `ironbird set sim.reset true`";
 
 pub(super) struct EventLog {
     journal: JournalReader,
@@ -117,7 +118,7 @@ impl EventLog {
         let is_waiting = value == Some(1.0);
         if is_waiting && !self.was_cockpit_waiting {
             info!(
-                "frozen until every device is there and agrees; P in a display, or `ironbird set sim.frozen false`, overrules that"
+                "frozen until every device is there and agrees with the simulation. To fly anyway, press P in a display, or run `ironbird set sim.frozen false`"
             );
         } else if !is_waiting && self.was_cockpit_waiting {
             info!("the wait for the cockpit is over");
@@ -175,7 +176,7 @@ impl EventLog {
             self.attribute_conflicts += 1;
             if self.attribute_conflicts <= MAX_LOGGED_CONFLICTS {
                 warn!(
-                    "attribute `{key}` belongs to the client in seat {owner}; the one in seat {writer} was refused"
+                    "attribute `{key}` belongs to the client in slot {owner}, so the client in slot {writer} was refused"
                 );
             }
         }

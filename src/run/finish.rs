@@ -95,7 +95,7 @@ fn join_loop(loop_thread: JoinHandle<Engine>) -> Result<Option<Engine>, Failure>
 fn close_displays(mut displays: Displays, rig: &Rig) -> Vec<String> {
     let mut not_done = std::mem::take(&mut displays.not_done);
     if displays.lacks_screen && rig.has_named_channels {
-        not_done.push("there is no screen to draw on; --headless leaves the displays out".into());
+        not_done.push("there is no screen to draw on; set DISPLAY, or add --headless to leave the displays out".into());
     }
     not_done
 }

@@ -62,7 +62,7 @@ impl ParsedScenario {
         let keys = &parsed.simulation.keys;
         if keys.entity.is_empty() && keys.swarm_names().next().is_none() {
             warn!(
-                "{} has no [entity.NAME] section: there is nothing to fly; include = [\"circuit\"] adds an aircraft",
+                "{} has no [entity.NAME] section: there is nothing to fly. To get an aircraft, put include = [\"circuit\"] on its first line",
                 name.display()
             );
         }
@@ -74,7 +74,7 @@ impl ParsedScenario {
         match Document::open(name, overrides) {
             Ok(document) if is_rig_file(&document) => {
                 info!(
-                    "{} has no entity, so it is taken with `circuit`; to fly it, include that too",
+                    "{} has no entity, so it is taken with `circuit`. To fly it, put include = [\"circuit\"] on its first line",
                     name.display()
                 );
                 Self::new(document.over_default_scenario()?)

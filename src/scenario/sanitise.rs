@@ -23,7 +23,9 @@ pub(super) fn events(scenario: &mut Table) -> Vec<String> {
             let name = message.get("message").and_then(Value::as_str).unwrap_or_default();
             let is_outward = OUTWARD_MESSAGES.contains(&name);
             if is_outward {
-                omissions.push(format!("event `{event}` sent `{name}`; that is not done again"));
+                omissions.push(format!(
+                    "in the recorded run, event `{event}` sent `{name}`. That is not done again"
+                ));
             }
             !is_outward
         });
@@ -86,13 +88,13 @@ impl AddressFilter<'_> {
                 had_address = true;
                 let address = address.as_str().map_or(address.to_string(), String::from);
                 self.omissions.push(format!(
-                    "the run used {address}; that is done again only with --rig, or --set {section}.{key}={address}"
+                    "the recorded run used {address}. That is left out; to use it again, give --rig, or --set {section}.{key}={address}"
                 ));
             }
         }
         if !is_requested && !had_address {
             self.omissions.push(format!(
-                "the run had [{section}]; that is started again only with --rig, or --set of its address"
+                "the recorded run had [{section}]. That is left out; to use it again, give --rig, or give its address with --set"
             ));
         }
         is_requested

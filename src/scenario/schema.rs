@@ -16,18 +16,18 @@ use serde_json::{Value, json};
 
 use crate::rig::FixedKeys;
 
-/// An entity type. It inherits what it leaves unset.
+/// An entity type. It inherits from its parent each key that it leaves unset.
 #[derive(JsonSchema)]
 #[schemars(title = "Ironbird entity type", deny_unknown_fields, transform = allow_removal)]
 #[expect(dead_code, reason = "its parts are read one by one, once inheritance is resolved")]
 struct TypeKeys {
-    /// A type's name, or a path that ends in `.toml`.
+    /// The type that this one inherits from: a type's name, or a path that ends in `.toml`.
     parent: Option<String>,
     #[schemars(flatten)]
     physics: VehicleType,
     #[schemars(flatten)]
     systems: EntityType,
-    /// How it looks.
+    /// How displays draw an entity of this type.
     model: ModelConfig,
 }
 
@@ -36,9 +36,11 @@ struct TypeKeys {
 #[schemars(title = "Ironbird scenario", deny_unknown_fields)]
 #[expect(dead_code, reason = "its parts are read one by one, once includes are merged")]
 struct ScenarioKeys {
-    /// Files and built-in scenarios, which this one overrides key by key.
+    /// Up to 64 files or built-in scenarios that are read first. A later one overrides an earlier
+    /// one key by key, and this file overrides them all.
     include: Vec<String>,
-    /// Entity types, by name.
+    /// An entity type, which says how a kind of vehicle flies and looks. A type's own file has the
+    /// same keys, with no section around them.
     #[schemars(rename = "type")]
     types: BTreeMap<String, TypeKeys>,
     #[schemars(flatten)]

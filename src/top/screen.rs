@@ -97,8 +97,10 @@ fn heading(status: &Status) -> Vec<Line<'static>> {
     let is_alert = status.health != Health::Live || block.passed == Some(false);
     let measured_hz = status.measured_hz.map_or("-".into(), |rate_hz| format!("{rate_hz:.0}"));
     let summary = format!(
-        "{state}: {measured_hz} of {} Hz, spin {:.0} µs, bus `{}`",
-        status.rate_hz, block.spin_us, status.bus
+        "{state}: {measured_hz} of {} Hz, spin {}, bus `{}`",
+        status.rate_hz,
+        format_time(block.spin_us),
+        status.bus
     );
     let mut lines = vec![Line::styled(summary, alert_style(is_alert).bold())];
     if let Some(hang) = &block.hang {
@@ -172,7 +174,7 @@ fn miss_lines(status: &Status) -> Vec<Line<'static>> {
 
     let causes: Vec<_> = count_misses(&block.by_cause, &block.by_part)
         .into_iter()
-        .map(|MissCount { cause, deadlines }| format!("{cause}: {deadlines}"))
+        .map(|MissCount { cause, deadlines, .. }| format!("{cause}: {deadlines}"))
         .collect();
     if !causes.is_empty() {
         lines.push(mask_controls(&causes.join("; ")).into());

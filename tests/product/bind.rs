@@ -52,7 +52,9 @@ fn devices_says_why_a_port_cannot_be_opened() {
     assert!(
         rig.succeed("devices --port plain").contains("cannot open plain: it is not a serial port")
     );
-    assert!(rig.succeed("devices --port absent").contains("there is no such port. Plug it in"));
+    assert!(
+        rig.succeed("devices --port absent").contains("there is no such port. Plug the board in")
+    );
 }
 
 #[test]

@@ -84,7 +84,8 @@ fn command_of_a_plug_in_is_obeyed_by_its_own_displays_and_in_a_replay() {
 
     let plain = take_screenshot_with(IRONBIRD);
     assert_eq!(briefing_pixels(), 0);
-    assert_eq!(plain.stderr, "warning: this build cannot obey `display.briefing`\n");
+    assert!(plain.stderr.starts_with("warning: this build cannot obey `display.briefing`; "));
+    assert_eq!(plain.stderr.lines().count(), 1, "{}", plain.stderr);
 
     backend.end_by(Signal::INT);
     let player = rig.start("replay r.mcap --headless --stay --speed 100");

@@ -31,9 +31,7 @@ fn recording_opens_no_port_unless_the_user_gives_it() {
             files.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()).collect();
         assert!(!opened.contains(&rig.path("port").canonicalize().unwrap()), "{command}");
         UdpSocket::bind(&address).unwrap();
-        process
-            .end_by(Signal::INT)
-            .assert_stderr_contains("only with --rig, or --set serial.a.port=");
+        process.end_by(Signal::INT).assert_stderr_contains("give --rig, or --set serial.a.port=");
     }
     let _player = rig.start("replay s.mcap --paused --headless --rig s.toml");
     // The same recording drives the board once the user names the rig.
@@ -53,7 +51,7 @@ fn recording_writes_no_file_unasked() {
     rig.expect_end(
         "run s.mcap --unpaced --duration 2",
         0,
-        "`simulation.stop`; that is not done again",
+        "`simulation.stop`. That is not done again",
     );
     assert!(!rig.path("planted.mcap").exists());
 }

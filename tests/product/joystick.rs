@@ -251,7 +251,7 @@ fn twins_keep_their_roles_whichever_comes_first() {
             let controls = recorded_controls(&rig, ["throttle", "flaps"]);
             assert_eq!(controls.first, [0.0, 0.8], "{sections} {ended:?}");
             if left_key.is_empty() && right_key.is_empty() {
-                ended.assert_stderr_contains("has a twin");
+                ended.assert_stderr_contains("has an identical twin");
             }
         }
     }

@@ -43,6 +43,7 @@ mod properties;
 mod qualify;
 mod recognition;
 mod recording;
+mod reference;
 mod replay;
 mod report;
 mod saved_files;

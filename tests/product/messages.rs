@@ -25,7 +25,10 @@ fn send_and_trace_reach_built_in_and_user_defined_messages() {
         fired["fields"],
         json!({ "entity": 1, "munition": "007", "velocity_ecef_mps": [1, 2, 3.5] })
     );
-    assert!(rig.succeed("send").contains("    altitude_m (optional float): Above the ellipsoid."));
+    assert!(
+        rig.succeed("send")
+            .contains("    altitude_m (optional float): The height above the ellipsoid.")
+    );
 }
 
 #[test]
@@ -41,7 +44,7 @@ fn wrong_message_exits_2_and_says_what_would_be_right() {
         ("entity.set.location entity=1 altitude_m=nan", "not a finite number"),
         ("entity.set.location entity=1 latitude_deg=91", "out of range"),
         ("entity.set.details entity=1 damage=sligth", "did you mean `slight`?"),
-        ("entity.removed entity=ownship name=ownship", "only the loop announces that"),
+        ("entity.removed entity=ownship name=ownship", "only the loop may send that message"),
         ("entity.* x", "FIELD=VALUE"),
     ];
     for (arguments, message) in cases {

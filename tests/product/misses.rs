@@ -132,7 +132,7 @@ fn miss_warns_freezes_or_stops_as_the_scenario_says() {
     assert_eq!(report["passed"], false, "{ended:?}");
 
     let backend = rig.start_example("planted", "run s.toml --headless --set budget.on_miss=freeze");
-    backend.wait_for_stderr("It is frozen");
+    backend.wait_for_stderr("The run is frozen");
     rig.becomes("sim.frozen", |frozen| frozen == 1.0);
     backend.end_by(Signal::INT).assert_status(0);
 

@@ -111,5 +111,5 @@ fn packets_of_a_flight_computer_move_its_uavs_and_malformed_ones_are_counted() {
     assert_eq!(number_at(&report, "/node/px4/received"), 5.0);
     assert_eq!(number_at(&report, "/node/px4/lost"), 1.0);
     assert_eq!(number_at(&report, "/node/px4/reordered"), 1.0);
-    ended.assert_stdout_contains("node px4: 5 received, 1 lost, 1 reordered, 2 errors");
+    ended.assert_stdout_contains("node `px4`: 5 received, 1 lost, 1 reordered, 2 errors");
 }

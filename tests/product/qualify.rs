@@ -56,7 +56,7 @@ fn every_step_is_followed_to_each_output_and_through_the_screen_to_a_photodiode(
     let ended = qualification.end();
     let delay = transport_delay(&rig);
     ended.assert_status(0);
-    ended.assert_stdout_contains("no certification");
+    ended.assert_stdout_contains("certifies nothing");
     ended.assert_stdout_contains("firmware");
     // The window opens after the first step, and so never answers that one.
     assert!(!ended.stderr.contains("does not answer"), "{ended:?}");

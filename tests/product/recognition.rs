@@ -50,7 +50,7 @@ fn bravo_works_its_flaps_and_gear_and_leaves_its_throttles_to_bind() {
             Stick { buttons: extra_button(1)..extra_button(49), pressed: vec![gear_up], ..bravo };
         let Start { controls: values, stderr } = at_start(&[bravo], controls);
         assert_eq!(values, [trimmed_throttle, 0.0, 0.0, 0.0, flaps, 0.0]);
-        assert!(stderr.contains("the handles that are fitted; `ironbird bind`"), "{stderr}");
+        assert!(stderr.contains("the handles that are fitted; run `ironbird bind`"), "{stderr}");
     }
 }
 
@@ -65,7 +65,7 @@ fn led_controller_and_an_unknown_quadrant_drive_nothing_and_bind_is_offered() {
     let Start { controls: values, stderr } = at_start(&others, controls);
     assert_eq!(values, untouched);
     assert_eq!(
-        stderr.matches("so it drives nothing; `ironbird bind` maps it").count(),
+        stderr.matches("so it drives nothing; run `ironbird bind` to map it").count(),
         2,
         "{stderr}"
     );

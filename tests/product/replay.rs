@@ -129,7 +129,7 @@ fn taking_over_goes_on_from_that_very_frame() {
     rig.succeed("set ownship.controls.roll -1");
     rig.succeed("set sim.frozen false");
     rig.becomes("ownship.roll_deg", |roll_deg| roll_deg < 0.0);
-    player.end_by(Signal::INT).assert_stdout_contains("in a row against");
+    player.end_by(Signal::INT).assert_stdout_contains("frames at 1000 Hz, and missed");
 }
 
 #[test]

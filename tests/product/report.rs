@@ -30,10 +30,32 @@ fn held_budget_passes_and_says_what_was_not_measured() {
         work.limit_us = 1e9";
     rig.write("s.toml", format!("include = ['circuit']\n{generous}"));
     let table = rig.succeed("run s.toml --duration 0.1 --enforce --report r.json");
-    assert!(table.contains("not measured: no input reached channel.front\nPASSED"), "{table}");
+    assert!(table.contains("\nnot measured: no input reached channel.front. "), "{table}");
+    assert!(table.ends_with("\nPASSED: the run held its real-time budget.\n"), "{table}");
     let report = rig.json("r.json");
     assert_eq!(report["passed"], true, "{report:#}");
     assert_eq!(report["unmeasured"][0], "channel.front", "{report:#}");
+}
+
+#[test]
+fn missed_limit_is_shown_in_a_readable_unit_with_what_to_do() {
+    let rig = Rig::new();
+    let limits = "--set budget.work.limit_us=0 --set budget.wake.limit_us=16482.3";
+    let table = rig.succeed(&format!("run --headless --duration 0.1 {limits}"));
+    assert!(table.contains("p99 ≤ 16.5 ms"), "{table}");
+    assert!(table.contains("`work` is the time that a frame takes"), "{table}");
+    assert!(table.contains("What to do: work took too long. Simulate fewer entities"), "{table}");
+    let verdict = table.lines().last().unwrap();
+    assert!(verdict.starts_with("FAILED: the run missed its real-time budget. "), "{table}");
+}
+
+#[test]
+fn unpaced_run_is_held_only_to_the_limits_that_its_scenario_gives() {
+    let rig = Rig::new();
+    let report = rig.fly_unpaced("--duration 0.1");
+    assert!(report["budget"]["work"]["held"].is_null(), "{report:#}");
+    let report = rig.fly_unpaced_and_fail("--duration 0.1 --set budget.work.limit_us=0");
+    assert_eq!(report["breaches"][0], "work", "{report:#}");
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn wrong_baud_rate_and_a_broken_line_are_named_and_recovered_from() {
     let mut board = Board::plug_in(&rig.path("board"));
     let backend = rig.fly("run rig.toml");
     board.send(b"\x80\x00\xf8\x80\x78\xfe".repeat(50));
-    backend.wait_for_stderr("as at a wrong baud rate; is the board at 115200?");
+    backend.wait_for_stderr("as at a wrong baud rate; check that the board runs at 115200 baud");
     board.send("\nthr=9");
     backend.wait_for_stderr("`thr=9` was never finished (partial_lines: 1)");
     board.send("thr=25\r\n");

@@ -26,7 +26,7 @@ const PAUSE_SEARCH_INTERVALS: usize = 3;
 pub(super) fn run(targets: &mut Targets) -> Result<()> {
     let xvfb = Xvfb::start()?;
     print_header(
-        "round | keep_awake | pictures a second | p99 between them, ms | glxgears | ratio | input to swap p50, ms | p99 | MiB | deadlines missed | budget",
+        "round | keep_awake | rendered frames a second | p99 between them, ms | glxgears | ratio | input to swap p50, ms | p99 | MiB | deadlines missed | budget",
     );
     let mut rounds = Vec::new();
     for round in 1..=ROUNDS {
@@ -40,11 +40,15 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
     let input_to_swap_ms = median_of(&rounds, |round| round.input_to_swap_p50_ms);
     let memory_mib = median_of(&rounds, |round| round.memory_mib);
     let missed_budget = median_of(&rounds, |round| round.missed_budget.into());
-    targets.at_most("ms for each picture, median round", 1000.0 / fps, 25.0);
+    targets.at_most("ms for each rendered frame, median round", 1000.0 / fps, 25.0);
     targets.at_most("input to swap at p50 in ms, median round", input_to_swap_ms, 40.0);
     targets.at_most("a channel's memory in MiB, median round", memory_mib, 400.0);
     targets.at_most("whether the median round missed the budget", missed_budget, 0.0);
-    targets.at_most("pictures until a stopped channel is dropped, median", pause_frames, 3.0);
+    targets.at_most(
+        "rendered frames until a stopped channel is dropped, median",
+        pause_frames,
+        3.0,
+    );
     Ok(())
 }
 
@@ -136,8 +140,8 @@ fn measure_swap_barrier(xvfb: &Xvfb) -> Result<f64> {
         .map(|&stop_ms| longest_pause_ms(&front_swaps, stop_ms) / period_ms)
         .collect();
     println!(
-        "\nThree screens: {:.0} pictures a second; {} of {} were of one frame on all three, with swaps {:.1} ms \
-         apart at the median. Longest pause, in pictures, when one is stopped: {pauses:.1?}\n",
+        "\nThree screens: {:.0} rendered frames a second; {} of {} were of one frame on all three, with swaps {:.1} ms \
+         apart at the median. Longest pause, in rendered frames, when one is stopped: {pauses:.1?}\n",
         1000.0 / period_ms,
         spreads_ms.len(),
         steady_swaps.len(),

@@ -20,7 +20,9 @@ const FRAME_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn run(targets: &mut Targets) -> Result<()> {
     let xvfb = Xvfb::start()?;
-    print_spaced_header("work p50 | p99 | missed | bare loop's | inputs | pictures a second");
+    print_spaced_header(
+        "work p50 | p99 | missed | bare loop's | inputs | rendered frames a second",
+    );
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         rounds.push(measure_round(&xvfb)?);

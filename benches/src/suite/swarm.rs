@@ -63,7 +63,7 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
     let check_s = measure_show_check_s(folder)?;
 
     let xvfb = Xvfb::start()?;
-    print_header("round | 10,000 drones at night, pictures a second | by day | glxgears");
+    print_header("round | 10,000 drones at night, rendered frames a second | by day | glxgears");
     let mut night_rates_fps = Vec::new();
     let mut day_rates_fps = Vec::new();
     for round in 1..=ROUNDS {
@@ -85,8 +85,8 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
     targets.at_most("vector time over scalar time", vector_over_scalar, 1.0 / 3.0);
     targets.at_most("cost of a drone among 100,000 over that among 1,000", large_over_small, 2.0);
     targets.at_most("checking the show, in s", check_s, 30.0);
-    targets.at_most("ms for each picture at night", night_ms, 1000.0 / 30.0);
-    targets.at_most("ms for each picture by day", day_ms, 1000.0 / 30.0);
+    targets.at_most("ms for each rendered frame at night", night_ms, 1000.0 / 30.0);
+    targets.at_most("ms for each rendered frame by day", day_ms, 1000.0 / 30.0);
     Ok(())
 }
 

@@ -8,20 +8,27 @@ use ironbird_world::settings::{Camera, View};
 #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CameraConfig {
-    /// The entity to follow.
+    /// The entity that the displays follow. The keyboard and unmapped joysticks fly it too. The
+    /// name of a swarm, or `show`, frames all its drones. The default is `ownship`, or else the
+    /// first entity.
     pub entity: Option<String>,
-    /// At the start.
+    /// The view at the start.
     view: View,
-    /// In orbit, from the entity to the eye.
+    /// In the orbit view, the bearing from the entity to the eye. Dragging with the mouse changes
+    /// it. The default is 215.
     azimuth_deg: Option<f64>,
-    /// In orbit, from the entity to the eye.
+    /// In the orbit view, the angle of the eye above the entity. The default is 12.
     elevation_deg: Option<f64>,
-    /// 0 suits the entity.
+    /// The distance from the entity to the eye, up to 200 km. The mouse's wheel changes it. 0
+    /// chooses a distance that suits the entity.
     distance_m: f64,
+    /// Whether the head-up display is drawn. The default is true.
     hud: Option<bool>,
+    /// Whether other entities are labelled with their names. The default is true.
     labels: Option<bool>,
+    /// Whether entities leave trails. The default is true.
     trails: Option<bool>,
-    /// The frame rate and the latency.
+    /// Whether the frame rate and the latency are shown in a corner. The default is true.
     overlay: Option<bool>,
 }
 

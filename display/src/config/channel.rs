@@ -35,53 +35,66 @@ pub(crate) enum Monitor {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelConfig {
-    /// What it draws.
+    /// What the channel draws: the view outside, or an instrument panel.
     pub(crate) kind: ChannelKind,
-    /// Horizontal, 1 to 160; by default 75.
+    /// The horizontal field of view, from 1 to 160. The default is 75.
     pub(super) fov_deg: Option<f64>,
-    /// To the right of the camera's axis.
+    /// How far the channel is turned to the right of the camera's axis.
     pub(super) yaw_deg: f64,
-    /// Above the camera's axis.
+    /// How far the channel is tilted above the camera's axis.
     pub(super) pitch_deg: f64,
-    /// Instead of `fov_deg`: a monitor's width and height, with its bezel.
+    /// The width and height of a physical monitor, with its bezel. Give this instead of `fov_deg`,
+    /// together with `distance_m` or `beside`.
     pub(super) size_m: Option<[f64; 2]>,
-    /// From the eye to the screen's plane.
+    /// The distance from the eye to the plane of a physical screen.
     pub(super) distance_m: Option<f64>,
-    /// Instead of `distance_m`: the channel to whose edge it is hinged.
+    /// The channel to whose edge this screen is hinged. Give this instead of `distance_m`. The
+    /// channel's `yaw_deg` says on which side it is.
     pub(super) beside: Option<String>,
-    /// From each edge to the picture.
+    /// The width of the monitor's bezel, from each edge to the image. The default is 0.
     pub(super) bezel_m: Option<f64>,
-    /// Slides it right and up in its plane.
+    /// How far a physical screen is slid to the right and up, in its own plane. The default is `[0,
+    /// 0]`.
     pub(super) offset_m: Option<[f64; 2]>,
-    /// The picture's lower left, lower right and upper left, each as forward, right and down from the eye.
+    /// The lower left, lower right and upper left corners of the image, each as `[forward, right,
+    /// down]` from the eye. Give this instead of all the other keys of size and direction.
     pub(super) corners_m: Option<[[f64; 3]; 3]>,
-    /// Its own, whatever the camera does.
+    /// A view that this channel keeps, whatever the shared camera does. The default is the camera's
+    /// view.
     pub(crate) view: Option<View>,
-    /// Its own, whatever the camera does.
+    /// An entity that this channel follows, whatever the shared camera does. The default is the
+    /// camera's entity.
     pub(crate) entity: Option<String>,
-    /// By default, if it looks ahead.
+    /// Whether this channel draws the head-up display. By default it does so if it looks ahead.
     pub(crate) hud: Option<bool>,
-    /// A name as in `xrandr`, or a number from the left.
+    /// The monitor on which the window opens: a name as `xrandr` shows it, or a number counted from
+    /// 1 at the left. The default is the primary monitor. If there is no such monitor, the channel
+    /// lists those that exist and opens in a window.
     pub(crate) monitor: Option<Monitor>,
-    /// On its monitor.
+    /// Whether the window fills its monitor.
     pub(crate) fullscreen: bool,
-    /// Of the window.
+    /// The window's width and height in pixels, whatever the monitor's density. By default the
+    /// window is 1,280 pixels wide.
     pub(crate) size_px: Option<[u32; 2]>,
-    /// Of the window, on its monitor.
+    /// The window's distance from the left and the top of its monitor, in pixels.
     pub(crate) position_px: Option<[i16; 2]>,
-    /// Holds its swaps for the others that have this.
+    /// Whether the channel waits, before each buffer swap, for the other channels that have this
+    /// key set.
     pub(crate) barrier: bool,
-    /// In a cluster, the mirror that draws it.
+    /// In a cluster, the name of the mirror that draws this channel. By default the backend's own
+    /// host draws it.
     pub(crate) host: Option<String>,
-    /// More names that commands can be sent to.
+    /// Further names by which commands to displays can address this channel.
     pub(crate) groups: Vec<String>,
-    /// By default full on a GPU, and light in software.
+    /// How much is drawn. The default is `full` on a GPU with OpenGL 3.3 or later, and otherwise
+    /// `light`.
     pub(crate) detail: Option<Detail>,
-    /// Dials of your own, by their labels.
+    /// Round gauges of your own. Each gauge's name is its label.
     pub(crate) gauge: IndexMap<String, GaugeConfig>,
-    /// Lines of your own.
+    /// Lines of text of your own, each under a name of your choice.
     pub(crate) text: IndexMap<String, TextConfig>,
-    /// Built-in instruments and those of plug-ins, by their labels.
+    /// Built-in instruments and those of plug-ins, each under a label of your choice. A channel can
+    /// have 64 gauges, texts and instruments in all.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) instrument: IndexMap<String, InstrumentConfig>,
 }

@@ -5,12 +5,12 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How much is drawn. Left unsaid, it is light in software and full on a GPU.
+/// How much is drawn. The default is light in software, and full on a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Detail {
-    /// Coarser ground, with plain filtering.
+    /// Coarser ground, with no smoothing of edges and no shadows of clouds.
     Light,
     /// Finer ground, smooth edges and the shadows of clouds.
     Full,

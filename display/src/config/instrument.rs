@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct InstrumentConfig {
-    /// The name of a built-in instrument or of a plug-in's. Its own keys stand beside this one.
+    /// The kind of instrument: `airspeed`, `attitude`, `altimeter`, `turn_and_slip`, `heading`,
+    /// `vertical_speed`, `gauge`, `text`, `hud`, or the name of a plug-in's instrument. The
+    /// instrument's own keys stand beside this one.
     #[serde(rename = "type")]
     pub(crate) type_name: String,
-    /// Its centre, or the middle of a text's left end, in shares of the picture from the top left.
+    /// The place of the instrument's centre, or of the left end of a text, as shares of the
+    /// channel's width and height from its top left.
     pub(crate) at: Option<[f64; 2]>,
-    /// Its height, as a share of the picture's height.
+    /// The instrument's height, as a share of the channel's height.
     pub(crate) size: Option<f64>,
     // These stay unparsed, so that a display without the plug-in can still read the channel.
     #[serde(flatten)]
@@ -22,25 +25,28 @@ pub(crate) struct InstrumentConfig {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GaugeConfig {
-    /// A property.
+    /// The path of the property that the gauge shows.
     pub(crate) from: String,
-    /// By default the property's.
+    /// The unit in which the gauge shows the property, such as `kt`. The default is the property's
+    /// own unit.
     pub(crate) unit: Option<String>,
-    /// The ends of the scale, in that unit.
+    /// The two ends of the gauge's scale, in the gauge's unit. The default is the property's range.
     pub(crate) range: Option<[f64; 2]>,
-    /// Its centre, in shares of the picture from the top left.
+    /// The place of the gauge's centre, as shares of the channel's width and height from its top
+    /// left. By default it is placed among the other instruments, or along the bottom of a view.
     pub(crate) at: Option<[f64; 2]>,
-    /// Its diameter, as a share of the picture's height.
+    /// The gauge's diameter, as a share of the channel's height. The default is 0.2.
     pub(crate) size: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TextConfig {
-    /// With values in braces, such as `{sim.wind.speed_mps kt 02}`.
+    /// The text to show. Properties stand in braces, as in `{sim.wind.speed_mps kt 02}`.
     pub(crate) text: String,
-    /// The middle of its left end.
+    /// The place of the text's left end, as shares of the channel's width and height from its top
+    /// left.
     pub(crate) at: Option<[f64; 2]>,
-    /// As a share of the picture's height.
+    /// The text's height, as a share of the channel's height. The default is 0.022.
     pub(crate) size: Option<f64>,
 }

@@ -37,17 +37,22 @@ impl Shape {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelConfig {
-    /// A built-in one; by default the kind and `dis_type` choose.
+    /// A built-in shape to draw. By default the type's `kind` and `dis_type` choose one.
     pub(crate) shape: Option<Shape>,
-    /// glTF 2.0, with x to the left, y up and z forward.
+    /// A glTF 2.0 file to draw, `.gltf` or `.glb`. Its x axis must point left, its y axis up and
+    /// its z axis forward.
     pub(crate) file: Option<PathBuf>,
+    /// The factor by which the model is enlarged. The default is 1.
     pub(crate) scale: Option<f64>,
+    /// The angle by which the model is turned about its vertical axis.
     pub(crate) yaw_deg: f64,
-    /// Forward, right and down, to put it on the centre of gravity.
+    /// How far the model is moved forward, right and down, to put it on the centre of gravity.
     pub(crate) offset_m: [f64; 3],
-    /// The cockpit camera's place, in the same axes.
+    /// The place of the cockpit camera: forward, right and down from the centre of gravity. The
+    /// default is that of the built-in shape. The cockpit view does not draw its own aircraft.
     pub(crate) eye_m: Option<[f64; 3]>,
-    /// Those that properties turn, by name.
+    /// The nodes of the model that properties turn, by their names in the file. A node turns by
+    /// `gain` × (the property − `zero`) degrees.
     pub(crate) nodes: IndexMap<String, NodeConfig>,
 }
 
@@ -55,17 +60,17 @@ pub struct ModelConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NodeConfig {
-    /// A property below the entity.
+    /// The property that turns the node, as a path below the entity.
     pub(crate) from: String,
-    /// The node's own.
+    /// The axis about which the node turns, in the node's own coordinates.
     pub(crate) axis: [f64; 3],
-    /// Degrees for each unit of the property.
+    /// The degrees by which the node turns for each unit of the property.
     #[serde(default = "default_gain")]
     pub(crate) gain: f64,
-    /// The value at which it is not turned.
+    /// The value of the property at which the node is not turned.
     #[serde(default)]
     pub(crate) zero: f64,
-    /// That many degrees each second.
+    /// Whether the node spins, so that the angle is turned through again in each second.
     #[serde(default)]
     pub(crate) spin: bool,
 }

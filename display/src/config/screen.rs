@@ -170,7 +170,7 @@ fn hinge_side(
         return Err(format!("`{neighbour_name}` has no `size_m`, and so no edge"));
     }
     if depth > sections.len() {
-        return Err("these stand beside one another in a circle; give one a `distance_m`".into());
+        return Err("each of these screens is `beside` another, so none has a place; give one of them a `distance_m`".into());
     }
     let relative_yaw_deg = (config.yaw_deg - neighbour.yaw_deg + 180.0).rem_euclid(360.0) - 180.0;
     if relative_yaw_deg == 0.0 {
@@ -217,7 +217,7 @@ fn check_corners(corners_m: [DVec3; 3]) -> Result<(), String> {
     } else if (corner_deg - 90.0).abs() > MAX_SKEW_DEG {
         Err(format!("this screen's edges meet at {corner_deg:.0}°, not at a right angle; {advice}"))
     } else if left_edge.cross(bottom_edge).normalize().dot(lower_left) < MIN_LENGTH_M {
-        Err("the eye is in the plane of this screen, or behind it".into())
+        Err("the eye is in the plane of this screen, or behind it; check the order of its corners and its angles".into())
     } else {
         Ok(())
     }

@@ -76,7 +76,7 @@ fn check_room(config: &InstrumentConfig, layout: Layout) -> Result<(), KeyError>
             };
             return Err(KeyError::at(
                 key,
-                format!("this instrument takes the whole picture, so it has no `{key}`"),
+                format!("this instrument fills the whole channel, so it has no `{key}`"),
             ));
         }
     };

@@ -221,7 +221,7 @@ impl SceneReader {
                 Ok(()) => {}
                 Err(UnknownCommand) => {
                     self.run.warn_once(format!(
-                        "this build cannot obey `{}`",
+                        "this build cannot obey `{}`; start this display with the command that has the plug-in",
                         command.name().escape_debug()
                     ));
                 }

@@ -92,7 +92,7 @@ fn wrong_type_key_or_property_is_refused_at_its_key() {
         "unknown key `from`",
     );
     assert_instrument_refused("type = 'text', text = 'A', size = 0.5", ".size", "to 0.25");
-    assert_instrument_refused("type = 'hud', size = 0.5", ".size", "whole picture");
+    assert_instrument_refused("type = 'hud', size = 0.5", ".size", "whole channel");
 }
 
 #[test]

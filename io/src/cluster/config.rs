@@ -16,25 +16,32 @@ const MAX_NAME_BYTES: usize = 30;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// `tcp/HOST:PORT` or `tls/HOST:PORT`, or a list of them.
+    /// The endpoint at which mirrors reach the backend, as `tcp/HOST:PORT` or `tls/HOST:PORT`, or a
+    /// list of such endpoints.
     listen: Endpoints,
-    /// The same, of Zenoh routers.
+    /// The endpoint of a Zenoh router to which the backend connects, or a list of such endpoints.
+    /// Mirrors are then given the router's endpoint.
     connect: Endpoints,
-    /// Tells apart the clusters on one router.
+    /// The cluster's name, which tells several clusters on one router apart. A mirror gives it with
+    /// `--name`.
     pub name: String,
-    /// `true`, or the hosts that may do more than watch.
+    /// Which mirrors may send messages and change settings: `true` for all, or a list of their
+    /// hosts' names. The default is false, so mirrors may only watch.
     control: Control,
-    /// Allows control from beyond loopback with no certificates, and an open `tcp/` endpoint beside `tls`.
+    /// Whether control from other hosts is allowed with no certificates. It also allows an open
+    /// `tcp/` endpoint beside `tls`.
     trusted_network: bool,
-    /// Answers multicast, so that `ironbird mirror scout` finds it.
+    /// Whether the backend answers multicast, so that `ironbird mirror scout` finds it by its
+    /// `name`. The backend itself dials nobody.
     pub scouting: bool,
-    /// Frames a second to each mirror.
+    /// How many frames a second are sent to each mirror, up to the loop's rate. Each rendered frame
+    /// adds one more.
     pub rate_hz: f64,
-    /// Of the `state` key.
+    /// How many times a second the Zenoh key `state` is published.
     pub state_hz: f64,
-    /// After this much silence, each side takes the other for lost.
+    /// The length of silence after which the backend and a mirror each take the other to be lost.
     pub timeout_s: f64,
-    /// PEM files.
+    /// The PEM files for `tls/` endpoints. With these, any `tcp/` endpoint must be on loopback.
     pub tls: Option<Tls>,
 }
 
@@ -56,11 +63,11 @@ enum Control {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
-    /// The certificate of whoever has signed the others.
+    /// The certificate of the authority that has signed the certificates of all hosts.
     pub authority: PathBuf,
-    /// This host's.
+    /// This host's certificate.
     pub certificate: Option<PathBuf>,
-    /// That certificate's private key.
+    /// The private key of this host's certificate.
     pub key: Option<PathBuf>,
 }
 

@@ -10,11 +10,11 @@ use crate::descriptor::{Descriptor, Priority, ReplayPolicy, SectionLayout};
 pub const DESCRIPTOR: Descriptor = Descriptor {
     section: "cluster",
     layout: SectionLayout::Single,
-    summary: "Serves the bus to mirrors on other hosts.",
+    summary: "Serves the bus to mirrors on other hosts, which then draw channels or run clients.",
     schema: SchemaGenerator::subschema_for::<Config>,
     priority: Priority::Cluster,
     in_replay: ReplayPolicy::Remove {
-        notice: "the run served a cluster; that is done again only from --rig or --set",
+        notice: "the recorded run served a cluster. That is left out, unless --rig or --set gives [cluster] again",
     },
     runs_on_mirror: false,
     check_keys: |keys| parse_keys::<Config>(keys.clone(), &[]).map(drop),

@@ -18,45 +18,55 @@ const DEFAULT_PORT: u16 = 3000;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// This host's address and port, or a multicast group.
+    /// The address and port on which PDUs are received: this host's address, `0.0.0.0` for
+    /// broadcasts, or a multicast group.
     pub(super) listen: Option<String>,
-    /// Another host, a broadcast address or a multicast group, with its port; or a list of them.
+    /// The address and port to which PDUs are sent: another host, a broadcast address or a
+    /// multicast group. With a list, every address gets every PDU. If neither `listen` nor `send`
+    /// is given, PDUs go to `127.0.0.1:3000`.
     pub(super) send: Option<Destinations>,
-    /// Its name or its address; by default as routed.
+    /// The network interface to use, by its name or its address. By default the routing table
+    /// decides.
     pub(super) interface: Option<String>,
-    /// For multicast; 1 passes no router.
+    /// The time to live of multicast packets. With 1, they pass no router.
     pub(super) ttl: u8,
-    /// Of what is sent, 6 or 7. Versions 5 to 7 are received.
+    /// The DIS version that is sent, 6 or 7. Versions 5 to 7 are received.
     pub(super) version: u8,
-    /// PDUs of any other are ignored.
+    /// The exercise's number. PDUs of any other exercise are ignored.
     pub(super) exercise: u8,
-    /// With `application`, it must be this run's alone.
+    /// This run's site number. No other simulator may have the same site and application.
     pub(super) site: u16,
-    /// With `site`, it must be this run's alone.
+    /// This run's application number. No other simulator may have the same site and application.
     pub(super) application: u16,
-    /// The side that our entities are on.
+    /// The side that this run's entities are on. The default is `friendly`.
     pub(super) force: Force,
-    /// How often it is decided whether to send an entity.
+    /// How many times a second the run decides whether each entity must be sent again.
     pub(super) rate_hz: f64,
-    /// An entity is sent before a receiver's reckoning is this far off.
+    /// An entity is sent again before a receiver's dead reckoning of its position is this far off.
     pub(super) threshold_m: f64,
-    /// The same, for its attitude and its moving parts.
+    /// An entity is sent again before a receiver's dead reckoning of its attitude, or of a moving
+    /// part, is this far off.
     pub(super) threshold_deg: f64,
-    /// An entity is sent at least this often.
+    /// The longest time between two PDUs of one entity.
     pub(super) heartbeat_s: f64,
-    /// Entity State PDUs share datagrams.
+    /// Whether several Entity State PDUs share a datagram, of up to 1,400 bytes.
     pub(super) bundle: bool,
-    /// Timestamps are in UTC. Only for synchronised clocks.
+    /// Whether timestamps are sent in UTC, and the absolute timestamps of others are believed. Use
+    /// this only where all clocks are synchronised.
     pub(super) absolute_time: bool,
     /// A remote entity that is silent for this long is removed.
     pub(super) timeout_s: f32,
-    /// The same, for one at rest. By default it is at least 144 for version 7, and else `timeout_s`.
+    /// A remote entity that is at rest or frozen is removed after this much silence. Version 7
+    /// sends such an entity once a minute, so its default is 144 or `timeout_s`, whichever is
+    /// longer. For earlier versions the default is `timeout_s`.
     pub(super) resting_timeout_s: Option<f32>,
-    /// How long a correction takes.
+    /// The time over which a correction of a remote entity's position is spread. A correction of
+    /// over 100 m is made at once. The default is 0.3.
     pub(super) smoothing_s: f32,
-    /// Others' Start/Resume, Stop/Freeze and Set Data PDUs act on this run.
+    /// Whether other simulators may command this run. Their Start/Resume and Stop/Freeze PDUs then
+    /// unfreeze and freeze it, and their Set Data PDUs write its entities' data.
     pub(super) obey: bool,
-    /// The seven numbers of each one's type.
+    /// The DIS type of each munition, by its name. A type is the seven numbers of SISO-REF-010.
     pub(super) munitions: BTreeMap<String, MunitionType>,
 }
 

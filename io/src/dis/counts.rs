@@ -48,7 +48,7 @@ pub(super) fn describe(reason: IgnoreReason) -> &'static str {
         IgnoreReason::WrongLength => "its length does not fit its contents",
         IgnoreReason::NotFinite => "a number is NaN or infinite",
         IgnoreReason::Absurd => "an impossible place, speed or id",
-        IgnoreReason::Repeated => "heard already",
+        IgnoreReason::Repeated => "a repeat of one that has come already",
         IgnoreReason::OutOfOrder => "overtaken by a newer one",
         IgnoreReason::NoEntity => "about an entity that is not known",
         IgnoreReason::IdClash => "its id is another sender's, or ours",

@@ -15,7 +15,7 @@ const IDENTITY_KEYS: [&str; 5] = ["exercise", "site", "application", "force", "m
 pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
     section: "dis",
     layout: SectionLayout::Single,
-    summary: "An IEEE 1278.1 exercise.",
+    summary: "Joins a DIS exercise, as IEEE 1278.1 defines it.",
     schema: SchemaGenerator::subschema_for::<Config>,
     is_output: sends,
     receives_entities: |keys| keys.contains_key("listen"),

@@ -10,19 +10,22 @@ const DEFAULT_RATE_HZ: f64 = 60.0;
 #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Config {
-    /// Where FlightGear listens for native-fdm packets.
+    /// The address and port at which FlightGear listens for native-fdm packets.
     pub(super) send: Option<String>,
-    /// Packets that come here move the entity.
+    /// An address and port at which native-fdm packets are received. Those packets then move the
+    /// entity, as an outside model does.
     pub(super) listen: Option<String>,
-    /// Its name or its address; by default as routed.
+    /// The network interface to use, by its name or its address. By default the routing table
+    /// decides.
     pub(super) interface: Option<String>,
-    /// By default the one flown.
+    /// The entity that the packets describe. The default is the entity that the camera follows.
     pub(super) entity: Option<String>,
-    /// 24 or 25. By default 24 is sent, and both are taken.
+    /// The version of the packet, 24 or 25. By default 24 is sent, and both are received.
+    /// FlightGear 2020.3 has version 24, and silently ignores any other.
     pub(super) version: Option<u32>,
-    /// Of what is sent; by default 60.
+    /// How many packets a second are sent. The default is 60.
     rate_hz: Option<f64>,
-    /// What the packet's 1 stands for.
+    /// The deflection of each control surface that a value of 1 in the packet stands for.
     pub(super) travel_deg: Travel,
 }
 
@@ -30,9 +33,13 @@ pub(super) struct Config {
 #[derive(Clone, Copy, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Travel {
+    /// The ailerons' full deflection.
     pub(super) aileron: f64,
+    /// The elevator's full deflection.
     pub(super) elevator: f64,
+    /// The rudder's full deflection.
     pub(super) rudder: f64,
+    /// The flaps' full deflection.
     pub(super) flaps: f64,
 }
 
@@ -62,7 +69,7 @@ impl Config {
         self.travel_deg.check().map_err(within(&["travel_deg"]))?;
         if self.send.is_none() && self.listen.is_none() {
             return Err(KeyError::here(
-                "it needs `send = \"127.0.0.1:5550\"` for a viewer, or `listen` for a model",
+                "this section needs `send = \"127.0.0.1:5550\"` to drive FlightGear, or `listen` to take an outside model's packets",
             ));
         }
         Ok(())

@@ -13,7 +13,7 @@ use crate::descriptor::{Descriptor, ReplayPolicy, SectionLayout};
 pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
     section: "flightgear",
     layout: SectionLayout::Labelled,
-    summary: "Streams of native-fdm packets.",
+    summary: "Sends one entity to FlightGear as native-fdm packets, or lets such packets move it.",
     schema: SchemaGenerator::subschema_for::<BTreeMap<String, Config>>,
     is_output: |keys| keys.contains_key("send"),
     in_replay: ReplayPolicy::KeepIfAddressed { address_keys: &["send", "listen"] },

@@ -16,11 +16,11 @@ pub(super) enum Protocol {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HubConfig {
-    /// Where the hub listens.
+    /// The address and port on which the hub listens.
     pub(super) address: String,
-    /// How often everyone sends, 10 to 200.
+    /// How many times a second the hub and each node send their states, from 10 to 200.
     pub(super) rate_hz: f64,
-    /// Of the nodes that name none.
+    /// The protocol of the nodes that name none of their own. The default is `compact`.
     pub(super) protocol: Protocol,
 }
 
@@ -34,10 +34,11 @@ impl Default for HubConfig {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeConfig {
-    /// Where it listens and sends from. With no port it is sent nothing.
+    /// The address on which the node listens, and from which it sends. If the address has no port,
+    /// the node may send from any port, and nothing is sent to it.
     pub(super) address: String,
-    /// The entities that it flies, in the order of its packets.
+    /// The 1 to 61 entities that the node flies, in the order in which its packets list them.
     pub uavs: Vec<String>,
-    /// By default the hub's.
+    /// The protocol in which the node's states travel. The default is the hub's protocol.
     pub(super) protocol: Option<Protocol>,
 }

@@ -10,12 +10,12 @@ use crate::descriptor::{Descriptor, ReplayPolicy, SectionLayout};
 pub const DESCRIPTOR: Descriptor = Descriptor {
     section: "hub",
     layout: SectionLayout::Single,
-    summary: "What gathers the nodes.",
+    summary: "The hub, which is the run that gathers the states of all nodes.",
     schema: SchemaGenerator::subschema_for::<HubConfig>,
     // Each node is a real-time run of its own.
     needs_pacing: |_| true,
     in_replay: ReplayPolicy::Remove {
-        notice: "the run had nodes; flying on from it, their UAVs are flown here unless --rig has a [hub]",
+        notice: "the recorded run had nodes. If you fly on from it, this process flies their UAVs, unless --rig gives a [hub]",
     },
     runs_on_mirror: false,
     check_keys: |keys| parse_keys::<HubConfig>(keys.clone(), &[]).map(drop),

@@ -282,7 +282,9 @@ impl Mesh {
     fn receive_datagram(&mut self, link: &mut Link, datagram: &[u8], source: SocketAddr) {
         let Some(peer_index) = self.find_peer(source) else {
             if link.count("strangers") == 1 {
-                warn!("packets come from {source}, which is no node's `address`; such are counted");
+                warn!(
+                    "packets come from {source}, which is no node's `address`. They are ignored and counted"
+                );
             }
             return;
         };
@@ -359,7 +361,7 @@ impl Mesh {
         }
         if peer.counts.errors > 0 && !had_errors {
             warn!(
-                "{} has sent {} bytes that are not the plausible states of its {} UAVs; such are counted",
+                "{} has sent {} bytes that are not the plausible states of its {} UAVs. Such packets are ignored and counted; check the node's `uavs` and `protocol`",
                 peer.party.title(),
                 datagram.len(),
                 peer.party.uavs.len()

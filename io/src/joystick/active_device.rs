@@ -165,7 +165,7 @@ impl ActiveDevice {
             return;
         }
         let Some(profile) = profiles.for_device(&self.info) else {
-            info!("{} does not steer until it has been let go, and has centred", self.title);
+            info!("{} does not steer yet; let go of it, so that it centres", self.title);
             return;
         };
         let has_section_mappings = self.mapper.drives_anything();
@@ -182,13 +182,13 @@ impl ActiveDevice {
             return;
         }
         match &profile.note {
-            Some(note) => warn!("{title}: {note}; `ironbird bind` maps them"),
+            Some(note) => warn!("{title}: {note}; run `ironbird bind` to map them"),
             None if is_driving => {}
             None if profile.is_empty() => warn!(
                 "{title} is not surely a stick, a yoke or a gamepad, so it drives nothing; \
-                 `ironbird bind` maps it"
+                 run `ironbird bind` to map it"
             ),
-            None => info!("{title} drives nothing yet; `ironbird bind` maps it"),
+            None => info!("{title} drives nothing yet; run `ironbird bind` to map it"),
         }
     }
 

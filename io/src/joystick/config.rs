@@ -19,26 +19,33 @@ use crate::wiring::Wiring;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Part of the device's name, in any case.
+    /// A part of the device's name, in upper or lower case.
     name: Option<String>,
-    /// As `ironbird devices` shows it.
+    /// The device's USB vendor and product, such as `044f:b10a`. `ironbird devices` shows them.
     usb_id: Option<UsbId>,
-    /// Tells twins apart.
+    /// The device's serial number, which tells two identical devices apart. `ironbird devices`
+    /// shows it.
     serial: Option<String>,
-    /// Tells apart twins that have no serial number. The end of its name is enough.
+    /// The USB port that the device is plugged into, which tells apart identical devices that have
+    /// no serial number. The end of the port's name is enough.
     usb_port: Option<String>,
-    /// Whose device it is; by default the pilot's.
+    /// The crew role that the device belongs to. The default is `pilot`.
     role: Option<String>,
-    /// The built-in profile has the controls that this section leaves.
+    /// Whether the device's built-in profile is used for the controls that this section leaves
+    /// unmapped. The profile drives only properties that no section maps. By default it is used
+    /// only if this section maps nothing.
     profile: Option<bool>,
-    /// The shift button.
+    /// The button that makes the other controls use their `shifted` mappings while it is held.
     #[schemars(with = "serde_json::Value")]
     shift: Option<toml::Value>,
-    /// By name, such as `x`, `rz`, `throttle` or `hat0x`, or by the kernel's code.
+    /// The mapping of each axis. An axis is named `x`, `y`, `z`, `rx`, `ry`, `rz`, `throttle`,
+    /// `rudder`, `wheel`, `gas`, `brake`, `misc`, `hat0x` to `hat3y`, or by the kernel's code.
     axes: BTreeMap<String, MappingKeys>,
-    /// Counted from 1, or a hat's direction such as `hat0_up`.
+    /// The mapping of each button. Buttons are counted from 1, in the order of the kernel's codes.
+    /// A hat's directions are named `hat0_up` to `hat3_right`.
     buttons: BTreeMap<String, MappingKeys>,
-    /// Of several positions.
+    /// Switches that have a contact for each of several positions, each under a name of your
+    /// choice.
     switches: BTreeMap<String, SwitchKeys>,
 }
 

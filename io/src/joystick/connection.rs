@@ -133,7 +133,7 @@ impl Joysticks {
         info!("{} is \"{}\"", device.title, device.info.name.escape_debug());
         if has_twin && !section.identifies_one_device() {
             warn!(
-                "{} has a twin; give it the `serial` or `usb_port` that `ironbird devices` shows",
+                "{} has an identical twin; give its section the `serial` or `usb_port` that `ironbird devices` shows",
                 device.title
             );
         }
@@ -148,7 +148,9 @@ impl Joysticks {
             None if self.sections.is_empty() => ActiveDevice::without_section(number, info),
             None => {
                 let name = info.name.escape_debug();
-                info!("\"{name}\" is not used: no free [joystick] section fits it");
+                info!(
+                    "\"{name}\" is not used: no free [joystick] section fits it; run `ironbird bind` to add one"
+                );
                 return None;
             }
         };
@@ -288,7 +290,7 @@ impl Joysticks {
             }
         }
         if self.sections.is_empty() && self.devices.is_empty() {
-            info!("no joystick found; one can be plugged in at any time");
+            info!("no joystick found; fly with the keyboard, or plug one in at any time");
         }
     }
 

@@ -15,7 +15,7 @@ use crate::descriptor::{ConnectionSetup, Descriptor, Priority, ReplayPolicy, Sec
 pub const DESCRIPTOR: Descriptor = Descriptor {
     section: "joystick",
     layout: SectionLayout::Implicit,
-    summary: "With no such section, every device flies by its profile.",
+    summary: "A joystick, yoke, throttle or set of pedals. A device must fit every key of its section that identifies it. If a scenario has no such section, every known device flies by its built-in profile.",
     schema: SchemaGenerator::subschema_for::<BTreeMap<String, Config>>,
     priority: Priority::Device,
     in_replay: ReplayPolicy::Keep,

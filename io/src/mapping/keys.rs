@@ -51,54 +51,68 @@ impl TryFrom<toml::Value> for Amount {
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { to = \"ownship.controls.throttle\" }")]
 pub(crate) struct MappingKeys {
-    /// A writable property.
+    /// The path of the writable property that the control drives. Without `rate_per_s`, `toggle`,
+    /// `value` or `step`, the control's travel covers the property's range, and a button gives its
+    /// two ends.
     pub(crate) to: Option<String>,
-    /// Of `value`, `step`, `safe` and a panel's numbers, such as `kt` or `ft`.
+    /// The unit of `value`, `step`, `safe` and a serial board's numbers: `m`, `km`, `ft`, `nm`,
+    /// `mps`, `kt`, `kmh`, `mph`, `fpm`, `deg`, `rad`, `s`, `min` or `percent`.
     pub(crate) unit: Option<String>,
-    /// The device's numbers at the two ends.
+    /// The numbers that the device reports at the two ends of the control's travel.
     pub(crate) range: Option<[f64; 2]>,
-    /// The device's number at rest.
+    /// The number that the device reports when the control is at rest.
     pub(crate) centre: Option<f64>,
-    /// Swaps the ends, or turns a rate or a step round.
+    /// Whether the control works the other way round. The kernel's values grow to the right and
+    /// towards the pilot, so most throttles need this. It also reverses a rate or a step.
     pub(crate) invert: bool,
-    /// Up to 0.9 of the travel.
+    /// The share of the travel that has no effect, up to 0.9. It lies in the middle of a stick or a
+    /// rate, and is shared between the two ends of a lever.
     pub(crate) dead_zone: f64,
-    /// 0 is straight, and 1 cubic.
+    /// The shape of the response, from 0 for straight to 1 for cubic. A curve makes the control
+    /// gentle about the middle of a stick, or at the low end of a lever.
     pub(crate) curve: f64,
-    /// Places where it holds a value.
+    /// Places along a lever's travel at which the property holds one value.
     pub(crate) detents: Vec<DetentKeys>,
-    /// Moves it by this share of its range each second, while the control is pushed.
+    /// Makes the control move the property while it is pushed, by this share of the property's
+    /// range in each second.
     pub(crate) rate_per_s: Option<f64>,
-    /// Each press flips it.
+    /// Whether each press flips the property between its two ends.
     pub(crate) toggle: bool,
-    /// Each press gives it this value.
+    /// Makes each press give the property this value.
     pub(crate) value: Option<Amount>,
-    /// Each press or click adds this.
+    /// Makes each press or encoder click move the property to the next multiple of this amount. If
+    /// the rig has a finer step for the same property, as a radio has, the coarse step keeps what
+    /// the fine one has set.
     pub(crate) step: Option<f64>,
-    /// Multiplies an encoder's quick clicks.
+    /// The factor by which `step` is multiplied when an encoder is turned quickly.
     pub(crate) fast: Option<f64>,
-    /// Repeats the step of a held button.
+    /// How many times a second a held button repeats its `step`. The repeats begin after 0.4 s.
     pub(crate) repeat_hz: Option<f64>,
-    /// Steps go round the range.
+    /// Whether steps go round from one end of the range to the other. They reach both ends, except
+    /// that the ends of an angle that spans 360° count as one place.
     pub(crate) wrap: bool,
-    /// Steps go to whole multiples of the property's finest step; by default they do.
+    /// Whether steps land on whole multiples of `step`. If false, a click adds `step` to the value
+    /// as it is. The default is true.
     pub(crate) snap: Option<bool>,
-    /// Its value if the device is lost.
+    /// The value that the property takes if the device is lost while it has the control. By default
+    /// the control behaves as if it had been let go.
     pub(crate) safe: Option<Amount>,
-    /// Whether it must match the simulation at a start, a reset or a restore.
+    /// Whether the control's position is compared with the simulation at a start, a reset or a
+    /// restore. By default every lever and switch is checked, except those for roll, pitch and yaw.
     pub(crate) agree: Option<bool>,
-    /// Another mapping, for while the shift button is held.
+    /// Another mapping, which applies while the device's shift button is held. A button that is
+    /// pressed under one mapping is released under the same one.
     pub(crate) shifted: Option<Box<MappingKeys>>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { at = 0.8, value = 0.75 }")]
 pub(crate) struct DetentKeys {
-    /// A share of the travel.
+    /// The detent's place, as a share of the lever's travel.
     at: f64,
-    /// That it holds there.
+    /// The value that the property holds in the detent.
     value: Option<f64>,
-    /// By default 0.04 of the travel.
+    /// The detent's width, as a share of the lever's travel. The default is 0.04.
     width: Option<f64>,
 }
 
@@ -106,20 +120,22 @@ pub(crate) struct DetentKeys {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SwitchKeys {
-    /// A writable property.
+    /// The path of the writable property that the switch drives.
     pub(crate) to: String,
-    /// A value for each contact, by its button or input.
+    /// The property's value for each contact of the switch. A contact is named by its button's
+    /// number, or by its input's name on a serial board.
     pub(crate) positions: BTreeMap<String, Amount>,
-    /// For when all are open; by default the last value stays.
+    /// The property's value while all contacts are open. By default the last value stays.
     otherwise: Option<Amount>,
-    /// Of its values.
+    /// The unit of the switch's values, such as `deg`.
     unit: Option<String>,
-    /// For contacts that read 0 when closed.
+    /// Whether the contacts read 0 when they are closed.
     #[serde(default)]
     pub(super) invert: bool,
-    /// Its value if the device is lost.
+    /// The value that the property takes if the device is lost while it has the control.
     safe: Option<Amount>,
-    /// Whether it must match the simulation at a start, a reset or a restore.
+    /// Whether the switch's position is compared with the simulation at a start, a reset or a
+    /// restore. By default it is.
     agree: Option<bool>,
 }
 

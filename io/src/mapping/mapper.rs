@@ -182,7 +182,10 @@ impl Mapper {
         device_range: DeviceRange,
     ) -> Result<Rule, KeyError> {
         if keys.shifted.is_some() {
-            return Err(KeyError::at("shifted", "there is one level of shift"));
+            return Err(KeyError::at(
+                "shifted",
+                "a `shifted` mapping cannot have a `shifted` of its own; there is one level of shift",
+            ));
         }
         if self.shift_button.is_none() {
             return Err(KeyError::here("name the device's shift button with its key `shift`"));

@@ -35,41 +35,50 @@ const MAX_BUFFER_BYTES: usize = 4096;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The device, or a pattern for it.
+    /// The path of the serial port, or a pattern such as `/dev/ttyACM*`. The port is locked while
+    /// it is in use. A console, `/dev/tty` and a terminal that controls a session are never opened.
     pub port: Option<PathBuf>,
-    /// FlightGear's protocol file.
+    /// For the protocol `flightgear`, the XML file that describes the generic protocol.
     pub file: Option<PathBuf>,
-    /// Instead of `port`, or to narrow it; as `ironbird devices` shows it.
+    /// The board's USB vendor and product, as `ironbird devices` shows them. Give this instead of
+    /// `port`, or to narrow a pattern.
     usb_id: Option<UsbId>,
-    /// The same.
+    /// The USB port that the board is plugged into, as `ironbird devices` shows it. Give this
+    /// instead of `port`, or to narrow a pattern.
     usb_port: Option<String>,
-    /// The USB device's, or a MobiFlight board's own.
+    /// The serial number of the USB device. For a MobiFlight board it is the board's own, such as
+    /// `SN-1A2-3B4`.
     serial: Option<String>,
-    /// A MobiFlight board's own.
+    /// The name that a MobiFlight board has been given in the MobiFlight Connector.
     name: Option<String>,
-    /// Whose panel it is; by default the pilot's.
+    /// The crew role that the board belongs to. The default is `pilot`.
     role: Option<String>,
-    /// What the board speaks.
+    /// The protocol that the board speaks. The default is `lines`.
     protocol: ProtocolChoice,
-    /// Every line has a CRC-8, both ways.
+    /// For the protocol `lines`, whether every line must end with a CRC-8, in both directions.
     checksum: bool,
-    /// The board sends each `echo=N` back, and that is timed.
+    /// For the protocol `lines`, whether the board sends each `echo=N` straight back, so that its
+    /// round trip can be timed.
     echo: bool,
-    /// By default 115200.
+    /// The speed of the port, which has 8 data bits, no parity and 1 stop bit. The default is
+    /// 115200.
     baud: Option<u32>,
-    /// The board's receive buffer in bytes; by default 64, or 96 for MobiFlight.
+    /// The size of the board's receive buffer, in bytes. The default is 64, or 96 for MobiFlight.
     buffer: Option<usize>,
-    /// Nothing is written for this long after opening, or until the board speaks.
+    /// How long nothing is written after the port is opened, unless the board speaks sooner.
+    /// Opening a port resets most boards. The default is 3, or 0 for a port with no DTR line.
     boot_s: Option<f64>,
-    /// How often an output is written at most; by default 30.
+    /// The most times in a second that each output is written, from 1 to 1000. The default is 30.
     rate_hz: Option<f64>,
-    /// The input that is the shift button.
+    /// The input that makes the other inputs use their `shifted` mappings while it is held.
     shift: Option<String>,
-    /// By the board's names.
+    /// The mapping of each input, by the name that the board gives it. With no `range`, the board's
+    /// number is taken as the property's own value.
     inputs: BTreeMap<String, MappingKeys>,
-    /// Of several positions.
+    /// Switches that have a contact for each of several positions, each under a name of your
+    /// choice.
     switches: BTreeMap<String, SwitchKeys>,
-    /// By the board's names.
+    /// What each lamp, gauge and display shows, by the name that the board gives it.
     outputs: BTreeMap<String, OutputKeys>,
 }
 

@@ -21,7 +21,7 @@ const MAX_PROTOCOL_FILE_MIB: u64 = 1;
 pub const DESCRIPTOR: Descriptor = Descriptor {
     section: "serial",
     layout: SectionLayout::Labelled,
-    summary: "Panels.",
+    summary: "A serial board, such as an Arduino that reads switches and drives lamps, gauges and displays.",
     schema: SchemaGenerator::subschema_for::<BTreeMap<String, Config>>,
     path_keys: &["port", "file"],
     priority: Priority::Device,

@@ -98,7 +98,7 @@ impl Driver {
     pub(super) fn open(&mut self, sink: BoardSink<'_>) {
         self.next_search_at = Instant::now() + SEARCH_PERIOD;
         let mut last_reason =
-            String::from("no port has such a board; `ironbird devices` lists those that there are");
+            String::from("no port has such a board; run `ironbird devices` to list the ports");
         for path in self.finder.candidates() {
             match self.finder.check_candidate(&path) {
                 Ok(()) => {}
@@ -244,7 +244,7 @@ impl Driver {
                 if length == 0 {
                     sink(BoardEvent::Protocol(ProtocolEvent::Fault {
                         counter: "output_stalls",
-                        description: "it is not taking what is written".into(),
+                        description: "the port is not taking what is written to it".into(),
                     }));
                 }
             }

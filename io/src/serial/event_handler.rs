@@ -167,7 +167,7 @@ impl EventHandler {
 
     fn on_absent(&mut self, link: &mut Link, reason: &str) {
         let title = &self.title;
-        warn!("{title}: {reason}. It is used once it is there");
+        warn!("{title}: {reason}. The flight goes on, and the board is used once it answers");
         self.reporter.show_fault(&self.label, "missing", Lifetime::UntilCleared);
         link.fall_short(title, &format!("{title} is missing: {reason}"));
     }

@@ -15,34 +15,41 @@ const MAX_SCALE_MAGNITUDE: f64 = 1e12;
 #[serde(default, deny_unknown_fields)]
 #[serde(expecting = "a table such as { from = \"ownship.airspeed_mps\" }")]
 pub(super) struct OutputKeys {
-    /// A property.
+    /// The path of the property that the output shows.
     pub(super) from: Option<String>,
-    /// Instead of `from`: a string or a list of rows, with values such as `{ownship.altitude_msl_m ft 5.0}`.
+    /// For a display, a text or a list of rows to show instead of `from`. Properties stand in
+    /// braces, as in `{ownship.altitude_msl_m ft 5.0}`.
     #[schemars(with = "serde_json::Value")]
     pub(super) text: Option<toml::Value>,
-    /// The board's, such as `kt` or `ft`.
+    /// The unit in which the board gets the property, such as `kt` or `ft`.
     pub(super) unit: Option<String>,
-    /// By default 2, or 0 for switches and counts.
+    /// How many decimals are written. The default is 2, or 0 for switches and counts, or as many as
+    /// a 7-segment display has room for.
     pub(super) decimals: Option<u8>,
-    /// Makes a lamp that is lit above this.
+    /// Makes the output a lamp, which gets 1 while the property is above this value and otherwise
+    /// 0.
     pub(super) above: Option<f64>,
-    /// Makes a lamp that is lit below this.
+    /// Makes the output a lamp, which gets 1 while the property is below this value and otherwise
+    /// 0.
     pub(super) below: Option<f64>,
-    /// A gauge's face, as pairs of value and output.
+    /// The face of a gauge, as pairs of the property's value and the output, such as `[[0, 10],
+    /// [40, 30], [160, 170]]`. The needle stops at the ends unless `wrap` is set.
     pub(super) scale: Vec<[f64; 2]>,
-    /// What it is given on exit.
+    /// The value that the output is given when the run ends. By default it gets what a property of
+    /// 0 would give, but a MobiFlight lamp goes dark.
     pub(super) off: Option<Amount>,
-    /// The scale goes round.
+    /// Whether the `scale` goes round, as a compass card does.
     pub(super) wrap: bool,
-    /// Of a 7-segment display.
+    /// How many digits a 7-segment display has.
     pub(super) digits: Option<u8>,
-    /// Of a 7-segment display, 1 to 16.
+    /// The brightness of a 7-segment display, from 1 to 16.
     pub(super) brightness: Option<u8>,
-    /// How long a stepper is given to find its home switch; by default 12, or more for a long scale.
+    /// How long a stepper is given to find its home switch. The default is 12, or more for a
+    /// `scale` of over 4,096 steps. 0 turns homing off.
     pub(super) home_s: Option<f64>,
-    /// Of a stepper, as its firmware takes it.
+    /// A stepper's top speed, in the units of MobiFlight's firmware.
     pub(super) speed: Option<u16>,
-    /// Of a stepper, as its firmware takes it.
+    /// A stepper's acceleration, in the units of MobiFlight's firmware.
     pub(super) acceleration: Option<u16>,
 }
 

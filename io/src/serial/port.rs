@@ -29,7 +29,7 @@ pub(super) fn explain_open_error(path: &Path, error: &io::Error) -> String {
             "permission denied. Run `sudo usermod -aG dialout $USER` and log in again".into()
         }
         ErrorKind::NotFound => {
-            "there is no such port. Plug it in; `ironbird devices` lists those that there are"
+            "there is no such port. Plug the board in, or run `ironbird devices` to list the ports"
                 .into()
         }
         ErrorKind::WouldBlock | ErrorKind::ResourceBusy => {
@@ -68,7 +68,7 @@ impl Port {
     pub(super) fn open(path: &Path, baud: u32) -> io::Result<Self> {
         if is_login_terminal(path) {
             return Err(io::Error::other(
-                "it is a login terminal, which is never used as a panel. Name the board's own port",
+                "it is a login terminal, which is never opened as a serial board. Name the board's own port",
             ));
         }
         // Opening is not exclusive. The lock is taken first, so that another holder's settings are

@@ -159,7 +159,7 @@ impl Session {
             if has_valid_record { 0 } else { self.non_text_bytes + count_non_text(bytes) };
         if was_below_threshold && self.non_text_bytes >= WRONG_BAUD_THRESHOLD_BYTES {
             let description = format!(
-                "only gibberish arrives, as at a wrong baud rate; is the board at {}?",
+                "only gibberish arrives, as at a wrong baud rate; check that the board runs at {} baud, or change `baud`",
                 self.baud
             );
             filter.handle(ProtocolEvent::Fault { counter: "wrong_baud", description });

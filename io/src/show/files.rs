@@ -86,7 +86,7 @@ fn skip_other_files(others: &[FileEntry], read_file: &mut ReadFile<'_>) -> Resul
             others.iter().take(MAX_NAMED_FILES).map(|file| file.path.as_str()).collect();
         let unnamed = others.len() - names.len();
         let and_more = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
-        info!("passed over, as no drone's: {}{and_more}", names.join(", "));
+        info!("these files hold no drone's rows, and are ignored: {}{and_more}", names.join(", "));
     }
     Ok(())
 }

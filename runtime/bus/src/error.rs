@@ -32,7 +32,7 @@ fn full_bus_remedy(slot_count: usize) -> &'static str {
     if slot_count < MAX_SLOTS {
         "raise `bus.seats` in the scenario"
     } else {
-        "no bus has more, so end another client, or attach to a mirror"
+        "a bus cannot have more, so end another client, or attach to a mirror"
     }
 }
 
@@ -56,7 +56,7 @@ pub enum AttachError {
         ours: u64,
     },
     /// Every client slot is taken.
-    #[error("all {seats} seats of bus `{name}` are taken; {}", full_bus_remedy(*seats))]
+    #[error("all {seats} client slots of bus `{name}` are taken; {}", full_bus_remedy(*seats))]
     Full {
         /// The name of the bus.
         name: BusName,
@@ -83,7 +83,9 @@ pub struct FrameError;
 #[non_exhaustive]
 pub enum SendError {
     /// The loop has not yet taken this client's earlier messages.
-    #[error("this client's ring is full: it is sending faster than the loop takes messages")]
+    #[error(
+        "this client's ring is full: it is sending faster than the loop takes messages; send less often"
+    )]
     RingFull,
     /// The backend has ended or died, so there is nobody to send to.
     #[error("the backend has ended")]
@@ -98,7 +100,9 @@ pub enum SendError {
     #[error("the recorder or the node that must carry it out has not answered yet")]
     NotCarriedOut,
     /// The bus is a mirror's, and the scenario has not granted its host control.
-    #[error("this mirror may only watch; see `cluster.control` in the scenario")]
+    #[error(
+        "this mirror may only watch; to let it send, name its host in the scenario's `cluster.control`"
+    )]
     WatchOnly,
 }
 

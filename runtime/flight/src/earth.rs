@@ -16,12 +16,12 @@ const SPHERE_RADIUS_M: f64 = 6_371_007.181;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Earth {
-    /// The turning ellipsoid, with J2 gravity.
+    /// The rotating WGS-84 ellipsoid, with J2 gravity.
     #[default]
     Wgs84,
-    /// A turning sphere, with inverse-square gravity.
+    /// A rotating sphere, with inverse-square gravity.
     Round,
-    /// The same, standing still.
+    /// A sphere that does not rotate, with inverse-square gravity.
     RoundFixed,
 }
 

@@ -14,11 +14,11 @@ const SECONDS_PER_HOUR: f64 = 3600.0;
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum ResourceKind {
-    /// In kilograms.
+    /// Fuel in kilograms, which the engine uses up.
     Fuel,
-    /// In watt-hours, of no weight.
+    /// Charge in watt-hours, which weighs nothing and which the engine uses up.
     Battery,
-    /// Counted.
+    /// A count of munitions, which the message `simulation.fire` uses up.
     Stores,
 }
 
@@ -26,10 +26,13 @@ enum ResourceKind {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ResourceKeys {
+    /// What sort of resource it is.
     kind: ResourceKind,
+    /// The most that the vehicle can carry, in the resource's own unit.
     capacity: f64,
-    /// At the start; by default full.
+    /// How much the vehicle carries at the start. By default it is full.
     amount: Option<f64>,
+    /// For stores, the mass of each one.
     mass_each_kg: Option<f64>,
 }
 
@@ -37,9 +40,11 @@ pub(crate) struct ResourceKeys {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ConsumptionKeys {
-    /// In the order in which they are emptied.
+    /// The names of the resources that the engine draws on, in the order in which they are emptied.
     from: Vec<String>,
+    /// How much the engine uses in an hour at full power, in the resource's own unit.
     full_per_hour: f64,
+    /// How much the engine uses in an hour at idle, in the resource's own unit.
     #[serde(default)]
     idle_per_hour: f64,
 }
@@ -96,9 +101,18 @@ impl ResourceKind {
             PropertyInfo::new(&format!("resources.{name}{ending}"), kind, unit, description)
         };
         match self {
-            Self::Fuel => describe("_kg", Kind::Float, "kg", "Fuel left"),
-            Self::Battery => describe("_wh", Kind::Float, "wh", "Charge left"),
-            Self::Stores => describe("", Kind::Integer, "", "How many are left"),
+            Self::Fuel => {
+                describe("_kg", Kind::Float, "kg", "How much fuel is left. Write it to refuel")
+            }
+            Self::Battery => {
+                describe("_wh", Kind::Float, "wh", "How much charge is left. Write it to recharge")
+            }
+            Self::Stores => describe(
+                "",
+                Kind::Integer,
+                "",
+                "How many of these stores are left. Write it to rearm",
+            ),
         }
     }
 }

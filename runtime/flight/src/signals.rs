@@ -136,81 +136,81 @@ signals! {
         height_m: "height_m", "m", Reading, ALL;
         /// True airspeed
         airspeed_mps: "airspeed_mps", "mps", Reading, ALL;
-        /// The speed that gives this dynamic pressure at sea level
+        /// Equivalent airspeed, which is the speed that gives the same dynamic pressure at sea level
         equivalent_airspeed_mps: "equivalent_airspeed_mps", "mps", Reading, WING;
-        /// True airspeed over the speed of sound
+        /// Mach number, which is the true airspeed divided by the speed of sound
         mach: "mach", "", Reading, ALL & !ROTOR & !WHEELS;
         /// Level speed over the ground
         ground_speed_mps: "ground_speed_mps", "mps", Reading, ALL;
         /// True direction of travel over the ground, 0 to 360
         track_deg: "track_deg", "deg", Reading, ALL;
-        /// Rate of climb
+        /// Rate of climb, with up positive
         vertical_speed_mps: "vertical_speed_mps", "mps", Reading, ALL;
         /// Angle of attack
         alpha_deg: "alpha_deg", "deg", Reading, WING;
         /// Angle of sideslip, positive with the air from the right
         beta_deg: "beta_deg", "deg", Reading, WING;
-        /// Mass, with its resources
+        /// Mass, including fuel and stores
         mass_kg: "mass_kg", "kg", Reading, ALL;
-        /// A wheel or a foot bears weight
+        /// Whether a wheel or a foot bears weight
         on_ground: "on_ground", "", Flag, POWERED;
-        /// It has hit the ground, and stays there until a reset
+        /// Whether the vehicle has hit the ground. It then stays there until it is reset or moved
         crashed: "crashed", "", Flag, ALL;
-        /// Its motion ran away, and it is held until a reset
+        /// Whether the vehicle's motion has run away numerically. It is then held until it is reset or moved
         diverged: "diverged", "", Flag, ALL;
-        /// An outside model moves it, in place of its own dynamics
+        /// Whether an outside model moves the vehicle, in place of its own dynamics
         external: "external.driven", "", Flag, ALL;
-        /// That model has stopped or not yet started, so it is held
+        /// Whether the outside model has stopped or not yet started, so that the vehicle is held still
         stale: "external.stale", "", Flag, ALL;
-        /// Counts the resets and moves after which that model must start again
+        /// A count of the resets, moves and restores, after each of which an outside model must start again
         placement: "external.placement", "", Reading, ALL;
-        /// Stick or wheel, right positive
+        /// Roll control (stick or wheel), with right positive
         stick_roll: "controls.roll", "", Stick, POWERED;
-        /// Stick, nose up positive
+        /// Pitch control (stick or column), with nose up positive
         stick_pitch: "controls.pitch", "", Stick, AIRCRAFT;
-        /// Pedals, right positive
+        /// Yaw control (pedals), with right positive
         pedals: "controls.yaw", "", Stick, POWERED;
-        /// From idle to full power
+        /// Throttle lever, from idle to full power
         throttle: "controls.throttle", "", Lever { min: 0.0 }, POWERED;
-        /// Elevator trim, nose up positive
+        /// Elevator trim, with nose up positive
         pitch_trim: "controls.pitch_trim", "", Lever { min: -1.0 }, WING;
         /// Flap lever, from up to fully down
         flap_lever: "controls.flaps", "", Lever { min: 0.0 }, WING;
-        /// Gear lever; fixed gear ignores it
+        /// Gear lever, which is true for down. Fixed gear ignores it
         gear_down: "controls.gear_down", "", Switch, AIRCRAFT;
-        /// Both wheel brakes
+        /// Brake lever, which works both wheel brakes
         brake: "controls.brake", "", Lever { min: 0.0 }, WING | WHEELS;
-        /// The left toe brake
+        /// Left toe brake
         brake_left: "controls.brake_left", "", Lever { min: 0.0 }, WING;
-        /// The right toe brake
+        /// Right toe brake
         brake_right: "controls.brake_right", "", Lever { min: 0.0 }, WING;
-        /// Holds both brakes fully on
+        /// Parking brake, which holds both wheel brakes fully on
         parking_brake: "controls.parking_brake", "", Switch, WING | WHEELS;
-        /// The throttle drives it backwards
+        /// Reverse gear, in which the throttle drives the vehicle backwards
         reverse: "controls.reverse", "", Switch, WHEELS;
-        /// Ailerons; positive rolls left
+        /// Aileron deflection. A positive deflection rolls the aircraft to the left
         aileron_deg: "surfaces.aileron_deg", "deg", Effector, WING;
-        /// Elevator; positive is trailing edge down
+        /// Elevator deflection, with the trailing edge down positive, which pitches the nose down
         elevator_deg: "surfaces.elevator_deg", "deg", Effector, WING;
-        /// Rudder; positive is trailing edge left
+        /// Rudder deflection, with the trailing edge left positive, which yaws the nose left
         rudder_deg: "surfaces.rudder_deg", "deg", Effector, WING;
-        /// Flaps; positive is down
+        /// Flap deflection, with down positive
         flaps_deg: "surfaces.flaps_deg", "deg", Effector, WING;
-        /// From 0 when up to 1 when down and locked
+        /// Position of the gear, from 0 when it is up to 1 when it is down and locked
         gear_extension: "gear.extension", "", Effector, WING;
-        /// The steered wheels, right positive
+        /// Angle of the steered wheels, with right positive
         steering_deg: "gear.steering_deg", "deg", Effector, WING | WHEELS;
-        /// The share of its power that the engine gives; of their thrust, for rotors
+        /// The share of full power that the engine gives. For rotors it is the share of full thrust
         engine_throttle: "engine.throttle", "", Effector, POWERED;
-        /// It has not failed, and has something to run on
+        /// Whether the engine runs. It stops when it fails, or when it has no fuel or charge left
         engine_running: "engine.running", "", Flag, POWERED;
-        /// The share of thrust moved across the rotors to roll right
+        /// The share of thrust that is shifted between the rotors to roll right
         rotors_roll: "rotors.roll", "", Effector, ROTOR;
-        /// The same, to pitch up
+        /// The share of thrust that is shifted between the rotors to pitch up
         rotors_pitch: "rotors.pitch", "", Effector, ROTOR;
-        /// The same, to yaw right
+        /// The share of thrust that is shifted between the rotors to yaw right
         rotors_yaw: "rotors.yaw", "", Effector, ROTOR;
-        /// Stops the engine
+        /// A failure that stops every engine of the vehicle
         engine_failed: "failures.engine", "", Switch, POWERED;
     }
     inner {

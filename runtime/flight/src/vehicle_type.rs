@@ -44,30 +44,34 @@ enum VehicleKind {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Keys {
-    /// It decides which other keys there are.
+    /// The kind of vehicle, which decides what other keys the type may have. A type keeps the kind
+    /// of its parent.
     kind: VehicleKind,
-    /// The seven numbers of SISO-REF-010.
+    /// The type that DIS sends for the entity, as the seven numbers of SISO-REF-010.
     #[serde(default)]
     dis_type: [u16; 7],
-    /// Without its resources.
+    /// The vehicle's mass without its resources, such as fuel.
     mass_kg: Option<f64>,
-    /// About x, y and z: forward, right and down.
+    /// The moments of inertia about the x, y and z axes, which point forward, right and down.
     inertia_kgm2: Option<[f64; 3]>,
-    /// In the planes xy, yz and zx.
+    /// The products of inertia in the planes xy, yz and zx.
     #[serde(default)]
     products_kgm2: [f64; 3],
-    /// The airspeed at which a fixed wing starts by default.
+    /// The airspeed at which a fixed wing starts, unless its entity gives another.
     #[serde(default)]
     cruise_mps: f64,
-    /// Fuel, batteries and stores, by name.
+    /// The fuel, batteries and stores that the vehicle carries, each under a name of your choice.
     #[serde(default)]
     resource: IndexMap<String, ResourceKeys>,
-    /// What the engine draws on.
+    /// What the engine uses up. The engine stops when all those resources are empty. Without this
+    /// section it needs nothing.
     consumption: Option<ConsumptionKeys>,
-    /// `aerodynamics`, `propulsion` and `inertia` take the place of the parameters. Any other is a control law.
+    /// DAVE-ML models, by name. Those named `aerodynamics`, `propulsion` and `inertia` take the
+    /// place of the type's own parameters. Any other is a control law.
     #[serde(default)]
     daveml: IndexMap<String, ModelKeys>,
-    /// Load models, whose forces are added to those of the sections. The list is inherited or replaced whole.
+    /// Up to 64 more load models, whose forces are added to those of the type's sections. The list
+    /// is inherited whole or replaced whole.
     #[serde(default)]
     #[schemars(schema_with = "list_schema")]
     loads: Vec<Table>,
@@ -162,12 +166,15 @@ impl Keys {
                 require_positive("inertia_kgm2", moment_kgm2)?;
             }
             if !is_physical_inertia(moments_kgm2.into(), self.products_kgm2.into()) {
-                let message = "no body has products this large for its moments";
+                let message = "these products of inertia are too large for the moments in `inertia_kgm2`; no body has both";
                 return Err(KeyError::at("products_kgm2", message));
             }
         }
         if self.loads.len() > MAX_LISTED_LOADS {
-            return Err(KeyError::at("loads", format!("a list may have {MAX_LISTED_LOADS}")));
+            return Err(KeyError::at(
+                "loads",
+                format!("a list may have at most {MAX_LISTED_LOADS} load models"),
+            ));
         }
         require("cruise_mps", self.cruise_mps, 0.0..=10_000.0)
     }

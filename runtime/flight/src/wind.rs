@@ -33,8 +33,11 @@ impl WindSettings {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LayerKeys {
+    /// The layer's height above sea level.
     altitude_msl_m: f64,
+    /// The true direction from which the layer's wind blows.
     from_deg: f64,
+    /// The speed of the layer's wind.
     speed_mps: f64,
 }
 
@@ -42,17 +45,20 @@ struct LayerKeys {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WeatherConfig {
-    /// The steady wind, at every height.
+    /// The true direction from which the steady wind blows, at every height.
     from_deg: f64,
-    /// The steady wind, at every height.
+    /// The speed of the steady wind, at every height.
     speed_mps: f64,
-    /// A gust in each 15 s adds half to all of this.
+    /// The strength of gusts. Once in each 15 s, a gust of 2 to 8 s adds between half and all of
+    /// this speed.
     gust_mps: f64,
-    /// The root mean square of the updraught: 0.8 is light, 1.5 moderate and 2.3 severe.
+    /// The root mean square of the vertical turbulence: 0.8 is light, 1.5 is moderate and 2.3 is
+    /// severe.
     turbulence_mps: f64,
-    /// For gusts and turbulence.
+    /// The seed of the random numbers for gusts and turbulence.
     seed: u64,
-    /// Up to 64, added to the steady wind.
+    /// Up to 64 layers of wind, which are added to the steady wind. The wind changes linearly
+    /// between two layers, and stays the same beyond the outer ones.
     layers: Vec<LayerKeys>,
 }
 

@@ -19,11 +19,11 @@ use toml::Table;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimulationKeys {
-    /// Frames a second, 10 to 10,000; by default 1,000.
+    /// How many frames the loop simulates in a second, from 10 to 10,000. The default is 1,000.
     pub(crate) rate_hz: Option<u32>,
-    /// The origin, the Earth, the ground and the runway.
+    /// The world's origin, the Earth, the ground and the runway.
     pub(crate) world: WorldConfig,
-    /// With its gusts and turbulence.
+    /// The wind, with its gusts and turbulence.
     pub(crate) wind: WeatherConfig,
     /// The time of day, the visibility and the cloud.
     pub(crate) sky: SkyConfig,
@@ -32,29 +32,32 @@ pub struct SimulationKeys {
     #[serde(rename = "type")]
     #[schemars(skip)]
     pub(crate) types: Table,
-    /// In the order of the file, which is the order of their ids.
+    /// An aircraft or another vehicle. A scenario may have 1,000, and they get their ids in the
+    /// order of the file.
     pub entity: IndexMap<String, EntityConfig>,
-    /// Entities that keep their places around a leader.
+    /// A formation of entities that keep their slots around a leader. Its name is up to 16 bytes.
     pub formation: IndexMap<String, FormationConfig>,
-    /// Up to 200,000 drones, in patterns.
+    /// A swarm of drones that fly in patterns. A scenario may have 16 swarms, with 200,000 drones
+    /// in all.
     pub(crate) swarm: IndexMap<String, FormationConfig>,
-    /// A light show.
+    /// A drone light show.
     pub show: Option<ShowConfig>,
     /// The caller parses these sections in full, and adds their schema.
     #[schemars(skip)]
     pub(crate) node: IndexMap<String, NodeKeys>,
-    /// Switches, lamps and numbers of your own, below an entity or `sim`.
+    /// A switch, lamp or number of your own. Its path is below an entity or below `sim`, as in
+    /// `[property.ownship.switches.beacon]`.
     #[schemars(with = "ironbird_engine::Declarations")]
     pub(crate) property: Table,
-    /// What is set and sent at given times.
+    /// Properties that are written, and messages that are sent, at a given time.
     pub(crate) event: IndexMap<String, EventConfig>,
-    /// Who of the crew has which controls.
+    /// A member of the crew, and the controls that only this member's devices may move.
     pub(crate) role: IndexMap<String, RoleKeys>,
-    /// Whether the hardware must agree with the simulation.
+    /// How physical levers and switches are brought into agreement with the simulation.
     pub(crate) cockpit: CockpitConfig,
-    /// The shared memory's capacities.
+    /// The capacities of the shared memory.
     pub bus: ironbird_bus::Config,
-    /// What a recording samples.
+    /// How often a recording samples the run.
     pub record: RecordConfig,
 }
 
@@ -69,9 +72,10 @@ pub(crate) struct NodeKeys {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RoleKeys {
-    /// The one that it crews.
+    /// The name of the entity that this role is the crew of.
     entity: String,
-    /// First levels below the entity, such as `controls`, that take input only from this role's devices.
+    /// The function groups that take input only from this role's devices. A function group is the
+    /// first level below the entity, such as `controls`.
     groups: Vec<String>,
 }
 

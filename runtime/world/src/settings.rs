@@ -33,9 +33,9 @@ pub enum View {
     /// From the entity, along its nose.
     #[default]
     Cockpit,
-    /// From behind and above it, with a level horizon.
+    /// From behind and above the entity, with a level horizon.
     Chase,
-    /// From straight above it, with north up.
+    /// From straight above the entity, with north up.
     TopDown,
     /// From the airfield's tower.
     Tower,

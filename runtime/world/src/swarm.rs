@@ -98,13 +98,19 @@ impl Drone {
         [
             number("ground_speed_mps", "mps", "Level speed over the ground"),
             number("vertical_speed_mps", "mps", "Rate of climb"),
-            number("battery", "", "The share of its charge that is left"),
-            number("light.red", "", "From 0 to 1"),
-            number("light.green", "", "From 0 to 1"),
-            number("light.blue", "", "From 0 to 1"),
-            switch("on_ground", "It stands on the ground"),
-            switch("saturated", "It is asked for more than it can do"),
-            switch("crashed", "It has hit the ground, and stays there until a reset"),
+            number("battery", "", "The share of the battery's charge that is left"),
+            number("light.red", "", "The red part of the light's colour, from 0 to 1"),
+            number("light.green", "", "The green part of the light's colour, from 0 to 1"),
+            number("light.blue", "", "The blue part of the light's colour, from 0 to 1"),
+            switch("on_ground", "Whether the drone stands on the ground"),
+            switch(
+                "saturated",
+                "Whether the drone is being asked for more speed, climb, tilt or thrust than it has",
+            ),
+            switch(
+                "crashed",
+                "Whether the drone has hit the ground. It then stays there until a reset",
+            ),
         ]
     }
 

@@ -8,6 +8,7 @@ use super::markup::{prose, result_class};
 use super::plots::{self, Chain};
 use crate::report::contents::Report;
 use crate::report::transport_delay::{AXES, LINK_TITLES, OutputDelay, TransportDelay};
+use crate::timing_text::format_time;
 
 /// Shows the results of `ironbird qualify`.
 pub(super) fn of_test(delay: &TransportDelay) -> Markup {
@@ -21,9 +22,9 @@ pub(super) fn of_test(delay: &TransportDelay) -> Markup {
         div.wide {
             table {
                 tr {
-                    th { "ms" }
+                    th { "output" }
                     th { "steps" }
-                    th { "least" }
+                    th { "shortest" }
                     th { "mean" }
                     @for axis in AXES { th { "longest in " (axis) } }
                     th {}
@@ -54,13 +55,13 @@ pub(super) fn of_ordinary_inputs(report: &Report) -> Markup {
         h2 { "From hand to output" }
         @if chains.is_empty() {
             p {
-                "No input reached a channel, a panel or a socket in this run. "
-                code { "ironbird qualify" } " makes its own inputs."
+                "No input reached a channel, a serial board or a socket in this run. To measure that delay, move a control during the run, or use "
+                code { "ironbird qualify" } ", which makes its own inputs."
             }
         } @else {
             (chain_figure(&chains, &[to_frame, to_turn, rendering], None))
             p.note {
-                "These begin when an input is read and end at the swap or the write. The device's firmware and the monitor are not in them."
+                "These times begin when an input is read. They end at the buffer swap or the write. They do not include the device's firmware or the monitor."
             }
         }
     }
@@ -91,22 +92,22 @@ fn client_chain(name: &str, client: &ClientTiming, to_frame_ms: f64) -> Option<C
 fn chain_figure(chains: &[Chain], link_titles: &[&str], limit_ms: Option<f64>) -> Markup {
     html! {
         p.note {
-            "Each bar is a mean, link by link, and its whisker is the longest."
+            "Each bar is the mean delay to one output, split into its links. The bar's whisker ends at the longest delay."
             @if limit_ms.is_some() { " The dashed line is the limit." }
         }
         (plots::chains(chains, link_titles, limit_ms))
         div.wide {
             table {
                 tr {
-                    th { "mean, ms" }
+                    th { "mean delay" }
                     @for title in link_titles { th { (title) } }
                     th { "in all" }
                 }
                 @for chain in chains {
                     tr {
                         td { (chain.name) }
-                        @for time_ms in &chain.links_ms { td { (format!("{time_ms:.2}")) } }
-                        td { (format!("{:.2}", chain.mean_ms())) }
+                        @for time_ms in &chain.links_ms { td { (format_time(time_ms * 1e3)) } }
+                        td { (format_time(chain.mean_ms() * 1e3)) }
                     }
                 }
             }

@@ -13,22 +13,22 @@ pub(super) fn section(report: &Report, budget: &BudgetVerdict<'_>) -> Markup {
     let plotted_deadlines: u64 = misses.timeline.iter().map(|miss| miss.deadlines).sum();
     html! {
         h2 { "Missed deadlines" }
-        p { (report.describe_deadlines(budget)) "." }
+        p { (report.describe_deadlines(budget).join(" ")) }
         @if !misses.by_cause.is_empty() {
             table {
-                tr { th { "cause" } th { "deadlines" } }
-                @for MissCount { cause, deadlines } in count_misses(&misses.by_cause, &misses.by_part) {
-                    tr { td { (cause) } td { (deadlines) } }
+                tr { th { "cause" } th { "deadlines" } th.text { "what to do" } }
+                @for MissCount { cause, deadlines, remedy } in count_misses(&misses.by_cause, &misses.by_part) {
+                    tr { td { (cause) } td { (deadlines) } td.text { (prose(remedy.unwrap_or_default())) } }
                 }
             }
             p.note {
-                "Each dot is a run of misses with one cause, at the longest time from a deadline to the end of its frame."
+                "Each dot is a series of missed deadlines with one cause. Its height is the longest time from one of those deadlines to the end of its frame."
                 @if plotted_deadlines < report.timing.timing.missed {
                     " The last " (plotted_deadlines) " deadlines are shown."
                 }
             }
             (plots::timeline(&misses.timeline, report.duration.as_secs_f64()))
-            @if !misses.worst.is_empty() { h3 { "The frames around the worst" } }
+            @if !misses.worst.is_empty() { h3 { "The frames around the worst misses" } }
             @for (index, excerpt) in misses.worst.iter().enumerate() {
                 details open[index == 0] { (frames_around(excerpt)) }
             }

@@ -13,7 +13,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::contents::Report;
 use crate::doctor;
 use crate::timing_text::{
-    PERCENTILE_COLUMNS, describe_held, describe_limit, format_time, percentiles_us,
+    PERCENTILE_COLUMNS, describe_held, describe_limit, explain_stages, format_time, percentiles_us,
 };
 
 pub(super) fn render(report: &Report) -> String {
@@ -41,10 +41,11 @@ pub(super) fn render(report: &Report) -> String {
                     (delays::of_ordinary_inputs(report))
                 }
                 (latency_section(report, "The loop", &loop_stages(&budget)))
-                (latency_section(report, "Channels, panels and sockets", &measured(&budget.clients)))
+                (latency_section(report, "Channels, serial boards and sockets", &measured(&budget.clients)))
                 @if report.is_paced() {
                     (misses::section(report, &budget))
                     h2 { "Where a frame's work goes" }
+                    p.note { "Each row is the time that one part of the loop, or one type of component, takes in a frame." }
                     (latency_table(report, &measured(&budget.parts)))
                 }
                 @if !hosts.is_empty() {
@@ -64,10 +65,10 @@ fn heading(report: &Report) -> Markup {
     html! {
         h1 { (report.scenario) }
         p.note {
+            "Ironbird " (env!("CARGO_PKG_VERSION")) " flew this scenario for "
             (format!("{flown_s:.1}")) " s at " (report.rate_hz) " Hz, "
             @if !report.is_paced() { "unpaced, " }
-            "from " (humantime::format_rfc3339_seconds(report.start_time))
-            ", with Ironbird " (env!("CARGO_PKG_VERSION"))
+            "starting at " (humantime::format_rfc3339_seconds(report.start_time)) "."
             @for argument in &report.overrides { " " code { "--set " (argument) } }
         }
     }
@@ -81,16 +82,19 @@ fn verdicts(report: &Report) -> Markup {
             (delays::of_test(delay))
             h2 { "The run's own budget" }
             p.note {
-                "It is judged apart from the transport delay, and decides the exit status only with "
+                "The run's budget is judged apart from the transport delay. It decides the exit status only with "
                 code { "--enforce" } "."
             }
         }
-        (banner(verdict.passed(), &verdict.conclusion(report.pass_line())))
+        (banner(verdict.passed(), &verdict.conclusion(&report.pass_line())))
         @for sentence in verdict.not_done() {
             p.problem { "Not done: " (prose(sentence)) }
         }
         @if let Some(sentence) = report.describe_early_end() {
             p.problem { (prose(&sentence)) }
+        }
+        @for sentence in verdict.advice() {
+            p { "What to do: " (prose(sentence)) }
         }
         @for sentence in verdict.warnings() {
             p.advice { (prose(sentence)) }
@@ -116,8 +120,12 @@ fn latency_section(report: &Report, title: &str, all: &[&JudgedSeries<'_>]) -> M
         @if !all.is_empty() {
             h2 { (title) }
             (latency_table(report, all))
+            p.note {
+                @for sentence in explain_stages(all) { (prose(&sentence)) " " }
+                "p99 is the time within which 99 % of the samples came."
+            }
             (plots::percentiles(all))
-            p.note { "A curve that passes above its ring has missed its budget." }
+            p.note { "Each ring marks a limit. A curve that passes above its ring has missed its budget." }
         }
     }
 }
@@ -128,7 +136,7 @@ fn latency_table(report: &Report, all: &[&JudgedSeries<'_>]) -> Markup {
             table {
                 tr {
                     th {}
-                    th { "count" }
+                    th { "samples" }
                     @for column in PERCENTILE_COLUMNS { th { (column.title) } }
                     th { "budget" }
                     th {}
@@ -154,7 +162,8 @@ fn latency_table(report: &Report, all: &[&JudgedSeries<'_>]) -> Markup {
 fn counts(report: &Report) -> Markup {
     html! {
         @if !report.counts.is_empty() {
-            h2 { "Counted" }
+            h2 { "Counted during the run" }
+            p.note { "Whatever was dropped, refused or skipped is counted here by its cause." }
             table {
                 @for (name, count) in &report.counts {
                     tr { td { (name) } td { (count) } }
@@ -169,8 +178,8 @@ fn machine(report: &Report) -> Markup {
         h2 { "The machine" }
         @if let Some(grants) = &report.grants {
             p {
-                "The loop had " (report.describe_grants(grants)) "."
-                @if let Some(mib) = report.memory_mib { " The backend took " (mib) " MiB." }
+                (report.describe_grants(grants))
+                @if let Some(mib) = report.memory_mib { " The backend took " (mib) " MiB of memory." }
             }
         }
         table {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::links::{LINK_KEYS, LINK_TITLES};
 use super::results::{AXES, OutputDelay, PHOTODIODE_OUTPUT, TransportDelay};
+use crate::timing_text::format_time;
 
 const MIN_TITLE_WIDTH: usize = 20;
 
@@ -19,7 +20,7 @@ impl TransportDelay {
 
     pub(crate) fn describe_method(&self) -> String {
         format!(
-            "{} steps of the pitch, roll and yaw controls of `{}`, at random times. Every one must be within {} ms.",
+            "The test made {} steps of the pitch, roll and yaw controls of `{}`, at random times. Each step must reach every output within {} ms.",
             self.steps.len(),
             self.entity,
             self.limit_ms
@@ -30,11 +31,14 @@ impl TransportDelay {
     pub(crate) fn conclusion(&self) -> String {
         let outputs = self.outputs();
         let mut text = match self.failure() {
-            Some(reason) => format!("FAILED: {reason}{}", list_silent_outputs(&outputs)),
+            Some(reason) => format!("FAILED: {reason}{}.", list_silent_outputs(&outputs)),
             None if self.untested_channels.is_empty() => {
-                "PASSED: the transport delay is within its limit".into()
+                "PASSED: the transport delay is within its limit.".into()
             }
-            None => "PASSED: the transport delay is within its limit, without the channels".into(),
+            None => {
+                "PASSED: the transport delay is within its limit, but the channels were not tested."
+                    .into()
+            }
         };
         let max_ms = |delay: &OutputDelay| delay.overall.max_ms.unwrap_or(f64::NEG_INFINITY);
         if let Some(slowest) =
@@ -42,9 +46,11 @@ impl TransportDelay {
             && let Some(longest_ms) = slowest.overall.max_ms
         {
             text += &format!(
-                ". The longest was {longest_ms:.1} ms against {}, at {}",
-                self.limit_ms,
-                slowest.title()
+                " The longest delay was {}, to {} by {}. The limit is {} ms.",
+                format_time(longest_ms * 1e3),
+                slowest.output.escape_debug(),
+                slowest.sky,
+                self.limit_ms
             );
         }
         text
@@ -57,19 +63,16 @@ impl TransportDelay {
             let names = self.untested_channels.join(", ");
             caveats.push(format!("These channels were not opened: {names}."));
         }
-        let unseen = "Software cannot see a control's firmware or its USB polling, which come before these times";
+        caveats.push("These times leave out a control's firmware and its USB polling, which software cannot see.".into());
         caveats.push(match &self.photodiode_channel {
-            None => format!(
-                "{unseen}, nor the monitor, which comes after. --photodiode measures the monitor."
-            ),
+            None => "They also leave out the monitor. To measure the monitor, use --photodiode.".into(),
             Some(channel) => format!(
-                "{unseen}. The photodiode's times take in the monitor of `{channel}`, and its own board and link."
+                "The photodiode's times include the monitor of `{channel}`, and the photodiode's own board and link."
             ),
         });
-        caveats.push(
-            "A panel's and a packet's times end when they are written. This is a measurement, and no certification."
-                .into(),
-        );
+        caveats
+            .push("The time to a serial board or a socket ends when the output is written.".into());
+        caveats.push("This is a measurement, and certifies nothing.".into());
         caveats
     }
 
@@ -103,7 +106,8 @@ impl OutputDelay {
 
     /// Returns the number of steps, the shortest and the mean delay, and the longest in each axis.
     pub(crate) fn cells(&self) -> Vec<String> {
-        let format_ms = |time_ms: Option<f64>| time_ms.map_or("-".into(), |ms| format!("{ms:.1}"));
+        let format_ms =
+            |time_ms: Option<f64>| time_ms.map_or("-".into(), |ms| format_time(ms * 1e3));
         let mut cells = vec![
             self.overall.steps.to_string(),
             format_ms(self.overall.min_ms),
@@ -144,11 +148,7 @@ impl fmt::Display for TransportDelay {
         let width = title_widths.fold(MIN_TITLE_WIDTH, usize::max);
 
         writeln!(f, "{}", self.describe_method())?;
-        write!(
-            f,
-            "{:<width$} {:>9} {:>9} {:>9}",
-            "transport delay (ms)", "steps", "least", "mean"
-        )?;
+        write!(f, "{:<width$} {:>9} {:>9} {:>9}", "transport delay", "steps", "shortest", "mean")?;
         for axis in AXES {
             write!(f, " {:>9}", format!("{axis} max"))?;
         }

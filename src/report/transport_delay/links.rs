@@ -4,9 +4,9 @@ const LINK_COUNT: usize = 5;
 
 /// What the report's page calls each link, in the order of [`Links::to_array`].
 pub(crate) const LINK_TITLES: [&str; LINK_COUNT] = [
-    "to the frame",
-    "in the model",
-    "to the output's turn",
+    "until the frame is published",
+    "in the flight model",
+    "waiting for the output",
     "drawing and swap",
     "monitor and sensor",
 ];

@@ -96,10 +96,10 @@ fn send_or_warn(
     match attached_client(cache, bus) {
         Ok(client) => {
             if let Err(why) = send(client) {
-                warn!("a key was lost: {why}");
+                warn!("a key press did not reach the simulation: {why}");
             }
         }
-        Err(why) => warn!("a key was lost: {why}"),
+        Err(why) => warn!("a key press did not reach the simulation: {why}"),
     }
 }
 

@@ -76,22 +76,24 @@ fn certificate_fault(error: &Error) -> Option<String> {
     Some(match error {
         Error::InvalidCertificate(
             CertificateError::UnknownIssuer | CertificateError::BadSignature,
-        ) => "the backend's is not signed by --authority".into(),
-        Error::InvalidCertificate(cause) => format!("the backend's is not valid: {cause}"),
+        ) => "the backend's certificate is not signed by --authority".into(),
+        Error::InvalidCertificate(cause) => {
+            format!("the backend's certificate is not valid: {cause}")
+        }
         Error::AlertReceived(AlertDescription::CertificateRequired) => {
-            "the backend wants one from this host; give --certificate and --key".into()
+            "the backend wants a certificate from this host; give --certificate and --key".into()
         }
         Error::AlertReceived(AlertDescription::UnknownCA | AlertDescription::DecryptError) => {
-            "this host's is not signed by the backend's `cluster.tls.authority`".into()
+            "this host's certificate is not signed by the backend's `cluster.tls.authority`".into()
         }
         Error::AlertReceived(AlertDescription::CertificateExpired) => {
-            "this host's has expired or is not yet valid, by the backend's clock".into()
+            "this host's certificate has expired or is not yet valid, by the backend's clock".into()
         }
         Error::AlertReceived(
             alert @ (AlertDescription::BadCertificate
             | AlertDescription::UnsupportedCertificate
             | AlertDescription::CertificateUnknown),
-        ) => format!("the backend finds this host's unfit ({alert:?})"),
+        ) => format!("the backend finds this host's certificate unfit ({alert:?})"),
         _ => return None,
     })
 }

@@ -112,7 +112,7 @@ fn connect_to_any(
 ) -> Result<ZenohSession, JoinError> {
     // Scouting gives no endpoint at all for a peer that has only the other protocol.
     let mut last_error = JoinError::Unreachable(
-        "it is tcp/ where this mirror has --authority, or tls/ where it has none".into(),
+        "its endpoint is of the wrong kind: a mirror with --authority needs tls/, and one without needs tcp/".into(),
     );
     for endpoint in endpoints {
         match connect(endpoint, destination) {

@@ -310,7 +310,7 @@ impl MirrorPublisher {
         let now_ns = monotonic_ns();
         if now_ns.saturating_sub(self.last_received_ns) > self.timeout_ns {
             let timeout_s = self.timeout_ns as f64 / 1e9;
-            self.lose_backend(&format!("nothing was heard of it for {timeout_s} s"));
+            self.lose_backend(&format!("nothing has come from it for {timeout_s} s"));
         }
         self.drain_clients();
         if let Some(swap_lock) = &self.swap_lock {

@@ -75,8 +75,8 @@ impl Server {
             _uplink_subscriber: uplink_subscriber,
             _session: session,
         };
-        server.spawn_repeating("cluster desk", move || queries.poll())?;
-        server.spawn_repeating("cluster usher", move || {
+        server.spawn_repeating("cluster hub", move || queries.poll())?;
+        server.spawn_repeating("cluster swaps", move || {
             doorbell.wait(DOORBELL_TIMEOUT);
             lock(&hub).answer_local_channels();
         })?;

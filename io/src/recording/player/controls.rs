@@ -73,13 +73,20 @@ impl Controls {
         let number =
             |name, unit, description| PropertyInfo::new(name, Kind::Float, unit, description);
         [
-            number("replay.position_s", "s", "From the start of the recording; set it to seek")
-                .writable(0.0, duration_s),
+            number(
+                "replay.position_s",
+                "s",
+                "The time since the start of the recording. Set it to seek",
+            )
+            .writable(0.0, duration_s),
             number("replay.duration_s", "s", "The length of the recording"),
-            number("replay.speed", "", "1 is as it happened")
+            number("replay.speed", "", "The speed of the replay, where 1 is real time")
                 .writable(Playback::MIN_SPEED, Playback::MAX_SPEED),
-            switch("replay.loop", "At the end it starts again"),
-            switch("replay.take_over", "Set it to fly on from this moment"),
+            switch("replay.loop", "Whether the replay starts again when it reaches the end"),
+            switch(
+                "replay.take_over",
+                "Set this to end the replay, and to fly on from this moment",
+            ),
         ]
     }
 

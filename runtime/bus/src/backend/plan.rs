@@ -19,13 +19,15 @@ const MIN_BULK_LOG_BYTES: u64 = 4 * MIN_LOG_BYTES;
 #[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// How many clients can be attached at once.
+    /// The number of client slots, from 4 to 64, which is how many clients can be attached at once.
+    /// A window takes two slots. A device or a command takes one.
     pub seats: u32,
-    /// How many attributes and values of extended data there can be, together.
+    /// How many attributes and values of extended data there can be together, up to 4,096.
     pub entries: u32,
-    /// How many more entities there can be than the scenario has.
+    /// How many entities can be created during the run, up to 10,000.
     pub spare_entities: u32,
-    /// How many entities of other simulators there can be.
+    /// How many entities of other simulators there can be, up to 20,000. Room for each takes 18
+    /// KiB, whether it is used or not. The default is 10,000 in a run that listens to DIS.
     pub remote_entities: Option<u32>,
 }
 

@@ -132,7 +132,10 @@ impl Client {
             let info = properties.get(&path).copied();
             let description = match info.or_else(|| find_drone_property(&drone_properties, &path)) {
                 Some(info) => describe_property(info),
-                None => describe_by_value(&path, &value),
+                None => {
+                    let text = self.describe_viewpoint(&path).or(describe_recording(&path));
+                    describe_by_value(&path, &value, text.unwrap_or_default())
+                }
             };
             descriptions.insert(path, description);
         }
@@ -180,8 +183,17 @@ fn describe_property(info: &PropertyInfo) -> Value {
     description
 }
 
-/// Describes a setting or an entry of the store, of which only the value is known.
-fn describe_by_value(path: &str, value: &Value) -> Value {
+fn describe_recording(path: &str) -> Option<&'static str> {
+    match path.strip_prefix("sim.recording.")? {
+        "active" => Some("Whether a recording is in progress"),
+        "file" => Some("The file to which the run is being recorded"),
+        "status" => Some("What came of the last recording, or why it failed"),
+        _ => None,
+    }
+}
+
+/// Describes a setting or an entry of the store, whose type is known only from its value.
+fn describe_by_value(path: &str, value: &Value, description: &str) -> Value {
     let type_name = match value {
         Value::Bool(_) => "bool",
         Value::String(_) => "string",
@@ -190,5 +202,5 @@ fn describe_by_value(path: &str, value: &Value) -> Value {
         _ => "integer",
     };
     let is_writable = !path.starts_with("sim.recording.");
-    json!({ "type": type_name, "unit": "", "description": "", "writable": is_writable })
+    json!({ "type": type_name, "unit": "", "description": description, "writable": is_writable })
 }

@@ -19,6 +19,8 @@ const REACH_M: RangeInclusive<f64> = -Head::REACH_M..=Head::REACH_M;
 /// The field of the camera or the head that one path leads to.
 struct Field<'a> {
     path: &'static str,
+    /// What `ironbird get --describe` says of it.
+    description: &'static str,
     value: FieldValue<'a>,
 }
 
@@ -34,13 +36,13 @@ enum FieldValue<'a> {
     Switch(&'a mut u16),
 }
 
-impl<'a> Field<'a> {
-    fn number(path: &'static str, number: &'a mut f64, range: RangeInclusive<f64>) -> Self {
-        Self { path, value: FieldValue::Number { number, range } }
+impl<'a> FieldValue<'a> {
+    fn number(number: &'a mut f64, range: RangeInclusive<f64>) -> Self {
+        Self::Number { number, range }
     }
 
-    fn switch(path: &'static str, switch: &'a mut u16) -> Self {
-        Self { path, value: FieldValue::Switch(switch) }
+    fn at(self, path: &'static str, description: &'static str) -> Field<'a> {
+        Field { path, description, value: self }
     }
 }
 
@@ -49,21 +51,44 @@ fn fields<'a>(camera: &'a mut Camera, head: &'a mut Head) -> [Field<'a>; 15] {
     let [forward_m, right_m, down_m] = &mut head.offset_m;
     let [yaw_deg, pitch_deg, roll_deg] = &mut head.angles_deg;
     [
-        Field { path: "sim.camera.entity", value: FieldValue::Entity },
-        Field { path: "sim.camera.view", value: FieldValue::View },
-        Field::number("sim.camera.azimuth_deg", &mut camera.azimuth_deg, TURN_DEG),
-        Field::number("sim.camera.elevation_deg", &mut camera.elevation_deg, ELEVATION_DEG),
-        Field::number("sim.camera.distance_m", &mut camera.distance_m, DISTANCE_M),
-        Field::switch("sim.camera.hud", &mut camera.hud),
-        Field::switch("sim.camera.labels", &mut camera.labels),
-        Field::switch("sim.camera.trails", &mut camera.trails),
-        Field::switch("sim.camera.overlay", &mut camera.overlay),
-        Field::number("sim.head.forward_m", forward_m, REACH_M),
-        Field::number("sim.head.right_m", right_m, REACH_M),
-        Field::number("sim.head.down_m", down_m, REACH_M),
-        Field::number("sim.head.yaw_deg", yaw_deg, TURN_DEG),
-        Field::number("sim.head.pitch_deg", pitch_deg, TURN_DEG),
-        Field::number("sim.head.roll_deg", roll_deg, TURN_DEG),
+        FieldValue::Entity.at(
+            "sim.camera.entity",
+            "The name of the entity, drone or swarm that the camera follows",
+        ),
+        FieldValue::View
+            .at("sim.camera.view", "The view: `cockpit`, `chase`, `top-down`, `tower` or `orbit`"),
+        FieldValue::number(&mut camera.azimuth_deg, TURN_DEG).at(
+            "sim.camera.azimuth_deg",
+            "In the orbit view, the bearing from the entity to the eye",
+        ),
+        FieldValue::number(&mut camera.elevation_deg, ELEVATION_DEG).at(
+            "sim.camera.elevation_deg",
+            "In the orbit view, the angle of the eye above the entity",
+        ),
+        FieldValue::number(&mut camera.distance_m, DISTANCE_M).at(
+            "sim.camera.distance_m",
+            "The distance from the entity to the eye. 0 suits the entity",
+        ),
+        FieldValue::Switch(&mut camera.hud)
+            .at("sim.camera.hud", "Whether the head-up display is drawn"),
+        FieldValue::Switch(&mut camera.labels)
+            .at("sim.camera.labels", "Whether other entities are labelled"),
+        FieldValue::Switch(&mut camera.trails)
+            .at("sim.camera.trails", "Whether entities leave trails"),
+        FieldValue::Switch(&mut camera.overlay)
+            .at("sim.camera.overlay", "Whether the frame rate and the latency are shown"),
+        FieldValue::number(forward_m, REACH_M)
+            .at("sim.head.forward_m", "How far the pilot's eye is moved forward"),
+        FieldValue::number(right_m, REACH_M)
+            .at("sim.head.right_m", "How far the pilot's eye is moved to the right"),
+        FieldValue::number(down_m, REACH_M)
+            .at("sim.head.down_m", "How far the pilot's eye is moved down"),
+        FieldValue::number(yaw_deg, TURN_DEG)
+            .at("sim.head.yaw_deg", "How far the pilot's head is turned to the right"),
+        FieldValue::number(pitch_deg, TURN_DEG)
+            .at("sim.head.pitch_deg", "How far the pilot's head is tilted up"),
+        FieldValue::number(roll_deg, TURN_DEG)
+            .at("sim.head.roll_deg", "How far the pilot's head is leant to the right"),
     ]
 }
 
@@ -87,6 +112,14 @@ impl Client {
             };
             visit(field.path, value);
         }
+    }
+
+    /// Returns the description of `path`, if it is one of the camera's or the head's.
+    pub(super) fn describe_viewpoint(&self, path: &str) -> Option<&'static str> {
+        let mut camera: Camera = self.setting();
+        let mut head: Head = self.setting();
+        let field = fields(&mut camera, &mut head).into_iter().find(|field| field.path == path);
+        field.map(|field| field.description)
     }
 
     /// Writes one path of the camera or the head. Returns false if `path` is not one of theirs.

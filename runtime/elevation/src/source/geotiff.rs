@@ -50,7 +50,7 @@ pub(super) fn identify(path: &Path, stem: &str) -> Result<Contents, ReadError> {
     }
     let mut tiff = open(path)?;
     if !matches!(tiff.colortype(), Ok(ColorType::Gray(16 | 32 | 64))) {
-        return Ok(Contents::Unusable("it is a picture, and not one band of heights"));
+        return Ok(Contents::Unusable("it is an image, and not one band of heights"));
     }
     let keys = GeoKeys(tiff.get_tag_u16_vec(Tag::GeoKeyDirectoryTag).unwrap_or_default());
     if keys.get(MODEL_TYPE_KEY).is_some_and(|model| model != GEOGRAPHIC) {

@@ -24,37 +24,51 @@ const TRANSPORT_DELAY_US: f64 = 100_000.0;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
-    /// The share of deadlines that may be missed.
+    /// The percentage of deadlines that may be missed. It is judged at the end of the run. The
+    /// default is 0.1.
     missed_percent: Option<f64>,
-    /// How many may be missed in a row.
+    /// How many deadlines may be missed in a row. The default is those of 0.1 s if `on_miss` is
+    /// `warn`, and otherwise 0.
     consecutive_misses: Option<u64>,
-    /// What is done when more are, or a limit is broken.
+    /// What the run does when too many deadlines are missed in a row, a frame hangs, or a latency
+    /// limit is broken.
     pub on_miss: OnMiss,
-    /// A frame that lasts this long is taken to have hung.
+    /// A frame that lasts this long is taken to have hung. The default is 1.
     watchdog_s: Option<f64>,
-    /// From the deadline to the frame's start.
+    /// The limit on the time from a frame's deadline to its start. The default is a quarter of a
+    /// period.
     wake: LimitKeys,
-    /// From the frame's start to the end of signalling.
+    /// The limit on the time from a frame's start until its clients have been signalled. The
+    /// default is half a period.
     work: LimitKeys,
-    /// From reading an input to publishing the frame that it changed.
+    /// The limit on the time from reading an input to publishing the frame that it changed. The
+    /// default is a period and 1 ms.
     input_to_state: LimitKeys,
-    /// To the end of the first buffer swap that shows it.
+    /// The limit on the time from reading an input to the end of the first buffer swap that shows
+    /// it. The default is a period and 100 ms.
     input_to_display: LimitKeys,
-    /// To the end of a panel's next whole round of outputs.
+    /// The limit on the time from reading an input until all outputs of a serial board have next
+    /// been written. The default is a period and 100 ms.
     input_to_panel: LimitKeys,
-    /// To the next packet.
+    /// The limit on the time from reading an input to sending the next FlightGear or DIS packet.
+    /// The default is a period and 100 ms.
     input_to_packet: LimitKeys,
-    /// To publishing an outside model's answer.
+    /// The limit on the time from reading an input to publishing an outside model's answer. The
+    /// default is a period and 100 ms.
     input_to_model: LimitKeys,
-    /// A frame of the swarms' thread.
+    /// The limit on the time that the swarms' thread takes for one of its frames. The default is
+    /// its period, which is 10 ms.
     swarms: LimitKeys,
-    /// From beginning a picture to the end of its swap.
+    /// The limit on the time from beginning a rendered frame to the end of its buffer swap. The
+    /// default is 250 ms.
     picture: LimitKeys,
-    /// From writing to a board that echoes to reading its answer.
+    /// The limit on the time from writing to a serial board that echoes to reading its answer. The
+    /// default is 50 ms.
     round_trip: LimitKeys,
-    /// For all that the components of one type take in a frame. What it leaves out is as for `work`.
+    /// A limit for each type of component, on the time that all components of that type take in one
+    /// frame. What it leaves out is taken from `work`.
     component: BTreeMap<String, LimitKeys>,
-    /// For one channel, in place of `input_to_display`.
+    /// A limit for each channel by name, which replaces `input_to_display` for that channel.
     channel: BTreeMap<String, LimitKeys>,
 }
 
@@ -62,25 +76,26 @@ pub struct Budget {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnMiss {
-    /// It says so, and goes on.
+    /// The run prints a warning, and goes on.
     #[default]
     Warn,
-    /// It freezes the simulation.
+    /// The run freezes the simulation.
     Freeze,
-    /// It ends, with its report.
+    /// The run ends, prints its report, and exits with status 3.
     Stop,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(
     default,
     deny_unknown_fields,
     expecting = "a table such as { percentile = 99, limit_us = 50 }"
 )]
 struct LimitKeys {
-    /// By default 99; 100 is the maximum.
+    /// The percentile of the samples that is judged. 100 judges the longest sample. The default is
+    /// 99.
     percentile: Option<f64>,
-    /// The most that it may be.
+    /// The longest time that this percentile may have.
     limit_us: Option<f64>,
 }
 
@@ -235,6 +250,24 @@ impl Budget {
         let keys = part.name.strip_prefix("component.").and_then(|name| self.component.get(name));
         let limit = keys.map(|keys| keys.with_defaults(self.stage_limit(Stage::Work, rate_hz)));
         JudgedSeries::new(part.name, part.series, limit)
+    }
+
+    /// Works as [`Self::judge`] for a run that did not keep to the clock. Such a run shows nothing
+    /// about real time, so it is held only to the limits that the scenario gives by name.
+    pub fn judge_unpaced<'a>(&self, monitor: &'a TimingMonitor) -> BudgetVerdict<'a> {
+        let mut verdict = self.judge(monitor);
+        let is_default = |stage| self.stage_keys(stage) == LimitKeys::default();
+        for (&stage, judged) in Stage::ALL.iter().zip(&mut verdict.stages) {
+            if is_default(stage) {
+                judged.held = None;
+            }
+        }
+        for judged in &mut verdict.clients {
+            if judged.stage.is_some_and(is_default) && self.channel_keys(judged.name).is_none() {
+                judged.held = None;
+            }
+        }
+        verdict
     }
 
     /// Compares what has been measured with the budget.

@@ -7,32 +7,33 @@ use serde::Deserialize;
 
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
+/// An actuator moves one property so that it follows another, as a servo moves a control surface.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
-    /// The property that it follows.
+    /// The property that the actuator follows.
     from: String,
-    /// The property that it moves.
+    /// The property that the actuator moves.
     to: String,
-    /// The demand is this times the input; by default 1.
+    /// The factor from the input to the demanded position. The default is 1.
     gain: Option<f64>,
-    /// The share of the input that is cubed.
+    /// The share of the input that is cubed, from 0 to 1. It softens the response about the middle.
     #[serde(default)]
     curve: f64,
-    /// A second input, such as trim.
+    /// A second property that is added to the input, such as trim.
     plus: Option<String>,
-    /// By default 1.
+    /// The factor by which the property `plus` is multiplied. The default is 1.
     plus_gain: Option<f64>,
-    /// The least and the most.
+    /// The least and the greatest position. By default the travel has no limit.
     travel: Option<[f64; 2]>,
-    /// The most that it moves in a second.
+    /// The furthest that the actuator moves in a second. By default the rate has no limit.
     rate_ps: Option<f64>,
-    /// First-order.
+    /// The time constant of the actuator's first-order lag.
     #[serde(default)]
     lag_s: f64,
-    /// It does not move while this property is on.
+    /// A property that keeps the actuator from moving while it is on.
     hold_while: Option<String>,
-    /// The name of a new switch that makes it stick.
+    /// The name of a new writable switch that makes the actuator stick.
     failure: Option<String>,
 }
 
@@ -61,7 +62,10 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Actuator, KeyEr
     let [min_position, max_position] = keys.travel.unwrap_or([f64::MIN, f64::MAX]);
     let is_rising = min_position < max_position;
     if !is_rising {
-        return Err(KeyError::at("travel", "`travel` is [least, most]"));
+        return Err(KeyError::at(
+            "travel",
+            "write `travel` as [least, most], with the smaller number first",
+        ));
     }
     if keys.plus_gain.is_some() && keys.plus.is_none() {
         return Err(KeyError::at("plus_gain", "`plus_gain` needs a `plus`"));
@@ -69,7 +73,7 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Actuator, KeyEr
     let failure = match &keys.failure {
         Some(name) => Some(
             setup
-                .declare_switch(name, "It sticks where it is")
+                .declare_switch(name, "A failure that makes the actuator stick where it is")
                 .map_err(within(&["failure"]))?
                 .into(),
         ),

@@ -12,6 +12,8 @@ use crate::simulation::component::{Component, context::Context, setup::Setup};
 /// nothing from twice this angle on.
 const MAX_TRUE_ANGLE_DEG: f64 = 45.0;
 
+/// The air-data component gives `calibrated_airspeed_mps`, `pressure_altitude_m` and
+/// `failures.pitot_blocked`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AirDataKeys {}
@@ -29,15 +31,17 @@ pub(crate) fn build(_: AirDataKeys, setup: &mut Setup<'_>) -> Result<AirData, Ke
         airspeed_mps: setup.declare_magnitude(
             "calibrated_airspeed_mps",
             "mps",
-            "What the airspeed indicator shows",
+            "Calibrated airspeed, which is what the airspeed indicator shows",
         )?,
         altitude_m: setup.declare_gauge(
             "pressure_altitude_m",
             "m",
-            "The altimeter, set to 1013.25 hPa",
+            "Pressure altitude, which is what an altimeter shows when it is set to 1013.25 hPa",
         )?,
-        is_blocked: setup
-            .declare_switch("failures.pitot_blocked", "Traps the pressure in the pitot tube")?,
+        is_blocked: setup.declare_switch(
+            "failures.pitot_blocked",
+            "A failure that traps the pressure in the pitot tube",
+        )?,
         pitot_pa: setup.memory("air_data.pitot_pa")?,
     })
 }

@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
+/// A control law runs a DAVE-ML model before each step of the dynamics.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
-    /// The name of one of the type's `[daveml.NAME]`.
+    /// The NAME of the type's `[daveml.NAME]` section that holds the law.
     model: String,
 }
 

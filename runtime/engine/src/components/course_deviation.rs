@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
+/// While `course.engaged` is on, this component gives `course.deviation_m`. That is the distance to
+/// the right of a line along `course.bearing_deg`, less `course.offset_m`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {}
@@ -25,18 +27,24 @@ pub(crate) fn build(_: Keys, setup: &mut Setup<'_>) -> Result<CourseDeviation, K
         bearing_deg: setup.declare_knob(
             "course.bearing_deg",
             "deg",
-            "The course, true",
+            "The true bearing of the course line",
             0.0..=360.0,
         )?,
-        engaged: setup
-            .declare_switch("course.engaged", "The line runs from where this was turned on")?,
+        engaged: setup.declare_switch(
+            "course.engaged",
+            "Whether the course line is in use. It runs from the place where this was turned on",
+        )?,
         offset_m: setup.declare_knob(
             "course.offset_m",
             "m",
-            "Moves the line to the right",
+            "How far the course line is moved to the right",
             -1e6..=1e6,
         )?,
-        deviation_m: setup.declare_gauge("course.deviation_m", "m", "To the right of the line")?,
+        deviation_m: setup.declare_gauge(
+            "course.deviation_m",
+            "m",
+            "The distance to the right of the course line",
+        )?,
         drift_m: setup.memory("course.drift_m")?,
     })
 }

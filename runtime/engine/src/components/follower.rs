@@ -13,6 +13,8 @@ use crate::simulation::component::{Component, context::Context, setup::Setup};
 /// The property that the follower declares, and that its formation writes.
 pub(crate) const ERROR_PROPERTY: &str = "formation.error_m";
 
+/// This component lets a formation fly the entity. A formation adds it to each of its followers by
+/// itself.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {}
@@ -29,12 +31,17 @@ pub(crate) fn build(_: Keys, setup: &mut Setup<'_>) -> Result<Follower, KeyError
     if !matches!(setup.kind(), EntityKind::Multirotor | EntityKind::FixedWing) {
         return Err(KeyError::here("only a multirotor or a fixed wing can follow in a formation"));
     }
-    let info = PropertyInfo::new("formation.following", Kind::Bool, "", "Its formation flies it");
+    let info = PropertyInfo::new(
+        "formation.following",
+        Kind::Bool,
+        "",
+        "Whether the entity's formation flies it",
+    );
     let following = setup.declare(info.writable(0.0, 1.0), 1.0)?;
     setup.declare_magnitude(
         ERROR_PROPERTY,
         "m",
-        "How far it is from where its formation wants it",
+        "The follower's distance from where its formation wants it",
     )?;
     Ok(Follower {
         following,

@@ -8,10 +8,12 @@ use serde::Deserialize;
 
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
+/// This component gives what the pilot feels: `slip_deg`, and the specific forces and angular rates
+/// under `seat` that a motion platform needs.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SeatKeys {
-    /// Forward, right and down from the centre of gravity.
+    /// The place of the pilot's seat: forward, right and down from the centre of gravity.
     #[serde(default)]
     position_m: [f64; 3],
 }
@@ -33,28 +35,40 @@ pub(crate) fn build(keys: SeatKeys, setup: &mut Setup<'_>) -> Result<Seat, KeyEr
             setup.declare_gauge(
                 "seat.specific_force_x_mps2",
                 "mps2",
-                "What an accelerometer reads, forward",
+                "What an accelerometer at the seat reads in the forward direction",
             )?,
             setup.declare_gauge(
                 "seat.specific_force_y_mps2",
                 "mps2",
-                "What an accelerometer reads, to the right",
+                "What an accelerometer at the seat reads towards the right",
             )?,
             setup.declare_gauge(
                 "seat.specific_force_z_mps2",
                 "mps2",
-                "What an accelerometer reads, downward: -9.8 at rest",
+                "What an accelerometer at the seat reads downward, which is -9.8 at rest",
             )?,
         ],
         rates_dps: [
-            setup.declare_gauge("seat.roll_rate_dps", "dps", "Right wing down is positive")?,
-            setup.declare_gauge("seat.pitch_rate_dps", "dps", "Nose up is positive")?,
-            setup.declare_gauge("seat.yaw_rate_dps", "dps", "Nose right is positive")?,
+            setup.declare_gauge(
+                "seat.roll_rate_dps",
+                "dps",
+                "Roll rate, with right wing down positive",
+            )?,
+            setup.declare_gauge(
+                "seat.pitch_rate_dps",
+                "dps",
+                "Pitch rate, with nose up positive",
+            )?,
+            setup.declare_gauge(
+                "seat.yaw_rate_dps",
+                "dps",
+                "Yaw rate, with nose right positive",
+            )?,
         ],
         slip_deg: setup.declare_gauge(
             "slip_deg",
             "deg",
-            "The slip ball; to the right is positive",
+            "The deflection of the slip ball, with right positive",
         )?,
     })
 }

@@ -35,16 +35,21 @@ const MIN_THRUST: f64 = 0.05;
 const MAX_THRUST: f64 = 0.9;
 const MAX_DIFFERENTIAL_THRUST: f64 = 0.25;
 
+/// A stabiliser flies a multirotor at the velocity that the sticks ask for.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
+    /// The level speed at full stick.
     speed_mps: f64,
+    /// The rate of climb at full throttle.
     climb_mps: f64,
+    /// The rate of turn at full pedal.
     turn_dps: f64,
+    /// The steepest tilt that the stabiliser uses.
     tilt_deg: f64,
-    /// About the share of its thrust that holds it up.
+    /// Roughly the share of full thrust that holds the vehicle up.
     hover: f64,
-    /// What a demand of 1 gives, in roll, pitch and yaw.
+    /// The angular accelerations in roll, pitch and yaw that a full demand on the rotors gives.
     authority_radps2: [f64; 3],
 }
 

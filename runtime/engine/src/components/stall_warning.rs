@@ -14,9 +14,12 @@ const MIN_AIRFLOW_MPS: f64 = 12.0;
 /// Beyond this angle of attack the air comes from behind, and does not lift the vane.
 const MAX_ALPHA_DEG: f64 = 120.0;
 
+/// This component gives the property `stall_warning`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StallKeys {
+    /// The angle of attack above which the warning is on. It is on only while air crosses the
+    /// wing's chord at over 12 m/s.
     alpha_deg: f64,
 }
 
@@ -28,7 +31,8 @@ pub(crate) struct StallWarning {
 pub(crate) fn build(keys: StallKeys, setup: &mut Setup<'_>) -> Result<StallWarning, KeyError> {
     setup.require_kind(EntityKind::FixedWing)?;
     require("alpha_deg", keys.alpha_deg, 0.0..=90.0)?;
-    let horn = PropertyInfo::new("stall_warning", Kind::Bool, "", "The stall is near");
+    let horn =
+        PropertyInfo::new("stall_warning", Kind::Bool, "", "Whether the wing is near its stall");
     Ok(StallWarning { min_alpha_deg: keys.alpha_deg, horn: setup.declare(horn, 0.0)? })
 }
 

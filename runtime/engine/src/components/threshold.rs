@@ -7,16 +7,18 @@ use serde::Deserialize;
 
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
-/// The keys of the built-in `threshold` component, which lights a lamp while a property is above
-/// one value, below another, or between the two.
+/// A threshold lights a lamp while a property is above one value, below another, or between the
+/// two.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
-    /// The property that it watches.
+    /// The property that is watched, as a path below the entity.
     from: String,
-    /// The lamp.
+    /// The property that serves as the lamp, as a path below the entity.
     to: String,
+    /// The lamp is lit only while the watched property is above this value.
     above: Option<f64>,
+    /// The lamp is lit only while the watched property is below this value.
     below: Option<f64>,
 }
 
@@ -32,7 +34,9 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Threshold, KeyE
     let below = keys.below.unwrap_or(f64::INFINITY);
     let is_range = (keys.above.is_some() || keys.below.is_some()) && above < below;
     if !is_range {
-        return Err(KeyError::here("give `above`, `below`, or both with `above` the lesser"));
+        return Err(KeyError::here(
+            "give `above`, `below` or both; with both, `above` must be the smaller number",
+        ));
     }
     Ok(Threshold {
         input: setup.reading_at_key("from", &keys.from)?,

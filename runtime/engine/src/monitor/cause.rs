@@ -48,8 +48,9 @@ impl Cause {
         let of_entity = entity.map_or(String::new(), |name| format!(" of `{name}`"));
         let culprit = format!("{}{of_entity}", part.unwrap_or("the frame"));
         match self {
-            Self::WokeLate | Self::Unknown => self.label().into(),
-            Self::Preempted => "was preempted".into(),
+            Self::WokeLate => "the loop woke late".into(),
+            Self::Unknown => format!("the cause is {}", self.label()),
+            Self::Preempted => "the loop was preempted".into(),
             Self::PageFault => format!("{culprit} took a page fault"),
             Self::RanLong => format!("{culprit} ran long"),
             Self::SwarmsLate => "the swarms were late".into(),

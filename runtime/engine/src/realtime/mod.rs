@@ -20,19 +20,25 @@ const KEEP_AWAKE_STACK_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RealtimeConfig {
-    /// The loop's `SCHED_FIFO` priority; 0 asks for none.
+    /// The loop's `SCHED_FIFO` priority. 0 asks for no real-time priority.
     pub priority: u8,
-    /// The same, for the threads that read joysticks and panels; by default half the loop's.
+    /// The `SCHED_FIFO` priority of the threads that read joysticks and serial boards. The default
+    /// is half the loop's priority.
     pub device_priority: Option<u8>,
-    /// The same, for the threads that serve mirrors; by default 0.
+    /// The `SCHED_FIFO` priority of the threads that serve mirrors. 0 asks for no real-time
+    /// priority.
     pub cluster_priority: u8,
-    /// The processor to pin the loop to; by default the last of the fastest kind that is allowed.
+    /// The processor to which the loop is pinned. By default a loop that has real-time priority
+    /// takes the last processor of the fastest kind.
     pub cpu: Option<usize>,
-    /// How long before each deadline the loop stops sleeping and spins; by default it adapts.
+    /// How long before each deadline the loop stops sleeping and starts to spin, up to half a
+    /// period. With 0 it only sleeps. By default the time adapts to the host.
     pub spin_us: Option<u32>,
-    /// Whether to keep the loop's processor from halting between frames.
+    /// Whether the loop's processor is kept from halting between frames. This costs power, and
+    /// helps on virtual machines.
     pub keep_awake: bool,
-    /// The widest instructions that swarms are stepped with; 0 is one drone at a time.
+    /// The width of the widest vector instructions with which swarms are stepped: 128, 256 or 512.
+    /// 0 steps one drone at a time.
     pub vector_bits: u16,
 }
 

@@ -22,13 +22,15 @@ const MAX_DRONES_PER_S: f64 = 100_000.0;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RecordConfig {
-    /// Samples of the state, rounded to a whole number of frames apart.
+    /// How many samples of the state are recorded in a second. The interval is rounded to a whole
+    /// number of frames.
     state_hz: f64,
-    /// Between snapshots, 0.1 to 600.
+    /// The time between two snapshots in the recording, from 0.1 to 600.
     snapshot_s: f64,
-    /// Samples of swarms; by default 10, or fewer to keep to 100,000 drones a second.
+    /// How many samples of swarms and shows are recorded in a second. The default is 10, or fewer
+    /// if that would be over 100,000 drones a second.
     drones_hz: Option<f64>,
-    /// How much of the file may wait in memory while the disk pauses; by default 64.
+    /// How much of the recording may wait in memory while the disk is stalled, from 0 to 4,096.
     pub backlog_mib: f64,
 }
 

@@ -16,16 +16,18 @@ use super::variable::VariableDef;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelKeys {
+    /// The path of the DAVE-ML file.
     pub(super) file: String,
-    /// Each variable has a number in its own units, or the name of a property to follow.
+    /// Values for the model's variables, by name or id. Each is a number in the variable's own
+    /// units, or the name of a property for the variable to follow.
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) set: Table,
-    /// Each variable has the name of a property to write.
+    /// The variables that are written to properties. Each variable has the name of its property.
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) outputs: Table,
-    /// Each variable has the standard name that it stands for.
+    /// The variables that stand for a standard variable of S-119. Each has its standard name.
     #[serde(default)]
     names: IndexMap<String, String>,
 }

@@ -40,33 +40,52 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct AerodynamicsSections {
-    /// Of a fixed wing, with derivatives per radian.
+    /// The aerodynamics of a fixed wing, as linear derivatives in stability axes. Derivatives are
+    /// per radian. Rates are made dimensionless with half the chord or half the span, over the
+    /// airspeed.
     aerodynamics: Option<Aerodynamics>,
 }
 
+/// The aerodynamics of a fixed wing, as linear derivatives in stability axes.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Aerodynamics {
+    /// The wing's reference area.
     wing_area_m2: f64,
+    /// The wing's span.
     span_m: f64,
+    /// The wing's mean aerodynamic chord.
     chord_m: f64,
+    /// The angle of attack at which the wing stalls.
     stall_alpha_deg: f64,
+    /// The negative angle of attack at which the wing stalls.
     negative_stall_alpha_deg: f64,
+    /// The derivatives of the lift coefficient.
     lift: LiftDerivatives,
+    /// The terms of the drag coefficient.
     drag: DragPolar,
+    /// The derivatives of the pitching-moment coefficient.
     pitch: PitchDerivatives,
+    /// The derivatives of the side-force coefficient.
     side: LateralDerivatives,
+    /// The derivatives of the rolling-moment coefficient.
     roll: LateralDerivatives,
+    /// The derivatives of the yawing-moment coefficient.
     yaw: LateralDerivatives,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LiftDerivatives {
+    /// The lift coefficient at an angle of attack of 0.
     zero: f64,
+    /// The change of the lift coefficient with the angle of attack.
     alpha: f64,
+    /// The change of the lift coefficient with the pitch rate.
     q: f64,
+    /// The change of the lift coefficient with the elevator's deflection.
     elevator: f64,
+    /// The change of the lift coefficient with the flaps' deflection.
     #[serde(default)]
     flaps: f64,
 }
@@ -74,25 +93,35 @@ struct LiftDerivatives {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct DragPolar {
+    /// The drag coefficient with no lift.
     zero: f64,
+    /// The factor by which the square of the lift coefficient adds to the drag coefficient.
     induced: f64,
+    /// The factor by which the square of the flaps' deflection, in radians, adds to the drag
+    /// coefficient.
     #[serde(default)]
     flaps: f64,
-    /// With the gear down.
+    /// What the extended gear adds to the drag coefficient.
     #[serde(default)]
     gear: f64,
-    /// Where shock waves start to add to it.
+    /// The Mach number above which shock waves add to the drag. By default they add nothing.
     critical_mach: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PitchDerivatives {
+    /// The pitching-moment coefficient at an angle of attack of 0.
     zero: f64,
+    /// The change of the pitching-moment coefficient with the angle of attack.
     alpha: f64,
+    /// The change of the pitching-moment coefficient with the rate of the angle of attack.
     alpha_dot: f64,
+    /// The change of the pitching-moment coefficient with the pitch rate.
     q: f64,
+    /// The change of the pitching-moment coefficient with the elevator's deflection.
     elevator: f64,
+    /// The change of the pitching-moment coefficient with the flaps' deflection.
     #[serde(default)]
     flaps: f64,
 }
@@ -100,10 +129,15 @@ struct PitchDerivatives {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LateralDerivatives {
+    /// The change of the coefficient with the angle of sideslip.
     beta: f64,
+    /// The change of the coefficient with the roll rate.
     p: f64,
+    /// The change of the coefficient with the yaw rate.
     r: f64,
+    /// The change of the coefficient with the ailerons' deflection.
     aileron: f64,
+    /// The change of the coefficient with the rudder's deflection.
     rudder: f64,
 }
 

@@ -38,13 +38,13 @@ struct DavemlSections {
     has_inertia: bool,
 }
 
-/// Further forces from DAVE-ML files.
+/// This load model takes further forces from DAVE-ML files. Give one of its keys, or both.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct EntryKeys {
-    /// The name of a `[daveml.NAME]` that gives coefficients of force and moment.
+    /// The NAME of a `[daveml.NAME]` section that gives coefficients of force and moment.
     aerodynamics: Option<String>,
-    /// The name of a `[daveml.NAME]` that gives thrust.
+    /// The NAME of a `[daveml.NAME]` section that gives thrust.
     propulsion: Option<String>,
 }
 

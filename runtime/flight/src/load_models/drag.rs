@@ -30,7 +30,8 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct DragSections {
-    /// Area times drag coefficient, for all but fixed wings.
+    /// The reference area times the drag coefficient, which is the same from every side. A fixed
+    /// wing does not have this key.
     #[serde(default)]
     drag_area_m2: f64,
     /// Whether the type has a fuller model of its aerodynamics, which includes drag.
@@ -38,10 +39,11 @@ struct DragSections {
     is_replaced: bool,
 }
 
+/// This load model gives a drag that is the same from every side.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Drag {
-    /// Area times drag coefficient.
+    /// The reference area times the drag coefficient.
     area_m2: f64,
 }
 

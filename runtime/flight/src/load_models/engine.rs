@@ -32,7 +32,7 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct EngineSections {
-    /// Of a fixed wing. With `power_w` it is a piston engine, and otherwise a jet.
+    /// The engine of a fixed wing. With `power_w` it is a piston engine, and otherwise it is a jet.
     engine: Option<Rating>,
 }
 
@@ -41,27 +41,38 @@ struct EngineSections {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Rating {
+    /// The thrust at rest, at sea level and full throttle.
     static_thrust_n: f64,
+    /// A piston engine's power at sea level and full throttle.
     power_w: Option<f64>,
+    /// The share of a piston engine's power that its propeller turns into thrust. The default is
+    /// 0.8.
     propeller_efficiency: Option<f64>,
-    /// The share of its thrust that it gives with the throttle closed.
+    /// The share of its thrust that the engine gives with the throttle closed.
     #[serde(default)]
     idle: f64,
 }
 
-/// One of several engines. With `power_w` it is a piston engine, and otherwise a jet.
+/// This load model is one of several engines. With `power_w` it is a piston engine, and otherwise
+/// it is a jet.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct EntryKeys {
-    /// A named engine has its own `engine.NAME.throttle`, `engine.NAME.running` and `failures.NAME_engine`.
+    /// The engine's name, of up to 24 bytes without `.` or `*`. A named engine has its own
+    /// `engine.NAME.throttle`, `engine.NAME.running` and `failures.NAME_engine`. An engine with no
+    /// name follows `engine.throttle`.
     name: Option<String>,
-    /// Where the thrust acts: forward, right and down from the centre of gravity.
+    /// The place at which the thrust acts: forward, right and down from the centre of gravity.
     #[serde(default)]
     position_m: [f64; 3],
+    /// The thrust at rest, at sea level and full throttle.
     static_thrust_n: f64,
+    /// A piston engine's power at sea level and full throttle.
     power_w: Option<f64>,
+    /// The share of a piston engine's power that its propeller turns into thrust. The default is
+    /// 0.8.
     propeller_efficiency: Option<f64>,
-    /// The share of its thrust that it gives with the throttle closed.
+    /// The share of its thrust that the engine gives with the throttle closed.
     #[serde(default)]
     idle: f64,
 }
@@ -190,19 +201,19 @@ impl Engine {
             &format!("engine.{name}.throttle"),
             Kind::Float,
             "",
-            "The share of its power that this engine gives",
+            "The share of full power that this engine gives. It stays 0 unless a component moves it",
         );
         let running_info = PropertyInfo::new(
             &format!("engine.{name}.running"),
             Kind::Bool,
             "",
-            "This engine has not failed, and has something to run on",
+            "Whether this engine runs. It stops when it fails, or when no fuel is left",
         );
         let failed_info = PropertyInfo::new(
             &format!("failures.{name}_engine"),
             Kind::Bool,
             "",
-            "Stops this engine",
+            "A failure that stops this engine alone",
         );
         let throttle = setup.declare(throttle_info, 0.0)?;
         let running = setup.declare(running_info, 0.0)?;

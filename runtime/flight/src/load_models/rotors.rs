@@ -31,20 +31,24 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct RotorSections {
-    /// Of a multirotor.
+    /// The rotors of a multirotor.
     rotors: Option<Keys>,
 }
 
-/// They are evenly spaced with none straight ahead, and turn in alternate directions.
+/// The rotors of a multirotor are evenly spaced, with none straight ahead. They turn in alternate
+/// directions.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Keys {
-    /// 4, 6 or 8.
+    /// The number of rotors: 4, 6 or 8.
     count: usize,
+    /// The distance from the centre of gravity to each rotor.
     arm_m: f64,
-    /// Of each, at sea level.
+    /// The full thrust of each rotor, at sea level.
     thrust_n: f64,
+    /// The time constant with which a rotor follows its demand.
     lag_s: f64,
+    /// A rotor's reaction torque, divided by its thrust.
     torque_per_thrust_m: f64,
 }
 

@@ -61,23 +61,29 @@ impl Measure {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Between any two.
+    /// The least distance between any two drones.
     pub separation_m: f64,
-    /// In place of that while either is below `flight_height_m`, as on pads that stand close.
+    /// A smaller least distance, which applies while either of two drones is below
+    /// `flight_height_m`. Use it for launch pads that stand close together. The default is
+    /// `separation_m`.
     ground_separation_m: Option<f64>,
-    /// Flight begins this far above the origin.
+    /// The height above the origin at which a drone counts as flying. The default of 2.5 is the
+    /// same as Skybrush's.
     flight_height_m: f64,
-    /// Level.
+    /// The greatest level speed.
     speed_mps: f64,
-    /// Up or down.
+    /// The greatest speed up or down.
     climb_mps: f64,
-    /// The change of velocity at a row, over the time of its corner.
+    /// The greatest acceleration. It is measured as the change of velocity at a row of the file,
+    /// over the time of that row's corner.
     acceleration_mps2: f64,
-    /// Above the origin.
+    /// The greatest height above the origin.
     height_m: f64,
-    /// The corners of a polygon: x and y in the show's axes, until it is turned to north and east.
+    /// A polygon of up to 256 corners that the drones must stay inside. Each corner is `[x, y]` in
+    /// the show's axes. By default there is no fence.
     fence_m: Vec<[f32; 2]>,
-    /// How far a drone may be from where it should be. Only a flight can break it.
+    /// The furthest that a drone may be from where it should be. Only a run can break this limit,
+    /// and `ironbird check` cannot.
     pub tracking_m: f64,
 }
 

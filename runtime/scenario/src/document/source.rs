@@ -113,7 +113,7 @@ fn explain_syntax_error(message: &str, text: &str, offset: usize) -> String {
     } else if line.contains(['“', '”', '‘', '’']) {
         format!("{message}; the line has curly quotes, so type its quotes again")
     } else if message == "duplicate key" {
-        format!("{message}; the file has it already, so join the two")
+        format!("{message}; the file has that key or section already, so join the two")
     } else {
         message.into()
     }

@@ -6,27 +6,28 @@ use crate::entity::EntityName;
 use crate::text::Text;
 
 builtin! {
-    /// What came of a command that the loop has forwarded or kept. Whoever carried it out sends this.
+    /// Gives the outcome of a command that the loop has forwarded or kept. The recorder, the hub or
+    /// a display sends it, after carrying the command out.
     pub struct Answer = "system.answer" {
         /// The 64-bit FNV-1a hash of the command's bytes.
         command: u64,
-        /// What came of it.
+        /// The outcome of the command.
         outcome: Outcome,
     }
 
     /// The loop has refused something that one of the scenario's events asked for.
     pub struct EventRefused = "event.refused" {
-        /// The event's name.
+        /// The name of the event.
         event: Text<64>,
-        /// The type of its message, or the path of its property.
+        /// The name of the message, or the path of the property, that was refused.
         command: Text<96>,
-        /// Why.
+        /// The reason for the refusal.
         outcome: Outcome,
     }
 
-    /// Why the snapshot that the receiver has sent does not fit the run.
+    /// Tells the sender of a snapshot which of its fields does not fit the run.
     pub struct SnapshotMismatch = "snapshot.mismatch" {
-        /// Whose field it is: an entity's, or `sim`.
+        /// The name of the entity that the field belongs to, or `sim`.
         owner: EntityName,
         /// The first field that does not fit.
         field: Text<64>,

@@ -6,40 +6,43 @@ use crate::store::{Datum, Key};
 use crate::text::Text;
 
 builtin! {
-    /// The sender has left the bus or died. Whoever finds its seat empty sends this for it.
+    /// The sender has left the bus or died. Whoever finds its client slot empty sends this on its
+    /// behalf.
     pub struct ClientLeft = "system.client.left" {}
 
     /// A component has panicked, and is no longer run.
     pub struct ComponentFailed = "system.component.failed" {
-        /// Whose component.
+        /// The entity that the component belongs to.
         entity: EntityId,
-        /// Its type.
+        /// The component's type. It is `loads` if a load model has panicked.
         component: Text<48>,
     }
 
     /// Writes an attribute. The first client to do so owns it until that client leaves.
     pub struct SetAttribute = "attribute.set" {
-        /// Its dotted name.
+        /// The attribute's dotted name.
         key: Key,
-        /// Left out, the attribute is removed.
+        /// The new value. If it is left out, the attribute is removed.
         value: Option<Datum>,
     }
 
-    /// An attribute has a new value. A new subscriber first gets one for each that exists.
+    /// An attribute has a new value. A new subscriber first gets this message for each attribute
+    /// that exists.
     pub struct AttributeChanged = "attribute.changed" {
-        /// Its dotted name.
+        /// The attribute's dotted name.
         key: Key,
-        /// Absent if it was removed.
+        /// The new value. It is absent if the attribute was removed.
         value: Option<Datum>,
     }
 
-    /// A client tried to write another's attribute. Sent once, until the writer or owner changes.
+    /// A client has tried to write an attribute that another client owns. This is sent once, and
+    /// again only when the writer or the owner changes.
     pub struct AttributeConflict = "attribute.conflict" {
-        /// Its dotted name.
+        /// The attribute's dotted name.
         key: Key,
-        /// The seat of the client that owns it.
+        /// The slot of the client that owns the attribute.
         owner: u8,
-        /// The seat of the client that was refused.
+        /// The slot of the client that was refused.
         writer: u8,
     }
 }

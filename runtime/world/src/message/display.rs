@@ -18,66 +18,70 @@ pub type Audience = Text<32>;
 pub type NodeName = Text<64>;
 
 builtin! {
-    /// Moves a node of an entity's model, with all that hangs on it, from where it would be.
+    /// Moves a node of an entity's model, with all that hangs on it. The entity's true position
+    /// does not change.
     pub struct TransformNode = "display.node.transform" {
-        /// A channel, or a group; by default all.
+        /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// Whose model.
+        /// The entity whose model is changed.
         entity: EntityId,
-        /// By default the whole model.
+        /// The name of the node. By default the whole model is moved.
         node: Option<NodeName>,
-        /// Forward, right and down.
+        /// How far the node is moved forward, right and down.
         offset_m: Option<DVec3>,
-        /// Yaw, pitch and roll, about the node's origin.
+        /// The yaw, pitch and roll by which the node is turned about its origin.
         angles_deg: Option<DVec3>,
-        /// From 0.001 to 1000.
+        /// The factor by which the node is enlarged, from 0.001 to 1000.
         scale: Option<f64>,
     }
 
     /// Hides a node of an entity's model, with all that hangs on it, or shows it again.
     pub struct SwitchNode = "display.node.switch" {
-        /// A channel, or a group; by default all.
+        /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// Whose model.
+        /// The entity whose model is changed.
         entity: EntityId,
-        /// By default the whole entity, with its lights, label and trail.
+        /// The name of the node. By default the command is for the whole entity, with its lights,
+        /// label and trail.
         node: Option<NodeName>,
-        /// Whether it is drawn.
+        /// Whether the node is drawn.
         on: bool,
     }
 
-    /// Gives channels a camera of their own. What is left out is the shared camera's.
+    /// Gives channels a camera of their own. Each field that is left out follows the shared camera.
     pub struct MoveCamera = "display.camera" {
-        /// A channel, or a group; by default all.
+        /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// The name of an entity, a drone or a swarm.
+        /// The name of the entity, drone or swarm that the camera follows.
         follow: Option<EntityName>,
-        /// `cockpit`, `chase`, `top-down`, `tower` or `orbit`.
+        /// The view: `cockpit`, `chase`, `top-down`, `tower` or `orbit`.
         view: Option<Text<16>>,
-        /// In orbit, the true bearing from the entity to the eye.
+        /// In the orbit view, the true bearing from the entity to the eye.
         azimuth_deg: Option<f64>,
-        /// In orbit, how far the eye is above the entity's level.
+        /// In the orbit view, the angle of the eye above the entity.
         elevation_deg: Option<f64>,
-        /// In chase, top-down and orbit.
+        /// In the chase, top-down and orbit views, the distance from the entity to the eye.
         distance_m: Option<f64>,
-        /// Then moves the eye forward, right and down.
+        /// How far the eye is moved forward, right and down from the place that the view gives it.
         offset_m: Option<DVec3>,
-        /// Then turns it: yaw, pitch and roll.
+        /// The yaw, pitch and roll by which the eye is turned from the direction that the view
+        /// gives it.
         angles_deg: Option<DVec3>,
     }
 
-    /// Draws a patch in the lower left corner, for a photodiode or a camera. It is white in each
-    /// picture of a frame in which a property is above 0, and otherwise black.
+    /// Draws a patch in the lower left corner, for a photodiode or a camera. The patch is white
+    /// while a property is above 0, and is otherwise black.
     pub struct ShowPatch = "display.patch" {
-        /// A channel, or a group; by default all.
+        /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// The property's path.
+        /// The path of the property that the patch shows.
         from: Text<96>,
     }
 
-    /// Takes commands back.
+    /// Takes back the commands that have been sent to displays.
     pub struct ResetDisplays = "display.reset" {
-        /// Those that were sent to this channel or group; by default every one.
+        /// Only the commands that were sent to this channel or group are taken back. By default all
+        /// are.
         to: Option<Audience>,
     }
 }

@@ -10,189 +10,197 @@ use crate::text::Text;
 builtin! {
     /// Adds an entity. Without a type it is an object, which has no dynamics and which clients move.
     pub struct CreateEntity = "entity.create" {
-        /// The first level of its paths.
+        /// The new entity's name, which is the first level of its properties' paths.
         name: EntityName,
-        /// A built-in type, or one that the scenario has.
+        /// The name of a built-in type, or of one that the scenario has.
         r#type: Option<Text<48>>,
-        /// Geodetic.
+        /// The geodetic latitude, with north positive.
         latitude_deg: f64,
-        /// East is positive.
+        /// The longitude, with east positive.
         longitude_deg: f64,
-        /// Above the ellipsoid. Left out, it stands on the ground.
+        /// The height above the ellipsoid. If it is left out, the entity stands on the ground.
         altitude_m: Option<f64>,
-        /// True; by default 0.
+        /// The true heading. The default is 0.
         heading_deg: Option<f64>,
-        /// Nose up is positive.
+        /// The pitch, with nose up positive.
         pitch_deg: Option<f64>,
-        /// Right wing down is positive.
+        /// The bank, with right wing down positive.
         roll_deg: Option<f64>,
-        /// True; by default the type's cruise.
+        /// The true airspeed. The default is the type's cruising speed.
         airspeed_mps: Option<f64>,
-        /// Whether an aircraft is trimmed for level flight; by default it is.
+        /// Whether an aircraft is trimmed for level flight. By default it is.
         trim: Option<bool>,
     }
 
-    /// Adds a waypoint to the end of an aircraft's route.
+    /// Adds a waypoint to the end of an aircraft's route, until the next reset.
     pub struct AddWaypoint = "route.add" {
-        /// Whose route.
+        /// The aircraft whose route is extended.
         entity: EntityId,
-        /// Geodetic.
+        /// The waypoint's geodetic latitude, with north positive.
         latitude_deg: f64,
-        /// East is positive.
+        /// The waypoint's longitude, with east positive.
         longitude_deg: f64,
-        /// To fly at on the way there.
+        /// The altitude above sea level at which to fly on the way to this waypoint.
         altitude_msl_m: Option<f64>,
-        /// To fly at on the way there.
+        /// The calibrated airspeed at which to fly on the way to this waypoint.
         calibrated_airspeed_mps: Option<f64>,
     }
 
-    /// Empties an aircraft's route.
+    /// Empties an aircraft's route, until the next reset.
     pub struct ClearRoute = "route.clear" {
-        /// Whose route.
+        /// The aircraft whose route is emptied.
         entity: EntityId,
     }
 
     /// Removes an entity and its extended data.
     pub struct RemoveEntity = "entity.remove" {
-        /// Which.
+        /// The entity to remove.
         entity: EntityId,
     }
 
-    /// Asks an entity's owner to move it. What is left out stays. A wreck flies again.
+    /// Moves an entity. Each field that is left out keeps its present value. A crashed entity flies
+    /// again.
     pub struct SetLocation = "entity.set.location" {
-        /// Which.
+        /// The entity to move.
         entity: EntityId,
-        /// Geodetic.
+        /// The geodetic latitude, with north positive.
         latitude_deg: Option<f64>,
-        /// East is positive.
+        /// The longitude, with east positive.
         longitude_deg: Option<f64>,
-        /// Above the ellipsoid.
+        /// The height above the ellipsoid.
         altitude_m: Option<f64>,
-        /// True.
+        /// The true heading.
         heading_deg: Option<f64>,
-        /// Nose up is positive.
+        /// The pitch, with nose up positive.
         pitch_deg: Option<f64>,
-        /// Right wing down is positive.
+        /// The bank, with right wing down positive.
         roll_deg: Option<f64>,
-        /// True. Given this, an aircraft is trimmed anew.
+        /// The true airspeed. An aircraft that is given one is trimmed again.
         airspeed_mps: Option<f64>,
-        /// Whether to trim it; by default, unless it is carried over in flight.
+        /// Whether the aircraft is trimmed. By default it is, unless it is in flight and keeps its
+        /// airspeed.
         trim: Option<bool>,
-        /// It stands still on the terrain; by default, if it is there now and has no `altitude_m`.
+        /// Whether the entity stands still on the terrain. By default it does if it is on the
+        /// ground now and gets no `altitude_m`.
         on_ground: Option<bool>,
     }
 
-    /// Puts an aeroplane on final approach to the runway: trimmed on a 3° slope at 1.3 times its stalling speed, with gear and flaps down. With no engine it glides.
+    /// Puts an aeroplane on final approach to the runway. It is trimmed on a 3° slope at 1.3 times
+    /// its stalling speed, with gear and flaps down. With no engine it glides.
     pub struct SetApproach = "entity.set.approach" {
-        /// Which.
+        /// The aeroplane to move.
         entity: EntityId,
-        /// From the aiming point; by default 5,556, which is three nautical miles.
+        /// The distance from the aiming point, from 100 to 50,000. The default is 5,556, which is
+        /// three nautical miles.
         distance_m: Option<f64>,
     }
 
-    /// Asks an entity's owner to change its line in the directory. What is left out stays.
+    /// Changes an entity's display name, parent or damage. Each field that is left out keeps its
+    /// present value.
     pub struct SetDetails = "entity.set.details" {
-        /// Which.
+        /// The entity to change.
         entity: EntityId,
-        /// What people call it.
+        /// The name that labels show.
         display_name: Option<EntityName>,
-        /// The entity that it belongs to; `sim` for none.
+        /// The entity that this one belongs to, or `sim` for none.
         parent: Option<EntityId>,
-        /// Its damage state.
+        /// The entity's damage state. It does not change how the entity flies.
         damage: Option<Damage>,
     }
 
     /// Writes one value of an entity's extended data.
     pub struct SetData = "entity.set.data" {
-        /// Whose.
+        /// The entity that the value belongs to.
         entity: EntityId,
-        /// Its dotted name.
+        /// The value's dotted name.
         key: Key,
-        /// Left out, the value is removed.
+        /// The new value. If it is left out, the value is removed.
         value: Option<Datum>,
     }
 
-    /// An entity has been added. A new subscriber first gets one for each that exists.
+    /// An entity has been added. A new subscriber first gets this message for each entity that
+    /// exists.
     pub struct EntityDiscovered = "entity.discovered" {
-        /// Its id.
+        /// The entity's id.
         entity: EntityId,
-        /// The first level of its paths.
+        /// The entity's name, which is the first level of its properties' paths.
         name: EntityName,
-        /// What people call it.
+        /// The name that labels show.
         display_name: EntityName,
-        /// The entity that it belongs to; 0 for none.
+        /// The entity that this one belongs to, or 0 for none.
         parent: EntityId,
-        /// What sort of thing it is.
+        /// What sort of thing the entity is.
         kind: EntityKind,
-        /// Its damage state.
+        /// The entity's damage state.
         damage: Damage,
     }
 
-    /// An entity's line in the directory has changed.
+    /// An entity's display name, parent or damage has changed.
     pub struct EntityChanged = "entity.changed" {
-        /// Which.
+        /// The entity that has changed.
         entity: EntityId,
-        /// What people call it.
+        /// The name that labels show.
         display_name: EntityName,
-        /// The entity that it belongs to; 0 for none.
+        /// The entity that this one belongs to, or 0 for none.
         parent: EntityId,
-        /// Its damage state.
+        /// The entity's damage state.
         damage: Damage,
     }
 
     /// An entity has been removed.
     pub struct EntityRemoved = "entity.removed" {
-        /// Its id, which is not used again.
+        /// The id that the entity had. No other entity gets it.
         entity: EntityId,
-        /// The name that it had.
+        /// The name that the entity had.
         name: EntityName,
     }
 
     /// An entity has hit the ground, and stays there until it is reset or moved.
     pub struct EntityCrashed = "entity.crashed" {
-        /// Which.
+        /// The entity that has crashed.
         entity: EntityId,
     }
 
     /// An entity's next state was not finite. It keeps its last good one until a reset.
     pub struct EntityDiverged = "entity.diverged" {
-        /// Which.
+        /// The entity that has diverged.
         entity: EntityId,
     }
 
-    /// Asks for `entity.state`, for the sender alone. It replaces its last request for that entity.
+    /// Asks for `entity.state` messages, which only the sender gets. This replaces the sender's
+    /// last request for the same entity.
     pub struct RequestState = "entity.state.request" {
-        /// Which.
+        /// The entity whose state is wanted.
         entity: EntityId,
-        /// How often. Left out, once; 0 stops.
+        /// How many states are wanted in a second. If it is left out, one is sent. 0 stops them.
         rate_hz: Option<f64>,
     }
 
-    /// One entity in detail.
+    /// Gives one entity's state in detail, in answer to `entity.state.request`.
     pub struct DetailedState = "entity.state" {
-        /// Which.
+        /// The entity that the state describes.
         entity: EntityId,
-        /// Simulation time.
+        /// The simulation time of the state.
         time_s: f64,
-        /// Geodetic.
+        /// The geodetic latitude, with north positive.
         latitude_deg: f64,
-        /// East is positive.
+        /// The longitude, with east positive.
         longitude_deg: f64,
-        /// Above the ellipsoid.
+        /// The height above the ellipsoid.
         altitude_m: f64,
-        /// True, 0 to 360.
+        /// The true heading, from 0 to 360.
         heading_deg: f64,
-        /// Nose up is positive.
+        /// The pitch, with nose up positive.
         pitch_deg: f64,
-        /// Right wing down is positive.
+        /// The bank, with right wing down positive.
         roll_deg: f64,
-        /// Relative to the Earth.
+        /// The velocity north, east and down, relative to the Earth.
         velocity_ned_mps: DVec3,
-        /// Relative to the Earth.
+        /// The acceleration north, east and down, relative to the Earth.
         acceleration_ned_mps2: DVec3,
-        /// Roll, pitch and yaw rates, relative to the Earth.
+        /// The roll, pitch and yaw rates, relative to the Earth.
         body_rates_dps: DVec3,
-        /// Its damage state.
+        /// The entity's damage state.
         damage: Damage,
     }
 }

@@ -8,19 +8,21 @@ use crate::remote::{ArticulatedReports, Reports};
 use crate::text::Text;
 
 builtin! {
-    /// An entity has fired or released something. It uses up its stores of that name, if it has such.
+    /// An entity has fired or released something. If it has stores of that name, they are used up.
+    /// The loop models no weapons.
     pub struct Fire = "simulation.fire" {
-        /// Who fired; `sim` if that is not known.
+        /// The entity that fired, or `sim` if that is not known.
         entity: EntityId,
-        /// What at.
+        /// The entity that was fired at.
         target: Option<EntityId>,
-        /// What was fired: a name, or its DIS type as `2:9:225:1:0:0:0`.
+        /// What was fired: a name, or a DIS type such as `2:9:225:1:0:0:0`.
         munition: Text<48>,
-        /// How many; by default 1.
+        /// How many were fired. The default is 1.
         quantity: Option<u32>,
-        /// As it left.
+        /// The munition's velocity as it left, in Earth-centred axes.
         velocity_ecef_mps: Option<DVec3>,
-        /// Where it left from; by default the entity's place.
+        /// The place from which the munition left, in Earth-centred axes. The default is the
+        /// entity's position.
         position_ecef_m: Option<DVec3>,
         /// The sender's number for this shot, which its detonation repeats.
         event: Option<u16>,
@@ -28,125 +30,139 @@ builtin! {
 
     /// Something has exploded or struck. The loop does no damage for it.
     pub struct Detonation = "simulation.detonation" {
-        /// Who fired it; `sim` if that is not known.
+        /// The entity that fired the munition, or `sim` if that is not known.
         entity: EntityId,
-        /// What it was aimed at, or hit.
+        /// The entity that the munition was aimed at, or hit.
         target: Option<EntityId>,
-        /// As in `simulation.fire`.
+        /// What was fired: a name, or a DIS type such as `2:9:225:1:0:0:0`.
         munition: Text<48>,
-        /// How many; by default 1.
+        /// How many detonated. The default is 1.
         quantity: Option<u32>,
-        /// As it arrived.
+        /// The munition's velocity as it arrived, in Earth-centred axes.
         velocity_ecef_mps: Option<DVec3>,
-        /// Where.
+        /// The place of the detonation, in Earth-centred axes.
         position_ecef_m: DVec3,
-        /// As in its `simulation.fire`.
+        /// The number that the shot had in its `simulation.fire`.
         event: Option<u16>,
-        /// SISO-REF-010's number: 1 hit an entity, 3 hit the ground, and by default 5, a detonation.
+        /// The result, as SISO-REF-010 numbers it: 1 hit an entity, and 3 hit the ground. The
+        /// default is 5, a detonation.
         result: Option<u8>,
     }
 
     /// The exercise is to start or resume. The DIS connection passes it on, and unfreezes this run.
     pub struct Start = "simulation.start" {
-        /// The site and application that it came from, if it came over DIS.
+        /// The site and application that the message came from, if it came over DIS.
         from: Option<Text<24>>,
     }
 
     /// The exercise is to stop or freeze. The DIS connection passes it on, and freezes this run.
     pub struct Stop = "simulation.stop" {
-        /// As in `simulation.start`.
+        /// The site and application that the message came from, if it came over DIS.
         from: Option<Text<24>>,
-        /// SISO-REF-010's number: by default 1, a recess; 2 is the end.
+        /// The reason, as SISO-REF-010 numbers it. The default is 1, a recess, and 2 is the end of
+        /// the exercise.
         reason: Option<u8>,
     }
 
-    /// Words for everyone in the exercise.
+    /// Sends a line of text to everyone in the exercise.
     pub struct Comment = "simulation.comment" {
-        /// The words.
+        /// The text, of up to 1,024 bytes.
         text: Text<1024>,
-        /// As in `simulation.start`.
+        /// The site and application that the message came from, if it came over DIS.
         from: Option<Text<24>>,
     }
 
-    /// What has been heard of remote entities. Only the loop gets it.
+    /// Carries what has been received about remote entities. Only the loop gets it.
     pub struct RemoteReports = "system.remote.reports" {
-        /// 144 bytes for each.
+        /// The reports, of 144 bytes each.
         reports: Reports,
     }
 
-    /// What has been heard of remote entities, some of whose parts are moving. Only the loop gets it.
+    /// Carries what has been received about remote entities whose parts are moving. Only the loop
+    /// gets it.
     pub struct RemoteArticulatedReports = "system.remote.articulated" {
-        /// 176 bytes for each.
+        /// The reports with the rates of the parts, of 176 bytes each.
         reports: ArticulatedReports,
     }
 
-    /// Moves a vehicle in place of its own dynamics. The first client to do so owns it until it leaves.
+    /// Moves a vehicle in place of its own dynamics. The first client to send this owns the vehicle
+    /// until that client leaves.
     pub struct SetState = "entity.set.state" {
-        /// Which.
+        /// The vehicle to move.
         entity: EntityId,
-        /// Geodetic.
+        /// The geodetic latitude, with north positive.
         latitude_deg: f64,
-        /// East is positive.
+        /// The longitude, with east positive.
         longitude_deg: f64,
-        /// Above the ellipsoid.
+        /// The height above the ellipsoid.
         altitude_m: f64,
-        /// True.
+        /// The true heading.
         heading_deg: f64,
-        /// Nose up is positive.
+        /// The pitch, with nose up positive.
         pitch_deg: f64,
-        /// Right wing down is positive.
+        /// The bank, with right wing down positive.
         roll_deg: f64,
-        /// Relative to the Earth; by default none.
+        /// The velocity north, east and down, relative to the Earth. The default is 0.
         velocity_ned_mps: Option<DVec3>,
-        /// Relative to the Earth; by default none.
+        /// The acceleration north, east and down, relative to the Earth. The default is 0.
         acceleration_ned_mps2: Option<DVec3>,
-        /// Instead of that: what an accelerometer reads, in body axes.
+        /// What an accelerometer reads, in body axes. Give this instead of `acceleration_ned_mps2`.
         specific_force_mps2: Option<DVec3>,
-        /// Roll, pitch and yaw rates; by default none.
+        /// The roll, pitch and yaw rates. The default is 0.
         body_rates_dps: Option<DVec3>,
-        /// The `sim.time_s` at which this was so; by default now.
+        /// The `sim.time_s` at which the state was true. The default is now.
         time_s: Option<f64>,
-        /// The sequence of the frame whose controls it answers, for the latency report.
+        /// The sequence of the frame whose controls this state answers. With it, the report has
+        /// `input_to_model`.
         sequence: Option<u64>,
-        /// The `external.placement` that it follows from. It is passed over if that has changed.
+        /// The `external.placement` from which the model started. The state is ignored if that
+        /// property has since changed.
         placement: Option<u32>,
-        /// A wheel bears weight.
+        /// Whether a wheel bears weight.
         on_ground: Option<bool>,
-        /// It is a wreck, until it is reset or moved.
+        /// Whether the vehicle has crashed. It then stays a wreck until it is reset or moved.
         crashed: Option<bool>,
-        /// Its engine runs.
+        /// Whether the vehicle's engine runs.
         engine_running: Option<bool>,
-        /// As the property. What is left out here is moved by the type's own actuators.
+        /// The value for `surfaces.aileron_deg`. If it is left out, the type's own actuator moves
+        /// the ailerons.
         aileron_deg: Option<f64>,
-        /// As the property.
+        /// The value for `surfaces.elevator_deg`. If it is left out, the type's own actuator moves
+        /// the elevator.
         elevator_deg: Option<f64>,
-        /// As the property.
+        /// The value for `surfaces.rudder_deg`. If it is left out, the type's own actuator moves
+        /// the rudder.
         rudder_deg: Option<f64>,
-        /// As the property.
+        /// The value for `surfaces.flaps_deg`. If it is left out, the type's own actuator moves the
+        /// flaps.
         flaps_deg: Option<f64>,
-        /// As the property.
+        /// The value for `gear.extension`. If it is left out, the type's own actuator moves the
+        /// gear.
         gear_extension: Option<f64>,
-        /// This is the last that is known of it: it is stale at once, until the next.
+        /// Whether this is the last state that is known. The vehicle is then stale at once, until
+        /// the next state comes.
         lost: Option<bool>,
     }
 
-    /// The air data of the outside model that moves a vehicle. It holds until the next, a reset or a move.
+    /// Gives the air data of the outside model that moves a vehicle. It holds until the next such
+    /// message, a reset or a move.
     pub struct SetAirData = "entity.set.air_data" {
-        /// Which.
+        /// The vehicle that the air data belongs to.
         entity: EntityId,
-        /// Without it, all air data follows from the vehicle's motion and this run's wind again.
+        /// The calibrated airspeed. If it is left out, all air data again follows from the
+        /// vehicle's motion and this run's wind.
         calibrated_airspeed_mps: Option<f64>,
-        /// The angle of attack; by default 0.
+        /// The angle of attack. The default is 0.
         alpha_deg: Option<f64>,
-        /// The sideslip, positive with the air from the right; by default 0.
+        /// The sideslip, which is positive with the air from the right. The default is 0.
         beta_deg: Option<f64>,
     }
 
     /// Holds a vehicle still for an outside model, or gives it back to its own dynamics.
     pub struct SetExternal = "entity.set.external" {
-        /// Which.
+        /// The vehicle to hold or to give back.
         entity: EntityId,
-        /// Whether an outside model is to move it.
+        /// Whether an outside model is to move the vehicle.
         external: bool,
     }
 }

@@ -23,117 +23,122 @@ crate::message_enum! {
 }
 
 builtin! {
-    /// Changes a formation or a swarm. What is left out stays. A change of pattern waits for the one before.
+    /// Changes a formation or a swarm. Each field that is left out keeps its present value. A
+    /// change of pattern waits until the one before it has ended.
     pub struct SetFormation = "formation.set" {
-        /// Which; it may be left out if there is only one.
+        /// The name of the formation or swarm. It may be left out if the run has only one.
         formation: Option<GroupName>,
-        /// `line`, `wedge`, `grid`, `circle`, `sphere`, or one of its own `points`.
+        /// The new pattern: `line`, `wedge`, `grid`, `circle`, `sphere`, or a name under the
+        /// section's `points`.
         pattern: Option<Text<32>>,
-        /// Between neighbours. It does not scale `points`.
+        /// The distance between neighbours. It does not scale a pattern of `points`.
         spacing_m: Option<f64>,
         /// What the lights do.
         lights: Option<Lights>,
-        /// Red, green and blue, from 0 to 1.
+        /// The red, green and blue of the lights, each from 0 to 1.
         colour: Option<DVec3>,
     }
 
-    /// Takes one member out of its pattern for a while. With neither vector, it goes back now.
+    /// Takes one member out of its pattern for a while. With neither `velocity_ned_mps` nor
+    /// `offset_m`, the member returns to its slot at once.
     pub struct Steer = "formation.steer" {
-        /// Which; it may be left out if there is only one.
+        /// The name of the formation or swarm. It may be left out if the run has only one.
         formation: Option<GroupName>,
-        /// Counted from 1.
+        /// The member's number, counted from 1.
         member: u32,
-        /// To fly at.
+        /// The velocity north, east and down at which the member is to fly.
         velocity_ned_mps: Option<DVec3>,
-        /// Instead of that: a place forward, right and down of the leader.
+        /// A place forward, right and down of the leader, to which the member is to fly. Give this
+        /// instead of `velocity_ned_mps`.
         offset_m: Option<DVec3>,
-        /// For how long; by default 0.5 s.
+        /// How long the command holds. The default is 0.5.
         hold_s: Option<f64>,
     }
 
     /// A formation has lost its leader, or has it again.
     pub struct LeaderChanged = "formation.leader" {
-        /// Which.
+        /// The name of the formation.
         formation: GroupName,
-        /// Whether it is lost.
+        /// Whether the leader is lost.
         lost: bool,
     }
 
     /// A drone of a swarm or of the show has hit the ground, and stays there until a reset.
     pub struct DroneCrashed = "drone.crashed" {
-        /// Its name, such as `show-5`.
+        /// The drone's name, such as `show-5`.
         drone: EntityName,
-        /// Since the start or the last reset.
+        /// The time of the crash, since the start or the last reset.
         time_s: f64,
-        /// Geodetic.
+        /// The geodetic latitude of the crash, with north positive.
         latitude_deg: f64,
-        /// East is positive.
+        /// The longitude of the crash, with east positive.
         longitude_deg: f64,
     }
 
-    /// All that a node must know to keep one of its UAVs in place. The hub repeats it.
+    /// Carries all that a node must know to keep one of its UAVs in its slot. The hub repeats it.
     pub struct FormationOrder = "system.formation.order" {
-        /// The UAV.
+        /// The UAV that the order is for.
         entity: EntityId,
-        /// The number of the pattern that it is going to.
+        /// The number of the pattern that the UAV is going to.
         pattern: u32,
-        /// Of that pattern.
+        /// The distance between neighbours in that pattern.
         spacing_m: f64,
-        /// From the leader to the farthest place.
+        /// The distance from the leader to the furthest slot.
         radius_m: f64,
-        /// Its place before the change: forward, right and down of the leader.
+        /// The UAV's slot before the change: forward, right and down of the leader.
         from_m: DVec3,
-        /// Its place after it.
+        /// The UAV's slot after the change: forward, right and down of the leader.
         to_m: DVec3,
-        /// How far all paths are bent at their middles.
+        /// How far the paths of all members are bent at their middles.
         bow_m: DVec3,
-        /// By what share the whole is larger there.
+        /// The share by which the whole pattern is enlarged in the middle of the change.
         swell: f64,
         /// How long the change takes.
         duration_s: f64,
-        /// How long ago it began.
+        /// How long ago the change began.
         elapsed_s: f64,
         /// What the lights do.
         lights: Lights,
-        /// Red, green and blue.
+        /// The red, green and blue of the lights, each from 0 to 1.
         colour: DVec3,
-        /// For a formation with no leader: where its origin is.
+        /// For a formation with no leader, the position of the pattern's origin.
         position_ecef_m: DVec3,
-        /// How that moves.
+        /// The velocity of the pattern's origin.
         velocity_ecef_mps: DVec3,
-        /// And its acceleration.
+        /// The acceleration of the pattern's origin.
         acceleration_ecef_mps2: DVec3,
-        /// Its attitude, as an axis times an angle.
+        /// The pattern's attitude, as an axis times an angle.
         attitude_rad: DVec3,
-        /// How that turns, about its own axes.
+        /// The rates at which the pattern turns about its own axes.
         rates_radps: DVec3,
     }
 
-    /// What has been heard of one node so far. Only the loop gets it.
+    /// Carries the counts of what has been received from one node. Only the loop gets it.
     pub struct NodeCounts = "system.node.counts" {
-        /// Which.
+        /// The name of the node.
         node: GroupName,
-        /// Whether its states are arriving.
+        /// Whether the node's states are arriving.
         live: bool,
-        /// Good packets.
+        /// How many good packets have come.
         received: u64,
-        /// Those that never came.
+        /// How many packets never came.
         lost: u64,
-        /// Those that came after a later one, or twice.
+        /// How many packets came after a later one, or came twice.
         reordered: u64,
-        /// Those of a wrong length, or with an implausible value.
+        /// How many packets had a wrong length or an implausible value.
         errors: u64,
-        /// How often it has started again.
+        /// How often the node has started again.
         restarts: u64,
-        /// The median, the 99th percentile and the most, above the least seen.
+        /// The median, the 99th percentile and the longest of the packets' delays, above the least
+        /// delay that has been seen.
         latency_ms: DVec3,
-        /// It sends states, and takes no commands.
+        /// Whether the node only sends states, and takes no commands.
         is_flight_computer: Option<bool>,
     }
 
-    /// The swarms' result was not ready in its frame, or now has been adopted.
+    /// The swarms' result was not ready in its frame, or a late result has now been adopted.
     pub struct SwarmsLate = "system.swarms.late" {
-        /// Which of the two.
+        /// Whether the result is still late.
         late: bool,
     }
 }

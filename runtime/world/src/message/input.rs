@@ -9,78 +9,83 @@ use crate::text::Text;
 builtin! {
     /// Sets a property, and takes it from whichever device held it.
     pub struct SetProperty = "property.set" {
-        /// Whose property, or `sim`.
+        /// The entity that has the property, or `sim`.
         entity: EntityId,
-        /// The path below the entity.
+        /// The property's path below the entity.
         property: PropertyName,
-        /// The new value; 0 or 1 for a switch.
+        /// The new value. A switch takes 0 or 1.
         value: f64,
     }
 
-    /// A lever, key or button has moved. It drives the property `group.function` if there is one.
+    /// A lever, key or button has moved. The message drives the property `group.function`. If there
+    /// is no such property, it is passed on to other clients.
     pub struct Joystick = "system.input.joystick" {
-        /// Whose function it is, or `sim`.
+        /// The entity that the input is for, or `sim`.
         entity: EntityId,
-        /// The function group, such as `controls`; empty for a property of one level.
+        /// The function group, such as `controls`. It is empty for a property whose path has one
+        /// level.
         group: PropertyName,
         /// The function, such as `roll`.
         function: PropertyName,
-        /// The position, target or rate.
+        /// The position, target, rate or step, as `motion` says.
         value: f64,
-        /// The control is only being held. A repeat takes no control and flips nothing.
+        /// Whether the control is only being held. A repeat takes no control and flips nothing.
         repeat: Option<bool>,
-        /// The sender's role; by default `pilot`.
+        /// The sender's crew role. The default is `pilot`.
         role: Option<RoleName>,
-        /// Tells apart the devices of one client.
+        /// A number that tells the devices of one client apart.
         device: Option<u16>,
-        /// Tells apart the levers and buttons of one device.
+        /// A number that tells the levers and buttons of one device apart.
         control: Option<u16>,
-        /// How the value acts; by default `position`.
+        /// How the value acts on the property. The default is `position`.
         motion: Option<Motion>,
-        /// What the property becomes if the device is lost while it has it.
+        /// The value that the property takes if the device is lost while it has the control.
         safe: Option<f64>,
-        /// A position that stays where it is put, and so must agree with the simulation.
+        /// Whether the control stays where it is put, and so must agree with the simulation.
         latched: Option<bool>,
-        /// A step goes round from one end of the range to the other.
+        /// Whether a step goes round from one end of the range to the other.
         wrap: Option<bool>,
-        /// A step is repeated this often, after a pause, until a step of 0 comes.
+        /// How many times a second a step is repeated. The repeats begin after a pause, and end
+        /// when a step of 0 comes.
         repeat_hz: Option<f64>,
-        /// The size of one click, if a step is made of clicks. With `wrap`, the last value that
-        /// clicks can reach is then followed by the first.
+        /// The size of one click, if the step is made of an encoder's clicks. With `wrap`, the last
+        /// value that clicks can reach is followed by the first. A step with no `click` is simply
+        /// added.
         click: Option<f64>,
-        /// Clicks go to whole multiples of their size.
+        /// Whether clicks land on whole multiples of their size.
         snap: Option<bool>,
     }
 
-    /// The sender has levers or switches that it has not yet read, or now has read them all.
+    /// The sender has levers or switches that it has not yet read, or has now read them all.
     pub struct DeviceAwaited = "system.input.awaited" {
-        /// Whether some are still unknown.
+        /// Whether some levers or switches are still unread.
         awaited: bool,
     }
 
-    /// A lever or switch is not where the simulation has its property, or now is.
+    /// A physical lever or switch differs from the simulation, or has come to agree with it.
     pub struct Disagreement = "cockpit.disagreement" {
-        /// Whose property, or `sim`.
+        /// The entity that has the property, or `sim`.
         entity: EntityId,
-        /// The path below the entity.
+        /// The property's path below the entity.
         property: PropertyName,
-        /// The seat of the client that has the device.
+        /// The slot of the client that reads the device.
         seat: u8,
-        /// Which of that client's devices.
+        /// The number of the device, among those of that client.
         device: u16,
-        /// Which of that device's controls.
+        /// The number of the control, among those of that device.
         control: u16,
-        /// Where the control stands.
+        /// The position of the physical control.
         position: f64,
-        /// Where the simulation has it. Absent once the two agree.
+        /// The property's value in the simulation. It is absent once the two agree.
         wanted: Option<f64>,
-        /// The simulation waits for it. Otherwise the control has had its way.
+        /// Whether the simulation waits for the control to be moved. Otherwise the property has
+        /// taken the control's position.
         waiting: bool,
     }
 
-    /// A device has gone: the controls that it held are let go.
+    /// A device has gone, so the controls that it held go to their safe values.
     pub struct DeviceLost = "system.input.lost" {
-        /// Which of the sender's devices.
+        /// The number of the device, among those of the sender.
         device: u16,
     }
 }

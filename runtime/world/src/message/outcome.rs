@@ -106,8 +106,8 @@ crate::message_enum! {
         NoSpare = "no_spare",
         /// The entity is not an aeroplane.
         NotAnAeroplane = "not_an_aeroplane",
-/// A node flies the entity, so only that node can remove it.
-OnANode = "on_a_node",
+        /// A node flies the entity, so only that node can remove it.
+        OnANode = "on_a_node",
     }
 }
 
@@ -136,12 +136,16 @@ impl Outcome {
             | Self::Kept => {
                 return None;
             }
-            Self::NoSuchTarget => "there is no such entity or property",
+            Self::NoSuchTarget => {
+                "there is no such entity or property; `ironbird get '*'` lists those that exist"
+            }
             Self::ReadOnly => "the property is read-only",
             Self::OutOfRange => "a value is out of range, or is not a valid name",
             Self::Malformed => "a field is missing, too long or of the wrong type",
-            Self::WrongRole => "that function group belongs to another role",
-            Self::NotOwner => "another client owns that until it leaves",
+            Self::WrongRole => {
+                "that function group belongs to another role; see the scenario's [role] sections"
+            }
+            Self::NotOwner => "another client owns that attribute or vehicle until it leaves",
             Self::NameTaken => "an entity, a drone, a swarm or the show already has that name",
             Self::FileExists => "that file exists; give another name",
             Self::NoSuchFolder => "there is no such folder on the backend's host",
@@ -151,9 +155,11 @@ impl Outcome {
             }
             Self::AlreadyRecording => "a recording is in progress; send `recording.stop` first",
             Self::NotRecording => "nothing is being recorded",
-            Self::NodeSilent => "the node that must carry it out does not answer",
+            Self::NodeSilent => {
+                "the node that must carry the command out does not answer; check that it is running"
+            }
             Self::NodeCannotObey => {
-                "a flight computer would have to carry it out, and it only sends states"
+                "a flight computer would have to carry the command out, and it only sends states"
             }
             Self::NodesAreFlying => {
                 "nodes fly some of the vehicles, and a snapshot cannot restore a node; reset instead"
@@ -167,21 +173,27 @@ impl Outcome {
             Self::NoRoom => {
                 "there is no room: see `bus.entries`, `bus.spare_entities`, or the limits on state requests, routes and steered members"
             }
-            Self::LoopOnly => "only the loop announces that; `ironbird send` lists the requests",
+            Self::LoopOnly => {
+                "only the loop may send that message; `ironbird send` lists the other messages"
+            }
             Self::NoSuchType => {
                 "that is neither a built-in type nor one of the scenario's; a recording holds only those that its run used"
             }
             Self::Underground => "that place is underground; leave out the altitude to stand there",
-            Self::TooSlow => "it cannot be trimmed so slow, as it would stall",
-            Self::TooLittlePower => {
-                "it cannot be trimmed so fast or so high with the power that it has"
+            Self::TooSlow => {
+                "the aircraft cannot be trimmed so slow, as it would stall; give a higher airspeed"
             }
-            Self::CannotTrim => "it cannot be trimmed there; `trim=false` places it without",
+            Self::TooLittlePower => {
+                "the aircraft cannot be trimmed so fast or so high with the power that it has; give a lower airspeed or altitude"
+            }
+            Self::CannotTrim => {
+                "the entity cannot be trimmed there; add `trim=false` to place it untrimmed"
+            }
             Self::CannotStand => {
-                "it cannot stand there: it has no gear, or no ground, or too steep a slope"
+                "the entity cannot stand there: it has no gear, there is no ground, or the slope is too steep"
             }
             Self::Mismatch => {
-                "the snapshot is of a scenario that differs in this, or it has been edited or damaged"
+                "the snapshot was saved from a different scenario, or it has been edited or damaged"
             }
             Self::Replaying => {
                 "this is a replay; `ironbird set sim.replay.take_over true` flies on from here"
@@ -194,11 +206,13 @@ impl Outcome {
                 "the patterns are line, wedge, grid, circle, sphere, and the formation's own `points`"
             }
             Self::TooWide => "that pattern would reach more than 10 km from the leader",
-            Self::UsedUp => "the entity has too few of those left",
-            Self::WatchOnly => "this mirror may only watch; see `cluster.control` in the scenario",
-            Self::CutOff => "this mirror has lost its backend",
+            Self::UsedUp => "the entity has too few of those stores left",
+            Self::WatchOnly => {
+                "this mirror may only watch; to let it send, name its host in the scenario's `cluster.control`"
+            }
+            Self::CutOff => "this mirror has lost its backend; try again when it has joined again",
             Self::NoSeat => {
-                "the backend's bus has no seat for this client; raise `bus.seats` in the scenario"
+                "the backend's bus has no client slot left for this client; raise `bus.seats` in the scenario"
             }
         })
     }

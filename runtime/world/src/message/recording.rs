@@ -7,20 +7,22 @@ builtin! {
     /// Asks the loop to put a snapshot of this frame in the journal.
     pub struct TakeSnapshot = "snapshot.take" {}
 
-    /// One piece of a snapshot that is to be restored. Pieces come in order.
+    /// Carries one piece of a snapshot that is to be restored. The pieces must come in order.
     pub struct SnapshotPart = "snapshot.part" {
-        /// How many bytes have come before; 0 starts a new one.
+        /// How many bytes of the snapshot have come before this piece. 0 starts a new snapshot.
         offset: u32,
-        /// The bytes, in hexadecimal.
+        /// The piece's bytes, in hexadecimal.
         hex: Text<1920>,
     }
 
-    /// Restores the snapshot whose pieces the sender has sent: all of it, or none.
+    /// Restores the snapshot whose pieces the sender has sent. If any part does not fit, nothing is
+    /// restored.
     pub struct RestoreSnapshot = "snapshot.restore" {}
 
     /// Asks the backend to record from this frame on. It overwrites no file.
     pub struct StartRecording = "recording.start" {
-        /// Its name ends in `.mcap`. A relative one is from the backend's working folder.
+        /// The file to write, whose name must end in `.mcap`. A relative path starts from the
+        /// backend's working folder.
         file: Text<1024>,
     }
 

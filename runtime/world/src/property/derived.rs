@@ -28,12 +28,16 @@ impl DerivedProperty {
 
 /// The properties of position and attitude, which every entity has.
 pub const POSE: [DerivedProperty; 6] = [
-    DerivedProperty::new("latitude_deg", "deg", "Geodetic latitude, north positive"),
-    DerivedProperty::new("longitude_deg", "deg", "Longitude, east positive"),
+    DerivedProperty::new("latitude_deg", "deg", "Geodetic latitude, with north positive"),
+    DerivedProperty::new("longitude_deg", "deg", "Longitude, with east positive"),
     DerivedProperty::new("altitude_m", "m", "Height above the WGS-84 ellipsoid"),
-    DerivedProperty::new("heading_deg", "deg", "True heading of the nose, 0 to 360"),
-    DerivedProperty::new("pitch_deg", "deg", "Nose above the horizon"),
-    DerivedProperty::new("roll_deg", "deg", "Bank, right wing down positive"),
+    DerivedProperty::new("heading_deg", "deg", "True heading of the nose, from 0 to 360"),
+    DerivedProperty::new(
+        "pitch_deg",
+        "deg",
+        "Pitch, which is the angle of the nose above the horizon",
+    ),
+    DerivedProperty::new("roll_deg", "deg", "Bank, with right wing down positive"),
 ];
 
 /// The rates of the Euler angles, which some protocols carry.

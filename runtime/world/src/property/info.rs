@@ -26,7 +26,7 @@ pub enum Kind {
     Float,
     /// A whole number.
     Integer,
-    /// 0 or 1.
+    /// A switch, which is true or false. A frame holds it as 1 or 0.
     Bool,
 }
 

@@ -9,11 +9,11 @@
 pub enum Surface {
     /// Dry asphalt or concrete.
     Paved,
-    /// The same, in rain.
+    /// Asphalt or concrete in rain.
     Wet,
-    /// The same, frozen over.
+    /// Asphalt or concrete that is frozen over.
     Ice,
-    /// All that is not runway, taxiway or apron.
+    /// Grass, as on all ground away from the runway.
     Grass,
 }
 

@@ -189,7 +189,7 @@ impl Hub {
     pub(super) fn check_timeouts(&mut self) {
         let now_ns = monotonic_ns();
         while let Some(token) = self.find_session(|session| session.expires_ns < now_ns) {
-            let reason = format!("nothing was heard of it for {} s", self.config.timeout_s);
+            let reason = format!("nothing has come from it for {} s", self.config.timeout_s);
             self.end_session(token, SessionEnd::Lost(&reason));
         }
         self.release_swaps_if_due();

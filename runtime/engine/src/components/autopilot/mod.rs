@@ -72,18 +72,26 @@ const SPEED_MODE: ModeDescription = ModeDescription {
     trim: None,
 };
 
+/// The autopilot holds heading, altitude and speed, and follows a route. List it after `air_data`.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
-    /// The equivalent airspeed at which the three authorities hold.
+    /// The equivalent airspeed at which the three authorities are given.
     reference_mps: f64,
-    /// What a small move of each control gives, scaled up to a full one.
+    /// The roll rate that full roll control would give, as scaled up from a small movement.
     roll_authority_dps: f64,
+    /// The normal acceleration that full pitch control would give, as scaled up from a small
+    /// movement.
     pitch_authority_mps2: f64,
+    /// The forward acceleration that full throttle would give, as scaled up from a small movement.
     throttle_authority_mps2: f64,
+    /// The steepest bank with which the autopilot turns, from 1 to 70.
     bank_deg: f64,
+    /// The starting value of `autopilot.climb_mps`, which is the fastest that the autopilot climbs
+    /// or descends.
     climb_mps: f64,
-    /// It gives up climbing, and then height, rather than fly slower.
+    /// The lowest equivalent airspeed. The autopilot gives up climbing, and then gives up height,
+    /// rather than fly slower.
     #[serde(rename = "least_mps")]
     min_airspeed_mps: f64,
 }
@@ -118,7 +126,7 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Autopilot, KeyE
         "autopilot.climb_mps",
         Kind::Float,
         "mps",
-        "The most that it climbs or sinks",
+        "The fastest that the autopilot climbs or descends",
     );
     Ok(Autopilot {
         keys,
@@ -127,7 +135,8 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Autopilot, KeyE
         speed: Mode::new(SPEED_MODE, setup)?,
         pitch_trim: setup.output(PITCH_TRIM)?,
         max_climb_mps: setup.declare(max_climb.writable(0.0, MAX_CLIMB_MPS), keys.climb_mps)?,
-        route_switch: setup.declare_switch(ROUTE_SWITCH, "It follows the route")?,
+        route_switch: setup
+            .declare_switch(ROUTE_SWITCH, "Whether the autopilot follows the route")?,
         route: Route::new(setup)?,
         airspeed_mps,
         last_step: setup.memory("autopilot.before")?,

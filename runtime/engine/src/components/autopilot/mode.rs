@@ -40,8 +40,14 @@ impl Mode {
             description;
         let switch_name = format!("autopilot.{name}_hold");
         Ok(Self {
-            switch: setup.declare_switch(&switch_name, &format!("It holds `{target}`"))?,
-            target: setup.declare_knob(target, unit, &format!("The {name} to hold"), range)?,
+            switch: setup
+                .declare_switch(&switch_name, &format!("Whether the autopilot holds `{target}`"))?,
+            target: setup.declare_knob(
+                target,
+                unit,
+                &format!("The {name} that the autopilot is to hold"),
+                range,
+            )?,
             control: setup.output(control)?,
             centres_control,
             trim: trim.map(|trim| setup.output(trim)).transpose()?,

@@ -81,17 +81,19 @@ impl Route {
         let whole_number = |name, description| {
             PropertyInfo::new(name, Kind::Integer, "", description).never_negative()
         };
-        let active_number =
-            whole_number("route.waypoint", "The waypoint that it flies to, counted from 1");
+        let active_number = whole_number(
+            "route.waypoint",
+            "The waypoint that the autopilot flies to, counted from 1",
+        );
         Ok(Self {
             active_number: setup
                 .declare(active_number.writable(1.0, MAX_WAYPOINTS as f64 + 1.0), 1.0)?,
             count: setup
-                .declare(whole_number("route.count", "How many waypoints there are"), 0.0)?,
+                .declare(whole_number("route.count", "How many waypoints the route has"), 0.0)?,
             distance_m: setup.declare_magnitude(
                 "route.distance_m",
                 "m",
-                "To that waypoint, while it is flown",
+                "The distance to the next waypoint, while the autopilot follows the route",
             )?,
             waypoints: setup.memory("route.waypoints")?,
             leg: setup.memory("route.leg")?,

@@ -26,13 +26,13 @@ impl TimeProperties {
             "frame",
             Kind::Integer,
             "",
-            "Frames simulated; it stands while frozen",
+            "How many frames have been simulated. The count stands still while the run is frozen",
         );
         let time_s = PropertyInfo::new(
             "time_s",
             Kind::Float,
             "s",
-            "Simulation time: the frame over the rate",
+            "Simulation time, which is `sim.frame` divided by the rate",
         );
         Self {
             frame: TypedHandle::declare(builder, frame, 0.0),
@@ -40,7 +40,7 @@ impl TimeProperties {
             frozen: TypedHandle::declare_switch(
                 builder,
                 "frozen",
-                "Time stands still; controls move and frames are published",
+                "Whether simulation time stands still. Controls still move, and frames are still published",
             ),
         }
     }
@@ -69,7 +69,7 @@ impl Clock {
             "step",
             Kind::Integer,
             "",
-            "Freezes, and runs this many frames; it counts down",
+            "Set this to simulate so many frames and then freeze. It counts down to 0",
         );
         Self {
             state: ClockState { rate_hz, frame: 0, elapsed_frames: 0 },
@@ -77,7 +77,7 @@ impl Clock {
             reset: TypedHandle::declare_switch(
                 builder,
                 "reset",
-                "Set it to put every entity back at its start; it clears itself",
+                "Set this to put every entity back at its start. It clears itself",
             ),
             steps_left: TypedHandle::declare(builder, step.writable(0.0, MAX_STEPS), 0.0),
         }

@@ -9,18 +9,22 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CockpitConfig {
-    /// What is done when levers and switches differ from the simulation.
+    /// What happens when a physical lever or switch differs from the simulation. The default is
+    /// `warn`.
     agreement: Mode,
-    /// The share of its range by which a lever may differ.
+    /// The share of its range by which a lever may differ from the simulation and still agree.
     tolerance: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Mode {
+    /// The simulation takes the hardware's positions, and says nothing.
     Off,
-    /// The hardware has its way at once.
+    /// The simulation takes the hardware's positions, and names each control that differed.
     Warn,
+    /// The simulation keeps its own values, and stays frozen until every device has been read and
+    /// all match.
     Freeze,
 }
 

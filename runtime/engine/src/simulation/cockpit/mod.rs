@@ -91,7 +91,7 @@ impl Cockpit {
             "cockpit.waiting",
             Kind::Bool,
             "",
-            "It is frozen until the levers and switches agree with it",
+            "Whether the run is frozen until the physical levers and switches agree with it",
         );
         Self {
             config: CockpitConfig::default(),
@@ -103,7 +103,7 @@ impl Cockpit {
             lamp_test: TypedHandle::declare_switch(
                 builder,
                 "cockpit.lamp_test",
-                "Panels light their outputs one by one",
+                "While this is on, serial boards light their outputs one by one",
             ),
         }
     }

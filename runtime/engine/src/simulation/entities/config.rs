@@ -32,9 +32,13 @@ pub(crate) fn check_position(
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Waypoint {
+    /// The waypoint's latitude, with north positive.
     latitude_deg: f64,
+    /// The waypoint's longitude, with east positive.
     longitude_deg: f64,
+    /// The altitude above sea level at which to fly on the way to this waypoint.
     altitude_msl_m: Option<f64>,
+    /// The calibrated airspeed at which to fly on the way to this waypoint.
     calibrated_airspeed_mps: Option<f64>,
 }
 
@@ -49,45 +53,56 @@ impl Waypoint {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EntityConfig {
-    /// The name of its type, or the file that holds it.
+    /// The entity's type: a type's name, or a path that ends in `.toml`. This key is required.
     #[serde(rename = "type")]
     pub type_name: String,
-    /// For labels; by default its name.
+    /// The name that labels show, of up to 48 bytes. The default is the entity's own name.
     pub(super) display_name: Option<String>,
-    /// The name of the entity that it belongs to.
+    /// The name of the entity that this one belongs to. It does not move with that entity.
     pub parent: Option<String>,
-    /// More, after its type's.
+    /// Components that this entity has besides those of its type. They run after those of its type.
     #[serde(default)]
     #[schemars(schema_with = "crate::registry::component_list_schema")]
     pub(super) components: Vec<toml::Table>,
-    /// Starting values of its properties, such as `set.controls.flaps = 0.5`.
+    /// Starting values of the entity's properties, such as `set.controls.flaps = 0.5`. They are set
+    /// before the trim and again after it, so a throttle or a pitch trim here displaces the
+    /// aircraft from its trim. Use an event to start with an engine off.
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) set: toml::Table,
-    /// Up to 64 waypoints, for its autopilot.
+    /// Up to 64 waypoints for the entity's autopilot.
     #[serde(default)]
     pub(super) route: Vec<Waypoint>,
-    /// It stands on the terrain, by default at the start of the runway.
+    /// Whether the entity starts standing on the terrain, by default at the start of the runway and
+    /// pointing along it. `altitude_m`, `pitch_deg`, `roll_deg`, `trim` and an aircraft's
+    /// `airspeed_mps` are then not used. On a slope it needs `set.controls.parking_brake`. The
+    /// default is true only for a ground vehicle.
     on_ground: Option<bool>,
-    /// By default the origin's.
+    /// The starting latitude, with north positive. The default is that of the world's origin.
     pub(crate) latitude_deg: Option<f64>,
-    /// By default the origin's.
+    /// The starting longitude, with east positive. The default is that of the world's origin.
     pub(crate) longitude_deg: Option<f64>,
-    /// Above the ellipsoid; by default 1,500 above the origin.
+    /// The starting height above the WGS-84 ellipsoid. The default is 1,500 m above the world's
+    /// origin.
     altitude_m: Option<f64>,
-    /// True; by default along the velocity.
+    /// The starting true heading. By default the entity points along its velocity, or else north.
     heading_deg: Option<f64>,
-    /// With `trim`, it displaces the aircraft from its trim.
+    /// The starting pitch, with nose up positive. With `trim`, it displaces the aircraft from its
+    /// trim. The default is 0, or the trimmed pitch.
     pitch_deg: Option<f64>,
-    /// With `trim`, it displaces the aircraft from its trim.
+    /// The starting bank, with right wing down positive. With `trim`, it displaces the aircraft
+    /// from its trim. The default is 0.
     roll_deg: Option<f64>,
-    /// True; by default an aeroplane's cruise.
+    /// The starting true airspeed. It is along the nose, or level if the aircraft is trimmed. By
+    /// default an aeroplane has its type's `cruise_mps`, and anything else is at rest.
     airspeed_mps: Option<f64>,
-    /// North, east and down, instead of `airspeed_mps`.
+    /// The starting velocity as `[north, east, down]`. Give this instead of `airspeed_mps`.
     velocity_ned_mps: Option<[f64; 3]>,
-    /// p, q and r, inertial; by default at rest on the Earth.
+    /// The starting roll, pitch and yaw rates `[p, q, r]`, relative to inertial space. By default
+    /// the entity does not turn relative to the Earth.
     body_rates_dps: Option<[f64; 3]>,
-    /// An aircraft holds its height and speed.
+    /// Whether an aircraft starts trimmed, so that it holds its height and speed. Without a trim
+    /// its controls start at 0.
     #[serde(default)]
     trim: bool,
 }

@@ -27,10 +27,11 @@ const NON_PHYSICAL_KEYS: [&str; 4] = ["parent", "components", "property", "model
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Keys {
-    /// In the order in which they run. The list is inherited or replaced whole.
+    /// The type's components, in the order in which they run. The list is inherited whole or
+    /// replaced whole.
     #[schemars(schema_with = "crate::registry::component_list_schema")]
     components: Vec<Table>,
-    /// Properties of its own, by their paths.
+    /// Properties of your own that each entity of this type has, by their paths below the entity.
     #[schemars(with = "Declarations")]
     property: Table,
 }
@@ -128,7 +129,10 @@ impl EntityBuilder<'_> {
 
     pub(super) fn add_components(&mut self, list: &[Table]) -> Result<(), KeyError> {
         if list.len() > MAX_COMPONENTS {
-            return Err(KeyError::at("components", format!("a list may have {MAX_COMPONENTS}")));
+            return Err(KeyError::at(
+                "components",
+                format!("a list may have at most {MAX_COMPONENTS} components"),
+            ));
         }
         for (index, keys) in list.iter().enumerate() {
             let setup = Setup::new(&mut self.vehicle.values, self.vehicle_type);

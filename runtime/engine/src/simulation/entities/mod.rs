@@ -85,7 +85,7 @@ impl Entities {
             "entity_count",
             Kind::Integer,
             "",
-            "How many entities and drones there are",
+            "How many entities there are, including the drones of swarms and of the show",
         );
         Self {
             active: Vec::with_capacity(spare_capacity),

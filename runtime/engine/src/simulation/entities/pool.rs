@@ -53,7 +53,10 @@ impl EntityPool {
         for _ in 0..size {
             let mut spare = entity_type.builder(registry)?.finish(origin, Some(&layout))?;
             if !Arc::ptr_eq(spare.properties.layout(), &layout) {
-                return Err(KeyError::at("components", "these declare other properties each time"));
+                return Err(KeyError::at(
+                    "components",
+                    "these components declare different properties each time that they are made; each must always declare the same ones",
+                ));
             }
             spare.state.schema = schema;
             spares.push(spare);

@@ -153,7 +153,9 @@ impl Entities {
         let config = new.config;
         let name = valid_name(new.name).ok_or_else(|| KeyError::here(NAME_RULE))?;
         if RemoteId::parse_name(name.as_str()).is_some() {
-            return Err(KeyError::here("a name of that form is kept for an entity heard over DIS"));
+            return Err(KeyError::here(
+                "a name of that form is kept for an entity heard over DIS; choose another",
+            ));
         }
         let display_name = match &config.display_name {
             Some(text) => EntityName::new(text).map_err(|why| KeyError::at("display_name", why))?,

@@ -36,30 +36,39 @@ const BUILT_IN_TERRAINS: [BuiltInTerrain; 3] = [
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorldConfig {
-    /// Of the origin; by default the first entity's.
+    /// The latitude of the origin, where the airfield or the show is. The default is the first
+    /// entity's latitude, or else 47.26.
     latitude_deg: Option<f64>,
-    /// Of the origin; by default the first entity's.
+    /// The longitude of the origin. The default is the first entity's longitude, or else 11.34.
     longitude_deg: Option<f64>,
-    /// The ground at the origin, above sea level.
+    /// The height of the ground at the origin, above sea level. The default is what the elevation
+    /// tiles give, or else 0.
     elevation_m: Option<f64>,
-    /// Sea level above the ellipsoid.
+    /// The height of sea level above the WGS-84 ellipsoid.
     geoid_height_m: f64,
-    /// Its shape, turning and pull.
+    /// The Earth's shape, rotation and gravity. The default is `wgs84`.
     pub earth: Earth,
-    /// `generated`, `flat`, `none`, or a folder of elevation tiles.
+    /// The ground: `generated`, `flat`, the path of a folder of elevation tiles, or `none` for no
+    /// ground to hit. The default is `generated`.
     terrain: Option<PathBuf>,
-    /// Displays draw tiles this far around the eye; by default 150,000.
+    /// How far around the eye displays draw real ground, up to 500,000. The run names the tiles
+    /// that are missing within this distance of the origin. The default is 150,000.
     terrain_radius_m: Option<f64>,
-    /// Its middle is at the origin.
+    /// The runway, whose middle is at the origin.
     runway: RunwayConfig,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct RunwayConfig {
+    /// The runway's true heading.
     heading_deg: f64,
+    /// The runway's length.
     length_m: f64,
+    /// The runway's width.
     width_m: f64,
+    /// The surface of the runway, the taxiways and the apron. All other ground is grass. The
+    /// default is `paved`.
     surface: Surface,
 }
 

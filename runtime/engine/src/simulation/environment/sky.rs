@@ -20,15 +20,16 @@ const DAYS_PER_YEAR: f64 = 365.0;
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkyConfig {
-    /// Solar time at the origin; by default 15.
+    /// The solar time at the origin when the run starts, in hours. It then runs with the
+    /// simulation. The default is 15.
     time_h: Option<f64>,
-    /// Of the year; by default 240.
+    /// The day of the year. It goes on at midnight, and from 365 to 1. The default is 240.
     day: Option<f64>,
-    /// At the airfield; by default 130,000.
+    /// The visibility at the airfield, from 50 m to 500 km. The default is 130,000.
     visibility_m: Option<f64>,
-    /// 0 to 1; by default 0.3.
+    /// The share of the sky that cloud covers, from 0 to 1. The default is 0.3.
     cloud_cover: Option<f64>,
-    /// Above the airfield; by default 3,000.
+    /// The height of the cloud above the airfield. The default is 3,000.
     cloud_base_m: Option<f64>,
 }
 
@@ -70,21 +71,21 @@ impl Sky {
             time_h: declare(
                 "time_h",
                 "h",
-                "Solar time at the origin; it runs with the simulation",
+                "Solar time at the origin, which runs with the simulation",
                 0.0..=HOURS_PER_DAY,
                 15.0,
             ),
             day: declare(
                 "day",
                 "",
-                "Of the year, from 1; it sets the height of the sun",
+                "The day of the year, counted from 1. It sets the height of the sun",
                 1.0..=366.0,
                 240.0,
             ),
             visibility_m: declare(
                 "visibility_m",
                 "m",
-                "How far a dark hill can be made out, at the airfield",
+                "The visibility at the airfield, which is how far away a dark hill can be made out",
                 50.0..=500e3,
                 130e3,
             ),
@@ -98,7 +99,7 @@ impl Sky {
             cloud_base_m: declare(
                 "cloud_base_m",
                 "m",
-                "Of the layer, above the airfield",
+                "The height of the cloud layer above the airfield",
                 0.0..=15_000.0,
                 3000.0,
             ),

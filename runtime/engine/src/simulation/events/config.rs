@@ -22,13 +22,14 @@ type Fields = serde_json::Map<String, serde_json::Value>;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EventConfig {
-    /// After the start, and after each reset.
+    /// When the event happens, in seconds after the start and after each reset.
     pub(super) at_s: f64,
-    /// Properties by their paths, with the values that they are given.
+    /// The properties to write, by their paths, such as `set.ownship.failures.engine = true`.
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     set: toml::Table,
-    /// Each has the name of a `message`, and its fields.
+    /// The messages to send. Each is a table that has the message's name in `message`, and the
+    /// message's fields beside it.
     #[serde(default)]
     send: Vec<Fields>,
 }

@@ -28,43 +28,58 @@ pub(super) enum Axes {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FormationConfig {
-    /// The name of an entity.
+    /// The name of the entity that the members follow. With no leader, the formation flies the
+    /// course that `speed_mps` and `turn_dps` give.
     pub leader: Option<String>,
-    /// A formation's entities.
+    /// For a formation, the names of its 1 to 64 entities. Those with no `latitude_deg` or
+    /// `longitude_deg` start in their slots, and the others fly there.
     pub followers: Vec<String>,
-    /// A swarm's drones.
+    /// For a swarm, the number of its drones.
     pub(crate) count: Option<usize>,
-    /// Of its drones; by default `quadcopter`.
+    /// For a swarm, the name of its drones' entity type. The default is `quadcopter`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
-    /// `line`, `wedge`, `grid`, `circle`, `sphere`, or a name under `points`.
+    /// The pattern at the start: `line` (abreast), `wedge`, `grid`, `circle`, `sphere`, or a name
+    /// under `points`. The default is `wedge` for a formation, and `grid` for a swarm.
     pub(super) pattern: Option<String>,
-    /// Between neighbours; by default 4, or 60 for fixed wings.
+    /// The distance between neighbours, from 0.5. No slot may be over 10 km from the leader. The
+    /// default is 4, or 60 for fixed wings.
     pub(crate) spacing_m: Option<f64>,
-    /// Patterns of your own: forward, right and down in metres for each member.
+    /// Patterns of your own, by name. Each is a list with `[forward, right, down]` in metres for
+    /// each member.
     pub(super) points: IndexMap<String, Vec<[f32; 3]>>,
-    /// `heading` keeps the pattern level when the leader banks.
+    /// What turns the pattern. With `attitude`, the default, it banks and pitches with the leader.
+    /// With `heading` it stays level.
     pub(super) axes: Axes,
-    /// The fastest that a member moves to change places; by default 3.
+    /// The fastest that a member moves within the formation during a change of pattern. The default
+    /// is 3.
     pub(super) change_mps: Option<f64>,
-    /// Two that come nearer are a breach; by default 1, or 15 for fixed wings.
+    /// The least distance allowed between a member and any other, also one of another formation or
+    /// swarm. The default is 1, or 15 for fixed wings.
     pub(super) separation_m: Option<f64>,
-    /// One that is further from its place is a breach; by default 25, or 1,000 for fixed wings.
+    /// The furthest that a member may be from its slot. A steered member's way out and back does
+    /// not count, if it is flown at 1 m/s or more. The default is 25, or 1,000 for fixed wings.
     pub(super) tracking_m: Option<f64>,
-    /// `solid`, `wave`, `rainbow` or `off`.
+    /// What the members' lights do: `solid`, `wave`, `rainbow` or `off`. The default is `solid`.
     lights: Option<String>,
-    /// Red, green and blue, from 0 to 1.
+    /// The red, green and blue of the lights, each from 0 to 1. The default is `[0.2, 0.8, 1]`.
     pub(super) colour: Option<[f64; 3]>,
-    /// A plug-in's law, by its `type`.
+    /// A plug-in's guidance law, as a table with the law's name in `type` and its own keys beside
+    /// that.
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(crate) guidance: Option<toml::Table>,
-    /// With no leader: where it starts.
+    /// With no leader, the latitude at which the pattern starts. By default a formation starts at
+    /// its first follower, and a swarm hovers over the origin.
     pub(crate) latitude_deg: Option<f64>,
+    /// With no leader, the longitude at which the pattern starts.
     pub(crate) longitude_deg: Option<f64>,
+    /// With no leader, the height above the ellipsoid at which the pattern starts.
     pub(super) altitude_m: Option<f64>,
+    /// With no leader, the true heading with which the pattern starts.
     pub(super) heading_deg: Option<f64>,
-    /// With no leader: how it flies.
+    /// With no leader, the speed over the ground at which the pattern flies.
     pub(super) speed_mps: Option<f64>,
+    /// With no leader, the rate at which the pattern turns to the right.
     pub(super) turn_dps: Option<f64>,
 }
 
@@ -72,14 +87,15 @@ pub struct FormationConfig {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShowConfig {
-    /// A zip or a folder; with none, it is the built-in show.
+    /// The show, as a zip or a folder of Skybrush CSV files. By default the built-in show is flown.
     pub file: Option<PathBuf>,
-    /// Of its x axis. Its origin is the world's.
+    /// The true bearing of the show's x axis. The show's origin is the world's origin.
     pub(crate) bearing_deg: f64,
-    /// Of its drones; by default `quadcopter`.
+    /// The name of the drones' entity type. The default is `quadcopter`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
-    /// What it may do.
+    /// The limits that the show must keep. A limit counts as broken when it is passed by more than
+    /// 0.002 of its unit.
     pub limits: Limits,
 }
 

@@ -203,7 +203,7 @@ impl Formations {
         if state.refused != 0.0 {
             return Err(KeyError::at(
                 "followers",
-                "they start where no safe way leads to their places",
+                "no safe way leads from where the followers start to their slots; leave out their positions, so that they start in their slots",
             ));
         }
         *formation.handles.state.get_mut(sim.values_mut()) = state;

@@ -95,49 +95,49 @@ macro_rules! formation_state {
 
 formation_state! {
     properties {
-        /// How many followers or drones it has
+        /// The number of followers or drones
         count = "count": Integer, "", ALL;
-        /// What it is to fly: 0 line, 1 wedge, 2 grid, 3 circle, 4 sphere, and then its own
+        /// The pattern to fly: 0 line, 1 wedge, 2 grid, 3 circle, 4 sphere, and from 5 those under `points`
         pattern = "pattern": Integer, "", PATTERNED;
-        /// Between neighbours in that pattern
+        /// The distance between neighbours in the pattern
         spacing_m = "spacing_m": Float, "m", PATTERNED;
-        /// Not all are in that pattern yet
+        /// Whether some members are still on their way to a new pattern
         changing = "changing": Bool, "", PATTERNED;
-        /// No safe way to the last pattern was found, so it keeps the one before
+        /// Whether the last change of pattern was refused, because no safe way to it was found
         refused = "refused": Bool, "", PATTERNED;
-        /// 0 solid, 1 wave, 2 rainbow, 3 off
+        /// What the lights do: 0 solid, 1 wave, 2 rainbow, 3 off
         lights = "lights": Integer, "", PATTERNED, 0.0..=3.0;
-        /// Of its lights
+        /// The red part of the lights' colour
         red = "red": Float, "", PATTERNED, 0.0..=1.0;
-        /// Of its lights
+        /// The green part of the lights' colour
         green = "green": Float, "", PATTERNED, 0.0..=1.0;
-        /// Of its lights
+        /// The blue part of the lights' colour
         blue = "blue": Float, "", PATTERNED, 0.0..=1.0;
-        /// Its guidance law has panicked, and is run no more
+        /// Whether the plug-in's guidance law has panicked, so that it is no longer run
         guidance_failed = "guidance_failed": Bool, "", PATTERNED;
-        /// Its leader has crashed, gone silent or been removed
+        /// Whether the leader has crashed, gone silent or been removed
         leader_lost = "leader_lost": Bool, "", LED;
-        /// Forward, over the ground
+        /// With no leader, the pattern's forward speed over the ground
         speed_mps = "speed_mps": Float, "mps", LEADERLESS, 0.0..=MAX_SPEED_MPS;
-        /// To the right
+        /// With no leader, the pattern's rate of turn to the right
         turn_dps = "turn_dps": Float, "dps", LEADERLESS, -MAX_TURN_DPS..=MAX_TURN_DPS;
-        /// Up
+        /// With no leader, the pattern's rate of climb
         climb_mps = "climb_mps": Float, "mps", LEADERLESS, -50.0..=50.0;
-        /// How much of it has been flown
+        /// How much of the show has been flown
         time_s = "time_s": Float, "s", SHOW;
-        /// Of the whole show
+        /// The length of the whole show
         duration_s = "duration_s": Float, "s", SHOW;
-        /// The farthest that any is from where it should be
+        /// The furthest that any member now is from where it should be
         error_m = "error_m": Float, "m", ALL;
-        /// The most that `error_m` has been
+        /// The furthest that any member has been from where it should be
         max_error_m = "most_error_m": Float, "m", ALL;
-        /// The nearest that any two have come; -1 until there is a pair
+        /// The nearest that any two members have come to each other, or -1 until there is a pair
         closest_m = "closest_m": Float, "m", ALL;
-        /// The share of its charge or fuel that the emptiest has left
+        /// The share of its charge or fuel that the emptiest member has left
         battery = "battery": Float, "", ALL;
-        /// How many are asked for more speed, climb, tilt or thrust than they have
+        /// How many members are being asked for more speed, climb, tilt or thrust than they have
         saturated = "saturated": Integer, "", ALL;
-        /// How many limits have been broken, counted once for each member
+        /// How many limits have been broken. Each limit counts once for each member that broke it
         breaches = "breaches": Integer, "", ALL;
     }
     inner {

@@ -30,20 +30,45 @@ impl NodeStatus {
             PropertyInfo::new(&format!("{prefix}{name}"), kind, unit, description)
         };
         [
-            info("live", Kind::Bool, "", "Its states are arriving"),
-            info("received", Kind::Integer, "", "Good packets"),
-            info("lost", Kind::Integer, "", "Packets that never came"),
-            info("reordered", Kind::Integer, "", "Packets that came after a later one, or twice"),
+            info("live", Kind::Bool, "", "Whether the node's states or its status are arriving"),
+            info(
+                "received",
+                Kind::Integer,
+                "",
+                "How many good packets have come from the node. With DIS, this counts PDUs",
+            ),
+            info("lost", Kind::Integer, "", "How many of the node's packets never came"),
+            info(
+                "reordered",
+                Kind::Integer,
+                "",
+                "How many packets came after a later one, or came twice. They are not used",
+            ),
             info(
                 "errors",
                 Kind::Integer,
                 "",
-                "Packets of a wrong length, or with an implausible value",
+                "How many packets had a wrong length or an implausible value",
             ),
-            info("restarts", Kind::Integer, "", "How often its sender has started again"),
-            info("latency_ms", Kind::Float, "ms", "The median delay, above the least seen"),
-            info("latency_p99_ms", Kind::Float, "ms", "The 99th percentile of the same"),
-            info("latency_max_ms", Kind::Float, "ms", "The most of the same"),
+            info("restarts", Kind::Integer, "", "How often the node has started again"),
+            info(
+                "latency_ms",
+                Kind::Float,
+                "ms",
+                "The median delay of the node's packets, above the least delay of the last 30 to 60 s",
+            ),
+            info(
+                "latency_p99_ms",
+                Kind::Float,
+                "ms",
+                "The 99th percentile of the packets' delay, above the least delay of the last 30 to 60 s",
+            ),
+            info(
+                "latency_max_ms",
+                Kind::Float,
+                "ms",
+                "The longest delay of a packet, above the least delay of the last 30 to 60 s",
+            ),
         ]
     }
 

@@ -12,18 +12,26 @@ use toml::{Table, Value};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PropertyConfig {
+    /// The kind of value that the property holds. This key is required.
     #[serde(rename = "type")]
     kind: Kind,
+    /// The property's unit, of up to 16 bytes.
     #[serde(default)]
     unit: String,
+    /// What the property is, in up to 104 bytes.
     #[serde(default)]
     description: String,
-    /// At the start, and after a reset.
+    /// The property's value at the start and after a reset. The default is 0, or the end of the
+    /// range that is nearer to 0.
     #[schemars(with = "serde_json::Value")]
     value: Option<Value>,
+    /// The least value that the property can have. Both `min` and `max` are needed to map an axis,
+    /// a button or a `range` to it.
     min: Option<f64>,
+    /// The greatest value that the property can have.
     max: Option<f64>,
-    /// If false, only components write it.
+    /// Whether devices and clients may write the property. If false, only components write it. The
+    /// default is true.
     writable: Option<bool>,
 }
 

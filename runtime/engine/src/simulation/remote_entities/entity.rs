@@ -33,19 +33,34 @@ impl Properties {
                 "speed_mps",
                 Kind::Float,
                 "mps",
-                "Relative to the Earth, as last reported",
+                "Speed relative to the Earth, as it was last reported",
             ),
             PropertyInfo::new(
                 "dis.force",
                 Kind::Integer,
                 "",
-                "1 is friendly, 2 opposing and 3 neutral",
+                "The entity's side: 1 is friendly, 2 opposing and 3 neutral",
             ),
-            PropertyInfo::new("dis.appearance", Kind::Integer, "", "The bits of SISO-REF-010"),
-            PropertyInfo::new("engine.running", Kind::Bool, "", "Its power plant is on"),
+            PropertyInfo::new(
+                "dis.appearance",
+                Kind::Integer,
+                "",
+                "The entity's appearance, as the bits that SISO-REF-010 defines",
+            ),
+            PropertyInfo::new(
+                "engine.running",
+                Kind::Bool,
+                "",
+                "Whether the entity's power plant is on",
+            ),
         ];
         let parts = PARTS.map(|part| {
-            PropertyInfo::new(part.name, Kind::Float, part.unit, "An articulated part")
+            PropertyInfo::new(
+                part.name,
+                Kind::Float,
+                part.unit,
+                "The position of this articulated part, as the entity's simulator reports it",
+            )
         });
         status.into_iter().chain(parts)
     }

@@ -29,7 +29,7 @@ enum Brake {
     None,
     Left,
     Right,
-    /// A foot or a skid.
+    /// The contact is always braked, as a foot or a skid is.
     Always,
 }
 
@@ -37,18 +37,25 @@ enum Brake {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Contact {
-    /// Where it meets the ground when it bears no load, from the centre of gravity.
+    /// The place at which the contact meets the ground when it bears no load: forward, right and
+    /// down from the centre of gravity.
     position_m: [f64; 3],
+    /// The stiffness of the contact's spring, in newtons a metre.
     stiffness_npm: f64,
+    /// The damping of the contact's strut, in newton-seconds a metre.
     damping_nspm: f64,
-    /// Pressing it further is a crash.
+    /// How far the strut can be pressed in. Pressing it further is a crash.
     pub(super) travel_m: f64,
+    /// Which brake acts on the contact. The default is `none`.
     #[serde(default)]
     brake: Brake,
+    /// Whether the wheel is steered.
     #[serde(default)]
     steered: bool,
+    /// Whether the type's `drive` turns the wheel.
     #[serde(default)]
     pub(super) driven: bool,
+    /// Whether the contact retracts with the gear.
     #[serde(default)]
     pub(super) retracts: bool,
 }
@@ -57,7 +64,9 @@ pub(super) struct Contact {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Friction {
+    /// The greatest friction force, as a share of the load.
     grip: f64,
+    /// The rolling resistance, as a share of the load.
     rolling: f64,
 }
 

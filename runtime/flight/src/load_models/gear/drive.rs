@@ -13,7 +13,9 @@ const MAX_REVERSE_MPS: f64 = 8.0;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Drive {
+    /// The motor's power.
     power_w: f64,
+    /// The greatest force with which the driven wheels push.
     force_n: f64,
 }
 

@@ -12,18 +12,20 @@ use super::drive::Drive;
 pub(super) const MAX_CONTACTS: usize = 8;
 const MAX_STRIKE_POINTS: usize = 32;
 
+/// Wheels or feet that stand on the ground, and the points that must not touch it.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GearKeys {
-    /// Of a ground vehicle.
+    /// The motor of a ground vehicle.
     pub(super) drive: Option<Drive>,
-    /// Up to 8 wheels or feet.
+    /// Up to 8 wheels or feet, each under a name of your choice. A ballistic type has none.
     #[serde(default)]
     pub(super) contact: IndexMap<String, Contact>,
-    /// Up to 32 points that must not touch the ground.
+    /// Up to 32 points that must not touch the ground, each as `[forward, right, down]` in metres
+    /// from the centre of gravity.
     #[serde(default)]
     pub(super) strike: IndexMap<String, [f64; 3]>,
-    /// For each of `paved`, `wet`, `ice` and `grass`, as shares of the load.
+    /// The friction of the contacts on each of the surfaces `paved`, `wet`, `ice` and `grass`.
     #[serde(default)]
     friction: IndexMap<String, Friction>,
 }
