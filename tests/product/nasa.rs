@@ -170,11 +170,11 @@ fn rig_with_scenarios(data_folder: &Path) -> Rig {
     let rig = Rig::new();
     for entry in fs::read_dir(format!("{REPOSITORY}/tests/nasa")).unwrap() {
         let file = entry.unwrap();
-        let copy = format!("checkout/tests/nasa/{}", file.file_name().display());
-        rig.write(&copy, fs::read(file.path()).unwrap());
+        if file.file_name() != "models" {
+            rig.write(&file.file_name().to_string_lossy(), fs::read(file.path()).unwrap());
+        }
     }
-    fs::create_dir(rig.path("shared")).unwrap();
-    std::os::unix::fs::symlink(data_folder, rig.path("shared/data")).unwrap();
+    std::os::unix::fs::symlink(data_folder.join("nasa/models"), rig.path("models")).unwrap();
     rig
 }
 
@@ -183,9 +183,7 @@ fn fly_case(rig: &Rig, case: &Case) -> Vec<Pose> {
     let Case { name, seconds, .. } = case;
     let options =
         format!("--unpaced --duration {seconds} --set record.state_hz={SAMPLES_PER_SECOND}");
-    rig.succeed(&format!(
-        "run checkout/tests/nasa/case-{name}.toml {options} --record {name}.mcap"
-    ));
+    rig.succeed(&format!("run case-{name}.toml {options} --record {name}.mcap"));
     rig.succeed(&format!("export {name}.mcap ours.csv"));
     read_poses(&rig.read_text("ours.csv"), &EXPORT_COLUMNS, case.seconds)
 }
