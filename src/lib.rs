@@ -54,6 +54,12 @@ pub use ironbird_world as world;
 pub use ironbird_world::{message, message_enum};
 pub use plugins::Plugins;
 
+/// The manual's examples in Rust are compiled as doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/messages.md")]
+#[doc = include_str!("../docs/plugins.md")]
+mod manual {}
+
 /// Does what the process's arguments say.
 pub fn main() -> ExitCode {
     main_with(&Plugins::default())

@@ -1,161 +1,110 @@
-"""The manual is true: its commands run, its links lead somewhere, and its files match the schemas."""
+"""The manual is true: its examples run and print what it shows, and its links lead somewhere."""
 
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import zipfile
 
 import jsonschema
 import pytest
-from conftest import BUS_NUMBERS, COMMAND, ROOT, TIMEOUT_S, until
+from conftest import COMMAND, ROOT
+from manual_pages import PAGES, blocks_of, name_of
+from manual_reader import Reader
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-#: Shell functions that note each call of the product in the file `calls`, and do not run it. The
-#: shell still splits the words and runs its own tools. What would build or install is passed over.
-NOTE_CALLS = r"""
-note() { printf '%s\0' "$@" >>calls; echo >>calls; }
-ironbird() { note ironbird "$@"; }
-cargo() { if [ "$1 $3" = "run --example" ]; then note "examples/$4" "${@:6}"; fi; }
-for tool in cc pip fgfs sudo ./client scripts/{fly,test,deb,build,wheel}; do eval "$tool() { :; }"; done
-"""
-#: The commands that own the bus, so that only one of them can run at a time.
-BACKEND_COMMANDS = {"run", "replay", "qualify"}
-#: The commands and options that keep a process running until it is stopped.
-LONG_RUNNING = {"watch", "trace", "station", "mirror", "node", "--watch"}
-#: The arguments that a command needs, besides the page's, to print something or to end soon.
-EXTRA_ARGUMENTS = {
-    "station": ["--log"],
-    "qualify": ["--steps", "1", "--limit-ms", "10000", "--set", "world.terrain=none"],
-}
-
-
-def code_blocks(page, language):
-    """Returns the text of each fenced block of one language on a page."""
-    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-def is_manifest(block):
-    """Returns whether a block of TOML is a crate's manifest, and so is no scenario."""
-    return block.startswith("[package]")
-
-
-class Reader:
-    """Someone who types a page's commands, on a host whose only network is its own loopback."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.backend = None
-        self.started = []
-        self.bus = f"test-manual-{os.getpid()}-{next(BUS_NUMBERS)}"
-        network = "ip link set lo up && ip address add 10.0.0.1/32 dev lo && echo && exec sleep 600"
-        path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}:/usr/sbin"
-        self.environment = {**os.environ, "PATH": path, "IRONBIRD_BUS": self.bus}
-        self.host = self.start(["unshare", "-Urn", "sh", "-c", network])
-        until(lambda: self.output_of(self.host))
-        screen = self.start(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"])
-        number = until(lambda: re.search(r"^(\d+)\n", self.output_of(screen), re.MULTILINE))
-        self.environment["DISPLAY"] = f":{number[1]}"
-
-    def start(self, words):
-        """Starts a process, whose output goes to a log and which `close` will end."""
-        with open(self.folder / f"{len(self.started)}.log", "w") as log:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            process = subprocess.Popen(words, cwd=self.folder, env=self.environment, **streams)
-        self.started.append(process)
-        return process
-
-    def output_of(self, process):
-        return (self.folder / f"{self.started.index(process)}.log").read_text()
-
-    def assert_ends_with(self, process, statuses):
-        assert process.wait(120) in statuses, f"{process.args}: {self.output_of(process)}"
-
-    def end_backend(self):
-        """Ends the running backend, if there is one, as Ctrl-C would."""
-        if self.backend:
-            self.backend.send_signal(signal.SIGINT)
-            # A test's machine may miss any budget.
-            self.assert_ends_with(self.backend, {0, 3} if "--enforce" in self.backend.args else {0})
-        self.backend = None
-
-    def run(self, program, command, *words):
-        """Runs a command, and checks that it starts or ends as that kind of command should."""
-        if command in BACKEND_COMMANDS:
-            self.end_backend()
-        extra = (
-            ["--bus", f"{self.bus}-wall"]
-            if command == "mirror"
-            else EXTRA_ARGUMENTS.get(command, [])
-        )
-        enter = ["nsenter", "-t", str(self.host.pid), "-U", "-n", "--preserve-credentials"]
-        process = self.start([*enter, COMMAND.parent / program, command, *words, *extra])
-        if command == "run":
-            until(lambda: "Ctrl-C" in self.output_of(process) or process.poll() is not None)
-            self.backend = process
-        elif LONG_RUNNING & {command, *words}:
-            until(lambda: self.output_of(process))
-            assert process.poll() is None, self.output_of(process)
-            assert "error:" not in self.output_of(process)
-        elif command == "bind":
-            self.assert_ends_with(process, {1})
-            assert "there is no joystick or board to bind" in self.output_of(process)
-        else:
-            self.assert_ends_with(process, {0})
-
-    def close(self):
-        for process in reversed(self.started):
-            process.terminate()
-            process.wait(TIMEOUT_S)
+#: A line of output that a busy host may not print.
+DEPENDS_ON_TIMING = "PASSED: the run held its real-time budget."
+#: A number, with its unit if it is a time.
+NUMBER = r"-?\d+(?:\.\d+)?(?: (?:µs|ms|s)\b)?"
 
 
 @pytest.fixture
 def reader(tmp_path):
-    """A reader of the manual, who has the files that the manual takes its reader to have."""
-    if subprocess.run(["unshare", "-Urn", "true"], check=False).returncode != 0:
+    """A reader of the manual, in a clone that has the files that the manual takes for granted."""
+    if subprocess.run(["unshare", "-Urnm", "true"], check=False).returncode != 0:
         pytest.skip("needs user namespaces")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for name in ["my-cockpit.toml", "rig.toml"]:
-        (tmp_path / name).write_text("include = ['circuit']\nchannel.front.size_px = [160, 120]")
-    with zipfile.ZipFile(tmp_path / "my-show.zip", "w") as show:
+    clone = tmp_path / "ironbird"
+    shutil.copytree(ROOT / "examples", clone / "examples")
+    shutil.copy(ROOT / "Cargo.lock", clone)
+    (clone / "rig.toml").write_text("include = ['circuit']")
+    with zipfile.ZipFile(clone / "my-show.zip", "w") as show:
         for left_m in [0, 5]:
             show.writestr(f"{left_m}.csv", f"0,0,{left_m},0\n5000,0,{left_m},5\n")
-    (tmp_path / "srtm").mkdir()
-    (tmp_path / "srtm/N47E011.hgt").write_bytes(bytes(2 * 1201**2))
-    reader = Reader(tmp_path)
+    (clone / "srtm").mkdir()
+    (clone / "srtm/N47E011.hgt").write_bytes(bytes(2 * 1201**2))
+    reader = Reader(clone)
     yield reader
     reader.close()
 
 
-def has_commands(page):
+def has_examples(page):
     return any(
-        re.search("^(ironbird|cargo run) ", block, re.MULTILINE)
-        for block in code_blocks(page, "sh")
+        block.is_scenario or (block.language == "sh" and "ironbird " in block.text)
+        for block in blocks_of(page)
     )
 
 
-@pytest.mark.parametrize("page", list(filter(has_commands, PAGES)), ids=lambda page: page.name)
-def test_commands_do_their_work(page, reader):
-    script = NOTE_CALLS + "".join(code_blocks(page, "sh"))
-    subprocess.run(["bash", "-ec", script], cwd=reader.folder, check=True)
-    calls = [line.split("\0")[:-1] for line in (reader.folder / "calls").read_text().split("\n")]
-    scenario = "formation" if page.name == "formations.md" else "rig.toml"
-    for program, command, *words in filter(None, calls):
-        # Most commands need a run to act on, which the page takes for granted.
-        if not reader.backend and command not in BACKEND_COMMANDS:
-            reader.run(
-                "ironbird", "run", scenario, "--headless", "--set", "dis.listen=0.0.0.0:3000"
-            )
-        reader.run(program, command, *words)
-    reader.end_backend()
+def without_numbers(text):
+    return re.sub(r"[ \t]+", " ", re.sub(NUMBER, "N", text))
+
+
+def fly_briefly(reader, block):
+    """Flies a part of a scenario that its page gives no command for."""
+    (reader.folder / "part.toml").write_text(block.text)
+    (reader.folder / "whole.toml").write_text("include = ['circuit', 'part.toml']")
+    options = ["--headless", "--duration", "0.01", "--bus", f"{reader.bus}-part"]
+    reader.assert_ends_with(reader.start([COMMAND, "run", "whole.toml", *options]), {0})
+
+
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
+def test_examples_run_and_print_what_the_page_shows(page, reader):
+    shown_lines = []
+    for block in blocks_of(page):
+        if block.file:
+            reader.save(block)
+        elif block.is_scenario:
+            fly_briefly(reader, block)
+        elif block.language == "sh":
+            reader.type_commands(block.text)
+        elif block.language == "output":
+            shown_lines += block.text.splitlines()
+    reader.end_backends()
+
+    printed = without_numbers(reader.all_output())
+    for line in shown_lines:
+        if line not in {"…", DEPENDS_ON_TIMING}:
+            assert without_numbers(line) in printed, reader.all_output()
+
+
+def test_plug_in_recipe_shows_the_example_that_the_tests_build():
+    blocks = blocks_of(ROOT / "docs/recipes/plugin.md")
+    [source] = [block.text for block in blocks if block.file == "src/main.rs"]
+    assert source == (ROOT / "examples/power_limit.rs").read_text()
+
+
+def test_troubleshooting_quotes_messages_that_the_product_has():
+    folders = ["src", "runtime", "io", "display"]
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.rs")]
+    source = "".join(file.read_text() for file in files)
+    # A string of Rust may go on after a backslash at the end of its line.
+    source = re.sub(r"\\\n\s*", "", source)
+    quotations = re.findall("^> (.*)", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert quotations
+    for quotation in quotations:
+        pattern = r"\{[^}]*\}".join(map(re.escape, quotation.split("…")))
+        assert re.search(pattern, source), quotation
+
+
+def test_every_page_is_linked_from_the_readme():
+    readme = (ROOT / "README.md").read_text()
+    for page in PAGES[1:]:
+        assert f"]({page.relative_to(ROOT)})" in readme, page.name
 
 
 def test_links_lead_to_files_and_headings():
@@ -184,7 +133,7 @@ def test_every_scenario_and_type_here_matches_its_schema():
     folders = ["configs/scenarios", "examples", "tests"]
     files = [file for folder in folders for file in (ROOT / folder).rglob("*.toml")]
     texts = [file.read_text() for file in [*files, ROOT / "configs/cockpit.toml"]]
-    texts += [text for page in PAGES for text in code_blocks(page, "toml") if not is_manifest(text)]
+    texts += [block.text for page in PAGES for block in blocks_of(page) if block.is_scenario]
     for text in texts:
         scenarios.validate(tomllib.loads(text))
     for file in ROOT.glob("configs/types/*.toml"):

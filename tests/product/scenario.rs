@@ -1,9 +1,6 @@
-//! Scenario files: the errors that point at a mistake, includes and overrides, and the manual's
-//! examples.
+//! Scenario files: the errors that point at a mistake, and includes and overrides.
 
-use std::fs;
-
-use crate::support::{REPOSITORY, Rig};
+use crate::support::Rig;
 
 /// Each text has a mistake on what will be the third line of a scenario, and is followed by words
 /// of the error that it must cause.
@@ -139,41 +136,4 @@ fn file_from_windows_and_overrides_give_the_same_flight_as_a_clean_file() {
     assert_eq!(hash("windows.toml"), clean_hash);
     assert_eq!(hash("over.toml"), clean_hash);
     assert_ne!(hash("low.toml"), clean_hash);
-}
-
-#[test]
-fn every_toml_example_in_the_manual_flies() {
-    let rig = Rig::new();
-    let mut examples = 0;
-    let chunk = "<chunk><node>/controls/lighting/beacon</node></chunk>";
-    let input = format!("<input><line_separator>newline</line_separator>{chunk}</input>");
-    rig.write("console.xml", format!("<PropertyList><generic>{input}</generic></PropertyList>"));
-    rig.write(
-        "my-show/1.csv",
-        "Time [msec],x [m],y [m],z [m],Red,Green,Blue\n0,0,0,0,0,0,0\n900,0,0,1,0,0,0",
-    );
-    for entry in fs::read_dir(format!("{REPOSITORY}/docs")).unwrap() {
-        let page = entry.unwrap().path();
-        if !page.is_file() {
-            continue;
-        }
-        let text = fs::read_to_string(page).unwrap();
-        for example in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
-            if example.starts_with("[package]") {
-                // This is a crate's manifest, which `scripts/try-installs` builds.
-                continue;
-            }
-            // Examples name real ports and addresses, which a test must leave alone.
-            let harmless = example
-                .replace("/dev/", "absent/")
-                .replace("127.0.0.1:3001", "127.0.0.1:9")
-                .replace("Protocol/", "")
-                .replace("my-show.zip", "my-show");
-            rig.write("example.toml", harmless);
-            rig.write("top.toml", "include = ['circuit', 'example.toml']");
-            rig.succeed("run top.toml --headless --duration 0.01");
-            examples += 1;
-        }
-    }
-    assert!(examples >= 5);
 }
