@@ -40,9 +40,9 @@ pub(crate) fn remedy_for_stage(stage: Stage) -> &'static str {
 pub(crate) fn remedy_for_cause(cause: Cause) -> &'static str {
     match cause {
         Cause::WokeLate => "Run `ironbird doctor`, or try --set realtime.keep_awake=true.",
-        Cause::Preempted => "Run `ironbird doctor` for real-time priority and an isolated core.",
+        Cause::Preempted => "Close other programs, and run `ironbird doctor`.",
         Cause::PageFault => "Allow locked memory, and let no component allocate.",
-        Cause::RanLong => "Make the part that is named below quicker.",
+        Cause::RanLong => "If the part that is named below is not yours, close other programs.",
         Cause::SwarmsLate => "Fly fewer drones.",
         Cause::TerrainLate => "Put the elevation tiles on a faster disk, or free a processor.",
         _ => "Run less on this host.",

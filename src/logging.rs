@@ -78,7 +78,7 @@ fn run_writer() {
     loop {
         let lines = take_pending_lines();
         // There is nowhere to report a failure.
-        let _ = io::stderr().write_all(&lines);
+        let _ = crate::progress::without_bar(|| io::stderr().write_all(&lines));
 
         let mut queue = lock_queue();
         queue.is_writing = false;

@@ -1,11 +1,24 @@
 //! Shows how far long work has come: as a bar on a terminal, and otherwise as a line now and then.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 
 const FIRST_LINE_PERIOD: Duration = Duration::from_secs(1);
 const BAR_PERIOD: Duration = Duration::from_millis(100);
+
+/// The bar that is on the terminal, if one is.
+static SHOWN_BAR: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
+
+/// Calls `write` with the bar off the terminal, so that the lines which it writes stand alone.
+pub(crate) fn without_bar<T>(write: impl FnOnce() -> T) -> T {
+    let shown = SHOWN_BAR.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    match shown.and_then(|bar| bar.upgrade()) {
+        Some(bar) => bar.suspend(write),
+        None => write(),
+    }
+}
 
 /// Dropping this clears the bar.
 pub(crate) struct Progress {
@@ -23,6 +36,9 @@ impl Progress {
             .with_finish(ProgressFinish::AndClear)
             .with_style(style.expect("the template is valid"));
         let period = if bar.is_hidden() { FIRST_LINE_PERIOD } else { BAR_PERIOD };
+        if !bar.is_hidden() {
+            *SHOWN_BAR.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.downgrade());
+        }
         Self { bar, last_shown: Instant::now(), period }
     }
 

@@ -8,7 +8,7 @@ from conftest import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 #: A fenced block, with the paragraph that comes before it.
 BLOCK = re.compile(r"((?:^[^`\n].*\n|^`[^`].*\n)*)\n```(\w+).*\n((?:.*\n)*?)```$", re.MULTILINE)
-FILE_INSTRUCTION = re.compile(r"([Ss]ave this as|Add these lines to the end of) `([^`]+)`")
+FILE_INSTRUCTION = re.compile(r"([Ss]ave this as|[Aa]dd these lines to the end of) `([^`]+)`")
 
 
 class Block(NamedTuple):
@@ -28,7 +28,7 @@ def blocks_of(page):
     for paragraph, language, text in BLOCK.findall(page.read_text()):
         instruction = FILE_INSTRUCTION.search(" ".join(paragraph.split()))
         verb, file = instruction.groups() if instruction else ("", None)
-        blocks.append(Block(language, text, file, verb.startswith("Add")))
+        blocks.append(Block(language, text, file, "these lines" in verb))
     assert 2 * len(blocks) == page.read_text().count("```"), f"{page.name}: a block is not read"
     return blocks
 

@@ -182,7 +182,7 @@ impl MirrorHost<'_> {
         info!(
             "mirroring on bus `{}` as `{host_name}`, {}; this host draws {}; Ctrl-C ends the mirror",
             self.bus,
-            if has_control { "with control" } else { "to watch" },
+            if has_control { "with control" } else { "to watch only" },
             drawn.escape_debug()
         );
         Ok(())
@@ -253,8 +253,10 @@ fn raise_priority(priority: u8) {
 }
 
 fn describe_channels(channels: &[String], other_hosts: &[String]) -> String {
-    if !channels.is_empty() {
-        channels.join(", ")
+    if let [only] = channels {
+        format!("the channel {only}")
+    } else if !channels.is_empty() {
+        format!("the channels {}", channels.join(", "))
     } else if other_hosts.is_empty() {
         "no channel".into()
     } else {

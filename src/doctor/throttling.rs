@@ -40,7 +40,7 @@ impl Pause {
     fn finding(self, explanation: &str, fix: impl Into<String>) -> Finding {
         let percent = self.left_percent();
         let found = format!(
-            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, but a large swarm beside it may not. {explanation} To turn it off until the next restart, run:",
+            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, so this matters only if you also fly thousands of drones. {explanation} To turn it off until the next restart, run:",
             self.length_us / 1000
         );
         if percent > LOOP_PERCENT {

@@ -113,7 +113,7 @@ impl Report {
         if self.is_paced() && !unmeasured.is_empty() {
             let names = unmeasured.join(", ");
             verdict.add_warning(format!(
-                "not measured: no input reached {}. To measure that latency, move a control during the run, or use `ironbird qualify`.",
+                "not measured: no input reached {}. An output's latency is measured only while it is open and a control is being moved.",
                 names.escape_debug()
             ));
         }

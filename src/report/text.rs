@@ -9,7 +9,7 @@ use super::contents::Report;
 use crate::limit_check::LimitReport;
 use crate::timing_text::{
     MissCount, PERCENTILE_COLUMNS, count_misses, describe_hang, describe_held, describe_limit,
-    explain_stages, format_time, percentiles_us,
+    explain_stages, format_time, percentiles_us, stage_of,
 };
 
 const MIN_TITLE_WIDTH: usize = 16;
@@ -130,7 +130,13 @@ impl Report {
         f: &mut Formatter<'_>,
         budget: &BudgetVerdict<'_>,
     ) -> fmt::Result {
-        let limited = budget.all().filter(|judged| judged.limit.is_some());
+        // A stage that clients measure has a row for each client, and so needs none of its own.
+        let has_client_rows = |judged: &JudgedSeries<'_>| {
+            judged.stage.is_none()
+                && budget.clients.iter().any(|client| client.stage == stage_of(judged))
+        };
+        let limited =
+            budget.all().filter(|judged| judged.limit.is_some() && !has_client_rows(judged));
         let (measured, unmeasured): (Vec<&JudgedSeries<'_>>, Vec<_>) =
             limited.partition(|judged| judged.series.count() > 0);
         let title_of = |judged: &JudgedSeries<'_>| judged.title().escape_debug().to_string();

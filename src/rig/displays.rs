@@ -1,5 +1,6 @@
 //! Starts the display processes of a run, a replay or a mirror, and restarts those that fail.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -29,6 +30,8 @@ pub(crate) struct Displays {
     running: Vec<DisplayProcess>,
     /// A sentence for each channel that was to be drawn and is not.
     pub(crate) not_done: Vec<String>,
+    /// The channels whose processes have failed and have been started again.
+    restarted: BTreeSet<String>,
     pub(crate) lacks_screen: bool,
 }
 
@@ -93,6 +96,7 @@ impl Displays {
                 info!("display `{name}` was closed; {advice}");
             } else if failures < MAX_FAILURES {
                 warn!("display `{name}` has ended ({status}); starting it again");
+                self.restarted.insert(name.clone());
                 self.launch(name, failures);
             } else {
                 warn!("display `{name}` has ended ({status}) {failures} times in a row; {advice}");
@@ -101,6 +105,13 @@ impl Displays {
                 ));
             }
         }
+    }
+
+    /// Returns a sentence for each channel that was dark for a while, because its process failed.
+    pub(crate) fn describe_restarts(&self) -> impl Iterator<Item = String> {
+        self.restarted.iter().map(|name| {
+            format!("interrupted: display `{name}` ended unexpectedly, and was started again")
+        })
     }
 
     fn launch(&mut self, channel: &str, failures: u32) {

@@ -33,6 +33,7 @@ pub(super) fn finish(run: Running, arguments: &RunArguments) -> Result<Finished,
     let memory_mib = process::memory_mib();
 
     workers.request_stop();
+    let mut warnings: Vec<_> = run.displays.describe_restarts().collect();
     let mut not_done = close_displays(run.displays, &rig);
     drop(run.sleep_inhibitor);
     let refusal = workers.refusal();
@@ -62,6 +63,7 @@ pub(super) fn finish(run: Running, arguments: &RunArguments) -> Result<Finished,
         return Err(refusal);
     }
 
+    warnings.extend(monitor.events.describe_wrecks());
     let report = Report {
         scenario: without_builtin_prefix(&arguments.scenario).display().to_string(),
         overrides: arguments.overrides.clone(),
@@ -70,7 +72,7 @@ pub(super) fn finish(run: Running, arguments: &RunArguments) -> Result<Finished,
         duration,
         rate_hz: run.schedule.rate_hz,
         grants: run.grants.get().cloned(),
-        warnings: monitor.events.describe_wrecks().into_iter().collect(),
+        warnings,
         timing: monitor.timing,
         budget: enforcer.budget,
         stop_reason: enforcer.stop_reason,

@@ -83,6 +83,34 @@ fn display_is_started_again_after_a_build_has_replaced_the_command() {
 }
 
 #[test]
+fn report_names_a_display_that_died_and_was_started_again() {
+    let mut rig = Rig::new();
+    let _x_server = xvfb::start(&mut rig);
+    let backend = rig.fly("run --set world.terrain=none");
+    signal(backend.children()[0], Signal::KILL);
+    backend.wait_for_stderr("starting it again");
+    backend.end_by(Signal::INT).assert_stdout_contains("interrupted: display `front` ended");
+}
+
+#[test]
+fn window_manager_puts_a_window_where_its_channel_says() {
+    let mut rig = Rig::new();
+    let _x_server = xvfb::start(&mut rig);
+    rig.environment.push(("HOME", rig.path("").display().to_string()));
+    let _window_manager =
+        rig.start_program("openbox", &["--sm-disable", "--startup", "touch ready"]);
+    wait_until("the window manager", || rig.path("ready").exists());
+    let channel = "channel.front={size_px=[200,100],position_px=[900,500]}";
+    let _backend = rig.fly(&format!("run --set world.terrain=none --set {channel}"));
+    focus_display(&rig);
+    wait_until("the window in its place", || {
+        let place = rig.output_of("xwininfo", &["-name", "Ironbird: front"]);
+        // The window's frame is one pixel wide.
+        place.contains("Absolute upper-left X:  901")
+    });
+}
+
+#[test]
 fn displays_end_with_the_backend_however_it_ends() {
     let mut rig = Rig::new();
     let _x_server = xvfb::start(&mut rig);

@@ -185,7 +185,7 @@ fn watcher_draws_its_own_channels_and_is_refused_everything_else() {
         --set world.terrain=none";
     let _backend = home.fly(&format!("run {options} {channels}"));
     let mirror = start_mirror(&away, &format!("{endpoint} --host wall"));
-    assert!(mirror.stderr().contains("to watch; this host draws a, b;"));
+    assert!(mirror.stderr().contains("to watch only; this host draws the channels a, b;"));
     assert_eq!(mirror.children().len(), 2);
     for command in
         ["set ownship.controls.flaps 1", "set sim.camera.view tower", "send display.reset"]

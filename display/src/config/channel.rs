@@ -86,8 +86,8 @@ pub struct ChannelConfig {
     pub(crate) host: Option<String>,
     /// Further names by which commands to displays can address this channel.
     pub(crate) groups: Vec<String>,
-    /// How much is drawn. The default is `full` on a GPU with OpenGL 3.3 or later, and otherwise
-    /// `light`.
+    /// How much is drawn. `light` has coarser ground, does not smooth edges, and draws no shadows
+    /// of clouds. The default is `full` on a GPU with OpenGL 3.3 or later, and otherwise `light`.
     pub(crate) detail: Option<Detail>,
     /// Round gauges of your own. Each gauge's name is its label.
     pub(crate) gauge: IndexMap<String, GaugeConfig>,

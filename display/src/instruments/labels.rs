@@ -113,7 +113,7 @@ impl<'a> Label<'a> {
         match self.failed_file_name {
             Some(file) => format!("{name}: cannot draw {file}"),
             None if self.range_m < 1000.0 => format!("{name} {:.0} m", self.range_m),
-            None => format!("{name} {:.1} km", self.range_m / 1000.0),
+            None => format!("{name}, {:.1} km", self.range_m / 1000.0),
         }
     }
 }

@@ -80,9 +80,9 @@ pub(crate) struct MappingKeys {
     pub(crate) toggle: bool,
     /// Makes each press give the property this value.
     pub(crate) value: Option<Amount>,
-    /// Makes each press or encoder click move the property to the next multiple of this amount. If
-    /// the rig has a finer step for the same property, as a radio has, the coarse step keeps what
-    /// the fine one has set.
+    /// Makes each press or encoder click move the property to the next multiple of this amount. A
+    /// radio may have a coarse knob and a fine knob for one property. The coarse knob then leaves
+    /// the fine digits as they are.
     pub(crate) step: Option<f64>,
     /// The factor by which `step` is multiplied when an encoder is turned quickly.
     pub(crate) fast: Option<f64>,

@@ -47,7 +47,7 @@ pub struct Config {
     /// instead of `port`, or to narrow a pattern.
     usb_port: Option<String>,
     /// The serial number of the USB device. For a MobiFlight board it is the board's own, such as
-    /// `SN-1A2-3B4`.
+    /// `SN-1A2-3B4`. Give this instead of `port`, or to narrow a pattern.
     serial: Option<String>,
     /// The name that a MobiFlight board has been given in the MobiFlight Connector.
     name: Option<String>,

@@ -200,7 +200,7 @@ signals! {
         gear_extension: "gear.extension", "", Effector, WING;
         /// Angle of the steered wheels, with right positive
         steering_deg: "gear.steering_deg", "deg", Effector, WING | WHEELS;
-        /// The share of full power that the engine gives. For rotors it is the share of full thrust
+        /// The engine's throttle, from 0 to 1. For rotors it is the demanded share of full thrust
         engine_throttle: "engine.throttle", "", Effector, POWERED;
         /// Whether the engine runs. It stops when it fails, or when it has no fuel or charge left
         engine_running: "engine.running", "", Flag, POWERED;

@@ -13,6 +13,7 @@ This page lists every key of a scenario, a rig file and an entity type.
 
 - `NAME` stands for a name of your choice.
 - `[]` marks a list of tables, so `route[].latitude_deg` is a key of each item of `route`.
+- Most keys may be left out. If you leave out one that is required, `ironbird check` names it.
 - The end of a key's name is its [unit](../reference.md#units).";
 
 const HEADER: [&str; 3] = ["key", "type", "meaning"];

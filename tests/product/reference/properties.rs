@@ -76,7 +76,10 @@ pub(super) fn generate() -> Page {
     page.paragraph("An entity that is received over DIS is named `dis-SITE-APPLICATION-ENTITY`.");
     add_table(&mut page, "NAME.", &below(&all, "dis-5-6-1."));
     page.heading(2, "A replay");
-    add_table(&mut page, "sim.replay.", &below(&describe_replay(), "sim.replay."));
+    let mut replay = below(&describe_replay(), "sim.replay.");
+    // The range depends on the recording's length.
+    replay["position_s"]["max"] = Value::Null;
+    add_table(&mut page, "sim.replay.", &replay);
     page
 }
 

@@ -57,8 +57,12 @@ impl Placement {
                 position.y += i32::from(down_px);
             }
             window.set_outer_position(position);
+            window.set_visible(true);
+            // A window manager chooses a place of its own for a window that is being shown.
+            window.set_outer_position(position);
+        } else {
+            window.set_visible(true);
         }
-        window.set_visible(true);
         window.set_fullscreen(if is_fullscreen {
             Some(Fullscreen::Borderless(monitor.clone()))
         } else {

@@ -27,8 +27,8 @@ pub struct Budget {
     /// The percentage of deadlines that may be missed. It is judged at the end of the run. The
     /// default is 0.1.
     missed_percent: Option<f64>,
-    /// How many deadlines may be missed in a row. The default is those of 0.1 s if `on_miss` is
-    /// `warn`, and otherwise 0.
+    /// How many deadlines may be missed in a row. If `on_miss` is `warn`, the default is the number
+    /// of frames in 0.1 s. Otherwise the default is 0.
     consecutive_misses: Option<u64>,
     /// What the run does when too many deadlines are missed in a row, a frame hangs, or a latency
     /// limit is broken.

@@ -23,11 +23,13 @@ pub(crate) struct ModelKeys {
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) set: Table,
-    /// The variables that are written to properties. Each variable has the name of its property.
+    /// The variables that are written to properties. Each key names a variable, and its value names
+    /// the property to write.
     #[serde(default)]
     #[schemars(with = "ironbird_world::config::AnyTable")]
     pub(super) outputs: Table,
-    /// The variables that stand for a standard variable of S-119. Each has its standard name.
+    /// The variables that stand for a standard variable of S-119. Each key names a variable, and
+    /// its value is that variable's standard name.
     #[serde(default)]
     names: IndexMap<String, String>,
 }

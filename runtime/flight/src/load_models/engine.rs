@@ -201,7 +201,7 @@ impl Engine {
             &format!("engine.{name}.throttle"),
             Kind::Float,
             "",
-            "The share of full power that this engine gives. It stays 0 unless a component moves it",
+            "This engine's throttle, from 0 to 1. It stays 0 unless a component moves it",
         );
         let running_info = PropertyInfo::new(
             &format!("engine.{name}.running"),

@@ -161,7 +161,8 @@ builtin! {
         entity: EntityId,
     }
 
-    /// An entity's next state was not finite. It keeps its last good one until a reset.
+    /// An entity's motion has run away numerically, or one of its load models has panicked. It
+    /// keeps its last good state until it is reset or moved.
     pub struct EntityDiverged = "entity.diverged" {
         /// The entity that has diverged.
         entity: EntityId,

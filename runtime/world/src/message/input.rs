@@ -48,9 +48,8 @@ builtin! {
         /// How many times a second a step is repeated. The repeats begin after a pause, and end
         /// when a step of 0 comes.
         repeat_hz: Option<f64>,
-        /// The size of one click, if the step is made of an encoder's clicks. With `wrap`, the last
-        /// value that clicks can reach is followed by the first. A step with no `click` is simply
-        /// added.
+        /// The size of one click, if the step is made of an encoder's clicks. With `wrap`, a click
+        /// past the highest value goes to the lowest value. A step with no `click` is simply added.
         click: Option<f64>,
         /// Whether clicks land on whole multiples of their size.
         snap: Option<bool>,

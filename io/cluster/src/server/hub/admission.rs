@@ -106,7 +106,7 @@ impl Hub {
             statistics.control = has_control;
             statistics.joins += 1;
         });
-        let purpose = if has_control { "with control" } else { "to watch" };
+        let purpose = if has_control { "with control" } else { "to watch only" };
         info!("mirror `{host}` has joined, {purpose}");
         Ok(())
     }

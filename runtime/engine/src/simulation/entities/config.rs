@@ -53,7 +53,7 @@ impl Waypoint {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EntityConfig {
-    /// The entity's type: a type's name, or a path that ends in `.toml`. This key is required.
+    /// The entity's type: a type's name, or a path that ends in `.toml`.
     #[serde(rename = "type")]
     pub type_name: String,
     /// The name that labels show, of up to 48 bytes. The default is the entity's own name.

@@ -12,7 +12,7 @@ use toml::{Table, Value};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PropertyConfig {
-    /// The kind of value that the property holds. This key is required.
+    /// The kind of value that the property holds.
     #[serde(rename = "type")]
     kind: Kind,
     /// The property's unit, of up to 16 bytes.
