@@ -1,5 +1,6 @@
 """A reader of the manual, who saves the files that a page shows and types its commands."""
 
+import json
 import os
 import pty
 import re
@@ -183,6 +184,8 @@ class Reader:
             self.end_backend(bus)
         elif command in CLIENT_COMMANDS and not bus:
             self.need_backend()
+        if command == "dis" and len(self.backends) > 1:
+            self.wait_for_remote_entity()
         if bus or command == "mirror":
             words = with_option(words, "--bus", f"{self.bus}-{bus or 'default'}")
         if "--verify" not in words:
@@ -209,8 +212,12 @@ class Reader:
         else:
             self.assert_ends_with(process, {0})
 
+    def wait_for_remote_entity(self):
+        dis = [*self.enter_host, COMMAND, "dis", "--json", "--bus", self.bus]
+        until(lambda: json.loads(subprocess.check_output(dis))["entities"])
+
     def let_it_fly(self, bus):
-        """Waits for a third of a second of flight, in which the run finds its boards and its peers."""
+        """Waits for 300 frames, so that the run has something to record and to show."""
         name = f"{self.bus}-{bus}" if bus else self.bus
         get = [*self.enter_host, COMMAND, "get", "sim.frame", "--bus", name]
 

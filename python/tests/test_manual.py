@@ -18,8 +18,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-#: A line of output that a busy host may not print.
-DEPENDS_ON_TIMING = "PASSED: the run held its real-time budget."
+#: What a page shows and the output need not have: a gap, and words that depend on the host's speed.
+UNCHECKED = r"^…$|PASSED: the run held its real-time budget\.| The longest delay was .*"
 #: A number, with its unit if it is a time.
 NUMBER = r"-?\d+(?:\.\d+)?(?: (?:µs|ms|s)\b)?"
 
@@ -78,8 +78,7 @@ def test_examples_run_and_print_what_the_page_shows(page, reader):
 
     printed = without_numbers(reader.all_output())
     for line in shown_lines:
-        if line not in {"…", DEPENDS_ON_TIMING}:
-            assert without_numbers(line) in printed, reader.all_output()
+        assert without_numbers(re.sub(UNCHECKED, "", line)) in printed, reader.all_output()
 
 
 def test_plug_in_recipe_shows_the_example_that_the_tests_build():
