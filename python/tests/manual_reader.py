@@ -195,7 +195,10 @@ class Reader:
             words = [*words, "--log"]
         process = self.start([COMMAND.parent / program, *words])
 
-        if command == "run" and "--unpaced" not in words:
+        if command == "replay" and "--paused" in words:
+            self.wait_for_words(process, "Ctrl-C ends the replay")
+            self.backends[bus] = process
+        elif command == "run" and "--unpaced" not in words:
             self.wait_for_words(process, "Ctrl-C ends the run")
             self.backends[bus] = process
             self.let_it_fly(bus)

@@ -19,7 +19,11 @@ impl fmt::Display for LimitReport<'_> {
             self.write_row(f, "underground", "m", Some(0.0), *deepest)?;
             let count = underground.len();
             let names = list_names(self.names_of(underground), count);
-            writeln!(f, "  BREACHED from {first_s:.2} s by {count}: {names}")?;
+            writeln!(
+                f,
+                "  BREACHED from {first_s:.2} s by {count} of {}: {names}",
+                self.names.len()
+            )?;
         }
         if let Some(tracking) = self.tracking {
             self.write_tracking(f, tracking)?;
@@ -31,7 +35,10 @@ impl fmt::Display for LimitReport<'_> {
 impl LimitReport<'_> {
     fn write_measure(&self, f: &mut Formatter<'_>, measure: Measure) -> fmt::Result {
         let key = measure.key();
-        let title = key.split('_').next().unwrap_or(key);
+        let title = match measure {
+            Measure::Fence => "outside fence",
+            _ => key.split('_').next().unwrap_or(key),
+        };
         let unit = measure.unit();
         let limit = self.check.limits.limit(measure);
         let worst = self.check.worst_case(measure);
@@ -46,7 +53,7 @@ impl LimitReport<'_> {
         }
         if worst.breaches > 0.0 {
             let names = list_names(self.offenders(measure), worst.breaches as usize);
-            writeln!(f, "  BREACHED by {}: {names}", worst.breaches)?;
+            writeln!(f, "  BREACHED by {} of {}: {names}", worst.breaches, self.names.len())?;
         }
         Ok(())
     }
@@ -85,8 +92,9 @@ impl LimitReport<'_> {
         if tracking.ever_saturated > 0.0 {
             writeln!(
                 f,
-                "SATURATED: {} of them were asked for more speed, climb, tilt or thrust than they have, in {:.2} % of all flying time.",
+                "SATURATED: {} of {} were asked for more speed, climb, tilt or thrust than they have, in {:.2} % of all flying time. That alone fails nothing.",
                 tracking.ever_saturated,
+                self.names.len(),
                 100.0 * tracking.saturated_share()
             )?;
         }

@@ -57,9 +57,10 @@ impl Report {
         for formation in &self.final_state.formations {
             let section = &formation.section;
             let count = formation.limit_check.member_count();
-            let members = if count == 1 { "member" } else { "members" };
+            let member = if section.starts_with("formation.") { "follower" } else { "drone" };
+            let plural = if count == 1 { "" } else { "s" };
             text += &format!(
-                "This is how `{section}` flew, with {count} {members}. The run ended in {wind}.\n"
+                "This is how `{section}` flew, with {count} {member}{plural}. The run ended in {wind}.\n"
             );
             text += &format!("{}\n", LimitReport::of_flight(formation));
         }

@@ -83,7 +83,7 @@ fn channel_fills_its_monitor_or_says_which_there_are() {
     let _backend = rig.fly("run s.toml --headless");
     wait_for_rendered_frame(&start_channel(&rig, "a"), "size", json!([1280, 720]));
     let without_monitor = start_channel(&rig, "b");
-    without_monitor.wait_for_stderr("there is no monitor `DP-9`, only 1 `");
+    without_monitor.wait_for_stderr("there is no monitor `DP-9`, so its channel opens in a window. The monitors are: 1, named `");
     assert_eq!(
         wait_for("a rendered frame", || without_monitor.json_lines().pop())["size"],
         json!([96, 54])

@@ -44,7 +44,7 @@ fn check_gives_the_closest_pair_between_samples_and_exits_3_on_a_breach() {
         ("climb_mps=1", "climb"),
         ("acceleration_mps2=2", "acceleration"),
         ("height_m=9", "height"),
-        ("fence_m=[[-1,-1],[7,-1],[7,3],[-1,3]]", "fence"),
+        ("fence_m=[[-1,-1],[7,-1],[7,3],[-1,3]]", "outside fence"),
     ] {
         let ended = rig.run(&format!("check s.toml --set show.limits.{limit}"));
         let rows = ended.stdout.lines().filter(|line| !line.starts_with("  in flight"));

@@ -290,7 +290,7 @@ impl Joysticks {
             }
         }
         if self.sections.is_empty() && self.devices.is_empty() {
-            info!("no joystick found; fly with the keyboard, or plug one in at any time");
+            info!("no joystick found; you can plug one in at any time");
         }
     }
 

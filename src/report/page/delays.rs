@@ -38,7 +38,7 @@ pub(super) fn of_test(delay: &TransportDelay) -> Markup {
                 }
             }
         }
-        h3 { "Stage by stage" }
+        h3 { "Where the time goes" }
         (chain_figure(&chains, titles, Some(delay.limit_ms)))
         @for caveat in delay.caveats() { p.note { (prose(&caveat)) } }
     }

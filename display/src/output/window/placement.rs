@@ -97,11 +97,13 @@ fn find_monitor(window: &Window, wanted: &Monitor) -> Option<MonitorHandle> {
         };
         let listed: Vec<_> = (1..)
             .zip(&monitors)
-            .map(|(number, monitor)| format!("{number} `{}`", monitor.name().unwrap_or_default()))
+            .map(|(number, monitor)| {
+                format!("{number}, named `{}`", monitor.name().unwrap_or_default())
+            })
             .collect();
         warn!(
-            "there is no monitor {wanted_text}, only {}; this channel opens in a window",
-            listed.join(", ")
+            "there is no monitor {wanted_text}, so its channel opens in a window. The monitors are: {}",
+            listed.join("; ")
         );
     }
     found.cloned()
