@@ -122,8 +122,8 @@ fn board_on_a_certified_host_flies_until_that_is_lost_and_strangers_are_refused_
     let certified =
         |name| format!("{anonymous} --certificate {0}.pem --key {0}.key", path_of(name));
     for (arguments, cause) in [
-        (anonymous.clone(), "the backend wants one from this host"),
-        (certified("stranger"), "this host's is not signed by the backend's"),
+        (anonymous.clone(), "the backend wants a certificate from this host"),
+        (certified("stranger"), "this host's certificate is not signed by the backend's"),
         (certified("desk").replace("ours.pem", "theirs.pem"), "not signed by --authority"),
         (certified("desk").replace("desk.key", "backend.key"), "not the key of --certificate"),
         (certified("desk").replace("desk.pem", "desk.key"), "holds no certificate"),
