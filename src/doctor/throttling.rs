@@ -39,11 +39,17 @@ impl Pause {
 
     fn finding(self, explanation: &str, fix: impl Into<String>) -> Finding {
         let percent = self.left_percent();
+        let spares_the_loop = percent > LOOP_PERCENT;
+        let consequence = if spares_the_loop {
+            "The loop alone uses less, so this matters only if you also fly thousands of drones."
+        } else {
+            "A busy loop can use more than that, and would then miss its deadlines."
+        };
         let found = format!(
-            "real-time threads that fill {percent} % of a processor are stopped for {} ms. The loop stays under {LOOP_PERCENT} %, so this matters only if you also fly thousands of drones. {explanation} To turn it off until the next restart, run:",
+            "real-time threads that fill {percent} % of a processor are stopped for {} ms. {consequence} {explanation} To turn it off until the next restart, run:",
             self.length_us / 1000
         );
-        if percent > LOOP_PERCENT {
+        if spares_the_loop {
             Finding::advice(TOPIC, found, fix)
         } else {
             Finding::problem(TOPIC, found, fix)

@@ -53,7 +53,7 @@ impl Report {
         let limits_kept = match &formations[..] {
             [] => None,
             [only] if only.show.is_some() => Some("the show kept its limits"),
-            _ => Some("every formation kept its limits"),
+            _ => Some("every formation, swarm and show kept its limits"),
         };
         match (self.is_paced(), limits_kept) {
             (true, None) => "PASSED: the run held its real-time budget.".into(),
