@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::process::Process;
 use super::rig::{IRONBIRD, Rig};
@@ -243,10 +244,13 @@ impl Stick {
              E: ID_INPUT_{tag}=1\n\
              A: dev=13:{minor_number}\n"
         );
-        rig.write(&format!("{number}.udev"), udev_record);
-        rig.write(&format!("{number}.ioctl"), self.ioctl_record(&node));
-        rig.write(&format!("{number}.events"), self.event_script());
-        format!("-d {number}.udev -i {node}={number}.ioctl -e {node}={number}.events ")
+        // Each mock has files of its own, since an earlier command may still be reading its own.
+        static MOCK_COUNT: AtomicUsize = AtomicUsize::new(0);
+        let stem = format!("mock{}", MOCK_COUNT.fetch_add(1, Ordering::Relaxed));
+        rig.write(&format!("{stem}.udev"), udev_record);
+        rig.write(&format!("{stem}.ioctl"), self.ioctl_record(&node));
+        rig.write(&format!("{stem}.events"), self.event_script());
+        format!("-d {stem}.udev -i {node}={stem}.ioctl -e {node}={stem}.events ")
     }
 }
 
