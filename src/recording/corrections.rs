@@ -14,4 +14,5 @@ pub(crate) const CORRECTIONS: &[&str] = &[
     "A scenario's entity that is removed and created again keeps its mappings, events and formation.",
     "A command for a node's UAV is carried out by the node.",
     "The day goes on at midnight.",
+    "A drone of a swarm or a show crashes into a slope that it meets while it is climbing.",
 ];

@@ -274,7 +274,10 @@ impl Block {
         // An airframe that the controller cannot hold ends as a wreck, and never as NaN.
         let is_credible = next_mps.length_squared() < MAX_CREDIBLE_MPS * MAX_CREDIBLE_MPS;
         let is_disabled = was_wrecked | !is_credible;
-        let is_down = (next_m.z >= ground_down_m) & (next_mps.z >= 0.0) | is_disabled;
+        let is_too_fast = velocity_mps.length_squared() > MAX_TOUCHDOWN_MPS * MAX_TOUCHDOWN_MPS;
+        // A drone that rises slowly may be taking off. One that is fast has flown into a slope.
+        let is_lifting_off = (next_mps.z < 0.0) & !is_too_fast;
+        let is_down = (next_m.z >= ground_down_m) & !is_lifting_off | is_disabled;
         store(&mut self.position_m, lane, select(is_down, position_m.with_z(rest_down_m), next_m));
         store(&mut self.velocity_mps, lane, select(is_down, Vec3::ZERO, next_mps));
         self.integrate_attitude(lane, rotors.angular_acceleration_radps2, is_down, conditions);
@@ -283,7 +286,6 @@ impl Block {
         let thrust_drain = airframe.thrust_drain * rotors.thrust * rotors.thrust.sqrt();
         self.discharge[lane] = min(self.discharge[lane] + airframe.idle_drain + thrust_drain, 1.0);
 
-        let is_too_fast = velocity_mps.length_squared() > MAX_TOUCHDOWN_MPS * MAX_TOUCHDOWN_MPS;
         let is_wrecked = is_disabled | is_down & is_too_fast;
         // The light is masked off, since a load under a condition would need a masked load, which
         // 128-bit code does not have.
