@@ -8,6 +8,8 @@ pub(crate) struct Verdict {
     reasons: Vec<&'static str>,
     /// The name of each limit that a measurement has exceeded.
     breaches: Vec<String>,
+    /// The scenario's section for each formation, swarm or show in which a vehicle has crashed.
+    crashed_sections: Vec<String>,
     /// A sentence for each thing that was asked for and then skipped, refused or never heard from.
     not_done: Vec<String>,
     /// A sentence for each thing that the user left out, or that had no cause to happen. These are
@@ -28,6 +30,12 @@ impl Verdict {
             self.reasons.push(reason);
         }
         self.breaches.extend(breaches);
+    }
+
+    /// Records that a member of the formation, swarm or show in `section` has crashed.
+    pub(crate) fn add_crash(&mut self, section: &str) {
+        self.fail("a vehicle crashed", []);
+        self.crashed_sections.push(section.into());
     }
 
     /// Records something that was asked for and not done, which is a failure too.
@@ -58,8 +66,10 @@ impl Verdict {
         Some(self.reasons.join(", and "))
     }
 
-    pub(crate) fn breaches(&self) -> &[String] {
-        &self.breaches
+    /// Returns the names of the broken limits, and then `SECTION crashed` for each section with a crash.
+    pub(crate) fn breaches(&self) -> Vec<String> {
+        let crashes = self.crashed_sections.iter().map(|section| format!("{section} crashed"));
+        self.breaches.iter().cloned().chain(crashes).collect()
     }
 
     pub(crate) fn not_done(&self) -> &[String] {

@@ -102,9 +102,9 @@ fn fair_server(kernel: &Kernel<'_>) -> Option<Finding> {
     let pauses = kernel.online_cpus().into_iter().filter_map(pause_of);
     match pauses.min_by_key(|pause| pause.left_percent()) {
         Some(Pause { length_us: 0, .. }) => None,
-        Some(worst) => Some(worst.finding("The kernel's fair server does this.", fix)),
+        Some(worst) => Some(worst.finding("The kernel's fair server does this, to give time to ordinary threads.", fix)),
         None => Some(DEFAULT_FAIR_SERVER.finding(
-            "That is the default of the kernel's fair server, whose setting only root can read.",
+            "That is the default of the kernel's fair server, which gives time to ordinary threads. Its setting could not be read, as that needs root and debugfs.",
             fix,
         )),
     }

@@ -9,7 +9,7 @@ use super::report::LimitReport;
 impl LimitReport<'_> {
     pub(crate) fn to_json(&self) -> Value {
         let mut json = json!({
-            "passed": self.breaches().is_empty(),
+            "passed": self.breaches().is_empty() && !self.has_crash(),
             "drones": self.check.member_count(),
         });
         self.add_closest_pair(&mut json, "closest", self.check.worst_case(Measure::Separation));

@@ -31,11 +31,14 @@ impl<'a> LimitReport<'a> {
         }
     }
 
-    /// Adds the breaches to `verdict`, under the name of the scenario's `section`.
+    /// Adds the breaches and any crash to `verdict`, under the name of the scenario's `section`.
     pub(crate) fn judge(&self, section: &str, reason: &'static str, verdict: &mut Verdict) {
         let breaches = self.breaches();
         if !breaches.is_empty() {
             verdict.fail(reason, breaches.into_iter().map(|key| format!("{section} {key}")));
+        }
+        if self.has_crash() {
+            verdict.add_crash(section);
         }
         if let Some(Clearance { unlanded, .. }) = self.clearance
             && !unlanded.is_empty()
@@ -61,10 +64,11 @@ impl<'a> LimitReport<'a> {
         if self.has_strayed() {
             keys.push("tracking_m");
         }
-        if self.tracking.is_some_and(|tracking| tracking.crashed > 0.0) {
-            keys.push("crashed");
-        }
         keys
+    }
+
+    pub(super) fn has_crash(&self) -> bool {
+        self.tracking.is_some_and(|tracking| tracking.crashed > 0.0)
     }
 
     pub(super) fn has_strayed(&self) -> bool {

@@ -98,20 +98,29 @@ impl LimitReport<'_> {
                 100.0 * tracking.saturated_share()
             )?;
         }
-        if tracking.crashed > 0.0 {
-            writeln!(f, "CRASHED: {}", tracking.crashed)?;
+        if self.has_crash() {
+            self.write_crashes(f, tracking.crashed as usize)?;
         }
+        writeln!(f, "The emptiest battery had {:.1} % left.", 100.0 * tracking.battery)
+    }
+
+    fn write_crashes(&self, f: &mut Formatter<'_>, count: usize) -> fmt::Result {
+        writeln!(f, "CRASHED: {count}")?;
         for crash in self.crashes.iter().take(MAX_NAMED) {
             self.write_crash(f, crash)?;
         }
-        writeln!(f, "The emptiest battery had {:.1} % left.", 100.0 * tracking.battery)
+        if count > MAX_NAMED {
+            let unnamed = count - MAX_NAMED;
+            writeln!(f, "  and {unnamed} more. To list them, run with `--report FILE.json`.")?;
+        }
+        Ok(())
     }
 
     fn write_crash(&self, f: &mut Formatter<'_>, crash: &Crash) -> fmt::Result {
         let Crash { name, time_s, latitude_deg, longitude_deg, .. } = crash;
         write!(f, "  {name}")?;
         if let Some(file) = self.show_file_of(crash) {
-            write!(f, ", of the file {},", file.escape_debug())?;
+            write!(f, " ({})", file.escape_debug())?;
         }
         writeln!(f, " at {time_s:.2} s, at {latitude_deg:.6}°, {longitude_deg:.6}°")
     }

@@ -122,8 +122,8 @@ impl Report {
     fn judge_formations(&self, verdict: &mut Verdict) {
         for formation in &self.final_state.formations {
             let reason = match formation.show {
-                Some(_) => "the show broke a limit or had a crash",
-                None => "a formation broke a limit or had a crash",
+                Some(_) => "the show did not keep its limits",
+                None => "a formation or a swarm did not keep its limits",
             };
             LimitReport::of_flight(formation).judge(&formation.section, reason, verdict);
             if let Some(ShowReport { flown_s, duration_s, .. }) = &formation.show

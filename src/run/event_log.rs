@@ -151,7 +151,7 @@ impl EventLog {
             self.drone_crashes += 1;
             if self.drone_crashes <= MAX_LOGGED_DRONE_CRASHES {
                 warn!(
-                    "`{drone}` has crashed at {time_s:.2} s; the report lists every drone that does"
+                    "`{drone}` has crashed at {time_s:.2} s; the closing report counts all crashes"
                 );
             }
         } else if let Ok(EntityRemoved { entity, name }) = packet.decode() {

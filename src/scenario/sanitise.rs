@@ -88,13 +88,13 @@ impl AddressFilter<'_> {
                 had_address = true;
                 let address = address.as_str().map_or(address.to_string(), String::from);
                 self.omissions.push(format!(
-                    "the recorded run used {address}. That is left out; to use it again, give --rig, or --set {section}.{key}={address}"
+                    "the recorded run used {address}. That is left out; to use it again, give --rig with your rig file, or --set {section}.{key}={address}"
                 ));
             }
         }
         if !is_requested && !had_address {
             self.omissions.push(format!(
-                "the recorded run had [{section}]. That is left out; to use it again, give --rig, or give its address with --set"
+                "the recorded run had [{section}]. That is left out; to use it again, give --rig with your rig file, or give its address with --set"
             ));
         }
         is_requested

@@ -31,7 +31,9 @@ fn recording_opens_no_port_unless_the_user_gives_it() {
             files.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()).collect();
         assert!(!opened.contains(&rig.path("port").canonicalize().unwrap()), "{command}");
         UdpSocket::bind(&address).unwrap();
-        process.end_by(Signal::INT).assert_stderr_contains("give --rig, or --set serial.a.port=");
+        process
+            .end_by(Signal::INT)
+            .assert_stderr_contains("give --rig with your rig file, or --set serial.a.port=");
     }
     let _player = rig.start("replay s.mcap --paused --headless --rig s.toml");
     // The same recording drives the board once the user names the rig.

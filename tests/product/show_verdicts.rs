@@ -151,6 +151,19 @@ fn drone_that_flies_into_a_hillside_is_found_by_a_check_and_named_in_the_report_
 }
 
 #[test]
+fn drone_that_climbs_less_steeply_than_a_hillside_crashes_where_it_meets_it() {
+    // It flies east at 5 m/s, and climbs 1 m in each 100 m.
+    let rig = rig_with_show(&[("East", "0,0,0,0 10000,0,0,10 14000,10,0,10 410000,1990,0,30")]);
+    rig.write("tiles/N47E011.hgt", slope_tile());
+    rig.write("s.toml", format!("{ON_THE_SLOPE}show = {{ file = 'd', bearing_deg = 90 }}"));
+    let report = rig.fly_unpaced_and_fail("s.toml");
+    assert_eq!(report["show"]["crashed"], 1, "{report:#}");
+    let design = check_json(&rig, "s.toml", 3);
+    let meets_ground_s = number_at(&design, "/limits/underground_m/first_time_s");
+    assert_number_at(&report, "/show/crashes/0/time_s", meets_ground_s, 0.5);
+}
+
+#[test]
 fn wreck_of_a_swarm_stays_where_it_fell() {
     let rig = Rig::new();
     rig.write("tiles/N47E011.hgt", slope_tile());
@@ -168,6 +181,26 @@ fn wreck_of_a_swarm_stays_where_it_fell() {
     );
     let longitudes_deg = rig.numbers("s.mcap", "s-1", "longitude_deg");
     assert!((longitudes_deg[30] - longitudes_deg[60]).abs() < 1e-6, "{longitudes_deg:?}");
+}
+
+#[test]
+fn report_says_how_many_crashes_it_has_not_named_and_the_json_has_them_all() {
+    let rig = Rig::new();
+    rig.write("tiles/N47E011.hgt", slope_tile());
+    let swarm = "swarm.s = { count = 11, altitude_m = 1830, heading_deg = 90, speed_mps = 8 }";
+    rig.write("s.toml", format!("{ON_THE_SLOPE}{swarm}"));
+    let output = rig.run("run s.toml --headless --unpaced --duration 600 --report r.json");
+    assert!(output.stdout.contains("\nCRASHED: 11\n"), "{output:?}");
+    assert!(output.stdout.contains("\n  and 3 more. "), "{output:?}");
+    let conclusion = output.stdout.lines().last().unwrap();
+    assert!(conclusion.starts_with("FAILED: "), "{conclusion}");
+    assert!(conclusion.contains("a vehicle crashed"), "{conclusion}");
+
+    let report = rig.json("r.json");
+    assert_eq!(report["swarm"]["s"]["crashes"].as_array().unwrap().len(), 11);
+    assert_eq!(report["swarm"]["s"]["passed"], false);
+    let breaches = report["breaches"].as_array().unwrap();
+    assert!(breaches.contains(&json!("swarm.s crashed")), "{report:#}");
 }
 
 #[test]
