@@ -10,9 +10,9 @@ mod bind;
 mod check;
 mod cluster;
 mod devices;
-mod dis;
 mod display;
 mod doctor;
+mod exercise;
 mod export;
 mod failure;
 mod limit_check;
@@ -46,7 +46,9 @@ use clap::Parser;
 use failure::Failure;
 pub use ironbird_bus as bus;
 pub use ironbird_display::{Staging, instrument};
-pub use ironbird_engine::{AirState, Component, Context, Memory, Output, Reading, Setup};
+pub use ironbird_engine::{
+    AirState, Component, Context, Memory, OtherEntity, Others, Output, Reading, Setup,
+};
 pub use ironbird_flight::formation::{Aim, Guidance, Member, Situation};
 pub use ironbird_flight::{LoadContext, LoadModel, LoadSetup, Loads};
 pub use ironbird_io::descriptor::ConnectionSetup;
@@ -94,7 +96,8 @@ fn dispatch(Arguments { bus, command }: Arguments, plugins: &Plugins) -> Result<
         Command::Init { file, force } => bind::init(&file, force),
         Command::Devices(arguments) => devices::devices(&arguments, plugins),
         Command::Bind(arguments) => bind::bind(&arguments, plugins),
-        Command::Dis(arguments) => dis::dis(&bus, &arguments),
+        Command::Dis(arguments) => exercise::dis(&bus, &arguments),
+        Command::Hla(arguments) => exercise::hla(&bus, &arguments),
         Command::Display(arguments) => display::display(bus, arguments, plugins),
         Command::Station(arguments) => display::station(bus, arguments, plugins),
         Command::Mirror(arguments) => cluster::mirror(&bus, arguments, plugins),

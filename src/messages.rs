@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ironbird_bus::{BusName, Client, JournalEntry, JournalEvent};
 use ironbird_world::config::probable_typo_of;
-use ironbird_world::message::{FieldType, MessageType, Outcome, Packet};
+use ironbird_world::message::{FieldType, LoadFile, Message, MessageType, Outcome, Packet};
 use ironbird_world::pattern::matches;
 use ironbird_world::property::Directory;
 use serde::Serialize;
@@ -39,7 +39,16 @@ pub(crate) fn send(bus: &BusName, name: &str, arguments: &[String]) -> Result<()
     if message_type.is_none() {
         check_unknown_name(&client, name)?;
     }
-    let fields = parse_fields(arguments, message_type)?;
+    let mut fields = parse_fields(arguments, message_type)?;
+    // Displays do not know this command's working folder.
+    if name == LoadFile::NAME
+        && let Some(Value::String(file)) = fields.get_mut("file")
+    {
+        let cannot_find =
+            |why| Failure::BadInput(format!("cannot find `{}`: {why}", file.escape_debug()));
+        let absolute = std::fs::canonicalize(&*file).map_err(cannot_find)?;
+        *file = absolute.to_string_lossy().into();
+    }
     let outcome = client.request_json(name, fields, ANSWER_TIMEOUT)?;
     if outcome == Outcome::Kept {
         info!("no display obeys it yet; it is kept for any that starts later");

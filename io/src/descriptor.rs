@@ -50,6 +50,9 @@ pub struct Descriptor {
     /// Checks one section as soon as the scenario is read. A kind that has `connect` needs none, because
     /// making its connection checks its keys.
     pub check_keys: fn(&Table) -> Result<(), KeyError>,
+    /// A section that leaves out one of these keys takes it from the first section that has it, among
+    /// those of every kind that lists the key here.
+    pub shared_keys: &'static [&'static str],
     /// Checks or completes all the sections of this kind together, before any connection is made.
     pub prepare: fn(&mut [&mut Section]) -> Result<(), KeyError>,
     /// This is `None` for a kind that needs more of the scenario than its own section. The command
@@ -114,6 +117,7 @@ impl Descriptor {
         runs_on_mirror: true,
         qualify_overrides: &[],
         check_keys: |_| Ok(()),
+        shared_keys: &[],
         prepare: |_| Ok(()),
         connect: None,
     };

@@ -17,6 +17,7 @@ mod exercise;
 mod flightgear;
 pub mod formation;
 mod head_tracker;
+pub mod hla;
 pub mod joystick;
 mod jsbsim;
 mod mapping;
@@ -30,6 +31,7 @@ mod usb;
 mod wiring;
 
 pub use connection_kinds::CONNECTION_KINDS;
+pub use exercise::{EntitySummary, IgnoreReasonInfo, SharedIdentity, ignore_reasons};
 pub use mapping::FinestSteps;
 pub use sightings::Sightings;
 pub use usb::UsbId;

@@ -7,6 +7,7 @@ use ironbird_world::property::{Directory, Property};
 use ironbird_world::role::{DEFAULT_ROLE, Role, Roles};
 
 use crate::dis::Application;
+use crate::exercise::SharedIdentity;
 use crate::mapping::{FinestSteps, Target};
 use crate::sightings::Sightings;
 
@@ -25,6 +26,8 @@ pub struct Wiring {
     pub finest_steps: FinestSteps,
     /// How many entities of other simulators the run has room for.
     pub remote_entities: u32,
+    /// The numbers by which every exercise knows the local entities.
+    pub identity: SharedIdentity,
     /// The state that the run's DIS connections share.
     pub dis: Application,
     /// Whether the run is a replay, whose entities cannot be moved from outside.

@@ -14,7 +14,7 @@ pub(crate) use hardware::{BindArguments, BoardArguments, DevicesArguments};
 use ironbird_bus::BusName;
 #[cfg(feature = "cluster")]
 pub(crate) use network::SCOUT;
-pub(crate) use network::{DisArguments, MirrorArguments};
+pub(crate) use network::{DisArguments, HlaArguments, MirrorArguments, ViewArguments};
 use numbers::parse_positive;
 pub(crate) use runs::{
     CheckArguments, NodeArguments, QualifyArguments, ReplayArguments, RunArguments,
@@ -145,6 +145,12 @@ pub(crate) enum Command {
         after_help = "Example: ironbird dis --listen 239.1.2.3:3000 --interface eth0 --watch"
     )]
     Dis(DisArguments),
+
+    /// Show who is in an HLA federation, and what was ignored and why
+    #[command(
+        after_help = "Example: ironbird hla --rti /opt/OpenRTI --address rti://127.0.0.1:14321 --federation exercise"
+    )]
+    Hla(HlaArguments),
     /// Print the present values of properties
     #[command(after_help = "Example: ironbird get 'ownship.controls.*' sim.time_s")]
     Get {

@@ -49,7 +49,29 @@ pub(crate) struct DisArguments {
     /// Listen only on this network interface, given by its name or its address
     #[arg(long, requires = "listen")]
     pub(crate) interface: Option<String>,
-    /// Listen for this long [default: 6 with --listen]
+    #[command(flatten)]
+    pub(crate) view: ViewArguments,
+}
+
+#[derive(Args)]
+pub(crate) struct HlaArguments {
+    /// Join through the RTI that is installed in this folder, with no simulation running [default: show what the running simulation has]
+    #[arg(long, value_name = "FOLDER", requires_all = ["address", "federation"])]
+    pub(crate) rti: Option<PathBuf>,
+    /// How that RTI is reached, as in the key `hla.address`
+    #[arg(long, requires = "rti")]
+    pub(crate) address: Option<String>,
+    /// The federation to join, which must exist
+    #[arg(long, value_name = "NAME", requires = "rti")]
+    pub(crate) federation: Option<String>,
+    #[command(flatten)]
+    pub(crate) view: ViewArguments,
+}
+
+// How the state of an exercise is shown.
+#[derive(Args)]
+pub(crate) struct ViewArguments {
+    /// Listen for this long [default: 6 with --listen, and 2 with --rti]
     #[arg(long, value_name = "SECONDS", value_parser = parse_positive)]
     pub(crate) duration: Option<f64>,
     /// Show the list again each second, until Ctrl-C

@@ -15,4 +15,5 @@ pub(crate) const CORRECTIONS: &[&str] = &[
     "A command for a node's UAV is carried out by the node.",
     "The day goes on at midnight.",
     "A drone of a swarm or a show crashes into a slope that it meets while it is climbing.",
+    "A detonation damages the entities near it, and a damage state sets failures, where a type has a `[damage]` section.",
 ];

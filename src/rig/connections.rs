@@ -18,6 +18,25 @@ pub(crate) struct PendingConnection {
     pub(crate) factory: Factory,
 }
 
+/// Gives each section the shared keys that it leaves out and that another section has.
+fn share_keys(connections: &mut [ConnectionKeys]) {
+    let mut first_values = toml::Table::new();
+    for ConnectionKeys { kind, section } in &*connections {
+        for &key in kind.shared_keys {
+            if let Some(value) = section.keys.get(key) {
+                first_values.entry(key).or_insert_with(|| value.clone());
+            }
+        }
+    }
+    for ConnectionKeys { kind, section } in connections {
+        for &key in kind.shared_keys {
+            if let Some(value) = first_values.get(key) {
+                section.keys.entry(key).or_insert_with(|| value.clone());
+            }
+        }
+    }
+}
+
 /// Makes each connection that needs only its own section.
 pub(crate) fn make_connections(
     keys: &RigKeys,
@@ -25,6 +44,7 @@ pub(crate) fn make_connections(
     plugins: &Plugins,
 ) -> Result<Vec<PendingConnection>, KeyError> {
     let mut connections = keys.connections.clone();
+    share_keys(&mut connections);
     for kind in CONNECTION_KINDS {
         let of_kind = connections.iter_mut().filter(|keys| keys.kind.section == kind.section);
         let mut sections: Vec<_> = of_kind.map(|keys| &mut keys.section).collect();

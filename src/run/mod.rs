@@ -44,7 +44,7 @@ pub(crate) fn run(
         && let Some(section) = scenario.rig.paced_sections.first()
     {
         return Err(Failure::BadInput(format!(
-            "[{section}] cannot fly --unpaced, because JSBSim, nodes and the receivers of DIS follow the clock; leave out --unpaced or that section"
+            "[{section}] cannot fly --unpaced, because JSBSim, nodes and the peers of an exercise follow the clock; leave out --unpaced or that section"
         )));
     }
     fly(bus, scenario, arguments, plugins, RunOptions::default())

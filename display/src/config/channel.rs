@@ -67,6 +67,9 @@ pub struct ChannelConfig {
     pub(crate) entity: Option<String>,
     /// Whether this channel draws the head-up display. By default it does so if it looks ahead.
     pub(crate) hud: Option<bool>,
+    /// Up to 8 more lines for the head-up display, each written as the `text` of a text is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hud_lines: Vec<String>,
     /// The monitor on which the window opens: a name as `xrandr` shows it, or a number counted from
     /// 1 at the left. The default is the primary monitor. If there is no such monitor, the channel
     /// lists those that exist and opens in a window.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct InstrumentConfig {
     /// The kind of instrument: `airspeed`, `attitude`, `altimeter`, `turn_and_slip`, `heading`,
-    /// `vertical_speed`, `gauge`, `text`, `hud`, or the name of a plug-in's instrument. The
-    /// instrument's own keys stand beside this one.
+    /// `vertical_speed`, `gauge`, `text`, `hud`, `contact_marks`, `plan_view`, or the name of a
+    /// plug-in's instrument. The instrument's own keys stand beside this one.
     #[serde(rename = "type")]
     pub(crate) type_name: String,
     /// The place of the instrument's centre, or of the left end of a text, as shares of the
@@ -25,7 +25,7 @@ pub(crate) struct InstrumentConfig {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GaugeConfig {
-    /// The path of the property that the gauge shows.
+    /// The path of the property, the attribute or the extended data that the gauge shows.
     pub(crate) from: String,
     /// The unit in which the gauge shows the property, such as `kt`. The default is the property's
     /// own unit.
@@ -42,7 +42,8 @@ pub(crate) struct GaugeConfig {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TextConfig {
-    /// The text to show. Properties stand in braces, as in `{sim.wind.speed_mps kt 02}`.
+    /// The text to show. Properties, attributes and extended data stand in braces, as in
+    /// `{sim.wind.speed_mps kt 02}`.
     pub(crate) text: String,
     /// The place of the text's left end, as shares of the channel's width and height from its top
     /// left.

@@ -1,9 +1,12 @@
 //! What an instrument can read of the scene that is being drawn.
 
 use glam::{DVec2, DVec3};
-use ironbird_world::entity::EntityState;
+use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::Property;
 use ironbird_world::settings::View;
+use ironbird_world::shown_value::{ShownValue, StoredValue};
+use ironbird_world::store::Datum;
+use ironbird_world::template::Template;
 
 use super::canvas::Canvas;
 use super::setup::Source;
@@ -39,7 +42,42 @@ impl<'a> Readings<'a> {
 
     /// The value of a source, in the source's unit.
     pub fn get(&self, source: &Source) -> Option<f64> {
-        Some(self.property(&source.property)? / source.factor)
+        let value = match &source.origin {
+            ShownValue::Property(property) => self.property(property),
+            ShownValue::Stored(stored) => self.stored(stored)?.to_number(),
+        };
+        Some(value? / source.factor)
+    }
+
+    fn stored(&self, stored: &StoredValue) -> Option<Datum> {
+        if !self.scene.is_live {
+            return None;
+        }
+        let owner = match &stored.entity {
+            Some(name) => {
+                self.scene.entities.iter().find(|entity| entity.name.as_str() == name)?.id
+            }
+            None => EntityId::SIM,
+        };
+        self.scene.stored_value(owner, stored.key.as_str())
+    }
+
+    /// Fills in the values of a text.
+    pub(super) fn render(&self, template: &Template) -> String {
+        template.render_with_stored_values(&|property| self.property(property), &|stored| {
+            self.stored(stored)
+        })
+    }
+
+    /// An entity where it is drawn, by its id.
+    pub fn entity(&self, id: EntityId) -> Option<&EntityState> {
+        if self.scene.is_live { self.scene.entity(id) } else { None }
+    }
+
+    /// The point of a full-frame canvas at which the eye sees a place, which is given in Earth-centred
+    /// axes. The point may be off the screen. A place that is behind the eye gives `None`.
+    pub fn project_place(&self, position_ecef_m: DVec3) -> Option<DVec2> {
+        self.project(position_ecef_m - self.frustum.eye_ecef_m)
     }
 
     /// The value of a property that was found in the set-up's directory, in the property's own
@@ -54,8 +92,8 @@ impl<'a> Readings<'a> {
     }
 
     /// The value of a property of the entity that the camera follows, by its name below the entity,
-    /// such as `airspeed_mps`. The camera can move to another entity, so the name is not checked
-    /// when the scenario is loaded.
+    /// such as `airspeed_mps` or `data.load`. The camera can move to another entity, so the name is
+    /// not checked when the scenario is loaded.
     pub fn followed(&self, name: &str) -> Option<f64> {
         self.scene.value(self.followed_entity()?.id, name)
     }

@@ -1,7 +1,8 @@
 //! What an instrument is given when it is made.
 
 use ironbird_world::config::KeyError;
-use ironbird_world::property::{Directory, Property};
+use ironbird_world::property::Directory;
+use ironbird_world::shown_value::ShownValue;
 use ironbird_world::units;
 
 use super::scale::Scale;
@@ -23,40 +24,42 @@ impl InstrumentSetup<'_> {
         self.directory
     }
 
-    /// Finds the property whose full path is `path`. If there is none, the error points at the
-    /// instrument's `key` and names the nearest property.
+    /// Finds the property, the attribute or the extended data whose full path is `path`. If there can
+    /// be none, the error points at the instrument's `key` and names the nearest.
     pub fn source(&self, key: &str, path: &str) -> Result<Source, KeyError> {
-        let property = self.directory.find(path).map_err(|why| KeyError::at(key, why))?;
-        Ok(Source { property: property.clone(), unit: property.info.unit.to_string(), factor: 1.0 })
+        let origin =
+            ShownValue::find(path, self.directory).map_err(|why| KeyError::at(key, why))?;
+        Ok(Source { unit: origin.unit().into(), origin, factor: 1.0 })
     }
 }
 
-/// A property that an instrument shows, with the unit in which it is read.
+/// A number that an instrument shows, with the unit in which it is read.
 #[derive(Clone, Debug)]
 pub struct Source {
-    pub(super) property: Property,
+    pub(super) origin: ShownValue,
     unit: String,
-    /// How many of the property's own units make one of `unit`.
+    /// How many of the value's own units make one of `unit`.
     pub(super) factor: f64,
 }
 
 impl Source {
-    /// Reads the property in another unit, such as `kt` or `ft`. If that unit does not measure the
-    /// property, the error points at the instrument's `key`.
+    /// Reads the value in another unit, such as `kt` or `ft`. If that unit does not measure the
+    /// value, the error points at the instrument's `key`.
     pub fn in_unit(self, key: &str, unit: &str) -> Result<Self, KeyError> {
-        let factor = units::factor(unit, self.property.info.unit.as_str())
-            .map_err(|why| KeyError::at(key, why))?;
-        Ok(Self { property: self.property, unit: unit.into(), factor })
+        let factor =
+            units::factor(unit, self.origin.unit()).map_err(|why| KeyError::at(key, why))?;
+        Ok(Self { origin: self.origin, unit: unit.into(), factor })
     }
 
-    /// The unit in which the property is read.
+    /// The unit in which the value is read.
     pub fn unit(&self) -> &str {
         &self.unit
     }
 
-    /// The least and the greatest value of the property in that unit, if it has such limits.
+    /// The least and the greatest value in that unit, if the source is a property with such limits.
     pub fn range(&self) -> Option<Scale> {
-        let info = &self.property.info;
+        let ShownValue::Property(property) = &self.origin else { return None };
+        let info = &property.info;
         if !info.has_ends() {
             return None;
         }

@@ -20,8 +20,8 @@ use crate::scene::SceneReader;
 const ATTACH_TIMEOUT: Duration = Duration::from_secs(2);
 const READ_PERIOD: Duration = Duration::from_millis(20);
 
-/// Follows the run for `delay`, so that entities have trails. Then gives the newest frame as the
-/// bytes of a PNG file.
+/// Follows the run for `delay`, so that entities have trails, and until its files have been read.
+/// Then gives the newest frame as the bytes of a PNG file.
 pub fn screenshot(options: &Options, delay: Duration) -> Result<Vec<u8>, DisplayError> {
     let mut client = Client::attach_within(&options.bus, ATTACH_TIMEOUT)?;
     let mut reader = SceneReader::new(&options.plugins.commands);
@@ -32,9 +32,10 @@ pub fn screenshot(options: &Options, delay: Duration) -> Result<Vec<u8>, Display
         Renderer::new(&gl, options.detail.or(setup.config.detail), &options.plugins)?;
 
     let started = Instant::now();
-    while started.elapsed() < delay {
-        reader.read(&mut client, &setup, None)?;
+    reader.read(&mut client, &setup, None)?;
+    while started.elapsed() < delay || reader.is_reading_files() {
         std::thread::sleep(READ_PERIOD);
+        reader.read(&mut client, &setup, None)?;
     }
 
     let scene = reader.read(&mut client, &setup, None)?;

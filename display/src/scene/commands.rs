@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use ironbird_world::message::{Message, MoveCamera, Packet, ShowPatch, SwitchNode, TransformNode};
+use ironbird_world::message::{
+    LoadFile, Message, MoveCamera, Packet, SequenceNodes, ShowPatch, SwitchNode, TransformNode,
+};
 use ironbird_world::settings::View;
 
 use super::rotation::rotation_from_degrees;
+use super::sequence::Sequence;
 use super::staging::Staging;
 
 /// A command that this build does not know, or cannot decode.
@@ -24,7 +27,9 @@ pub struct Commands {
 impl Default for Commands {
     fn default() -> Self {
         let mut commands = Self { handlers: BTreeMap::new() };
+        commands.add(load_file);
         commands.add(move_camera);
+        commands.add(sequence_nodes);
         commands.add(show_patch);
         commands.add(switch_node);
         commands.add(transform_node);
@@ -57,6 +62,14 @@ impl Commands {
         let handler = self.handlers.get(command.name()).ok_or(UnknownCommand)?;
         handler(command, staging)
     }
+}
+
+fn load_file(command: LoadFile, staging: &mut Staging) {
+    staging.loads.push(command);
+}
+
+fn sequence_nodes(command: SequenceNodes, staging: &mut Staging) {
+    staging.sequences.push(Sequence { command, start_s: staging.sent_s });
 }
 
 /// Changes only what the command has a field for.

@@ -7,12 +7,14 @@ use ironbird_bus::Frame;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::Directory;
 use ironbird_world::settings::{Camera, Channel, Head};
+use ironbird_world::store::{Datum, StoreEntry};
 use ironbird_world::swarm::{Drone, Swarm, Swarms};
 use ironbird_world::wgs84::Vertical;
 
 use super::assets::Assets;
 use super::camera::{Eye, Subject};
 use super::frustum::Frustum;
+use super::loaded_files::LoadedFiles;
 use super::staging::Staging;
 use super::trail_history::TrailHistory;
 use crate::config::{ChannelConfig, Scenery, Size};
@@ -34,6 +36,9 @@ pub(crate) struct Scene<'a> {
     /// When the first of the channels began this rendered frame, on the monotonic clock.
     pub(crate) begun_ns: u64,
     pub(crate) assets: Rc<Assets>,
+    pub(crate) files: &'a LoadedFiles,
+    /// The attributes and the extended data.
+    pub(crate) stored: Vec<StoreEntry>,
     pub(crate) trails: &'a TrailHistory,
     /// The bus's camera, as changed by the channel's section and by commands.
     pub(crate) camera: Camera,
@@ -55,10 +60,13 @@ impl Scene<'_> {
         Frustum::new(&eye, &self.head, &self.channel, size)
     }
 
-    /// The value of a property of an entity or a drone, by its name below the entity.
+    /// The value of a property of an entity or a drone, by its name below the entity. A name
+    /// under `data` is that of a number in its extended data.
     pub(crate) fn value(&self, id: EntityId, name: &str) -> Option<f64> {
         if let Some(property) = self.directory.of(id, name) {
             self.frame.value(property)
+        } else if let Some(key) = name.strip_prefix("data.") {
+            self.stored_value(id, key)?.to_number()
         } else if id.is_drone() {
             self.drone_value(id, name)
         } else if id.is_remote() {
@@ -66,6 +74,19 @@ impl Scene<'_> {
         } else {
             None
         }
+    }
+
+    /// A value of an entity's extended data, or for `sim` an attribute. The last level of `key` may
+    /// name one count of a map.
+    pub(crate) fn stored_value(&self, id: EntityId, key: &str) -> Option<Datum> {
+        let find = |key: &str| {
+            self.stored.iter().find(|entry| entry.entity == id && entry.key.as_str() == key)
+        };
+        if let Some(entry) = find(key) {
+            return Some(entry.value);
+        }
+        let (map_key, name) = key.rsplit_once('.')?;
+        Datum::new(&find(map_key)?.value.count(name)?).ok()
     }
 
     /// The value of one of the simulation's properties, by its name below `sim`.
@@ -83,7 +104,13 @@ impl Scene<'_> {
 
     /// The entity that the camera follows. This is `None` if it follows a drone or a swarm.
     pub(crate) fn followed_entity(&self) -> Option<&EntityState> {
-        self.entities.iter().find(|entity| entity.id == self.camera.entity)
+        self.entity(self.camera.entity)
+    }
+
+    /// An entity, where it is drawn.
+    pub(crate) fn entity(&self, id: EntityId) -> Option<&EntityState> {
+        let index = self.entities.binary_search_by_key(&id, |entity| entity.id).ok()?;
+        Some(&self.entities[index])
     }
 
     /// The radius of whatever the camera follows.

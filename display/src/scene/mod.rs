@@ -11,9 +11,11 @@ mod commands;
 mod contents;
 mod frustum;
 mod interpolation;
+mod loaded_files;
 pub(crate) mod models;
 mod reader;
 mod rotation;
+mod sequence;
 mod staging;
 mod trail_history;
 
@@ -23,5 +25,6 @@ pub use commands::Commands;
 pub(crate) use contents::Scene;
 pub(crate) use frustum::{DepthRange, Frustum};
 pub(crate) use reader::{ChannelSetup, SceneReader};
+pub(crate) use rotation::rotation_from_degrees;
 pub use staging::Staging;
 pub(crate) use trail_history::TrailHistory;

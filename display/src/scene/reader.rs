@@ -8,7 +8,9 @@ use std::time::Duration;
 use ironbird_bus::{Client, Frame, Health, RenderInputs};
 use ironbird_world::config::unknown;
 use ironbird_world::entity::EntityId;
-use ironbird_world::message::{Answer, DISPLAY_COMMANDS, DisplayAddress, Outcome, Packet};
+use ironbird_world::message::{
+    Answer, CommandKey, DISPLAY_COMMANDS, DisplayAddress, LoadFile, Outcome, Packet,
+};
 use ironbird_world::settings::{Camera, Channel, Channels, Site};
 use ironbird_world::store::{StoreEntry, WARNINGS};
 use tracing::warn;
@@ -18,6 +20,7 @@ use super::assets::Assets;
 use super::commands::{Commands, UnknownCommand};
 use super::contents::Scene;
 use super::interpolation::Interpolator;
+use super::loaded_files::LoadedFiles;
 use super::staging::Staging;
 use super::trail_history::TrailHistory;
 use crate::config::{ChannelConfig, Visuals};
@@ -61,28 +64,41 @@ struct RunState {
     newest_command_frame: Option<u64>,
     /// The warnings about commands that have been logged, so that none is logged twice.
     command_warnings: BTreeSet<String>,
+    files: LoadedFiles,
+    /// The new commands whose files are still being read.
+    unanswered_loads: Vec<UnansweredLoad>,
     interpolator: Interpolator,
     trails: TrailHistory,
 }
 
-/// The entries of the attribute store that are meant for displays.
+struct UnansweredLoad {
+    load: LoadFile,
+    /// The command as it was sent.
+    bytes: Vec<u8>,
+}
+
+/// The entries of the store, sorted by what a display does with them.
 #[derive(Default)]
 struct DisplayEntries {
     warnings: Vec<String>,
     /// The kept commands, in the order in which they were sent.
     commands: Vec<StoreEntry>,
+    /// All the other attributes and the extended data, which instruments may show.
+    values: Vec<StoreEntry>,
 }
 
 impl DisplayEntries {
     fn read(client: &Client) -> Self {
         let mut entries = Self::default();
-        for entry in client.store_entries().filter(|entry| entry.entity == EntityId::SIM) {
-            if entry.key.as_str().starts_with(WARNINGS) {
-                if let Some(warning) = entry.value.get() {
-                    entries.warnings.push(warning);
-                }
-            } else if entry.key.as_str().starts_with(DISPLAY_COMMANDS) {
+        for entry in client.store_entries() {
+            let is_attribute = entry.entity == EntityId::SIM;
+            if is_attribute && entry.key.as_str().starts_with(WARNINGS) {
+                entries.warnings.extend(entry.value.get::<String>());
+            }
+            if is_attribute && entry.key.as_str().starts_with(DISPLAY_COMMANDS) {
                 entries.commands.push(entry);
+            } else {
+                entries.values.push(entry);
             }
         }
         entries.commands.sort_by_key(|entry| entry.key);
@@ -121,7 +137,7 @@ impl SceneReader {
         setup: &'a ChannelSetup,
         refresh_period: Option<Duration>,
     ) -> Result<Scene<'a>, DisplayError> {
-        let DisplayEntries { mut warnings, commands } = DisplayEntries::read(client);
+        let DisplayEntries { mut warnings, commands, values } = DisplayEntries::read(client);
         let assets = self.follow_run(client);
         let rate_hz = client.rate_hz();
         let is_live = client.health() == Health::Live;
@@ -133,6 +149,7 @@ impl SceneReader {
         }
         let mut staging = Staging::new(channel_camera);
         self.apply_commands(client, &commands, setup, &mut staging);
+        self.run.follow_loads(client, &mut staging);
         warnings.append(&mut staging.notices);
 
         // The frame is taken last, so that it is as fresh as it can be.
@@ -143,6 +160,7 @@ impl SceneReader {
             run.interpolator.interpolate(frame.entities, rate_hz, frame.info.deadline_ns, begun_ns);
         let time_s = directory.of(EntityId::SIM, "time_s").and_then(|time| frame.value(time));
         run.trails.record(&entities, time_s.unwrap_or(0.0));
+        staging.step_sequences(time_s.unwrap_or(0.0));
         run.warn_of_unknown_nodes(&staging, &frame, &assets);
 
         // A command's choice of what to follow takes precedence over that of the channel's section.
@@ -167,6 +185,8 @@ impl SceneReader {
             directory,
             begun_ns,
             assets,
+            files: &run.files,
+            stored: values,
             trails: &run.trails,
             camera,
             head,
@@ -176,6 +196,11 @@ impl SceneReader {
             is_live,
             warnings,
         })
+    }
+
+    /// Whether the last scene lacks a file that is still being read.
+    pub(crate) fn is_reading_files(&self) -> bool {
+        self.run.files.is_reading()
     }
 
     /// Gives the assets of the run that is on the bus. If that run is new to the reader, this reads
@@ -213,10 +238,17 @@ impl SceneReader {
             if !setup.is_addressed_by(&command) {
                 continue;
             }
+            let sent_ms = CommandKey::parse(entry.key.as_str()).and_then(|key| key.sent_ms);
+            staging.sent_s = sent_ms.unwrap_or(0) as f64 / 1e3;
             match self.commands.apply(&command, staging) {
                 Ok(()) if entry.frame > answered_frame => {
-                    // If the answer is lost, the sender is only told that the command is kept.
-                    let _ = client.send(&Answer::to(command.bytes(), Outcome::Applied));
+                    if let Ok(load) = command.decode() {
+                        self.run.files.forget(&load);
+                        let bytes = command.bytes().into();
+                        self.run.unanswered_loads.push(UnansweredLoad { load, bytes });
+                    } else {
+                        answer(client, command.bytes(), Outcome::Applied);
+                    }
                 }
                 Ok(()) => {}
                 Err(UnknownCommand) => {
@@ -230,17 +262,51 @@ impl SceneReader {
     }
 }
 
+/// If the answer is lost, the sender is only told that the command is kept.
+fn answer(client: &Client, command: &[u8], outcome: Outcome) {
+    let _ = client.send(&Answer::to(command, outcome));
+}
+
 impl RunState {
-    /// Warns of each node that a command names and that its entity's model cannot move.
+    /// Has the files read that are to be shown, and answers their commands once they have been.
+    fn follow_loads(&mut self, client: &Client, staging: &mut Staging) {
+        self.files.follow(&staging.loads);
+        self.unanswered_loads.retain(|UnansweredLoad { load, bytes }| {
+            let Some(model) = self.files.get(load) else { return staging.loads.contains(load) };
+            let is_drawn = model.load_error.is_none();
+            answer(client, bytes, if is_drawn { Outcome::Applied } else { Outcome::CannotDraw });
+            false
+        });
+        let errors =
+            staging.loads.iter().filter_map(|load| self.files.get(load)?.load_error.clone());
+        staging.notices.extend(errors);
+    }
+
+    /// Warns of each node that a command names, and that neither its entity's model nor a loaded file
+    /// can move.
     fn warn_of_unknown_nodes(&mut self, staging: &Staging, frame: &Frame<'_>, assets: &Assets) {
+        if self.files.is_reading() {
+            return;
+        }
         for (&id, overrides) in &staging.overrides {
-            let Some(entity) = frame.entity(id) else { continue };
-            let model = assets.model(entity);
-            for node in overrides.keys().flatten() {
-                if !model.joint_names().any(|joint| joint == node) {
-                    let why = unknown("movable node", node, model.joint_names());
-                    self.warn_once(format!("`{}`: {why}", entity.name));
+            let mut known = Vec::new();
+            let owner = match frame.entity(id) {
+                Some(entity) => {
+                    known.extend(assets.model(entity).joint_names().map(String::from));
+                    entity.name.as_str()
                 }
+                None if id == EntityId::SIM => "sim",
+                None => continue,
+            };
+            for load in staging.loads.iter().filter(|load| load.entity.unwrap_or_default() == id) {
+                known.push(load.node_name().to_string());
+                if let Some(model) = self.files.get(load) {
+                    known.extend(model.joint_names().map(String::from));
+                }
+            }
+            for node in overrides.keys().flatten().filter(|&node| !known.contains(node)) {
+                let why = unknown("movable node", node, known.iter().map(String::as_str));
+                self.warn_once(format!("`{owner}`: {why}"));
             }
         }
     }

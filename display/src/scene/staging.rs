@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use glam::{Affine3A, DVec3, Vec3};
 use ironbird_world::entity::{EntityId, EntityState};
+use ironbird_world::message::LoadFile;
 use ironbird_world::settings::Camera;
 
 use super::camera::EyeOffset;
 use super::models::NodeOverride;
 use super::rotation::rotation_from_degrees;
+use super::sequence::Sequence;
 
 /// The overrides of one entity's nodes, by name. The key `None` stands for the whole model.
 pub(super) type NodeOverrides = BTreeMap<Option<String>, NodeOverride>;
@@ -26,6 +28,11 @@ pub struct Staging {
     pub(super) notices: Vec<String>,
     /// The path of the property that the corner patch shows.
     pub(crate) patch_property: Option<String>,
+    /// The files that are shown in the scene.
+    pub(crate) loads: Vec<LoadFile>,
+    pub(super) sequences: Vec<Sequence>,
+    /// The simulation's time at which the command that is being applied was sent, if it is a sequence.
+    pub(super) sent_s: f64,
 }
 
 impl Staging {
@@ -38,6 +45,9 @@ impl Staging {
             overrides: BTreeMap::new(),
             notices: Vec::new(),
             patch_property: None,
+            loads: Vec::new(),
+            sequences: Vec::new(),
+            sent_s: 0.0,
         }
     }
 
@@ -81,6 +91,18 @@ impl Staging {
     /// Shows a line of text where the devices' warnings are.
     pub fn notice(&mut self, text: &str) {
         self.notices.push(text.into());
+    }
+
+    /// Hides the nodes of each sequence that are not its node at `time_s`.
+    pub(super) fn step_sequences(&mut self, time_s: f64) {
+        for sequence in std::mem::take(&mut self.sequences) {
+            let shown = sequence.node_at(time_s);
+            for node in sequence.nodes() {
+                // The node that is due stays hidden if another command has hidden it.
+                self.override_mut(sequence.entity(), Some(node.as_str())).is_hidden |=
+                    shown.is_some_and(|shown| shown != node);
+            }
+        }
     }
 
     fn override_mut(&mut self, entity: EntityId, node: Option<&str>) -> &mut NodeOverride {

@@ -2,12 +2,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::exercise::SharedIdentity;
-
 /// The run as an application in a DIS exercise. Its clones are the same application.
 #[derive(Clone, Debug, Default)]
 pub struct Application {
-    pub(super) identity: SharedIdentity,
     /// The UDP ports that the run sends from, by which it recognises its own packets.
     sending_ports: Arc<Mutex<Vec<u16>>>,
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddr};
 
-use ironbird_world::config::{KeyError, require, within};
+use ironbird_world::config::{KeyError, require};
 use ironbird_world::remote::Protocol;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::encode::Encoder;
-use crate::exercise::{MAX_ADDRESS_NUMBER, MunitionType, Settings};
+use crate::exercise::{Force, MunitionType, Settings};
 use crate::udp;
 
 const DEFAULT_PORT: u16 = 3000;
@@ -77,18 +77,9 @@ pub(super) enum Destinations {
     Several(Vec<String>),
 }
 
-// The variants are in the order of DIS's numbers for them.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Force {
-    Other,
-    Friendly,
-    Opposing,
-    Neutral,
-}
-
 impl Default for Config {
     fn default() -> Self {
+        let shared = Settings::defaults(Protocol::Dis);
         Self {
             listen: None,
             send: None,
@@ -96,47 +87,29 @@ impl Default for Config {
             ttl: 1,
             version: 7,
             exercise: 1,
-            site: 1,
-            application: 1,
-            force: Force::Friendly,
-            rate_hz: 100.0,
-            threshold_m: 1.0,
-            threshold_deg: 3.0,
-            heartbeat_s: 5.0,
+            site: shared.site,
+            application: shared.application,
+            force: shared.force,
+            rate_hz: shared.rate_hz,
+            threshold_m: shared.threshold_m,
+            threshold_deg: shared.threshold_deg,
+            heartbeat_s: shared.heartbeat_s,
             bundle: false,
-            absolute_time: false,
-            timeout_s: 12.0,
-            resting_timeout_s: None,
-            smoothing_s: 0.3,
-            obey: false,
-            munitions: BTreeMap::new(),
+            absolute_time: shared.absolute_time,
+            timeout_s: shared.timeout_s,
+            resting_timeout_s: shared.resting_timeout_s,
+            smoothing_s: shared.smoothing_s,
+            obey: shared.obey,
+            munitions: shared.munitions,
         }
     }
 }
 
 impl Config {
     pub(super) fn check(&self) -> Result<(), KeyError> {
-        require("rate_hz", self.rate_hz, 0.2..=1000.0)?;
         require("version", self.version, 6..=7)?;
         require("exercise", self.exercise, 1..=u8::MAX)?;
-        require("site", self.site, 1..=MAX_ADDRESS_NUMBER)?;
-        require("application", self.application, 1..=MAX_ADDRESS_NUMBER)?;
-        require("threshold_m", self.threshold_m, 0.0..=10_000.0)?;
-        require("threshold_deg", self.threshold_deg, 0.0..=180.0)?;
-        require("heartbeat_s", self.heartbeat_s, 0.001..=600.0)?;
-        require("timeout_s", self.timeout_s, 0.05..=3600.0)?;
-        if let Some(resting_timeout_s) = self.resting_timeout_s {
-            require("resting_timeout_s", resting_timeout_s, 0.05..=3600.0)?;
-        }
-        require("smoothing_s", self.smoothing_s, 0.0..=10.0)?;
-        for (name, &[kind, domain, _country, category, subcategory, specific, extra]) in
-            &self.munitions
-        {
-            for byte in [kind, domain, category, subcategory, specific, extra] {
-                require(name, byte, 0..=255).map_err(within(&["munitions"]))?;
-            }
-        }
-        Ok(())
+        self.settings().check()
     }
 
     pub(super) fn listen_address(&self) -> Result<Option<SocketAddr>, KeyError> {
@@ -176,7 +149,7 @@ impl Config {
             protocol: Protocol::Dis,
             site: self.site,
             application: self.application,
-            force: self.force as u8,
+            force: self.force,
             rate_hz: self.rate_hz,
             threshold_m: self.threshold_m,
             threshold_deg: self.threshold_deg,
@@ -186,6 +159,7 @@ impl Config {
             resting_timeout_s: self.resting_timeout_s,
             smoothing_s: self.smoothing_s,
             obey: self.obey,
+            carries_radios: true,
             munitions: self.munitions.clone(),
         }
     }

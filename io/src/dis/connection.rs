@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use ironbird_bus::{Connection, Link, monotonic_ns};
 use ironbird_world::config::KeyError;
+use ironbird_world::remote::Protocol;
 use ironbird_world::stage::Stage;
 
 use super::application::Application;
 use super::config::Config;
 use super::receiver::{MAX_READS_PER_TURN, RECEIVE_BUFFER_BYTES, Receiver, Role};
 use super::sender::Sender;
-use super::status::{ExerciseStatus, StatusPublisher};
+use super::status::ExerciseStatus;
 use crate::Wiring;
-use crate::exercise::Participant;
+use crate::exercise::{AttributePublisher, Participant};
 use crate::udp::{Listener, RetryingSocket};
 
 /// While there is traffic, reads are this far apart. Being woken for each datagram would cost more
@@ -34,7 +35,7 @@ pub struct Exercise {
     interface: Option<String>,
     listener: RetryingSocket<Listener>,
     receive_buffer: Vec<u8>,
-    status: StatusPublisher,
+    status: AttributePublisher,
     publish_period_ns: u64,
     /// This is 0 until the run's first frame.
     next_publish_ns: u64,
@@ -49,7 +50,7 @@ impl Exercise {
         let settings = Arc::new(config.settings());
         let role = Role::Participant { exercise: config.exercise };
         Ok(Self {
-            participant: Participant::new(settings.clone(), wiring.dis.identity.clone(), wiring),
+            participant: Participant::new(settings.clone(), wiring),
             application: wiring.dis.clone(),
             sender: Sender::new(&config)?,
             receiver: Receiver::new(role, settings, wiring.remote_entities as usize),
@@ -57,7 +58,7 @@ impl Exercise {
             interface: config.interface,
             listener: RetryingSocket::default(),
             receive_buffer: vec![0; RECEIVE_BUFFER_BYTES],
-            status: StatusPublisher::default(),
+            status: AttributePublisher::new(Protocol::Dis),
             publish_period_ns: (1e9 / config.rate_hz) as u64,
             next_publish_ns: 0,
             next_housekeeping_ns: 0,
@@ -79,7 +80,8 @@ impl Exercise {
         self.participant.publish_data(client, &mut self.sender, now_ns);
         if let Some(listener) = self.listener.get() {
             self.receiver.count_overflows(listener);
-            self.status.publish(&ExerciseStatus::without_entities(&self.receiver), client);
+            let status = ExerciseStatus::without_entities(&self.receiver);
+            self.status.publish(status.to_attributes(), client);
         }
         if self.listen_address.is_some() {
             self.participant.reconcile(&mut self.receiver.inbox, client, now_ns);

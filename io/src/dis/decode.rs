@@ -5,21 +5,18 @@ use dis_rs::entity_state::model::EntityState;
 use dis_rs::entity_state_update::model::EntityStateUpdate;
 use dis_rs::fire::model::{Fire, FireDescriptor};
 use dis_rs::model::{
-    EntityId, EntityType, FixedDatum, Location, Orientation, PduBody, VariableDatum,
-    VariableParameter, VectorF32,
+    EntityId, EntityType, Location, Orientation, PduBody, VariableParameter, VectorF32,
 };
-use glam::DVec3;
-use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{Address, ArticulatedReport, Report};
+use ironbird_world::remote::{Address, Report};
 
 use super::pdu::Pdu;
-use super::{articulation, clock_time, datums};
+use super::radio;
 use crate::exercise::{
-    DataItem, EntityUpdate, Event, EventKind, IgnoreReason, MunitionType, NO_ADDRESS, RunCommand,
-    Shot, marking,
+    ClockTime, DataItem, DatumRecords, EntityUpdate, Event, EventKind, FixedDatum, IgnoreReason,
+    MunitionType, PartReadings, PartRecord, RunCommand, Shot, Timestamp, VariableDatum,
+    check_address, check_motion, marking,
 };
 
-const MAX_DATUMS_PER_PDU: usize = 128;
 /// From this version on, an entity at rest is sent only once a minute.
 const SLOW_HEARTBEAT_VERSION: u8 = 7;
 
@@ -39,6 +36,9 @@ pub(super) enum Decoded {
 }
 
 pub(super) fn decode(pdu: &Pdu<'_>) -> Result<Decoded, IgnoreReason> {
+    if let Some(event) = radio::decode(pdu)? {
+        return Ok(Decoded::Event(event));
+    }
     pdu.check_type_and_length()?;
     let parsed = dis_rs::parse(pdu.bytes()).ok().and_then(|pdus| pdus.into_iter().next());
     let event = |recipient, kind| {
@@ -52,7 +52,7 @@ pub(super) fn decode(pdu: &Pdu<'_>) -> Result<Decoded, IgnoreReason> {
         PduBody::StartResume(body) => {
             let kind = EventKind::RunControl {
                 request_id: body.request_id,
-                at_utc_ns: clock_time::to_utc_ns(body.real_world_time),
+                at_utc_ns: utc_ns(body.real_world_time),
                 command: RunCommand::Start,
             };
             event(body.receiving_id, kind)
@@ -60,18 +60,21 @@ pub(super) fn decode(pdu: &Pdu<'_>) -> Result<Decoded, IgnoreReason> {
         PduBody::StopFreeze(body) => {
             let kind = EventKind::RunControl {
                 request_id: body.request_id,
-                at_utc_ns: clock_time::to_utc_ns(body.real_world_time),
+                at_utc_ns: utc_ns(body.real_world_time),
                 command: RunCommand::Stop { reason: body.reason.into() },
             };
             event(body.receiving_id, kind)
         }
-        PduBody::Comment(body) => event(body.receiving_id, comment(&body.variable_datum_records)),
+        PduBody::Comment(body) => {
+            let text = VariableDatum::to_comment(&variable_datums(body.variable_datum_records));
+            event(body.receiving_id, EventKind::Comment(text))
+        }
         PduBody::Data(body) => {
-            let items = data_items(&body.fixed_datum_records, &body.variable_datum_records)?;
+            let items = data_items(&body.fixed_datum_records, body.variable_datum_records)?;
             event(body.receiving_id, EventKind::Data { request_id: body.request_id, items })
         }
         PduBody::SetData(body) => {
-            let items = data_items(&body.fixed_datum_records, &body.variable_datum_records)?;
+            let items = data_items(&body.fixed_datum_records, body.variable_datum_records)?;
             event(body.receiving_id, EventKind::SetData { request_id: body.request_id, items })
         }
         _ => return Err(IgnoreReason::UnknownType),
@@ -143,21 +146,10 @@ fn checked_update(
     report: Report,
     records: &[VariableParameter],
 ) -> Result<EntityUpdate, IgnoreReason> {
-    let parts = articulation::from_records(records);
-    let vectors =
-        [report.velocity_mps, report.acceleration_mps2, report.angles_rad, report.rates_radps];
-    let part_numbers = parts.values.iter().chain(&parts.rates).flatten();
-    let is_finite = DVec3::from(report.position_ecef_m).is_finite()
-        && vectors.as_flattened().iter().chain(part_numbers).all(|number| number.is_finite());
-    if !is_finite {
-        return Err(IgnoreReason::NotFinite);
-    }
-    let part_rates = parts.rates.map(Option::unwrap_or_default);
-    if !names_one_entity(report.address)
-        || !ArticulatedReport::new(report, part_rates).is_plausible()
-    {
-        return Err(IgnoreReason::Absurd);
-    }
+    let parts: PartReadings = records.iter().filter_map(part_record).collect();
+    parts.check()?;
+    check_motion(&report)?;
+    check_address(report.address)?;
     Ok(EntityUpdate {
         timestamp: pdu.timestamp(),
         report,
@@ -167,10 +159,18 @@ fn checked_update(
     })
 }
 
-/// An address with 65535 in any of its numbers stands for many entities.
-fn names_one_entity(address: Address) -> bool {
-    address != NO_ADDRESS
-        && ![address.site, address.application, address.entity].contains(&u16::MAX)
+fn part_record(record: &VariableParameter) -> Option<PartRecord> {
+    let VariableParameter::Articulated(part) = record else { return None };
+    Some(PartRecord {
+        class: part.type_class.into(),
+        metric: part.type_metric.into(),
+        value: part.parameter_value,
+        change_count: part.change_indicator,
+    })
+}
+
+fn utc_ns(time: dis_rs::model::ClockTime) -> u64 {
+    ClockTime { hours: time.hour, past_hour: Timestamp(time.time_past_hour) }.to_utc_ns()
 }
 
 /// What a shot's descriptor says. Only that of a munition has a quantity.
@@ -220,38 +220,33 @@ fn checked_shot(
     velocity: VectorF32,
     detonation_result: Option<u8>,
 ) -> Result<EventKind, IgnoreReason> {
-    let position_ecef_m = DVec3::from(position(location));
-    let velocity_ecef_mps = DVec3::from(vector(velocity).map(f64::from));
-    if !position_ecef_m.is_finite() || !velocity_ecef_mps.is_finite() {
-        return Err(IgnoreReason::NotFinite);
-    }
-    let motion = Kinematics { position_ecef_m, velocity_ecef_mps, ..Kinematics::default() };
-    if !motion.is_plausible() {
-        return Err(IgnoreReason::Absurd);
-    }
-    Ok(EventKind::Shot(Shot {
+    let shot = Shot {
         event_number,
         munition: munition_type(munition.entity_type),
         quantity: munition.quantity,
-        position_ecef_m,
-        velocity_ecef_mps,
+        position_ecef_m: position(location).into(),
+        velocity_ecef_mps: vector(velocity).map(f64::from).into(),
         detonation_result,
-    }))
+    };
+    shot.check()?;
+    Ok(EventKind::Shot(shot))
 }
 
-/// Each datum of a comment is a line.
-fn comment(datums: &[VariableDatum]) -> EventKind {
-    let line =
-        |datum: &VariableDatum| String::from_utf8_lossy(&datum.datum_value).replace('\0', "");
-    EventKind::Comment(datums.iter().map(line).collect::<Vec<_>>().join("\n"))
+fn variable_datums(records: Vec<dis_rs::model::VariableDatum>) -> Vec<VariableDatum> {
+    let convert = |record: dis_rs::model::VariableDatum| VariableDatum {
+        id: record.datum_id.into(),
+        bytes: record.datum_value,
+    };
+    records.into_iter().map(convert).collect()
 }
 
 fn data_items(
-    fixed: &[FixedDatum],
-    variable: &[VariableDatum],
+    fixed: &[dis_rs::model::FixedDatum],
+    variable: Vec<dis_rs::model::VariableDatum>,
 ) -> Result<Vec<DataItem>, IgnoreReason> {
-    if fixed.len() + variable.len() > MAX_DATUMS_PER_PDU {
-        return Err(IgnoreReason::NoRoom);
-    }
-    datums::from_records(fixed, variable).ok_or(IgnoreReason::NoRoom)
+    let fixed = fixed
+        .iter()
+        .map(|record| FixedDatum { id: record.datum_id.into(), value: record.datum_value })
+        .collect();
+    DatumRecords { fixed, variable: variable_datums(variable) }.to_items()
 }

@@ -1,15 +1,12 @@
 //! Describes the `[dis]` section to the command.
 
-use ironbird_world::config::{KeyError, parse_keys};
+use ironbird_world::config::parse_keys;
 use schemars::SchemaGenerator;
 use toml::Table;
 
 use super::config::Config;
 use super::connection::Exercise;
-use crate::descriptor::{Descriptor, ReplayPolicy, Section, SectionLayout};
-
-/// The keys that say who this simulator is.
-const IDENTITY_KEYS: [&str; 5] = ["exercise", "site", "application", "force", "munitions"];
+use crate::descriptor::{Descriptor, ReplayPolicy, SectionLayout};
 
 /// Further connections to an exercise are `[connection.NAME]` sections of this type.
 pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
@@ -26,7 +23,7 @@ pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
     runs_on_mirror: false,
     // A step must make a PDU at once, and not only when dead reckoning has drifted.
     qualify_overrides: &["dis.threshold_deg=0"],
-    prepare: share_identity,
+    shared_keys: &["exercise", "site", "application", "force", "munitions"],
     connect: Some(|keys, setup| {
         Ok(Box::new(Exercise::new(parse_keys(keys, &[])?, &setup.wiring)?))
     }),
@@ -36,18 +33,4 @@ pub(crate) const DESCRIPTOR: Descriptor = Descriptor {
 /// A section that names no address at all sends to the default one.
 fn sends(keys: &Table) -> bool {
     keys.contains_key("send") || !keys.contains_key("listen")
-}
-
-/// A run is one simulator, however many connections it has. So a section that leaves out a key of the
-/// identity gets it from the first section that has it.
-fn share_identity(sections: &mut [&mut Section]) -> Result<(), KeyError> {
-    for key in IDENTITY_KEYS {
-        let Some(value) = sections.iter().find_map(|section| section.keys.get(key)).cloned() else {
-            continue;
-        };
-        for section in sections.iter_mut() {
-            section.keys.entry(key).or_insert_with(|| value.clone());
-        }
-    }
-    Ok(())
 }

@@ -6,26 +6,27 @@ use dis_rs::comment::model::Comment;
 use dis_rs::data::model::Data;
 use dis_rs::detonation::model::{Detonation, DetonationDescriptor};
 use dis_rs::entity_state::model::{DrParameters, EntityAppearance, EntityMarking, EntityState};
-use dis_rs::enumerations::{AcknowledgeFlag, ResponseFlag};
+use dis_rs::enumerations::{AcknowledgeFlag, PduType, ResponseFlag};
 use dis_rs::fire::model::{Fire, FireDescriptor};
 use dis_rs::model::{
-    EntityId, EntityType, EventId, Location, MunitionDescriptor, Orientation, Pdu, PduBody,
-    PduHeader, VariableDatum, VectorF32,
+    ArticulatedPart, EntityId, EntityType, EventId, FixedDatum, Location, MunitionDescriptor,
+    Orientation, Pdu, PduBody, PduHeader, VariableDatum, VariableParameter, VectorF32,
 };
+use dis_rs::other::model::Other;
 use dis_rs::set_data::model::SetData;
 use dis_rs::start_resume::model::StartResume;
 use dis_rs::stop_freeze::model::StopFreeze;
 use dis_rs::{BodyInfo, BodyRaw};
 use ironbird_world::remote::Address;
 
-use super::{articulation, clock_time, datums};
+use super::radio;
 use crate::exercise::{
-    Acknowledgement, Event, EventKind, OutgoingState, RunCommand, Shot, Timestamp,
+    self, Acknowledgement, ClockTime, DatumRecords, Event, EventKind, OutgoingState, PartRecord,
+    RunCommand, Shot, Timestamp,
 };
 
 /// Bits 1 and 2 of a Stop/Freeze PDU's behaviour ask a simulator to go on sending and receiving.
 const SEND_AND_RECEIVE_WHILE_FROZEN: u8 = 0b110;
-const COMMENT_DATUM_ID: u32 = 0;
 
 /// Makes PDUs with one kind of header. The times that it takes are on the monotonic clock.
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ impl Encoder {
             .with_dead_reckoning_parameters(dead_reckoning)
             .with_appearance(EntityAppearance::Unspecified(report.appearance.to_be_bytes()))
             .with_marking(marking)
-            .with_variable_parameters(articulation::to_records(&state.parts))
+            .with_variable_parameters(PartRecord::all_of(&state.parts).map(part_record).collect())
             .build();
         self.serialise(PduBody::EntityState(body), time_ns)
     }
@@ -69,9 +70,17 @@ impl Encoder {
         let originating_id = entity_id(event.sender);
         let receiving_id = entity_id(event.recipient);
         let body = match event.kind {
+            EventKind::Transmitter(ref transmitter) => {
+                let body = radio::transmitter_body(event.sender, transmitter);
+                return self.serialise_as(PduType::Transmitter, raw_body(body), time_ns);
+            }
+            EventKind::Signal(ref signal) => {
+                let body = radio::signal_body(event.sender, signal);
+                return self.serialise_as(PduType::Signal, raw_body(body), time_ns);
+            }
             EventKind::Shot(ref shot) => shot_body(originating_id, receiving_id, shot),
             EventKind::RunControl { request_id, at_utc_ns, command: RunCommand::Start } => {
-                let time = clock_time::from_utc_ns(at_utc_ns);
+                let time = clock_time(at_utc_ns);
                 PduBody::StartResume(StartResume {
                     originating_id,
                     receiving_id,
@@ -87,13 +96,13 @@ impl Encoder {
             } => PduBody::StopFreeze(StopFreeze {
                 originating_id,
                 receiving_id,
-                real_world_time: clock_time::from_utc_ns(at_utc_ns),
+                real_world_time: clock_time(at_utc_ns),
                 reason: reason.into(),
                 frozen_behavior: SEND_AND_RECEIVE_WHILE_FROZEN.into(),
                 request_id,
             }),
             EventKind::Comment(ref text) => {
-                let datum = VariableDatum::new(COMMENT_DATUM_ID.into(), text.as_str().into());
+                let datum = variable_datum(exercise::VariableDatum::of_comment(text));
                 PduBody::Comment(Comment {
                     originating_id,
                     receiving_id,
@@ -101,23 +110,31 @@ impl Encoder {
                 })
             }
             EventKind::Data { request_id, ref items } => {
-                let records = datums::to_records(items);
+                let records = DatumRecords::of(items);
                 PduBody::Data(Data {
                     originating_id,
                     receiving_id,
                     request_id,
-                    fixed_datum_records: records.fixed,
-                    variable_datum_records: records.variable,
+                    fixed_datum_records: records.fixed.into_iter().map(fixed_datum).collect(),
+                    variable_datum_records: records
+                        .variable
+                        .into_iter()
+                        .map(variable_datum)
+                        .collect(),
                 })
             }
             EventKind::SetData { request_id, ref items } => {
-                let records = datums::to_records(items);
+                let records = DatumRecords::of(items);
                 PduBody::SetData(SetData {
                     originating_id,
                     receiving_id,
                     request_id,
-                    fixed_datum_records: records.fixed,
-                    variable_datum_records: records.variable,
+                    fixed_datum_records: records.fixed.into_iter().map(fixed_datum).collect(),
+                    variable_datum_records: records
+                        .variable
+                        .into_iter()
+                        .map(variable_datum)
+                        .collect(),
                 })
             }
         };
@@ -144,17 +161,47 @@ impl Encoder {
     }
 
     fn serialise(self, body: PduBody, time_ns: u64) -> BytesMut {
-        let header = PduHeader::new(self.version.into(), self.exercise, body.body_type());
-        let Timestamp(timestamp) = if self.absolute_time {
-            Timestamp::absolute(time_ns)
-        } else {
-            Timestamp::relative(time_ns)
-        };
-        let pdu = Pdu::finalize_from_parts(header, body, timestamp.into());
+        self.serialise_as(body.body_type(), body, time_ns)
+    }
+
+    fn serialise_as(self, pdu_type: PduType, body: PduBody, time_ns: u64) -> BytesMut {
+        let header = PduHeader::new(self.version.into(), self.exercise, pdu_type);
+        let Timestamp(timestamp) = Timestamp::for_sending(time_ns, self.absolute_time);
+        let mut pdu = Pdu::finalize_from_parts(header, body, timestamp.into());
+        // That has put the body's type in the header, and a raw body has none.
+        pdu.header.pdu_type = pdu_type;
+        pdu.header.protocol_family = pdu_type.into();
         let mut bytes = BytesMut::with_capacity(pdu.pdu_length().into());
         pdu.serialize(&mut bytes).expect("the buffer has the PDU's own length");
         bytes
     }
+}
+
+fn raw_body(bytes: Vec<u8>) -> PduBody {
+    PduBody::Other(Other::builder().with_body(bytes).build())
+}
+
+fn part_record(record: PartRecord) -> VariableParameter {
+    VariableParameter::Articulated(ArticulatedPart {
+        change_indicator: record.change_count,
+        attachment_id: 0,
+        type_metric: record.metric.into(),
+        type_class: record.class.into(),
+        parameter_value: record.value,
+    })
+}
+
+fn clock_time(utc_ns: u64) -> dis_rs::model::ClockTime {
+    let ClockTime { hours, past_hour: Timestamp(time_past_hour) } = ClockTime::from_utc_ns(utc_ns);
+    dis_rs::model::ClockTime { hour: hours, time_past_hour }
+}
+
+fn fixed_datum(datum: exercise::FixedDatum) -> FixedDatum {
+    FixedDatum::new(datum.id.into(), datum.value)
+}
+
+fn variable_datum(datum: exercise::VariableDatum) -> VariableDatum {
+    VariableDatum::new(datum.id.into(), datum.bytes)
 }
 
 fn entity_id(address: Address) -> EntityId {

@@ -4,17 +4,15 @@
 //! protocol, such as dead reckoning and the table of remote entities, is in [`crate::exercise`].
 
 mod application;
-mod articulation;
-mod clock_time;
 mod config;
 mod connection;
 mod counts;
-mod datums;
 mod decode;
 mod descriptor;
 mod encode;
 mod monitor;
 mod pdu;
+mod radio;
 mod receiver;
 mod sender;
 pub(crate) mod standalone;
@@ -25,7 +23,7 @@ mod tests;
 pub use application::Application;
 pub use config::Config;
 pub use connection::Exercise;
-pub use counts::{IgnoreReasonInfo, PduCounts, ignore_reasons};
+pub use counts::PduCounts;
 pub(crate) use descriptor::DESCRIPTOR;
 pub use monitor::Monitor;
-pub use status::{EntitySummary, ExerciseStatus};
+pub use status::ExerciseStatus;

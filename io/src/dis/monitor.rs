@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use ironbird_bus::monotonic_ns;
-use ironbird_world::entity::EntityState;
-use ironbird_world::remote::{RemoteId, Report};
+use ironbird_world::remote::Protocol;
 
 use super::config::Config;
 use super::receiver::{RECEIVE_BUFFER_BYTES, Receiver, Role};
-use super::status::{EntitySummary, ExerciseStatus};
+use super::status::ExerciseStatus;
+use crate::exercise::EntitySummary;
 use crate::udp::{self, Listener};
 
 const MAX_ENTITIES: usize = 20_000;
@@ -18,15 +18,6 @@ const MAX_ENTITIES: usize = 20_000;
 pub struct Monitor {
     listener: Listener,
     receiver: Receiver,
-}
-
-/// Summarises an entity where dead reckoning has it, `silence_s` after its report.
-fn summarise(report: &Report, silence_s: f64, source: SocketAddr) -> EntitySummary {
-    let mut entity =
-        EntityState { name: RemoteId::dis(report.address).name(), ..EntityState::default() };
-    report.describe(&mut entity);
-    report.trajectory().at(silence_s).write_to(&mut entity);
-    EntitySummary::new(&entity, report.force, Some(source.to_string()))
 }
 
 impl Monitor {
@@ -54,13 +45,9 @@ impl Monitor {
 
     /// The entities that are present now, and the counts so far.
     pub fn status(&self) -> ExerciseStatus {
-        let mut present: Vec<_> = self.receiver.inbox.entities.present().collect();
-        present.sort_by_key(|entity| entity.report.address);
-        let now_ns = monotonic_ns();
-        let entities = present
-            .iter()
-            .map(|entity| summarise(&entity.report, entity.silence_s(now_ns), entity.source))
-            .collect();
+        let table = &self.receiver.inbox.entities;
+        let name_of = |source: SocketAddr| Some(source.to_string());
+        let entities = EntitySummary::all_of_table(table, Protocol::Dis, monotonic_ns(), name_of);
         ExerciseStatus { entities, ..ExerciseStatus::without_entities(&self.receiver) }
     }
 }

@@ -95,6 +95,11 @@ impl<'a> Pdu<'a> {
         &self.bytes
     }
 
+    /// All that follows the header.
+    pub(super) fn body(&self) -> &[u8] {
+        &self.bytes[HEADER_BYTES..]
+    }
+
     /// The bytes at `offset`, or zeros if the PDU ends before they do.
     pub(super) fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
         self.bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])

@@ -9,7 +9,7 @@ use ironbird_bus::monotonic_ns;
 use ironbird_world::remote::Address;
 use tracing::warn;
 
-use super::counts::{PduCounts, describe};
+use super::counts::PduCounts;
 use super::decode::{Decoded, decode};
 use super::pdu::{Pdu, split_datagram};
 use crate::exercise::{IgnoreReason, Inbox, Settings};
@@ -46,7 +46,7 @@ pub(super) struct Receiver {
 }
 
 fn warn_of_limit(reason: IgnoreReason) {
-    warn!("DIS is losing PDUs: {}", describe(reason));
+    warn!("DIS is losing PDUs: {}", reason.description());
 }
 
 impl Receiver {
@@ -66,11 +66,7 @@ impl Receiver {
         let counts = &self.inbox.counts;
         PduCounts {
             accepted: counts.accepted,
-            ignored: counts
-                .ignored
-                .iter()
-                .map(|(reason, &count)| (reason.name().into(), count))
-                .collect(),
+            ignored: counts.ignored_by_name(),
             unknown_types: self.unknown_types.clone(),
             other_exercises: self.other_exercises.clone(),
         }

@@ -4,10 +4,10 @@ use ironbird_world::entity::EntityState;
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::remote::{Address, Report};
 
-use super::config::{Config, Force};
+use super::config::Config;
 use super::decode::{self, Decoded};
 use super::pdu::split_datagram;
-use crate::exercise::{OutgoingState, PartStates, Timestamp, marking, motion_report};
+use crate::exercise::{Force, OutgoingState, PartStates, Timestamp, marking, motion_report};
 
 /// What a formation uses of one PDU.
 pub(crate) struct StandaloneState {

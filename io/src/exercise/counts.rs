@@ -36,7 +36,7 @@ pub(crate) enum IgnoreReason {
 }
 
 impl IgnoreReason {
-    pub(crate) const ALL: [Self; 18] = [
+    const ALL: [Self; 18] = [
         Self::Own,
         Self::OtherExercise,
         Self::NotForUs,
@@ -81,10 +81,50 @@ impl IgnoreReason {
         }
     }
 
+    /// What the reason means, in words for the user.
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Own => "our own packets",
+            Self::OtherExercise => "of another exercise",
+            Self::NotForUs => "addressed to another simulator",
+            Self::NotObeyed => "Set Data, which needs the key `obey`",
+            Self::UnknownType => "of a type that Ironbird does not use",
+            Self::Version => "not DIS version 5, 6 or 7",
+            Self::Truncated => "cut short",
+            Self::Oversized => "over 8,192 bytes in DIS, or 1 MiB in HLA",
+            Self::WrongLength => "its length does not fit its contents",
+            Self::NotFinite => "a number is NaN or infinite",
+            Self::Absurd => "an impossible place, speed or id",
+            Self::Repeated => "a repeat of one that has come already",
+            Self::OutOfOrder => "overtaken by a newer one",
+            Self::NoEntity => "about an entity that is not known",
+            Self::IdClash => "its id is another sender's, or ours",
+            Self::OverCap => "no room for another entity; see `bus.remote_entities`",
+            Self::NoRoom => "no room for more events, or for its data",
+            Self::Overflow => "dropped by the kernel; see `net.core.rmem_max`",
+        }
+    }
+
     /// Whether the reason is a limit that the user can raise, and so deserves a warning.
     pub(super) fn is_capacity_limit(self) -> bool {
         matches!(self, Self::OverCap | Self::Overflow)
     }
+}
+
+/// One reason for ignoring an update or an event.
+#[derive(Clone, Copy, Debug)]
+pub struct IgnoreReasonInfo {
+    /// The name of the reason's count in reports.
+    pub name: &'static str,
+    /// What the reason means, in words for the user.
+    pub description: &'static str,
+}
+
+/// Lists every reason for ignoring an update or an event.
+pub fn ignore_reasons() -> impl Iterator<Item = IgnoreReasonInfo> {
+    IgnoreReason::ALL
+        .into_iter()
+        .map(|reason| IgnoreReasonInfo { name: reason.name(), description: reason.description() })
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +136,11 @@ pub(crate) struct ReceiveCounts {
 }
 
 impl ReceiveCounts {
+    /// The counts of what was ignored, by the names of the reasons.
+    pub(crate) fn ignored_by_name(&self) -> BTreeMap<String, u64> {
+        self.ignored.iter().map(|(reason, &count)| (reason.name().into(), count)).collect()
+    }
+
     pub(crate) fn ignored_for(&self, reason: IgnoreReason) -> u64 {
         self.ignored.get(&reason).copied().unwrap_or(0)
     }

@@ -1,13 +1,15 @@
 //! Whatever simulators exchange besides the states of entities, whether it is received or sent.
 
+use ironbird_world::message::RadioTransmitter;
 use ironbird_world::remote::Address;
 use ironbird_world::store::{Datum, Key};
 
+use super::radio::Signal;
 use super::shot::Shot;
 
 /// This address names no entity, as when a shot has no target.
 pub(crate) const NO_ADDRESS: Address = Address::new(0, 0, 0);
-pub(super) const ALL_SIMULATORS: Address = Address::new(u16::MAX, u16::MAX, u16::MAX);
+pub(crate) const ALL_SIMULATORS: Address = Address::new(u16::MAX, u16::MAX, u16::MAX);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Event {
@@ -28,6 +30,10 @@ pub(crate) enum EventKind {
         command: RunCommand,
     },
     Comment(String),
+    /// The sender has a radio in this state. The `entity` and the `from` in it mean nothing.
+    Transmitter(RadioTransmitter),
+    /// One of the sender's radios transmits this.
+    Signal(Signal),
     /// The sender's entity has this extended data.
     Data {
         request_id: u32,

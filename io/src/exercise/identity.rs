@@ -1,4 +1,4 @@
-//! What a run's connections of one protocol share, so that peers meet a single application.
+//! What a run's connections to exercises share, so that peers meet a single application.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -7,7 +7,7 @@ use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 
 /// The highest site, application or entity number. The standard reserves 0, and the top two.
-pub(crate) const MAX_ADDRESS_NUMBER: u16 = u16::MAX - 2;
+pub(super) const MAX_ADDRESS_NUMBER: u16 = u16::MAX - 2;
 
 /// The number of a local entity. It is in use for as long as any connection holds the lease.
 pub(super) struct NumberLease {
@@ -23,7 +23,7 @@ struct Shared {
 
 /// The numbers of the local entities, and the bus clients of the connections. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct SharedIdentity(Arc<Mutex<Shared>>);
+pub struct SharedIdentity(Arc<Mutex<Shared>>);
 
 impl SharedIdentity {
     fn lock(&self) -> MutexGuard<'_, Shared> {

@@ -8,7 +8,8 @@ use ironbird_bus::Client;
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    Comment, Message, RemoteArticulatedReports, RemoteReports, SetData, SetProperty, Start, Stop,
+    Comment, Message, RadioTransmitter, RemoteArticulatedReports, RemoteReports, SetData,
+    SetProperty, Start, Stop,
 };
 use ironbird_world::remote::{Address, ArticulatedReport, ArticulatedReports, Reports};
 
@@ -18,6 +19,7 @@ use super::event::{Acknowledgement, DataItem, Event, EventKind, RunCommand};
 use super::inbox::{Inbox, ReceivedEvent};
 use super::local_entities::LocalEntities;
 use super::outbound::DataKey;
+use super::radio::radio_source;
 use super::remote_table::RemoteTable;
 use super::settings::Settings;
 use super::timestamp::utc_now_ns;
@@ -168,6 +170,7 @@ impl Inbound {
         client: &Client,
         now_ns: u64,
     ) {
+        let protocol = Some(self.settings.protocol);
         table.retry_waiting(self.admission.room());
         while table.has_pending() && client.has_room() {
             // A report with the rates of its parts is longer, so fewer fit in a message.
@@ -184,11 +187,11 @@ impl Inbound {
                 batch.push(report);
             }
             if batch.iter().any(ArticulatedReport::has_moving_parts) {
-                let _ =
-                    client.send(&RemoteArticulatedReports { reports: batch.into_iter().collect() });
+                let reports = batch.into_iter().collect();
+                let _ = client.send(&RemoteArticulatedReports { reports, protocol });
             } else if !batch.is_empty() {
                 let reports = batch.iter().map(|articulated| articulated.report).collect();
-                let _ = client.send(&RemoteReports { reports });
+                let _ = client.send(&RemoteReports { reports, protocol });
             }
         }
     }
@@ -235,6 +238,17 @@ impl Inbound {
                     transport.send_acknowledgement(&answer, to_loop.received_ns);
                 }
                 to_loop.send_command(command, sender)
+            }
+            EventKind::Transmitter(transmitter) => to_loop.send(&RadioTransmitter {
+                entity: sender_id.unwrap_or(EntityId::SIM),
+                from: radio_source(sender),
+                ..transmitter
+            }),
+            EventKind::Signal(signal) => {
+                for piece in signal.to_messages(sender_id.unwrap_or(EntityId::SIM), sender) {
+                    to_loop.send(&piece)?;
+                }
+                Ok(())
             }
             EventKind::Comment(text) => to_loop.send_comment(&text, sender),
             EventKind::Data { items, .. } => {

@@ -27,6 +27,8 @@ struct Publication {
     trajectory: Trajectory,
     time_ns: u64,
     lease: Arc<NumberLease>,
+    /// Somebody has asked for the state since this was sent.
+    is_requested: bool,
 }
 
 pub(crate) struct LocalEntities {
@@ -38,7 +40,12 @@ pub(crate) struct LocalEntities {
 
 fn appearance_of(entity: &EntityState, property: Properties<'_>) -> u32 {
     let mut appearance = (entity.damage() as u32) << Report::DAMAGE_SHIFT;
-    if entity.damage() != Damage::Destroyed {
+    if entity.damage() >= Damage::Moderate {
+        appearance |= Report::SMOKING;
+    }
+    if entity.damage() == Damage::Destroyed {
+        appearance |= Report::FLAMING;
+    } else {
         let is_running = match property("engine.running") {
             Some(running) => running != 0.0,
             None => entity.kind() != EntityKind::Ballistic,
@@ -67,7 +74,7 @@ fn report_of(
         appearance: appearance_of(entity, property),
         address: settings.local_address(entity_number),
         marking: marking(entity.display_name.as_str().chars()),
-        force: settings.force,
+        force: settings.force as u8,
         ..motion_report(entity)
     };
     // Receivers extrapolate, so an entity that stands still must say that it does.
@@ -105,6 +112,7 @@ impl Publication {
         let is_heartbeat_due =
             self.age_s(current.time_ns) + check_period_s / 2.0 >= settings.heartbeat_s;
         is_heartbeat_due
+            || self.is_requested
             || self.looks_different_from(current)
             || (0..PARTS.len()).any(|part| self.has_part_moved(current, part, settings))
             || self.exceeds_threshold(current, 0.0, settings)
@@ -157,12 +165,29 @@ impl LocalEntities {
         let report = report_of(&self.settings, entity, lease.number, property);
         let parts = parts_of(property, previous.map(|previous| &previous.state.parts));
         let state = OutgoingState { report, parts };
-        let current = Publication { state, trajectory: report.trajectory(), time_ns, lease };
+        let current = Publication {
+            state,
+            trajectory: report.trajectory(),
+            time_ns,
+            lease,
+            is_requested: false,
+        };
         if previous.is_some_and(|previous| !previous.is_outdated_by(&current, &self.settings)) {
             return None;
         }
         self.published.insert(entity.id, current);
         Some(state)
+    }
+
+    /// Makes the entities whose addresses are picked due.
+    pub(super) fn request(&mut self, is_wanted: impl Fn(Address) -> bool) {
+        for publication in self.published.values_mut() {
+            publication.is_requested |= is_wanted(publication.state.report.address);
+        }
+    }
+
+    pub(super) fn has_requests(&self) -> bool {
+        self.published.values().any(|publication| publication.is_requested)
     }
 
     /// Forgets each entity that `is_gone`, and returns the states that take those out of the

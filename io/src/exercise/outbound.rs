@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ironbird_bus::{Client, Frame, monotonic_ns};
 use ironbird_world::entity::EntityId;
-use ironbird_world::message::{Comment, Packet, SetData, Start, Stop};
+use ironbird_world::message::{
+    Comment, Packet, RadioSignal, RadioTransmitter, SetData, Start, Stop,
+};
 use ironbird_world::remote::Address;
 use ironbird_world::store::{Datum, Key};
 use tracing::warn;
@@ -13,13 +15,14 @@ use tracing::warn;
 use super::event::{ALL_SIMULATORS, DataItem, Event, EventKind, NO_ADDRESS, RunCommand};
 use super::identity::SharedIdentity;
 use super::local_entities::LocalEntities;
+use super::radio::LocalRadios;
 use super::settings::Settings;
 use super::shot::{GENERIC_MUNITION, ShotMessage, munition_type};
 use super::timestamp::utc_now_ns;
 use super::transport::Transport;
 
-/// Only this many incomplete shots get a warning. All are counted.
-const MAX_SHOT_WARNINGS: u64 = 3;
+/// Only this many doubtful shots get a warning, and as many radio messages. All are counted.
+const MAX_WARNINGS: u64 = 3;
 /// This is SISO-REF-010's "recess".
 const DEFAULT_STOP_REASON: u8 = 1;
 /// Data that answers no request has this id.
@@ -37,6 +40,9 @@ pub(super) struct Outbound {
     pub(super) entities: LocalEntities,
     /// How many shots lacked a munition's type or a position.
     pub(super) incomplete_shots: u64,
+    radios: LocalRadios,
+    /// How many messages for local radios could not be sent.
+    pub(super) bad_radio_messages: u64,
     /// The local entities' extended data, as other simulators have it.
     published_data: BTreeMap<DataKey, Datum>,
     /// When all of that data was last sent.
@@ -56,6 +62,8 @@ impl Outbound {
             entities: LocalEntities::new(settings.clone(), identity),
             settings,
             incomplete_shots: 0,
+            radios: LocalRadios::default(),
+            bad_radio_messages: 0,
             published_data: BTreeMap::new(),
             data_heartbeat_ns: 0,
             last_serial: 0,
@@ -67,6 +75,11 @@ impl Outbound {
         let Ok(directory) = client.directory() else { return };
         let Ok(frame) = client.frame() else { return };
         let time_ns = time_of(&frame);
+        // Whoever has asked for an entity's state lacks its data too.
+        if self.entities.has_requests() {
+            self.data_heartbeat_ns = 0;
+        }
+        self.switch_off_radios(|id| id != EntityId::SIM && frame.entity(id).is_none(), transport);
         let mut states = Vec::new();
         for entity in frame.entities.iter().take_while(|entity| !entity.id.is_remote()) {
             let property = |name: &str| frame.value(directory.of(entity.id, name)?);
@@ -82,11 +95,35 @@ impl Outbound {
     pub(super) fn withdraw_entities(&mut self, client: &mut Client, transport: &mut dyn Transport) {
         let Ok(frame) = client.frame() else { return };
         let time_ns = time_of(&frame);
+        self.switch_off_radios(|_| true, transport);
         transport.send_states(&self.entities.withdraw(|_| true, time_ns), time_ns);
     }
 
-    /// Sends the extended data that has changed. At each heartbeat it sends all of it, for
-    /// simulators that joined late or lost a packet.
+    fn switch_off_radios(
+        &mut self,
+        is_gone: impl Fn(EntityId) -> bool,
+        transport: &mut dyn Transport,
+    ) {
+        for transmitter in self.radios.switch_off(is_gone) {
+            if let Some(event) = self.transmitter_event(transmitter) {
+                transport.send_event(&event);
+            }
+        }
+    }
+
+    /// An antenna that has no position of its own is where its entity is.
+    fn transmitter_event(&self, mut transmitter: RadioTransmitter) -> Option<Event> {
+        let entity = transmitter.entity;
+        if transmitter.position_ecef_m.is_none() {
+            transmitter.position_ecef_m =
+                self.entities.reckoned_position_ecef_m(entity, monotonic_ns());
+        }
+        let sender = self.entities.address_of(entity)?;
+        Some(Event { sender, recipient: ALL_SIMULATORS, kind: EventKind::Transmitter(transmitter) })
+    }
+
+    /// Sends the extended data that has changed. At each heartbeat it sends all of it, and the radios'
+    /// states, for simulators that joined late or lost a packet.
     pub(super) fn publish_data(
         &mut self,
         client: &Client,
@@ -102,6 +139,11 @@ impl Outbound {
             (now_ns - self.data_heartbeat_ns) as f64 / 1e9 >= self.settings.heartbeat_s;
         if is_heartbeat {
             self.data_heartbeat_ns = now_ns;
+            for transmitter in self.radios.transmitters() {
+                if let Some(event) = self.transmitter_event(transmitter.clone()) {
+                    transport.send_event(&event);
+                }
+            }
         }
         for (name, value) in &current {
             if is_heartbeat || self.published_data.get(name) != Some(value) {
@@ -125,6 +167,15 @@ impl Outbound {
 
     /// The event that another client's message calls for, if it calls for one.
     pub(super) fn event_for(&mut self, packet: &Packet<'_>, client: &mut Client) -> Option<Event> {
+        if packet.name().starts_with("radio.") {
+            return self.radio_event(packet).unwrap_or_else(|problem| {
+                self.bad_radio_messages += 1;
+                if self.bad_radio_messages <= MAX_WARNINGS {
+                    warn!("a `{}` is not sent, because {problem}", packet.name());
+                }
+                None
+            });
+        }
         let frame = client.frame().ok()?;
         let serial = self.last_serial.checked_add(1).unwrap_or(1);
         let event = if let Some(shot) = ShotMessage::decode(packet) {
@@ -140,6 +191,22 @@ impl Outbound {
         };
         self.last_serial = serial;
         Some(event)
+    }
+
+    /// A message that has a `from` is another simulator's, and is not sent.
+    fn radio_event(&mut self, packet: &Packet<'_>) -> Result<Option<Event>, &'static str> {
+        if let Ok(transmitter @ RadioTransmitter { from: None, .. }) = packet.decode() {
+            self.radios.keep(&transmitter)?;
+            return Ok(self.transmitter_event(transmitter));
+        }
+        if let Ok(piece @ RadioSignal { from: None, .. }) = packet.decode()
+            && let Some(signal) = self.radios.add_piece(&piece)?
+            && let Some(sender) = self.entities.address_of(piece.entity)
+        {
+            let kind = EventKind::Signal(signal);
+            return Ok(Some(Event { sender, recipient: ALL_SIMULATORS, kind }));
+        }
+        Ok(None)
     }
 
     /// The address of a local entity, or of a remote one that came by this protocol.
@@ -202,7 +269,7 @@ impl Outbound {
 
     fn report_incomplete_shot(&mut self, problem: &str) {
         self.incomplete_shots += 1;
-        if self.incomplete_shots <= MAX_SHOT_WARNINGS {
+        if self.incomplete_shots <= MAX_WARNINGS {
             warn!("{} {problem}", self.settings.protocol.name().to_uppercase());
         }
     }

@@ -4,8 +4,10 @@ use std::sync::{Arc, mpsc};
 
 use ironbird_bus::{Client, Counts, Delivery, Link};
 use ironbird_world::message::{
-    EntityDiscovered, EntityRemoved, Handling, Message, Packet, SetData,
+    EntityDiscovered, EntityRemoved, Handling, Message, Packet, RadioSignal, RadioTransmitter,
+    SetData,
 };
+use ironbird_world::remote::Address;
 
 use super::counts::IgnoreReason;
 use super::event::{Event, EventKind, NO_ADDRESS};
@@ -19,6 +21,7 @@ use crate::Wiring;
 
 const SUBSCRIPTIONS: [&str; 4] =
     ["simulation.*", SetData::NAME, EntityDiscovered::NAME, EntityRemoved::NAME];
+const RADIO_SUBSCRIPTIONS: [&str; 2] = [RadioTransmitter::NAME, RadioSignal::NAME];
 
 pub(crate) struct Participant {
     settings: Arc<Settings>,
@@ -47,8 +50,8 @@ fn sanitise_for_replay(settings: &Settings, event: Event) -> Option<Event> {
 }
 
 impl Participant {
-    /// All the run's connections of one protocol must be given clones of one `identity`.
-    pub(crate) fn new(settings: Arc<Settings>, identity: SharedIdentity, wiring: &Wiring) -> Self {
+    pub(crate) fn new(settings: Arc<Settings>, wiring: &Wiring) -> Self {
+        let identity = wiring.identity.clone();
         let (message_sender, message_receiver) = mpsc::channel();
         Self {
             inbound: Inbound::new(settings.clone(), wiring.remote_entities as usize),
@@ -65,13 +68,13 @@ impl Participant {
     /// Subscribes to the messages that concern an exercise. Call it once, as the connection starts.
     pub(crate) fn subscribe(&mut self, client: &mut Client) {
         self.identity.add_connection(client.id());
-        for pattern in SUBSCRIPTIONS {
+        let radios = if self.settings.carries_radios { &RADIO_SUBSCRIPTIONS[..] } else { &[] };
+        for pattern in SUBSCRIPTIONS.iter().chain(radios) {
             let queue = self.message_sender.clone();
             let identity = self.identity.clone();
             let is_replay = self.is_replay;
             let _ = client.subscribe(pattern, move |_: &Client, delivery: &Delivery<'_>| {
-                // What came in over any connection of this protocol is not sent out as the run's
-                // own.
+                // What came in over any connection to an exercise is not sent out as the run's own.
                 if is_replay || !identity.is_connection(delivery.sender) {
                     let _ = queue.send(delivery.packet.bytes().to_vec());
                 }
@@ -83,6 +86,11 @@ impl Participant {
     /// Publishes the local entities that are due. Call it at the settings' `rate_hz`.
     pub(crate) fn publish_entities(&mut self, client: &mut Client, transport: &mut dyn Transport) {
         self.outbound.publish_entities(client, transport);
+    }
+
+    /// Makes the local entities whose addresses are picked due, whatever receivers have of them.
+    pub(crate) fn request_entities(&mut self, is_wanted: impl Fn(Address) -> bool) {
+        self.outbound.entities.request(is_wanted);
     }
 
     /// Publishes the local entities' extended data. Call it a few times a second.
@@ -185,6 +193,7 @@ impl Participant {
         self.report_count(link, "accepted", delivered);
         self.report_count(link, "unsent", unsent);
         self.report_count(link, "doubtful_shots", self.outbound.incomplete_shots);
+        self.report_count(link, "bad_radio_messages", self.outbound.bad_radio_messages);
     }
 
     fn report_count(&mut self, link: &mut Link, name: &'static str, total: u64) {

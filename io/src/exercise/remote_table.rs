@@ -16,13 +16,13 @@ use super::timestamp::Timestamp;
 
 /// A timestamp further back than this is from a clock that has started again.
 const REORDER_WINDOW_S: f64 = 10.0;
-/// The time for which a report has waited to go to the loop is added to its age, up to this.
-const MAX_WAITING_AGE_S: f64 = 10.0;
 /// An entity that is slower than this along every axis is at rest.
 const MAX_RESTING_SPEED_MPS: f32 = 0.01;
 /// An entity that has left is remembered for this long, so that a late update does not bring it
 /// back.
 const DEPARTED_TIMEOUT_S: f32 = 2.0;
+/// An entity that is kept alive is sent to the loop again after this share of its lifetime.
+const RENEWAL_SHARE: f64 = 1.0 / 3.0;
 /// The table has room for this many entities that have just left, beyond its capacity.
 const MAX_DEPARTED: usize = 50_000;
 
@@ -31,6 +31,8 @@ pub(crate) struct RemoteEntity<Source> {
     pub(crate) report: Report,
     part_rates: PartRates,
     received_ns: u64,
+    /// The entity's lifetime runs from this time.
+    confirmed_ns: u64,
     pub(crate) source: Source,
     /// The source before this one. A sender that has restarted never comes back, but a rival does.
     pub(crate) other_source: Option<Source>,
@@ -60,7 +62,11 @@ impl<Source: Copy + PartialEq> RemoteEntity<Source> {
     fn has_timed_out(&self, now_ns: u64) -> bool {
         let timeout_s =
             if has_left(&self.report) { DEPARTED_TIMEOUT_S } else { self.report.lifetime_s };
-        self.silence_s(now_ns) >= f64::from(timeout_s)
+        self.unconfirmed_s(now_ns) >= f64::from(timeout_s)
+    }
+
+    fn unconfirmed_s(&self, now_ns: u64) -> f64 {
+        now_ns.saturating_sub(self.confirmed_ns) as f64 / 1e9
     }
 
     /// While two senders use one address, the first keeps it. The second is taken for a restart of
@@ -225,6 +231,7 @@ impl<Source: Copy + PartialEq> RemoteTable<Source> {
             report: merged.report,
             part_rates: merged.part_rates,
             received_ns: now_ns,
+            confirmed_ns: now_ns,
             source,
             other_source: None,
             is_contested: false,
@@ -266,6 +273,70 @@ impl<Source: Copy + PartialEq> RemoteTable<Source> {
         self.has_moving_parts |= merged.has_moving_parts();
         self.entities.insert(address, entity);
         Ok(())
+    }
+
+    /// The entity that has this address, if it has not left and was last sent by `source`.
+    fn present_from(&self, address: Address, source: Source) -> Option<&RemoteEntity<Source>> {
+        self.get(address).filter(|entity| entity.source == source && !has_left(&entity.report))
+    }
+
+    /// Changes an entity that is there, without touching the time of its motion.
+    fn change(
+        &mut self,
+        address: Address,
+        now_ns: u64,
+        change: impl FnOnce(&mut RemoteEntity<Source>),
+    ) {
+        if let Some(entity) = self.entities.get_mut(&address) {
+            entity.confirmed_ns = now_ns;
+            change(entity);
+        }
+        self.resend(address);
+    }
+
+    /// Takes all of an update except its motion. The update's parts must be as of now.
+    pub(crate) fn amend(
+        &mut self,
+        update: &EntityUpdate,
+        source: Source,
+        now_ns: u64,
+    ) -> Result<(), IgnoreReason> {
+        let address = update.report.address;
+        let entity = self.present_from(address, source).ok_or(IgnoreReason::NoEntity)?;
+        let old = entity.report;
+        // The loop moves the parts on from the time of the motion.
+        let age_s = f64::from(old.age_s) + entity.silence_s(now_ns);
+        let update = EntityUpdate { parts: update.parts.after(-age_s), ..update.clone() };
+        let new = merge::<Source>(&self.settings, &update, None, now_ns)?;
+        self.has_moving_parts |= new.has_moving_parts();
+        self.change(address, now_ns, |entity| {
+            let Report { parts, appearance, dis_type, marking, force, .. } = new.report;
+            entity.report = Report { parts, appearance, dis_type, marking, force, ..old };
+            entity.part_rates = new.part_rates;
+        });
+        Ok(())
+    }
+
+    /// Keeps an entity from timing out, for a protocol in which silence means that nothing has
+    /// changed. Call it a few times a second. Returns false if the table lacks the entity.
+    pub(crate) fn keep_alive(&mut self, address: Address, source: Source, now_ns: u64) -> bool {
+        let Some(entity) = self.present_from(address, source) else { return false };
+        if entity.unconfirmed_s(now_ns) > f64::from(entity.report.lifetime_s) * RENEWAL_SHARE {
+            self.change(address, now_ns, |_| {});
+        }
+        true
+    }
+
+    /// Takes an entity out of the exercise, unless another source has taken it over.
+    pub(crate) fn remove(&mut self, address: Address, source: Source, now_ns: u64) {
+        if self.present_from(address, source).is_some() {
+            self.present_count -= 1;
+            self.change(address, now_ns, |entity| entity.report.appearance |= Report::DEACTIVATED);
+        }
+    }
+
+    pub(crate) fn has_room(&self) -> bool {
+        self.present_count < self.capacity
     }
 
     /// Forgets the entities that have timed out, as the loop does. Returns how many of them were
@@ -314,8 +385,8 @@ impl<Source: Copy + PartialEq> RemoteTable<Source> {
                 continue;
             }
             entity.is_pending = false;
-            let waited_s = entity.silence_s(now_ns).min(MAX_WAITING_AGE_S) as f32;
-            let report = Report { age_s: entity.report.age_s + waited_s, ..entity.report };
+            let age_s = entity.report.age_s + entity.silence_s(now_ns) as f32;
+            let report = Report { age_s: age_s.min(Report::MAX_AGE_S), ..entity.report };
             return Some(ArticulatedReport::new(report, entity.part_rates));
         }
     }

@@ -4,15 +4,17 @@ use glam::DVec3;
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Detonation, Fire, Packet};
+use ironbird_world::reckoning::Kinematics;
 
+use super::counts::IgnoreReason;
 use super::settings::{MunitionType, Settings};
 
 /// The type of a munition of which nothing more is known.
-pub(super) const GENERIC_MUNITION: MunitionType = [2, 0, 0, 0, 0, 0, 0];
+pub(crate) const GENERIC_MUNITION: MunitionType = [2, 0, 0, 0, 0, 0, 0];
 /// The country is the only number of a type that does not have to fit in a byte.
 const COUNTRY_INDEX: usize = 2;
 /// This is SISO-REF-010's plain detonation.
-const DEFAULT_DETONATION_RESULT: u8 = 5;
+pub(crate) const DEFAULT_DETONATION_RESULT: u8 = 5;
 
 /// The firing of a munition, or its detonation.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,6 +97,19 @@ impl ShotMessage {
 }
 
 impl Shot {
+    /// Refuses a shot whose place or speed is impossible.
+    pub(crate) fn check(&self) -> Result<(), IgnoreReason> {
+        let Self { position_ecef_m, velocity_ecef_mps, .. } = *self;
+        if !position_ecef_m.is_finite() || !velocity_ecef_mps.is_finite() {
+            return Err(IgnoreReason::NotFinite);
+        }
+        let motion = Kinematics { position_ecef_m, velocity_ecef_mps, ..Kinematics::default() };
+        if !motion.is_plausible() {
+            return Err(IgnoreReason::Absurd);
+        }
+        Ok(())
+    }
+
     pub(super) fn to_fire(
         &self,
         settings: &Settings,

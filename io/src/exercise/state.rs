@@ -3,8 +3,10 @@
 use ironbird_world::Text;
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::EntityState;
-use ironbird_world::remote::{PARTS, Report};
+use ironbird_world::remote::{Address, ArticulatedReport, PARTS, Report};
 
+use super::counts::IgnoreReason;
+use super::event::NO_ADDRESS;
 use super::timestamp::Timestamp;
 
 /// This dead-reckoning algorithm uses velocity, acceleration and rotation, in Earth-centred axes.
@@ -18,6 +20,51 @@ pub(super) const AIR_PLATFORM: [u8; 2] = [1, 2];
 pub(crate) struct PartReadings {
     pub(crate) values: [Option<f32>; PARTS.len()],
     pub(crate) rates: [Option<f32>; PARTS.len()],
+}
+
+impl PartReadings {
+    /// Refuses numbers that no part can have.
+    pub(crate) fn check(&self) -> Result<(), IgnoreReason> {
+        if !self.values.iter().chain(&self.rates).flatten().all(|number| number.is_finite()) {
+            return Err(IgnoreReason::NotFinite);
+        }
+        if !ArticulatedReport::are_plausible_rates(&self.rates.map(Option::unwrap_or_default)) {
+            return Err(IgnoreReason::Absurd);
+        }
+        Ok(())
+    }
+
+    /// The readings as they are `time_s` later, or earlier if that is negative.
+    pub(crate) fn after(&self, time_s: f64) -> Self {
+        let value_of = |part: usize| {
+            Some(self.values[part]? + self.rates[part].unwrap_or(0.0) * time_s as f32)
+        };
+        Self { values: std::array::from_fn(value_of), rates: self.rates }
+    }
+}
+
+/// Refuses a report whose motion no entity can have.
+pub(crate) fn check_motion(report: &Report) -> Result<(), IgnoreReason> {
+    let vectors =
+        [report.velocity_mps, report.acceleration_mps2, report.angles_rad, report.rates_radps];
+    let is_finite = report.position_ecef_m.iter().all(|number| number.is_finite())
+        && vectors.as_flattened().iter().all(|number| number.is_finite());
+    if !is_finite {
+        return Err(IgnoreReason::NotFinite);
+    }
+    if !report.is_plausible() {
+        return Err(IgnoreReason::Absurd);
+    }
+    Ok(())
+}
+
+/// Refuses an address that does not name one entity. With 65535 in it, it stands for many.
+pub(crate) fn check_address(address: Address) -> Result<(), IgnoreReason> {
+    let numbers = [address.site, address.application, address.entity];
+    if address == NO_ADDRESS || numbers.contains(&u16::MAX) {
+        return Err(IgnoreReason::Absurd);
+    }
+    Ok(())
 }
 
 /// The state of a remote entity, as one packet has it.

@@ -1,6 +1,5 @@
 //! Tests of the parts that need no protocol: admission to the loop, and the numbers of entities.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ironbird_world::entity::{EntityId, EntityState};
@@ -17,22 +16,7 @@ use super::timestamp::Timestamp;
 const SECOND_NS: u64 = 1_000_000_000;
 
 fn settings() -> Arc<Settings> {
-    Arc::new(Settings {
-        protocol: Protocol::Dis,
-        site: 1,
-        application: 1,
-        force: 1,
-        rate_hz: 100.0,
-        threshold_m: 1.0,
-        threshold_deg: 3.0,
-        heartbeat_s: 5.0,
-        absolute_time: false,
-        timeout_s: 12.0,
-        resting_timeout_s: None,
-        smoothing_s: 0.3,
-        obey: false,
-        munitions: BTreeMap::new(),
-    })
+    Arc::new(Settings::defaults(Protocol::Dis))
 }
 
 fn remote_address(entity_number: u16) -> Address {

@@ -30,6 +30,11 @@ impl Timestamp {
         Self::from_utc((utc_now_ns() + time_ns).saturating_sub(monotonic_ns()))
     }
 
+    /// The timestamp with which something that was true at a time on the monotonic clock is sent.
+    pub(crate) fn for_sending(time_ns: u64, is_absolute: bool) -> Self {
+        if is_absolute { Self::absolute(time_ns) } else { Self::relative(time_ns) }
+    }
+
     pub(crate) fn is_absolute(self) -> bool {
         self.0 & ABSOLUTE_BIT != 0
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use ironbird_bus::Client;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    AddWaypoint, ClearRoute, Message, Outcome, Packet, SetApproach, SetLocation, SetProperty, Steer,
+    AddWaypoint, ClearRoute, Message, Outcome, Packet, SetApproach, SetDetails, SetLocation,
+    SetProperty, Steer,
 };
 
 use super::control_messages::{NodeAnswer, NodeCommand};
@@ -25,6 +26,7 @@ fn is_permitted(packet: Packet<'_>, node_uavs: &[EntityId]) -> bool {
         Steer::NAME => true,
         SetProperty::NAME if packet.entity() == Some(EntityId::SIM) => true,
         SetProperty::NAME
+        | SetDetails::NAME
         | SetLocation::NAME
         | SetApproach::NAME
         | AddWaypoint::NAME

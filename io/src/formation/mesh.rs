@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use ironbird_bus::{Connection, Link, monotonic_ns};
 use ironbird_world::Text;
 use ironbird_world::config::KeyError;
-use ironbird_world::entity::{Damage, EntityId, EntityState};
+use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::{
     FormationOrder, MAX_MESSAGE_BYTES, Message, NodeCounts, Packet, SetExternal, SetLocation,
     SetProperty, SetState,
@@ -105,12 +105,12 @@ fn report_counts(link: &mut Link, peer: &Peer) {
 }
 
 /// The status of a party with these UAVs. A UAV that has been removed is `None`.
-fn status_of(uavs: &[Option<&EntityState>]) -> NodeStatus {
+fn status_of(uavs: &[Option<&EntityState>], has_crashed: impl Fn(EntityId) -> bool) -> NodeStatus {
     let mut status = NodeStatus { crashed: 0, removed: 0 };
     for (index, uav) in uavs.iter().enumerate() {
         match uav {
             None => status.removed |= 1 << index,
-            Some(entity) if entity.damage() == Damage::Destroyed => status.crashed |= 1 << index,
+            Some(entity) if has_crashed(entity.id) => status.crashed |= 1 << index,
             Some(_) => {}
         }
     }
@@ -193,13 +193,15 @@ impl Mesh {
     /// Sends the newest frame's states, unless they have been sent, and the status if it has
     /// changed.
     fn send_states(&mut self, link: &mut Link) {
+        let Ok(directory) = link.client.directory() else { return };
         let Ok(frame) = link.client.frame() else { return };
         // The draft from before frame 0 has no time.
         if frame.info.sequence <= 1 {
             return;
         }
         let uavs: Vec<_> = self.local.uavs.iter().map(|&id| frame.entity(id)).collect();
-        let status = status_of(&uavs);
+        let crashed = |id| frame.value(directory.of(id, "crashed")?);
+        let status = status_of(&uavs, |id| crashed(id) == Some(1.0));
         let datagrams = self.encoder.encode(&uavs, self.origin, frame.info.deadline_ns);
         if self.status.as_ref() != Some(&status) {
             self.send_message(link, &status, Recipients::All);

@@ -4,8 +4,8 @@ use ironbird_bus::{Client, JournalEvent, JournalReader, Link, monotonic_ns};
 use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    Answer, FormationOrder, Joystick, MAX_MESSAGE_BYTES, Message, Motion, Outcome, Packet,
-    SetProperty, Steer,
+    Answer, EntityChanged, FormationOrder, Joystick, MAX_MESSAGE_BYTES, Message, Motion, Outcome,
+    Packet, SetDetails, SetProperty, Steer,
 };
 
 use super::command_executor::LOOP_TIMEOUT;
@@ -96,6 +96,18 @@ fn queue_forwarded(
     }
 }
 
+/// Detonations reach only the hub, so it tells each node of the damage that its UAVs have taken.
+fn queue_damage(commands: &mut CommandQueue, change: &EntityChanged, peers: &[Peer], now_ns: u64) {
+    let EntityChanged { entity, damage, .. } = *change;
+    let is_owner = |peer: &Peer| peer.party.uavs.contains(&entity) && peer.accepts_commands();
+    let details = SetDetails { entity, display_name: None, parent: None, damage: Some(damage) };
+    if let Some(owner) = peers.iter().position(is_owner)
+        && let Ok(wire) = details.encode(&mut [0; MAX_MESSAGE_BYTES])
+    {
+        commands.push(wire, Purpose::Synchronisation, vec![owner], now_ns);
+    }
+}
+
 impl Relay {
     pub(super) fn new(formations: Vec<FormationMembers>) -> Self {
         Self { formations, ..Self::default() }
@@ -126,8 +138,11 @@ impl Relay {
         while let Some(entry) = self.journal.as_mut().and_then(JournalReader::read) {
             match entry.event {
                 JournalEvent::Raised { message, .. } => {
-                    if let Ok(order) = Packet::parse(message).and_then(|packet| packet.decode()) {
+                    let Ok(packet) = Packet::parse(message) else { continue };
+                    if let Ok(order) = packet.decode() {
                         orders.push(order);
+                    } else if let Ok(change) = packet.decode() {
+                        queue_damage(&mut self.commands, &change, peers, now_ns);
                     }
                 }
                 JournalEvent::Consumed { message, outcome: Outcome::Forwarded, .. } => {

@@ -23,8 +23,9 @@ pub(super) struct StateEncoder {
     poses: Vec<Pose>,
 }
 
+/// A UAV that is destroyed in the air flies on until it has hit the ground.
 fn is_flying(entity: &EntityState) -> bool {
-    entity.damage() != Damage::Destroyed
+    entity.damage() != Damage::Destroyed || entity.flags & EntityState::HALTED == 0
 }
 
 impl StateEncoder {

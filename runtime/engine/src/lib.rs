@@ -36,6 +36,7 @@ pub use simulation::Simulation;
 pub use simulation::cockpit::config::CockpitConfig;
 pub use simulation::component::Component;
 pub use simulation::component::context::{AirState, Context};
+pub use simulation::component::others::{OtherEntity, Others};
 pub use simulation::component::setup::Setup;
 pub use simulation::digest::Digest;
 pub use simulation::entities::config::EntityConfig;

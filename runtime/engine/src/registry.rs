@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use toml::Table;
 
 use crate::components::{
-    actuator, air_data, autopilot, control_law, course_deviation, follower, seat, stabiliser,
-    stall_warning, threshold,
+    actuator, air_data, autopilot, control_law, course_deviation, follower, seat, sensor,
+    stabiliser, stall_warning, threshold,
 };
 use crate::simulation::component::Component;
 use crate::simulation::component::mounted::MountedComponent;
@@ -47,6 +47,7 @@ impl Default for Registry {
         registry.add_built_in("course_deviation", course_deviation::build);
         registry.add_built_in("follower", follower::build);
         registry.add_built_in("seat", seat::build);
+        registry.add_built_in("sensor", sensor::build);
         registry.add_built_in("stabiliser", stabiliser::build);
         registry.add_built_in("stall_warning", stall_warning::build);
         registry.add_built_in("threshold", threshold::build);

@@ -107,6 +107,13 @@ fn send_every_message(bus: &BusName) {
         ("entity.set.location", json!({ "entity": "ownship", "altitude_m": 2000 })),
         ("entity.state.request", json!({ "entity": "ownship", "rate_hz": 1000 })),
         ("display.node.switch", json!({ "entity": "buoy", "on": false })),
+        ("display.load", json!({ "file": "hangar.glb", "entity": "buoy" })),
+        ("display.sequence", json!({ "entity": "buoy", "nodes": ["a", "b"], "step_s": 0.1 })),
+        (
+            "simulation.detonation",
+            json!({ "entity": "sim", "target": "truck", "munition": "shell", "position_ecef_m": [6.4e6, 0, 0], "result": 1 }),
+        ),
+        ("entity.set.details", json!({ "entity": "truck", "damage": "none" })),
         ("display.camera", json!({ "view": "orbit" })),
         ("display.users", json!({ "list": [[1], [2]] })),
         ("display.reset", json!({ "to": "left" })),
@@ -147,7 +154,9 @@ fn send_every_message(bus: &BusName) {
                 lifetime_s: 0.01,
                 ..Report::default()
             };
-            client.send(&RemoteReports { reports: [report; 2].into_iter().collect() }).unwrap();
+            client
+                .send(&RemoteReports { protocol: None, reports: [report; 2].into_iter().collect() })
+                .unwrap();
             snapshots.push(client.snapshot(timeout).unwrap());
             let result = client.request_json(name, fields.as_object().unwrap().clone(), timeout);
             let is_bad = *name == "property.set" && fields["entity"] == 1;
@@ -197,7 +206,8 @@ fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simul
         (
             "ownship",
             trainer,
-            "trim = true\nset.autopilot.route = true\ncomponents = [{ type = 'probe' }]",
+            "trim = true\nset.autopilot.route = true\n\
+             components = [{ type = 'probe' }, { type = 'sensor', fov_deg = 360, scan_hz = 100 }]",
         ),
         ("diver", trainer, "altitude_m = 20\npitch_deg = -45"),
         ("truck", include_str!("../../../configs/types/truck.toml"), ""),

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ironbird_world::config::{KeyError, unknown};
+use ironbird_world::message::{LoadFile, Message};
+use toml::Value;
 
 use crate::builtin::TYPES;
 use crate::document::Document;
@@ -43,7 +45,8 @@ impl RecordedFiles {
 
 impl ParsedSimulation {
     /// Reads every section of `document` that is not the rig's.
-    pub fn new(document: Document) -> Result<Self, LoadError> {
+    pub fn new(mut document: Document) -> Result<Self, LoadError> {
+        resolve_loaded_files(&mut document);
         let mut keys: SimulationKeys = document.parse_simulation()?;
         keys.check().map_err(|error| document.locate(&error))?;
         prepare_followers(&mut keys).map_err(|error| document.locate(&error))?;
@@ -102,4 +105,23 @@ fn prepare_followers(keys: &mut SimulationKeys) -> Result<(), KeyError> {
         }
     }
     Ok(())
+}
+
+/// Makes the path of each file that an event has displays load absolute. Displays do not know which
+/// file the event came from.
+fn resolve_loaded_files(document: &mut Document) {
+    let Some(Value::Table(mut events)) = document.table.get("event").cloned() else { return };
+    for (name, event) in &mut events {
+        let Some(Value::Array(messages)) = event.get_mut("send") else { continue };
+        for message in messages {
+            if message.get("message").and_then(Value::as_str) == Some(LoadFile::NAME)
+                && let Some(Value::String(file)) = message.get_mut("file")
+                && let folder = document.folder_of(&["event", name, "send"])
+                && let Ok(absolute) = std::path::absolute(folder.join(&*file))
+            {
+                *file = absolute.to_string_lossy().into();
+            }
+        }
+    }
+    document.table.insert("event".into(), events.into());
 }

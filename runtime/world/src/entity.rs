@@ -41,7 +41,8 @@ crate::message_enum! {
         Ballistic = "ballistic",
     }
 
-    /// How badly an entity is damaged, in the steps that DIS has.
+    /// How badly an entity is damaged, in the steps that DIS has. A worse state is the greater.
+    #[derive(PartialOrd, Ord)]
     pub enum Damage {
         /// The entity is not damaged.
         None = "none",

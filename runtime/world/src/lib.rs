@@ -30,6 +30,8 @@ pub mod settings;
 #[doc(hidden)]
 pub mod show;
 #[doc(hidden)]
+pub mod shown_value;
+#[doc(hidden)]
 pub mod snapshot;
 mod spelling;
 pub mod stage;

@@ -2,6 +2,9 @@
 
 use crate::property::{Kind, Property};
 
+/// A number that need not be whole is shown with this many decimals, unless the user says otherwise.
+pub(crate) const DEFAULT_DECIMALS: u8 = 2;
+
 /// What fills the space in front of a number that is narrower than its width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Padding {
@@ -43,7 +46,7 @@ pub fn fixed(value: f64, decimals: u8) -> String {
 
 /// Returns how many decimals a property is shown with, unless the user says otherwise.
 pub fn default_decimals(property: &Property) -> u8 {
-    if property.info.kind() == Kind::Float { 2 } else { 0 }
+    if property.info.kind() == Kind::Float { DEFAULT_DECIMALS } else { 0 }
 }
 
 /// Returns 0 for an angle that would round to `full_turn` with so many `decimals`, so that north

@@ -27,6 +27,26 @@ pub fn is_valid_key(key: &str) -> bool {
         .all(|level| !level.is_empty() && !level.contains(|c: char| c == '*' || c.is_control()))
 }
 
+/// A path into the store, taken apart: `attribute.KEY` or `NAME.data.KEY`.
+#[doc(hidden)]
+pub struct StorePath<'a> {
+    /// The name of the entity whose extended data it is, or `None` for an attribute.
+    pub entity: Option<&'a str>,
+    /// The value's own name.
+    pub key: &'a str,
+}
+
+impl<'a> StorePath<'a> {
+    /// Returns `None` if `path` has neither of the two forms.
+    pub fn parse(path: &'a str) -> Option<Self> {
+        let (first_level, rest) = path.split_once('.')?;
+        if first_level == "attribute" {
+            return Some(Self { entity: None, key: rest });
+        }
+        Some(Self { entity: Some(first_level), key: rest.strip_prefix("data.")? })
+    }
+}
+
 /// A bool, an integer, a float, a string, a map of counts or a whole message. It never allocates.
 ///
 /// ```
@@ -98,6 +118,12 @@ impl Datum {
     /// Returns the value, if it is a `T`.
     pub fn get<T: Field>(&self) -> Option<T> {
         T::read(&mut Reader::new(self.bytes())).ok()
+    }
+
+    /// Returns the value if it is a number, or 0 or 1 if it is a bool.
+    #[doc(hidden)]
+    pub fn to_number(&self) -> Option<f64> {
+        self.get::<f64>().or_else(|| self.get::<bool>().map(f64::from))
     }
 
     /// Returns the count called `name`, if the datum is a map that has it.

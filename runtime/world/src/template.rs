@@ -1,7 +1,11 @@
 //! Text with values in it, such as `ALT {ownship.altitude_msl_m ft 5.0}`.
 
-use crate::number_format::{NumberFormat, Padding, default_decimals, full_turn, north_as_zero};
+use crate::number_format::{
+    DEFAULT_DECIMALS, NumberFormat, Padding, default_decimals, full_turn, north_as_zero,
+};
 use crate::property::{Directory, Property};
+use crate::shown_value::{ShownValue, StoredValue};
+use crate::store::Datum;
 use crate::units;
 
 /// A rendered text is cut off after this many characters.
@@ -13,6 +17,9 @@ const MAX_DECIMALS: u8 = 9;
 
 /// A function that reads a property's value in the newest frame.
 pub type ReadValue<'a> = &'a dyn Fn(&Property) -> Option<f64>;
+
+/// A function that reads a value of the store.
+pub type ReadStored<'a> = &'a dyn Fn(&StoredValue) -> Option<Datum>;
 
 /// A parsed text, whose placeholders have been resolved to properties.
 #[derive(Clone, Debug)]
@@ -27,18 +34,31 @@ struct Segment {
     placeholder: Option<Placeholder>,
 }
 
-/// What stands between a pair of braces: a property, and how to show its value.
+/// What stands between a pair of braces: a value, and how to show it.
 #[derive(Clone, Debug)]
 struct Placeholder {
-    property: Property,
-    /// How many of the property's own unit make one of the unit that is shown.
+    source: ShownValue,
+    /// How many of the value's own unit make one of the unit that is shown.
     unit_factor: f64,
-    format: NumberFormat,
+    /// Without this, the format follows from the kind of value.
+    format: Option<NumberFormat>,
 }
 
 impl Template {
-    /// Parses `text`, in which `{{` stands for `{`.
+    /// Parses `text`, in which `{{` stands for `{`. It may show only properties.
     pub fn new(text: &str, directory: &Directory) -> Result<Self, String> {
+        let template = Self::with_stored_values(text, directory)?;
+        let mut placeholders = template.segments.iter().flat_map(|segment| &segment.placeholder);
+        if placeholders.any(|placeholder| matches!(placeholder.source, ShownValue::Stored(_))) {
+            return Err(
+                "this text can show only properties, and no attributes or extended data".into()
+            );
+        }
+        Ok(template)
+    }
+
+    /// Parses a text that may show attributes and extended data too.
+    pub fn with_stored_values(text: &str, directory: &Directory) -> Result<Self, String> {
         if text.len() > MAX_TEMPLATE_BYTES {
             return Err(format!("a text can show {MAX_CHARACTERS} characters"));
         }
@@ -62,11 +82,20 @@ impl Template {
 
     /// Fills in the values. The result is one line, of at most 200 characters.
     pub fn render(&self, read_value: ReadValue<'_>) -> String {
+        self.render_with_stored_values(read_value, &|_| None)
+    }
+
+    /// Fills in the values of a text that may show attributes and extended data too.
+    pub fn render_with_stored_values(
+        &self,
+        read_value: ReadValue<'_>,
+        read_stored: ReadStored<'_>,
+    ) -> String {
         let mut text = String::new();
         for segment in &self.segments {
             text += &segment.literal;
             if let Some(placeholder) = &segment.placeholder {
-                text += &placeholder.render(read_value(&placeholder.property));
+                text += &placeholder.render(read_value, read_stored);
             }
         }
         text.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect()
@@ -86,6 +115,7 @@ impl Placeholder {
         let mut format_text = None;
         // Words are taken from the end, because an entity's name may have spaces.
         while let Some((before, word)) = path.rsplit_once(' ')
+            && !word.contains(".data.")
             && directory.find(path).is_err()
         {
             let is_format = word.starts_with(|c: char| c.is_ascii_digit() || c == '.');
@@ -97,34 +127,62 @@ impl Placeholder {
             path = before.trim_end();
         }
 
-        let property = directory.find(path)?.clone();
+        let source = ShownValue::find(path, directory)?;
         let unit_factor = match unit {
-            Some(unit) => units::factor(unit, property.info.unit.as_str())?,
+            Some(unit) => units::factor(unit, source.unit())?,
             None => 1.0,
         };
-        let format = match format_text {
-            Some(text) => parse_format(text).ok_or_else(|| malformed_format_message(text))?,
-            None => NumberFormat {
-                width: 0,
-                decimals: default_decimals(&property),
-                padding: Padding::Spaces,
-            },
-        };
-        Ok(Self { property, unit_factor, format })
+        let parse = |text| parse_format(text).ok_or_else(|| malformed_format_message(text));
+        Ok(Self { source, unit_factor, format: format_text.map(parse).transpose()? })
     }
 
-    /// Formats a value. Dashes stand for one that no longer exists, or that is wider than its
-    /// width and so would push the rest of the text along.
-    fn render(&self, value: Option<f64>) -> String {
-        let width = self.format.width;
-        let dashes = || "-".repeat(width.max(1));
-        let Some(value) = value else { return dashes() };
-        let mut shown = value / self.unit_factor;
-        if let Some(full_turn) = full_turn(&self.property, self.unit_factor) {
-            shown = north_as_zero(shown, full_turn, self.format.decimals);
+    /// Formats the value. Dashes stand for one that does not exist, or that is wider than its width
+    /// and so would push the rest of the text along.
+    fn render(&self, read_value: ReadValue<'_>, read_stored: ReadStored<'_>) -> String {
+        let text = match &self.source {
+            ShownValue::Property(property) => {
+                read_value(property).map(|value| self.format_property(property, value))
+            }
+            ShownValue::Stored(stored) => {
+                read_stored(stored).map(|datum| self.format_stored(&datum))
+            }
+        };
+        let width = self.width();
+        match text {
+            Some(text) if width == 0 || text.chars().count() <= width => text,
+            _ => "-".repeat(width.max(1)),
         }
-        let text = self.format.format(shown);
-        if width == 0 || text.len() <= width { text } else { dashes() }
+    }
+
+    fn width(&self) -> usize {
+        self.format.map_or(0, |format| format.width)
+    }
+
+    fn format_or_default(&self, decimals: u8) -> NumberFormat {
+        self.format.unwrap_or(NumberFormat { width: 0, decimals, padding: Padding::Spaces })
+    }
+
+    fn format_property(&self, property: &Property, value: f64) -> String {
+        let format = self.format_or_default(default_decimals(property));
+        let mut shown = value / self.unit_factor;
+        if let Some(full_turn) = full_turn(property, self.unit_factor) {
+            shown = north_as_zero(shown, full_turn, format.decimals);
+        }
+        format.format(shown)
+    }
+
+    /// What is not a number is shown as text, and is cut or padded to the width.
+    fn format_stored(&self, datum: &Datum) -> String {
+        if let Some(number) = datum.to_number() {
+            let is_whole = datum.get::<i64>().is_some() || datum.get::<bool>().is_some();
+            let decimals = if is_whole { 0 } else { DEFAULT_DECIMALS };
+            return self.format_or_default(decimals).format(number / self.unit_factor);
+        }
+        let text = datum.get::<String>().unwrap_or_else(|| datum.to_json().to_string());
+        match self.width() {
+            0 => text,
+            width => format!("{text:width$.width$}"),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A dial for any property.
+//! A dial for any property, attribute or value of extended data.
 
 use ironbird_world::config::KeyError;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use crate::instruments::api::{Canvas, Dial, Instrument, InstrumentSetup, Reading
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GaugeKeys {
-    /// The path of the property.
+    /// The path of the value.
     from: String,
     /// The unit in which the value is shown. The default is the property's.
     unit: Option<String>,

@@ -3,6 +3,7 @@
 mod airspeed;
 mod altimeter;
 mod attitude;
+mod contacts;
 mod gauge;
 mod heading;
 mod hud;
@@ -28,9 +29,12 @@ pub(crate) fn registry() -> Instruments {
     registry.add("airspeed", |NoKeys {}, _| Ok(airspeed::Airspeed));
     registry.add("altimeter", |NoKeys {}, _| Ok(altimeter::Altimeter));
     registry.add("attitude", |NoKeys {}, _| Ok(attitude::Attitude));
+    registry.add("contact_marks", contacts::ContactMarks::new);
     registry.add("gauge", gauge::Gauge::new);
     registry.add("heading", |NoKeys {}, _| Ok(heading::Heading));
     registry.add("hud", |NoKeys {}, _| Ok(hud::Hud));
+    registry.add("hud_line", hud::line::HudLine::new);
+    registry.add("plan_view", contacts::PlanView::new);
     registry.add("text", text::Text::new);
     registry.add("turn_and_slip", |NoKeys {}, _| Ok(turn_and_slip::TurnAndSlip));
     registry.add("vertical_speed", |NoKeys {}, _| Ok(vertical_speed::VerticalSpeed));
@@ -56,7 +60,7 @@ pub(super) struct DeclaredInstrument<'a> {
     pub(super) config: InstrumentConfig,
 }
 
-/// Lists all of a channel's instruments: those of its kind, then its gauges and texts, and then its
+/// Lists all of a channel's instruments: those of its kind, its HUD's lines, its gauges and texts, and then its
 /// `instrument` tables.
 pub(super) fn declared_instruments(channel: &ChannelConfig) -> Vec<DeclaredInstrument<'_>> {
     let mut declared = Vec::new();
@@ -64,6 +68,12 @@ pub(super) fn declared_instruments(channel: &ChannelConfig) -> Vec<DeclaredInstr
         let config =
             InstrumentConfig { type_name: type_name.into(), ..InstrumentConfig::default() };
         declared.push(DeclaredInstrument { table: "kind", label: type_name, config });
+    }
+    for (row, text) in channel.hud_lines.iter().enumerate() {
+        let keys = AnyTable::from_iter([("text".into(), json!(text)), ("row".into(), json!(row))]);
+        let config =
+            InstrumentConfig { type_name: "hud_line".into(), keys, ..InstrumentConfig::default() };
+        declared.push(DeclaredInstrument { table: "hud_lines", label: "", config });
     }
     for (label, gauge) in &channel.gauge {
         declared.push(DeclaredInstrument { table: "gauge", label, config: expand_gauge(gauge) });

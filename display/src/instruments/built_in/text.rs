@@ -1,4 +1,4 @@
-//! A line of text with the values of properties in it.
+//! A line of text with the values of properties, attributes or extended data in it.
 
 use ironbird_world::config::KeyError;
 use ironbird_world::template::Template;
@@ -21,7 +21,7 @@ pub(super) struct Text {
 
 impl Text {
     pub(super) fn new(keys: TextKeys, setup: &InstrumentSetup<'_>) -> Result<Self, KeyError> {
-        let template = Template::new(&keys.text, setup.directory())
+        let template = Template::with_stored_values(&keys.text, setup.directory())
             .map_err(|why| KeyError::at("text", why))?;
         Ok(Self { template })
     }
@@ -33,7 +33,7 @@ impl Instrument for Text {
     }
 
     fn draw(&self, canvas: &mut Canvas<'_>, readings: &Readings<'_>) {
-        let text = self.template.render(&|property| readings.property(property));
+        let text = readings.render(&self.template);
         canvas.text(&text, [0.0, 0.0], 1.0, Align::Left, Colour::WHITE);
     }
 }

@@ -65,7 +65,12 @@ impl Buildings {
                     Affine3A::from_mat3_translation(self.ecef_from_runway.as_mat3(), from_eye_m);
                 models.add(
                     model,
-                    Instance { eye_from_body, joint_poses: Vec::new(), shadow_opacity: 0.0 },
+                    Instance {
+                        eye_from_body,
+                        joint_poses: Vec::new(),
+                        shadow_opacity: 0.0,
+                        charring: 0.0,
+                    },
                 );
             }
         }

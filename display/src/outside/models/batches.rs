@@ -17,6 +17,8 @@ pub(crate) struct Instance {
     pub(crate) joint_poses: Vec<Affine3A>,
     /// The opacity of a shadow. For a body it is 0.
     pub(crate) shadow_opacity: f32,
+    /// How far the colours are burnt to black, from 0 to 1.
+    pub(crate) charring: f32,
 }
 
 pub(super) struct Batch {

@@ -7,12 +7,13 @@ in vec3 position;
 in vec3 normal;
 in vec4 colour;
 in vec2 uv;
-// These belong to the instance. They are the rows of the transform from the model to the eye, and
-// the opacity of a shadow.
+// These belong to the instance. They are the rows of the transform from the model to the eye, the
+// opacity of a shadow, and how far damage has burnt the colours.
 in vec4 row_x;
 in vec4 row_y;
 in vec4 row_z;
 in float shadow_opacity;
+in float charring;
 
 out vec3 from_eye;
 out vec3 surface_normal;
@@ -27,7 +28,7 @@ void main() {
     mat3x4 rows = mat3x4(row_x, row_y, row_z);
     from_eye = vec4(position, 1.0) * rows;
     surface_normal = vec4(normal, 0.0) * rows;
-    base_colour = colour;
+    base_colour = vec4(colour.rgb * (1.0 - charring), colour.a);
     texture_uv = uv;
     float transmitted = transmittance(from_eye);
     haze_effect = vec4(haze_colour(normalize(from_eye)) * (1.0 - transmitted), transmitted);

@@ -49,8 +49,9 @@ struct InstanceAttributes {
     row_y: [f32; 4],
     row_z: [f32; 4],
     shadow_opacity: f32,
+    charring: f32,
 }
-glium::implement_vertex!(InstanceAttributes, row_x, row_y, row_z, shadow_opacity);
+glium::implement_vertex!(InstanceAttributes, row_x, row_y, row_z, shadow_opacity, charring);
 
 impl InstanceAttributes {
     fn new(instance: &Instance, joint: Option<usize>) -> Self {
@@ -63,6 +64,7 @@ impl InstanceAttributes {
             row_y: eye_from_part.row(1).into(),
             row_z: eye_from_part.row(2).into(),
             shadow_opacity: instance.shadow_opacity,
+            charring: instance.charring,
         }
     }
 }
@@ -70,7 +72,7 @@ impl InstanceAttributes {
 struct UploadedModel {
     /// The model's address is the key of its upload. Holding the model keeps another from getting
     /// that address.
-    _model: Rc<Model>,
+    model: Rc<Model>,
     /// The mesh of each of the model's parts, in their order.
     meshes: Vec<Mesh<Vertex, u32>>,
     textures: Vec<Texture2d>,
@@ -88,7 +90,7 @@ impl UploadedModel {
             let small_enough = texture.downsampled(max_side);
             textures.push(rgba_texture(gl, small_enough.texels, small_enough.size)?);
         }
-        Ok(Self { _model: model.clone(), meshes, textures })
+        Ok(Self { model: model.clone(), meshes, textures })
     }
 }
 
@@ -143,6 +145,8 @@ impl ModelPainter {
         models: &ModelBatches,
         layer: ModelLayer,
     ) -> Result<(), DisplayError> {
+        // A model that only its upload still holds is that of a file which is no longer shown.
+        self.uploaded.retain(|_, uploaded| Rc::strong_count(&uploaded.model) > 1);
         for group in [PartGroup::Solid, PartGroup::Blended] {
             for batch in &models.batches {
                 self.draw_batch(target, pass, batch, layer, group)?;

@@ -1,8 +1,10 @@
 //! Decides how each entity appears: as a model with its shadow, lights and trail, or as a point.
 
 mod colour;
+mod damage;
 mod drones;
 mod lights;
+mod loaded;
 mod shadow;
 mod trails;
 
@@ -30,6 +32,7 @@ const MAX_MODELS_IN_FULL_DETAIL: usize = 4000;
 pub(super) struct Traffic {
     pub(super) models: ModelBatches,
     pub(super) lights: Vec<LightPoint>,
+    /// The trails, and then the smoke and the flames.
     pub(super) trails: Vec<ColouredVertex>,
     /// How many more models may be added. The nearest entities are added first.
     models_left: usize,
@@ -75,6 +78,9 @@ impl Traffic {
         for ranged in &nearest_first {
             traffic.add_entity(scene, frustum, atmosphere, ranged, time_s);
         }
+        let entities = nearest_first.iter().map(|ranged| ranged.entity);
+        damage::add_plumes(&mut traffic.trails, scene, frustum, atmosphere, entities);
+        loaded::add_models(&mut traffic.models, scene, frustum);
         traffic
     }
 
@@ -170,7 +176,8 @@ impl Traffic {
             |name| scene.value(entity.id, name),
             |node| scene.staging.override_of(entity.id, Some(node)),
         );
-        self.models.add(model, Instance { eye_from_body, joint_poses, shadow_opacity });
+        let charring = damage::charring(entity.damage());
+        self.models.add(model, Instance { eye_from_body, joint_poses, shadow_opacity, charring });
         self.models_left = self.models_left.saturating_sub(1);
     }
 }

@@ -53,7 +53,7 @@ struct Shape {
     record_count: u8,
 }
 
-const SHAPES: [Shape; 10] = [
+const SHAPES: [Shape; 12] = [
     Shape { pdu_type: 1, length: 144, record_count: 0 },
     Shape { pdu_type: 1, length: 176, record_count: 2 },
     Shape { pdu_type: 67, length: 72, record_count: 0 },
@@ -64,6 +64,8 @@ const SHAPES: [Shape; 10] = [
     Shape { pdu_type: 19, length: 80, record_count: 0 },
     Shape { pdu_type: 20, length: 176, record_count: 0 },
     Shape { pdu_type: 22, length: 64, record_count: 0 },
+    Shape { pdu_type: 25, length: 104, record_count: 0 },
+    Shape { pdu_type: 26, length: 48, record_count: 0 },
 ];
 /// A Detonation PDU counts its records here, and its shape above has room for two.
 const DETONATION_RECORD_COUNT_OFFSET: usize = 101;

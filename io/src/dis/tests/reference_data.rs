@@ -19,7 +19,6 @@ const ETHERNET_HEADER_BYTES: usize = 14;
 const IP_AND_UDP_HEADER_BYTES: usize = 28;
 /// The index of the turret in `PARTS`.
 const TURRET: usize = 5;
-const TRANSMITTER_PDU: u8 = 25;
 const ENVIRONMENTAL_PROCESS_PDU: u8 = 41;
 
 fn reference_files(folder: &str) -> Vec<PathBuf> {
@@ -148,7 +147,6 @@ fn captures_give_the_expected_entities_and_the_rest_is_counted_with_reference_da
         for reason in counts.ignored.keys() {
             assert!(expected_reasons.contains(&reason.as_str()), "{counts:?}");
         }
-        assert!(counts.unknown_types[&TRANSMITTER_PDU] > 0);
         assert!(counts.unknown_types[&ENVIRONMENTAL_PROCESS_PDU] > 0);
     }
 }
@@ -169,6 +167,17 @@ fn summarise(datagram: &[u8]) -> String {
         EventKind::Data { items, .. } | EventKind::SetData { items, .. } => {
             items.iter().map(|item| format!("{}={:?};", item.key, item.value)).collect()
         }
+        EventKind::Transmitter(radio) => format!(
+            "radio {} {} at {} Hz, {:?} dBm",
+            radio.radio,
+            radio.state.name(),
+            radio.frequency_hz,
+            radio.power_dbm.unwrap()
+        ),
+        EventKind::Signal(signal) => format!(
+            "class {} at {} Hz, {} samples in {} bits",
+            signal.encoding_class, signal.sample_rate_hz, signal.samples, signal.bits
+        ),
         other => format!("{other:?}"),
     }
 }
@@ -187,6 +196,19 @@ fn expected_summary(name: &str) -> &'static str {
         "v6-SetDataPdu-vbs-script-cmd" => r#"datum.1=Some("allunits");END"#,
         "v6-SetDataPdu-multi-variable-datums" => r#"datum.1=Some("versionNumber");datum.1.2="#,
         "v7-StartResumePdu" => "RunControl",
+        // The figures of radios are those that tshark reads.
+        "v6-SignalPDIVrForces" => "class 2 at 1000000 Hz, 0 samples in 984 bits",
+        "v6-SignalPdu" => "class 0 at 22050 Hz, 512 samples in 8192 bits",
+        "v7-SignalPdu" => "class 1 at 55000 Hz, 2 samples in 64 bits",
+        "v6-TransmitterPdu" => "radio 1 transmitting at 10000000000 Hz, 35.0 dBm",
+        "v6-TransmitterPdu-HAVEQUICK" => "radio 3 transmitting at 312500000 Hz, 30.0 dBm",
+        "v6-TransmitterPdu_JtidsMids" => "radio 1 on at 4000000 Hz, 55.0 dBm",
+        "v7-TransmitterPdu_VariableTransmitterParameters" => {
+            "radio 55 off at 55555555 Hz, 55.0 dBm"
+        }
+        _ if name.starts_with("v6-TransmitterPdu_") => {
+            "radio 55 transmitting at 55555555 Hz, 55.0 dBm"
+        }
         _ => "unknown_type",
     }
 }
@@ -211,5 +233,5 @@ fn other_peoples_pdus_are_understood_or_counted_with_reference_data() {
             understood += 1;
         }
     }
-    assert_eq!(understood, 12);
+    assert_eq!(understood, 23);
 }

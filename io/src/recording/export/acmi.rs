@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use ironbird_world::entity::{Damage, EntityId, EntityKind, EntityState};
 use ironbird_world::message::{Comment, Detonation, Fire, Packet};
 use ironbird_world::property::pose_values;
+use ironbird_world::remote::Protocol;
 use serde_json::Value;
 
 use super::timeline::{Moment, Subject, visit_moments};
@@ -80,16 +81,19 @@ fn side_of(force: u8) -> Side {
     }
 }
 
-/// The DIS force of the run's own entities, from the first DIS connection that names one.
+/// The force of the run's own entities, from the first connection to an exercise that names one.
 fn local_force(scenario: &str) -> u8 {
     let scenario = scenario.parse::<toml::Table>().unwrap_or_default();
-    let mut dis_sections = Vec::from_iter(scenario.get("dis"));
+    let kinds = Protocol::ALL.iter().map(|protocol| protocol.name());
+    let mut sections: Vec<_> = kinds.clone().filter_map(|kind| scenario.get(kind)).collect();
     if let Some(connections) = scenario.get("connection").and_then(toml::Value::as_table) {
-        let is_dis =
-            |keys: &&toml::Value| keys.get("type").and_then(toml::Value::as_str) == Some("dis");
-        dis_sections.extend(connections.values().filter(is_dis));
+        let joins_exercise = |keys: &&toml::Value| {
+            let kind = keys.get("type").and_then(toml::Value::as_str);
+            kinds.clone().any(|known| Some(known) == kind)
+        };
+        sections.extend(connections.values().filter(joins_exercise));
     }
-    match dis_sections.iter().find_map(|keys| keys.get("force")?.as_str()) {
+    match sections.iter().find_map(|keys| keys.get("force")?.as_str()) {
         Some("other") => 0,
         Some("opposing") => 2,
         Some("neutral") => 3,

@@ -27,7 +27,8 @@ pub struct Config {
     /// How many entities can be created during the run, up to 10,000.
     pub spare_entities: u32,
     /// How many entities of other simulators there can be, up to 20,000. Room for each takes 18
-    /// KiB, whether it is used or not. The default is 10,000 in a run that listens to DIS.
+    /// KiB, whether it is used or not. The default is 10,000 in a run that listens to DIS or
+    /// joins an HLA federation.
     pub remote_entities: Option<u32>,
 }
 

@@ -7,12 +7,11 @@ use ironbird_world::message::{
     Message, MessageType, Outcome, SetAttribute, SetData, SetProperty, encode_json,
 };
 use ironbird_world::property::{Directory, Property};
-use ironbird_world::store::{Key, is_valid_key};
+use ironbird_world::store::{Key, StorePath, is_valid_key};
 use serde_json::{Map, Value, json};
 
 use super::Client;
 use super::paths::as_number;
-use super::store_path::StorePath;
 use crate::error::RequestError::{self, Invalid};
 use crate::error::SendError;
 use crate::os::clock::{NO_WAIT, monotonic_ns};

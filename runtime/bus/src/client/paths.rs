@@ -10,11 +10,11 @@ use ironbird_world::config::unknown;
 use ironbird_world::pattern::matches;
 use ironbird_world::property::{Directory, Kind, PropertyInfo};
 use ironbird_world::settings::RecordingStatus;
-use ironbird_world::store::StoreEntry;
+use ironbird_world::store::{StoreEntry, StorePath};
 use serde_json::{Map, Value, json};
 
 use super::Client;
-use super::store_path::{StorePath, path_of};
+use super::store_path::path_of;
 use super::swarms::drone_properties;
 use crate::error::{FrameError, RequestError};
 use crate::frame::Frame;

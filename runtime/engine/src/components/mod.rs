@@ -9,6 +9,7 @@ pub(crate) mod course_deviation;
 pub(crate) mod follower;
 mod maths;
 pub(crate) mod seat;
+pub(crate) mod sensor;
 mod shorthands;
 pub(crate) mod stabiliser;
 pub(crate) mod stall_warning;

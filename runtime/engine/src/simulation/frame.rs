@@ -49,11 +49,15 @@ impl Simulation {
             self.reset_if_requested();
         }
         // This is asked again, because an event may have frozen the run.
-        if is_single_step || !self.clock.is_frozen(&self.properties) {
+        let time_advances = is_single_step || !self.clock.is_frozen(&self.properties);
+        if time_advances {
             self.advance_time(step_s);
         }
         self.entities.publish_external_status();
         self.step_remote_entities();
+        if time_advances {
+            self.entities.observe(&self.remotes, step_s, borrow_services!(self));
+        }
 
         self.stopwatch.enter(FramePart::PUBLISH);
         self.publish_entity_count();

@@ -164,7 +164,12 @@ impl Simulation {
             remotes: &self.remotes,
             formations: &self.formations,
         };
-        return_if_handled!(self.store.handle(message, &known, &mut self.outbox));
+        return_if_handled!(self.store.handle(
+            message,
+            self.clock.run_time_s(),
+            &known,
+            &mut self.outbox
+        ));
         return_if_handled!(self.snapshots.handle(message));
         return_if_handled!(
             self.recording_requests.handle(message, event.map(|index| self.events.name_of(index)))
@@ -205,7 +210,8 @@ impl Simulation {
             )?;
         }
         if handled.is_none() {
-            handled = entities.handle_systems(message, handling, sim, &self.remotes)?;
+            handled =
+                entities.handle_systems(message, handling, sim, &self.remotes, services.outbox)?;
         }
         Ok(handled)
     }

@@ -44,6 +44,11 @@ fn location_under(position_ecef_m: DVec3) -> Location {
     Location::under(Vertical::through(position_ecef_m).up_ecef)
 }
 
+/// How much more ground than a vehicle's own is needed for components that reach this far.
+fn margin_m(terrain_reach_m: f64) -> f64 {
+    (terrain_reach_m - DEFAULT_TERRAIN_REACH_M).max(0.0)
+}
+
 /// The tiles, and every part of the simulation that can put something over new ground.
 pub(super) struct ReadAhead<'a> {
     pub(super) elevation: &'a dyn Elevation,
@@ -57,22 +62,23 @@ pub(super) struct ReadAhead<'a> {
 }
 
 impl ReadAhead<'_> {
-    /// Requests the ground around a location, and as much further as components have asked for.
-    /// Returns whether it has been read.
-    fn request(&self, location: Location, radius_m: f64, urgency: Urgency) -> bool {
-        let for_components_m = (self.entities.terrain_reach_m() - DEFAULT_TERRAIN_REACH_M).max(0.0);
-        self.elevation.request(location, radius_m + for_components_m, urgency)
+    /// Requests the ground around a location at which any entity may be put. Returns whether it has
+    /// been read.
+    fn request_for_placement(&self, location: Location, urgency: Urgency) -> bool {
+        let radius_m = PLACEMENT_RADIUS_M + margin_m(self.entities.terrain_reach_m());
+        self.elevation.request(location, radius_m, urgency)
     }
 
-    /// Requests the corridor along which something is heading.
-    fn request_corridor(&self, motion: &Kinematics) {
+    /// Requests the corridor along which something is heading, widened by `margin_m`.
+    fn request_corridor(&self, motion: &Kinematics, margin_m: f64) {
         let (direction, speed_mps) = motion.velocity_ecef_mps.normalize_and_length();
-        let steps =
-            ((speed_mps * LOOK_AHEAD_S).min(MAX_LOOK_AHEAD_M) / CORRIDOR_RADIUS_M).ceil() as u32;
-        for step in 0..=steps {
-            let position_ecef_m =
-                motion.position_ecef_m + direction * CORRIDOR_RADIUS_M * f64::from(step);
-            self.request(location_under(position_ecef_m), CORRIDOR_RADIUS_M, Urgency::Ahead);
+        let length_m = (speed_mps * LOOK_AHEAD_S).min(MAX_LOOK_AHEAD_M);
+        // A wide circle takes long to request, and hardly differs from its neighbour.
+        let step_m = CORRIDOR_RADIUS_M.max(length_m.min(margin_m / 4.0));
+        for step in 0..=(length_m / step_m).ceil() as u32 {
+            let position_ecef_m = motion.position_ecef_m + direction * step_m * f64::from(step);
+            let location = location_under(position_ecef_m);
+            self.elevation.request(location, CORRIDOR_RADIUS_M + margin_m, Urgency::Ahead);
         }
     }
 
@@ -82,20 +88,25 @@ impl ReadAhead<'_> {
         let turn = (frame_count % frames_per_round as u64) as usize;
         for entity in self.entities.all().iter().skip(turn).step_by(frames_per_round) {
             if entity.is_vehicle() {
-                self.request_corridor(&Kinematics::of(entity.state()));
+                let margin_m = margin_m(entity.terrain_reach_m());
+                self.request_corridor(&Kinematics::of(entity.state()), margin_m);
                 // A reset needs the ground at the start.
                 let start = location_of(Signals::of(entity.properties().initial()));
-                self.request(start, PLACEMENT_RADIUS_M, Urgency::Ahead);
+                self.elevation.request(start, PLACEMENT_RADIUS_M + margin_m, Urgency::Ahead);
             }
         }
         if turn > 0 {
             return;
         }
         for anchor in self.formations.drone_anchors(self.sim.values()) {
-            self.request_corridor(&anchor);
+            self.request_corridor(&anchor, 0.0);
         }
         for start in self.formations.drone_anchors(self.sim.initial()) {
-            self.request(location_under(start.position_ecef_m), PLACEMENT_RADIUS_M, Urgency::Ahead);
+            self.elevation.request(
+                location_under(start.position_ecef_m),
+                PLACEMENT_RADIUS_M,
+                Urgency::Ahead,
+            );
         }
         let look_ahead_frames = (LOOK_AHEAD_S * f64::from(self.clock.rate_hz())) as u64;
         for message in self.events.messages_until(self.clock.elapsed_frames() + look_ahead_frames) {
@@ -109,15 +120,16 @@ impl ReadAhead<'_> {
         let radius_m =
             |velocity_mps: DVec3| FRAME_RADIUS_M + velocity_mps.length() * self.clock.step_s();
         let mut is_ready = true;
-        for signals in self.entities.all().iter().filter_map(|entity| entity.signals()) {
-            is_ready &= self.request(
+        for entity in self.entities.all() {
+            let Some(signals) = entity.signals() else { continue };
+            is_ready &= self.elevation.request(
                 location_of(signals),
-                radius_m(signals.body.velocity_ecef_mps),
+                radius_m(signals.body.velocity_ecef_mps) + margin_m(entity.terrain_reach_m()),
                 Urgency::Now,
             );
         }
         for anchor in self.formations.drone_anchors(self.sim.values()) {
-            is_ready &= self.request(
+            is_ready &= self.elevation.request(
                 location_under(anchor.position_ecef_m),
                 radius_m(anchor.velocity_ecef_mps),
                 Urgency::Now,
@@ -135,12 +147,12 @@ impl ReadAhead<'_> {
         if packet.name() != RestoreSnapshot::NAME {
             return self
                 .destination(&packet)
-                .is_none_or(|location| self.request(location, PLACEMENT_RADIUS_M, urgency));
+                .is_none_or(|location| self.request_for_placement(location, urgency));
         }
         let mut is_ready = true;
         if let Some(snapshot) = self.snapshots.uploaded() {
             visit_saved_locations(snapshot, |location| {
-                is_ready &= self.request(location, PLACEMENT_RADIUS_M, urgency)
+                is_ready &= self.request_for_placement(location, urgency)
             });
         }
         is_ready

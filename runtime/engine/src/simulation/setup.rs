@@ -53,7 +53,7 @@ impl Simulation {
         // Frames publish the `sim.*` properties in the order in which they are declared here.
         let mut builder = LayoutBuilder::default();
         let time = TimeProperties::declare(&mut builder);
-        let entities = Entities::new(bus.spare_entities as usize, &mut builder);
+        let entities = Entities::new(bus, &mut builder);
         let clock = Clock::new(rate_hz, time, &mut builder);
         let wind = WindProperties::declare(&mut builder, weather.settings());
         let cockpit = Cockpit::new(clock.frozen(), &mut builder);

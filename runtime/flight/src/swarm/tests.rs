@@ -45,7 +45,7 @@ struct Bits {
 fn quadcopter(battery_wh: f64) -> Airframe {
     let mut keys: toml::Table =
         include_str!("../../../../configs/types/quadcopter.toml").parse().unwrap();
-    keys.retain(|key, _| !["components", "property"].contains(&key));
+    keys.retain(|key, _| !["components", "property", "damage"].contains(&key));
     keys["resource"]["battery"]["capacity"] = battery_wh.into();
     let vehicle_type = VehicleType::new(keys, &[], |_| unreachable!()).unwrap();
     let envelope = FlightEnvelope { speed_mps: 12.0, climb_mps: 4.0, tilt_deg: 35.0 };

@@ -102,7 +102,9 @@ fn read_booster(_path: &str) -> Result<Model, String> {
 /// A built-in type without its components and its `removed` sections, and with the `added` keys.
 fn vehicle_type(built_in: &str, removed: &[&str], added: &str) -> Result<VehicleType, KeyError> {
     let mut table: Table = built_in.parse().unwrap();
-    table.retain(|key, _| !["components", "property"].contains(&key) && !removed.contains(&key));
+    table.retain(|key, _| {
+        !["components", "property", "damage"].contains(&key) && !removed.contains(&key)
+    });
     table.extend(added.parse::<Table>().unwrap());
     VehicleType::new(table, &[], read_booster)
 }

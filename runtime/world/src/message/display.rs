@@ -1,10 +1,14 @@
 //! Commands to displays. The loop keeps each message whose name starts with [`DISPLAY_COMMANDS`] in
 //! the store, so that a display which starts later obeys it too.
 
+use std::path::Path;
+
 use glam::DVec3;
 
 use super::builtin::builtin;
+use super::node_names::{NodeName, NodeNames};
 use crate::entity::{EntityId, EntityName};
+use crate::store::Key;
 use crate::text::Text;
 use crate::wire::codec::{Reader, WireError};
 use crate::wire::packet::{Message, Packet};
@@ -14,8 +18,6 @@ pub const DISPLAY_COMMANDS: &str = "display.";
 
 /// The name of a channel, or of a group of them.
 pub type Audience = Text<32>;
-/// The name of a node of a model.
-pub type NodeName = Text<64>;
 
 builtin! {
     /// Moves a node of an entity's model, with all that hangs on it. The entity's true position
@@ -23,7 +25,7 @@ builtin! {
     pub struct TransformNode = "display.node.transform" {
         /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// The entity whose model is changed.
+        /// The entity whose model is changed, or `sim` for a loaded file that is fixed to the ground.
         entity: EntityId,
         /// The name of the node. By default the whole model is moved.
         node: Option<NodeName>,
@@ -39,13 +41,58 @@ builtin! {
     pub struct SwitchNode = "display.node.switch" {
         /// The channel or the group that the command is for. By default it is for every channel.
         to: Option<Audience>,
-        /// The entity whose model is changed.
+        /// The entity whose model is changed, or `sim` for a loaded file that is fixed to the ground.
         entity: EntityId,
         /// The name of the node. By default the command is for the whole entity, with its lights,
         /// label and trail.
         node: Option<NodeName>,
         /// Whether the node is drawn.
         on: bool,
+    }
+
+    /// Shows a glTF file in the scene, fixed to the ground or to an entity. It replaces any earlier one
+    /// that has the same entity and the same `node`.
+    pub struct LoadFile = "display.load" {
+        /// The channel or the group that the command is for. By default it is for every channel.
+        to: Option<Audience>,
+        /// The glTF 2.0 file, `.gltf` or `.glb`. Its x axis must point left, its y axis up and its z
+        /// axis forward.
+        file: Text<256>,
+        /// The name by which other commands move or hide the whole file, as one more node of its
+        /// entity or of `sim`. The default is the file's name without its ending.
+        node: Option<NodeName>,
+        /// The entity that carries the model. By default the model is fixed to the ground, and faces
+        /// north.
+        entity: Option<EntityId>,
+        /// The latitude of a model that is fixed to the ground. The default is the airfield's.
+        latitude_deg: Option<f64>,
+        /// The longitude of a model that is fixed to the ground. The default is the airfield's.
+        longitude_deg: Option<f64>,
+        /// That model's height above the ellipsoid. By default it stands on the ground.
+        altitude_m: Option<f64>,
+        /// How far the model is moved forward, right and down.
+        offset_m: Option<DVec3>,
+        /// The yaw, pitch and roll by which the model is turned.
+        angles_deg: Option<DVec3>,
+        /// The factor by which the model is enlarged, from 0.001 to 1000.
+        scale: Option<f64>,
+    }
+
+    /// Shows the nodes of a list one at a time, by the simulation's time, and hides the others. It
+    /// replaces any earlier sequence that has the same entity and the same first node.
+    pub struct SequenceNodes = "display.sequence" {
+        /// The channel or the group that the command is for. By default it is for every channel.
+        to: Option<Audience>,
+        /// The entity whose nodes these are. By default they belong to models that are fixed to the
+        /// ground.
+        entity: Option<EntityId>,
+        /// The names of 1 to 32 nodes, in their order. A name may come more than once.
+        nodes: NodeNames,
+        /// For how long each node is shown, from 0.001. With 0 the sequence is ended, and all are shown.
+        step_s: f64,
+        /// Whether the sequence starts again after its last node. Otherwise that node stays. The
+        /// default is true.
+        repeat: Option<bool>,
     }
 
     /// Gives channels a camera of their own. Each field that is left out follows the shared camera.
@@ -102,6 +149,51 @@ crate::message! {
 impl DisplayAddress {
     /// Reads the address of a display command of any type.
     pub fn of(command: &Packet<'_>) -> Result<Self, WireError> {
-        Self::read_fields(&mut Reader::new(command.fields))
+        let mut address = Self::read_fields(&mut Reader::new(command.fields))?;
+        address.entity = address.entity.filter(|&entity| entity != EntityId::SIM);
+        match command.name() {
+            LoadFile::NAME => address.node = Some(command.decode::<LoadFile>()?.node_name()),
+            SequenceNodes::NAME => {
+                address.node = command.decode::<SequenceNodes>()?.nodes.as_slice().first().copied();
+            }
+            _ => {}
+        }
+        Ok(address)
+    }
+}
+
+impl LoadFile {
+    /// The name by which other commands know the whole model.
+    pub fn node_name(&self) -> NodeName {
+        let stem = Path::new(self.file.as_str()).file_stem().and_then(|stem| stem.to_str());
+        self.node.unwrap_or_else(|| Text::clipped(stem.unwrap_or_default()))
+    }
+}
+
+/// The key of the attribute that keeps a display command is the prefix, the command's number, and then
+/// for a sequence the milliseconds of `sim.time_s` at which it was sent.
+#[doc(hidden)]
+pub struct CommandKey {
+    /// Commands are numbered in the order in which they were sent.
+    pub number: u64,
+    /// Only a sequence has this.
+    pub sent_ms: Option<u64>,
+}
+
+impl CommandKey {
+    /// Returns `None` for the key of any other attribute.
+    pub fn parse(key: &str) -> Option<Self> {
+        let mut levels = key.strip_prefix(DISPLAY_COMMANDS)?.split('.');
+        let number = levels.next()?.parse().ok()?;
+        Some(Self { number, sent_ms: levels.next().and_then(|level| level.parse().ok()) })
+    }
+
+    /// Keys sort by their numbers. This does not allocate.
+    pub fn to_key(&self) -> Key {
+        let number = self.number;
+        match self.sent_ms {
+            Some(ms) => Key::formatted(format_args!("{DISPLAY_COMMANDS}{number:010}.{ms}")),
+            None => Key::formatted(format_args!("{DISPLAY_COMMANDS}{number:010}")),
+        }
     }
 }

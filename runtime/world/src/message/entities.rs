@@ -104,7 +104,8 @@ builtin! {
         display_name: Option<EntityName>,
         /// The entity that this one belongs to, or `sim` for none.
         parent: Option<EntityId>,
-        /// The entity's damage state. It does not change how the entity flies.
+        /// The entity's damage state. It sets the failures that the entity's type lists for that
+        /// state, and clears those that a worse state had set.
         damage: Option<Damage>,
     }
 

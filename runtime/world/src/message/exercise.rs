@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::builtin::builtin;
 use crate::entity::EntityId;
-use crate::remote::{ArticulatedReports, Reports};
+use crate::remote::{ArticulatedReports, Protocol, Reports};
 use crate::text::Text;
 
 builtin! {
@@ -28,7 +28,8 @@ builtin! {
         event: Option<u16>,
     }
 
-    /// Something has exploded or struck. The loop does no damage for it.
+    /// Something has exploded or struck. It damages the local entities that are near it, by the
+    /// `[damage]` sections of their types.
     pub struct Detonation = "simulation.detonation" {
         /// The entity that fired the munition, or `sim` if that is not known.
         entity: EntityId,
@@ -44,20 +45,22 @@ builtin! {
         position_ecef_m: DVec3,
         /// The number that the shot had in its `simulation.fire`.
         event: Option<u16>,
-        /// The result, as SISO-REF-010 numbers it: 1 hit an entity, and 3 hit the ground. The
-        /// default is 5, a detonation.
+        /// The result, as SISO-REF-010 numbers it: 1 hit an entity, 3 hit the ground, and 6 was a
+        /// dud. The default is 5, a detonation.
         result: Option<u8>,
     }
 
-    /// The exercise is to start or resume. The DIS connection passes it on, and unfreezes this run.
+    /// The exercise is to start or resume. A DIS or HLA connection passes it on, and
+    /// unfreezes this run.
     pub struct Start = "simulation.start" {
-        /// The site and application that the message came from, if it came over DIS.
+        /// The site and application that the message came from, if it came over DIS or HLA.
         from: Option<Text<24>>,
     }
 
-    /// The exercise is to stop or freeze. The DIS connection passes it on, and freezes this run.
+    /// The exercise is to stop or freeze. A DIS or HLA connection passes it on, and
+    /// freezes this run.
     pub struct Stop = "simulation.stop" {
-        /// The site and application that the message came from, if it came over DIS.
+        /// The site and application that the message came from, if it came over DIS or HLA.
         from: Option<Text<24>>,
         /// The reason, as SISO-REF-010 numbers it. The default is 1, a recess, and 2 is the end of
         /// the exercise.
@@ -68,7 +71,7 @@ builtin! {
     pub struct Comment = "simulation.comment" {
         /// The text, of up to 1,024 bytes.
         text: Text<1024>,
-        /// The site and application that the message came from, if it came over DIS.
+        /// The site and application that the message came from, if it came over DIS or HLA.
         from: Option<Text<24>>,
     }
 
@@ -76,6 +79,8 @@ builtin! {
     pub struct RemoteReports = "system.remote.reports" {
         /// The reports, of 144 bytes each.
         reports: Reports,
+        /// The protocol over which the reports came. The default is `dis`.
+        protocol: Option<Protocol>,
     }
 
     /// Carries what has been received about remote entities whose parts are moving. Only the loop
@@ -83,6 +88,8 @@ builtin! {
     pub struct RemoteArticulatedReports = "system.remote.articulated" {
         /// The reports with the rates of the parts, of 176 bytes each.
         reports: ArticulatedReports,
+        /// The protocol over which the reports came. The default is `dis`.
+        protocol: Option<Protocol>,
     }
 
     /// Moves a vehicle in place of its own dynamics. The first client to send this owns the vehicle

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::exercise::{RemoteArticulatedReports, RemoteReports};
 use crate::entity::{EntityId, EntityState};
 use crate::number::MAX_EXACT_INTEGER;
-use crate::remote::{RemoteId, Report};
+use crate::remote::{Protocol, RemoteId, Report};
 use crate::spelling::unknown;
 use crate::store::DATUM_BYTES;
 use crate::wire::codec::{MAX_MESSAGE_BYTES, WireError};
@@ -28,12 +28,12 @@ pub fn encode_json(name: &str, fields: &Map<String, Value>) -> Result<Vec<u8>, W
 impl Packet<'_> {
     /// Returns the fields of a message of any type. Optional ones that were left out are absent.
     pub fn to_json(&self) -> Result<Map<String, Value>, WireError> {
-        if let Ok(RemoteReports { reports }) = self.decode() {
-            return Ok(summarise_reports(reports.as_slice().iter()));
+        if let Ok(RemoteReports { reports, protocol }) = self.decode() {
+            return Ok(summarise_reports(protocol.unwrap_or_default(), reports.as_slice().iter()));
         }
-        if let Ok(RemoteArticulatedReports { reports }) = self.decode() {
+        if let Ok(RemoteArticulatedReports { reports, protocol }) = self.decode() {
             let plain_reports = reports.as_slice().iter().map(|articulated| &articulated.report);
-            return Ok(summarise_reports(plain_reports));
+            return Ok(summarise_reports(protocol.unwrap_or_default(), plain_reports));
         }
         let mut fields: Map<String, Value> =
             ciborium::de::from_reader_with_recursion_limit(self.fields, MAX_NESTING_DEPTH)
@@ -44,8 +44,12 @@ impl Packet<'_> {
 }
 
 /// Reports travel as raw bytes, which JSON cannot hold, so only their entities' names are shown.
-fn summarise_reports<'a>(reports: impl Iterator<Item = &'a Report>) -> Map<String, Value> {
-    let names = reports.map(|report| RemoteId::dis(report.address).name().to_string());
+fn summarise_reports<'a>(
+    protocol: Protocol,
+    reports: impl Iterator<Item = &'a Report>,
+) -> Map<String, Value> {
+    let names =
+        reports.map(|report| RemoteId { protocol, address: report.address }.name().to_string());
     Map::from_iter([("reports".into(), names.collect())])
 }
 

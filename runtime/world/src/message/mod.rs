@@ -30,22 +30,26 @@ mod clients;
 mod display;
 mod entities;
 mod exercise;
+mod federation;
 mod formation;
 mod input;
 mod json;
+mod node_names;
 mod outcome;
+mod radio;
 mod recording;
+mod sensors;
 
 pub use answer::EventRefused;
 #[doc(hidden)]
 pub use answer::{Answer, SnapshotMismatch};
 pub use clients::{AttributeChanged, AttributeConflict, ClientLeft, ComponentFailed, SetAttribute};
-#[doc(hidden)]
-pub use display::DisplayAddress;
 pub use display::{
-    Audience, DISPLAY_COMMANDS, MoveCamera, NodeName, ResetDisplays, ShowPatch, SwitchNode,
-    TransformNode,
+    Audience, DISPLAY_COMMANDS, LoadFile, MoveCamera, ResetDisplays, SequenceNodes, ShowPatch,
+    SwitchNode, TransformNode,
 };
+#[doc(hidden)]
+pub use display::{CommandKey, DisplayAddress};
 pub use entities::{
     AddWaypoint, ClearRoute, CreateEntity, DetailedState, EntityChanged, EntityCrashed,
     EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetApproach,
@@ -54,16 +58,20 @@ pub use entities::{
 pub use exercise::{Comment, Detonation, Fire, SetAirData, SetExternal, SetState, Start, Stop};
 #[doc(hidden)]
 pub use exercise::{RemoteArticulatedReports, RemoteReports};
+pub use federation::{AchievePoint, PointAnnounced, PointLabel, PointSynchronised, RegisterPoint};
 pub use formation::{DroneCrashed, LeaderChanged, Lights, SetFormation, Steer, SwarmsLate};
 #[doc(hidden)]
 pub use formation::{FormationOrder, NodeCounts};
 pub use input::{DeviceAwaited, DeviceLost, Disagreement, Joystick, Motion, SetProperty};
 #[doc(hidden)]
 pub use json::encode_json;
+pub use node_names::{NodeName, NodeNames};
 pub use outcome::{Handling, Outcome};
+pub use radio::{RadioSignal, RadioTransmitter, SignalDigits, TransmitState};
 #[doc(hidden)]
 pub use recording::{RestoreSnapshot, SnapshotPart, TakeSnapshot};
 pub use recording::{StartRecording, StopRecording};
+pub use sensors::{ContactGained, ContactLost, ContactUpdated, SensorName};
 
 pub use crate::wire::codec::{MAX_MESSAGE_BYTES, Reader, WireError, Writer};
 pub use crate::wire::description::{FieldInfo, FieldType, MessageType};
@@ -71,7 +79,7 @@ pub use crate::wire::field::Field;
 pub use crate::wire::packet::{Message, Packet};
 
 /// The names of the messages that state a fact which the loop owns.
-const ANNOUNCEMENTS: [&str; 15] = [
+const ANNOUNCEMENTS: [&str; 18] = [
     EntityDiscovered::NAME,
     EntityChanged::NAME,
     EntityRemoved::NAME,
@@ -87,6 +95,9 @@ const ANNOUNCEMENTS: [&str; 15] = [
     SnapshotMismatch::NAME,
     LeaderChanged::NAME,
     SwarmsLate::NAME,
+    ContactGained::NAME,
+    ContactUpdated::NAME,
+    ContactLost::NAME,
 ];
 
 /// Returns the description of every built-in message.
@@ -99,6 +110,9 @@ pub fn builtin_types() -> Vec<MessageType> {
         recording::types(),
         display::types(),
         exercise::types(),
+        radio::types(),
+        federation::types(),
+        sensors::types(),
         formation::types(),
         answer::types(),
     ]

@@ -108,6 +108,8 @@ crate::message_enum! {
         NotAnAeroplane = "not_an_aeroplane",
         /// A node flies the entity, so only that node can remove it.
         OnANode = "on_a_node",
+        /// A display cannot draw the file that the command names.
+        CannotDraw = "cannot_draw",
     }
 }
 
@@ -206,6 +208,7 @@ impl Outcome {
                 "the patterns are line, wedge, grid, circle, sphere, and the formation's own `points`"
             }
             Self::TooWide => "that pattern would reach more than 10 km from the leader",
+            Self::CannotDraw => "a display cannot draw that file; its log and its picture say why",
             Self::UsedUp => "the entity has too few of those stores left",
             Self::WatchOnly => {
                 "this mirror may only watch; to let it send, name its host in the scenario's `cluster.control`"

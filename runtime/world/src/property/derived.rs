@@ -47,6 +47,12 @@ pub(super) const EULER_RATES: [DerivedProperty; 3] = [
     DerivedProperty::new("euler.heading_rate_dps", "dps", "How fast `heading_deg` changes"),
 ];
 
+/// The damage state, which every entity has.
+pub(super) fn damage_info() -> PropertyInfo {
+    let description = "The damage state: 0 is none, 1 slight, 2 moderate and 3 destroyed";
+    PropertyInfo::new("damage", Kind::Integer, "", description).never_negative()
+}
+
 /// Whether `name` is the name of one of [`POSE`].
 pub fn is_pose(name: &str) -> bool {
     POSE.iter().any(|property| property.name == name)

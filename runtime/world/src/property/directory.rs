@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::catalogue::{Catalogue, SIM_SCHEMA};
-use super::derived::{EULER_RATES, POSE, euler_rate_values, pose_values};
+use super::derived::{EULER_RATES, POSE, damage_info, euler_rate_values, pose_values};
 use super::info::{PropertyInfo, PropertyName};
 use crate::entity::{EntityId, EntityName, EntityState};
 use crate::pattern::matches;
@@ -16,6 +16,8 @@ enum Source {
     Pose(usize),
     /// The value is worked out as the one at this index of [`EULER_RATES`].
     EulerRate(usize),
+    /// The value is the entity's damage state.
+    Damage,
     /// The frame stores the value at this index among those of its owner.
     Stored(usize),
 }
@@ -25,6 +27,7 @@ impl Source {
         match self {
             Self::Pose(index) => Some(pose_values(entity)[index]),
             Self::EulerRate(index) => Some(euler_rate_values(entity)[index]),
+            Self::Damage => Some(entity.damage.into()),
             Self::Stored(index) => values.get(entity.first_value as usize + index).copied(),
         }
     }
@@ -196,12 +199,17 @@ impl Directory {
     fn make_properties(&self, owner: &Owner) -> Vec<Property> {
         let pose: &[_] = if owner.id == EntityId::SIM { &[] } else { &POSE };
         let stored = self.catalogue.schema(owner.schema);
-        let mut properties = Vec::with_capacity(pose.len() + stored.len());
+        let mut properties = Vec::with_capacity(pose.len() + stored.len() + 1);
         for (index, derived) in pose.iter().enumerate() {
             properties.push(self.make_property(owner, Source::Pose(index), derived.info()));
         }
         for (index, &info) in stored.iter().enumerate() {
             properties.push(self.make_property(owner, Source::Stored(index), info));
+        }
+        // A user's own property of the same name is the one that the path leads to.
+        let damage = damage_info();
+        if owner.id != EntityId::SIM && stored.iter().all(|info| info.name != damage.name) {
+            properties.push(self.make_property(owner, Source::Damage, damage));
         }
         properties
     }

@@ -12,10 +12,13 @@ use crate::property::{PropertyInfo, schema_in};
 crate::message_enum! {
     /// A protocol over which remote entities arrive. Its word starts the names of its entities.
     /// Frames hold the position of the variant, so a new one goes at the end.
-    #[derive(PartialOrd, Ord, Hash)]
+    #[derive(Default, PartialOrd, Ord, Hash)]
     pub enum Protocol {
         /// Distributed Interactive Simulation, IEEE 1278.1.
+        #[default]
         Dis = "dis",
+        /// The High Level Architecture, IEEE 1516-2010, with the RPR FOM 2.0.
+        Hla = "hla",
     }
 }
 

@@ -12,7 +12,7 @@ use crate::text::Text;
 
 /// No part moves this fast. In degrees per second, it is over 270 turns.
 const MAX_PART_RATE: f32 = 1e5;
-/// No age, lifetime or smoothing time of a report is longer than this.
+/// No lifetime or smoothing time of a report is longer than this.
 const MAX_DURATION_S: f32 = 3600.0;
 /// The appearance has two bits of damage.
 const DAMAGE_MASK: u32 = 0b11;
@@ -64,8 +64,15 @@ pub struct Report {
 const _: () = assert!(size_of::<Report>() == 144);
 
 impl Report {
+    /// No report is older than this. It is over a week, because an HLA federate need never repeat a
+    /// state that is still true.
+    pub const MAX_AGE_S: f32 = 1e6;
     /// The position of the two bits of damage in the appearance.
     pub const DAMAGE_SHIFT: u32 = 3;
+    /// This appearance bit says that smoke rises from the entity.
+    pub const SMOKING: u32 = 1 << 5;
+    /// This appearance bit says that the entity is on fire.
+    pub const FLAMING: u32 = 1 << 15;
     /// This appearance bit says that the entity is not being moved.
     pub const FROZEN: u32 = 1 << 21;
     /// This appearance bit says that the entity's engine runs.
@@ -79,6 +86,13 @@ impl Report {
     #[inline]
     pub fn is_frozen(&self) -> bool {
         self.appearance & Self::FROZEN != 0
+    }
+
+    /// Returns the two bits of damage, which are the discriminant of a
+    /// [`Damage`](crate::entity::Damage).
+    #[inline]
+    pub fn damage_bits(&self) -> u32 {
+        (self.appearance >> Self::DAMAGE_SHIFT) & DAMAGE_MASK
     }
 
     /// Returns the reported motion. The velocity and the acceleration are still in the axes in
@@ -105,9 +119,10 @@ impl Report {
 
     /// Whether a real entity could have all of the report's numbers.
     pub fn is_plausible(&self) -> bool {
-        let durations_s = [self.age_s, self.lifetime_s, self.smoothing_s];
+        let durations_s = [self.lifetime_s, self.smoothing_s];
         self.motion_without_attitude().is_plausible()
             && self.parts.iter().chain(&self.angles_rad).all(|value| value.is_finite())
+            && (0.0..=Self::MAX_AGE_S).contains(&self.age_s)
             && durations_s.iter().all(|duration_s| (0.0..=MAX_DURATION_S).contains(duration_s))
     }
 
@@ -127,7 +142,7 @@ impl Report {
         entity.display_name = if is_marking_usable { Text::clipped(marking) } else { entity.name };
         entity.dis_type = self.type_numbers();
         entity.kind = entity_kind(&entity.dis_type) as u16;
-        entity.damage = ((self.appearance >> Self::DAMAGE_SHIFT) & DAMAGE_MASK) as u16;
+        entity.damage = self.damage_bits() as u16;
         entity.flags = if self.is_frozen() { EntityState::HALTED } else { 0 };
     }
 }
@@ -176,7 +191,12 @@ impl ArticulatedReport {
 
     /// Whether a real entity could have all of the report's numbers and rates.
     pub fn is_plausible(&self) -> bool {
-        self.report.is_plausible() && self.part_rates.iter().all(|rate| rate.abs() < MAX_PART_RATE)
+        self.report.is_plausible() && Self::are_plausible_rates(&self.part_rates)
+    }
+
+    /// Whether real parts could move at these rates.
+    pub fn are_plausible_rates(part_rates: &PartRates) -> bool {
+        part_rates.iter().all(|rate| rate.abs() < MAX_PART_RATE)
     }
 
     /// Returns the values of [`PARTS`], `time_s` after the report was true.

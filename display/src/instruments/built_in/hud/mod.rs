@@ -1,6 +1,7 @@
 //! The head-up display: the symbols over the view by which a pilot flies the followed entity.
 
 mod conformal;
+pub(super) mod line;
 mod pen;
 mod status;
 mod tapes;

@@ -17,6 +17,7 @@ pub(crate) struct MountedComponent {
     frame_part: FramePart,
     subscriptions: Vec<String>,
     terrain_reach_m: f64,
+    pub(crate) observes_others: bool,
     component: Box<dyn Component>,
     /// Whether the component has panicked. It is then not called again until this is cleared.
     pub(crate) has_failed: bool,
@@ -34,6 +35,7 @@ impl MountedComponent {
             frame_part,
             subscriptions: setup.subscriptions,
             terrain_reach_m: setup.terrain_reach_m,
+            observes_others: setup.observes_others,
             component,
             has_failed: false,
         }

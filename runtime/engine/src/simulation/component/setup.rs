@@ -9,7 +9,7 @@ use ironbird_world::property::PropertyInfo;
 /// Every component may ask for the ground this far from its entity. That much is always read in
 /// time, because the vehicle's own dynamics need it.
 pub(crate) const DEFAULT_TERRAIN_REACH_M: f64 = 200.0;
-const MAX_TERRAIN_REACH_M: f64 = 10_000.0;
+pub(crate) const MAX_TERRAIN_REACH_M: f64 = 100_000.0;
 
 /// Where a component says what it needs, before the run. Names are paths below its entity.
 pub struct Setup<'a> {
@@ -17,6 +17,7 @@ pub struct Setup<'a> {
     pub(crate) vehicle_type: &'a VehicleType,
     pub(super) subscriptions: Vec<String>,
     pub(super) terrain_reach_m: f64,
+    pub(super) observes_others: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -26,6 +27,7 @@ impl<'a> Setup<'a> {
             vehicle_type,
             subscriptions: Vec::new(),
             terrain_reach_m: DEFAULT_TERRAIN_REACH_M,
+            observes_others: false,
         }
     }
 
@@ -60,9 +62,14 @@ impl<'a> Setup<'a> {
         self.subscriptions.push(pattern.into());
     }
 
+    /// Has the component's [`observe`](crate::Component::observe) called in each frame.
+    pub fn observe_others(&mut self) {
+        self.observes_others = true;
+    }
+
     /// Lets the component ask for the [ground's height](crate::Context::ground_height_m) as far as
-    /// `reach_m` from its entity, which may be up to 10 km. Without this it can ask within 200 m. The
-    /// loop has elevation tiles read that far ahead, so that it never waits for them.
+    /// `reach_m` from its entity, which may be up to 100 km. Without this it can ask within 200 m.
+    /// The loop has elevation tiles read that far ahead, so that it never waits for them.
     pub fn request_terrain(&mut self, reach_m: f64) -> Result<(), KeyError> {
         if !(0.0..=MAX_TERRAIN_REACH_M).contains(&reach_m) {
             return Err(KeyError::here(format!(

@@ -9,14 +9,16 @@ use ironbird_flight::{
 };
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::{Damage, EntityId, EntityState};
-use ironbird_world::message::{ClientLeft, EntityChanged, Handling, Message};
+use ironbird_world::message::{ClientLeft, Detonation, EntityChanged, Handling, Message};
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::wgs84::Geodetic;
 
+use super::damage::DamageModel;
 use super::external_model::ExternalModel;
 use crate::simulation::component::Component;
 use crate::simulation::component::context::Context;
 use crate::simulation::component::mounted::MountedComponent;
+use crate::simulation::component::others::Others;
 use crate::simulation::incoming::Incoming;
 use crate::simulation::outbox::Outbox;
 use crate::simulation::properties::table::{Assignment, PropertyTable, TableMut};
@@ -99,6 +101,8 @@ pub(crate) struct Entity {
     pub(super) components: Box<[MountedComponent]>,
     /// An object has no vehicle.
     pub(super) vehicle: Option<Box<Vehicle>>,
+    /// An object has no damage model either.
+    pub(super) damage_model: Option<Box<DamageModel>>,
     pub(super) origin: Origin,
     /// The outside model that moves the vehicle in place of its own dynamics, if there is one.
     pub(super) external: Option<ExternalModel>,
@@ -112,6 +116,7 @@ impl Entity {
             properties: PropertyTable::new(empty_layout.clone(), &[]),
             components: Box::new([]),
             vehicle: None,
+            damage_model: None,
             origin: Origin::Object,
             external: None,
         }
@@ -155,6 +160,15 @@ impl Entity {
         self.components.iter().any(|component| component.type_name() == type_name)
     }
 
+    /// The furthest from the entity that any of its components may ask for the ground.
+    pub(crate) fn terrain_reach_m(&self) -> f64 {
+        self.components.iter().map(MountedComponent::terrain_reach_m).fold(0.0, f64::max)
+    }
+
+    pub(super) fn observes_others(&self) -> bool {
+        self.components.iter().any(|component| component.observes_others)
+    }
+
     /// Whether the vehicle has crashed or diverged.
     pub(crate) fn is_halted(&self) -> bool {
         self.signals().is_some_and(Signals::is_halted)
@@ -179,7 +193,26 @@ impl Entity {
         update_motion(&mut self.state, self.properties.values(), world);
     }
 
-    /// Announces the damage if it has changed.
+    /// Sets the failures of a damage state, and clears those that a worse state had set.
+    pub(super) fn set_failures_of(&mut self, damage: Damage) {
+        if let Some(model) = &self.damage_model {
+            model.set_failures(damage, self.properties.values_mut());
+        }
+    }
+
+    /// Makes the entity's damage worse, if a detonation is near enough. Returns whether it is.
+    pub(super) fn take_damage(&mut self, detonation: &Detonation, outbox: &mut Outbox) -> bool {
+        let Some(model) = &self.damage_model else { return false };
+        let damage = model.damage_from(detonation, &self.state);
+        let is_worse = damage > self.state.damage();
+        if is_worse {
+            self.set_failures_of(damage);
+            self.set_damage(damage, outbox);
+        }
+        is_worse
+    }
+
+    /// Announces the damage if it has changed. This sets no failure, as a crash should not.
     pub(super) fn set_damage(&mut self, damage: Damage, outbox: &mut Outbox) {
         if self.state.damage != damage as u16 {
             self.state.damage = damage as u16;
@@ -188,7 +221,7 @@ impl Entity {
     }
 
     /// Calls one method of each component, in order.
-    fn call_components(
+    pub(super) fn call_components(
         &mut self,
         step_s: f64,
         services: &mut Services<'_>,
@@ -220,6 +253,20 @@ impl Entity {
             }
         }
         None
+    }
+
+    /// Calls `observe` of the components that have asked for that.
+    pub(super) fn observe(
+        &mut self,
+        others: &Others<'_>,
+        step_s: f64,
+        services: &mut Services<'_>,
+    ) {
+        let mut context =
+            Context::new(&self.state, self.properties.split_mut(), services.reborrow(), step_s);
+        for component in self.components.iter_mut().filter(|component| component.observes_others) {
+            component.call(&mut context, |component, context| component.observe(context, others));
+        }
     }
 
     /// Hands a message to the components that have subscribed to it, until one eats it.
@@ -305,6 +352,7 @@ impl Entity {
 
     /// Puts a vehicle back at its start. An object stays as it is.
     pub(super) fn reset(&mut self, services: &mut Services<'_>) {
+        self.call_components(0.0, services, |component, context| component.before_jump(context));
         let Some(vehicle) = &self.vehicle else { return };
         self.properties.reset();
         vehicle.adapt_to_wind(self.properties.values_mut(), services.world);

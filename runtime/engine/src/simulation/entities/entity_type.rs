@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::damage::{DamageKeys, DamageModel};
 use super::entity::{Entity, Origin};
 use crate::registry::Registry;
 use crate::simulation::component::mounted::MountedComponent;
@@ -21,7 +22,7 @@ use crate::simulation::properties::table::PropertyTable;
 
 const MAX_COMPONENTS: usize = 256;
 /// The keys of a type that are not the dynamics' business.
-const NON_PHYSICAL_KEYS: [&str; 4] = ["parent", "components", "property", "model"];
+const NON_PHYSICAL_KEYS: [&str; 5] = ["parent", "components", "property", "damage", "model"];
 
 /// The keys of a type that are not physics.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -34,6 +35,9 @@ struct Keys {
     /// Properties of your own that each entity of this type has, by their paths below the entity.
     #[schemars(with = "Declarations")]
     property: Table,
+    /// How detonations damage the entity, and which failures each damage state sets. Without this
+    /// section, no detonation does.
+    damage: DamageKeys,
 }
 
 /// A type whose inheritance has been resolved.
@@ -43,6 +47,7 @@ pub struct EntityType {
     vehicle_type: Arc<VehicleType>,
     components: Vec<Table>,
     declarations: Declarations,
+    damage: DamageKeys,
 }
 
 impl EntityType {
@@ -53,11 +58,12 @@ impl EntityType {
     ) -> Result<Self, KeyError> {
         let non_physical =
             NON_PHYSICAL_KEYS.into_iter().filter_map(|key| table.remove_entry(key)).collect();
-        let Keys { components, property } = parse_keys(non_physical, &[])?;
+        let Keys { components, property, damage } = parse_keys(non_physical, &[])?;
         Ok(Self {
             vehicle_type: Arc::new(VehicleType::new(table, &NON_PHYSICAL_KEYS, read_model)?),
             components,
             declarations: Declarations::new(&property)?,
+            damage,
         })
     }
 
@@ -106,6 +112,7 @@ impl EntityType {
             vehicle,
             components: Vec::new(),
             vehicle_type: &self.vehicle_type,
+            damage: &self.damage,
             registry,
         };
         builder.declare(&self.declarations)?;
@@ -119,6 +126,7 @@ pub(super) struct EntityBuilder<'a> {
     vehicle: VehicleBuilder,
     components: Vec<MountedComponent>,
     vehicle_type: &'a VehicleType,
+    damage: &'a DamageKeys,
     registry: &'a Registry,
 }
 
@@ -150,10 +158,11 @@ impl EntityBuilder<'_> {
 
     /// The entity, which has no name or position yet. It shares `type_layout` if its own is the same.
     pub(super) fn finish(
-        self,
+        mut self,
         origin: Origin,
         type_layout: Option<&Arc<Layout>>,
     ) -> Result<Entity, KeyError> {
+        let damage_model = DamageModel::new(self.damage, &mut self.vehicle.values)?;
         let built = self.vehicle.finish()?;
         let layout = match type_layout {
             Some(type_layout) if type_layout.is_same_as(&built.layout) => type_layout.clone(),
@@ -168,6 +177,7 @@ impl EntityBuilder<'_> {
             properties: PropertyTable::new(layout, &built.initial_values),
             components: self.components.into(),
             vehicle: Some(Box::new(built.vehicle)),
+            damage_model: Some(Box::new(damage_model)),
             origin,
             external: None,
         })

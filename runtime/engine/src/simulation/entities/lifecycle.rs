@@ -10,7 +10,7 @@ use ironbird_world::message::{
     CreateEntity, EntityChanged, EntityDiscovered, EntityRemoved, Message, Outcome, RemoveEntity,
     SetDetails,
 };
-use ironbird_world::remote::RemoteId;
+use ironbird_world::remote::{Protocol, RemoteId};
 
 use super::Entities;
 use super::entity::{Entity, Origin, StartRequest};
@@ -54,6 +54,12 @@ impl Entities {
         self.active.push(entity);
     }
 
+    /// A client may bring HLA entities in by itself, under their usual names, where the run does not.
+    pub(super) fn is_kept_for_remotes(&self, name: &str) -> bool {
+        RemoteId::parse_name(name)
+            .is_some_and(|id| id.protocol == Protocol::Dis || self.has_room_for_remotes)
+    }
+
     fn create(
         &mut self,
         request: &CreateEntity,
@@ -62,7 +68,7 @@ impl Entities {
     ) -> Reply<()> {
         let name = valid_name(request.name.as_str()).ok_or(Outcome::OutOfRange)?;
         let placement = Placement::of_new_entity(request, services.world)?;
-        if RemoteId::parse_name(name.as_str()).is_some()
+        if self.is_kept_for_remotes(name.as_str())
             || is_name_reserved(name.as_str())
             || self.named(name).is_some()
         {
@@ -219,14 +225,17 @@ impl Entities {
         {
             return refuse(Outcome::OutOfRange);
         }
-        let state = &mut self.active[index].state;
+        let entity = &mut self.active[index];
         if let Some(display_name) = request.display_name {
-            state.display_name = display_name;
+            entity.state.display_name = display_name;
         }
-        if let Some(damage) = request.damage {
-            state.damage = damage as u16;
+        if let Some(damage) = request.damage
+            && damage != entity.state.damage()
+        {
+            entity.set_failures_of(damage);
+            entity.state.damage = damage as u16;
         }
-        let after = EntityChanged::from(&*state);
+        let after = EntityChanged::from(&entity.state);
         if after != before {
             outbox.send(&after);
         }

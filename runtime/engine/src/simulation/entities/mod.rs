@@ -4,6 +4,7 @@
 //! and describe entities, and their section of a snapshot.
 
 pub(crate) mod config;
+mod damage;
 pub(crate) mod entity;
 pub(crate) mod entity_type;
 mod external;
@@ -33,6 +34,7 @@ use pool::EntityPool;
 use state_stream::{MAX_STREAMS, StateStream};
 use zerocopy::IntoBytes;
 
+use super::component::others::Others;
 use super::digest::Digest;
 use super::incoming::{Incoming, Reply, refuse};
 use super::properties::control::InputSource;
@@ -74,13 +76,17 @@ pub(crate) struct Entities {
     answered_sequence: Option<u64>,
     /// The furthest from its entity that any component may ask for the ground.
     terrain_reach_m: f64,
+    /// Whether any entity, or any spare, has a component that observes the others.
+    has_observers: bool,
+    has_room_for_remotes: bool,
     allows_underground_starts: bool,
     count_property: TypedHandle<f64>,
 }
 
 impl Entities {
     /// Declares `sim.entity_count`.
-    pub(crate) fn new(spare_capacity: usize, builder: &mut LayoutBuilder) -> Self {
+    pub(crate) fn new(bus: &ironbird_bus::Config, builder: &mut LayoutBuilder) -> Self {
+        let spare_capacity = bus.spare_entities as usize;
         let count = PropertyInfo::new(
             "entity_count",
             Kind::Integer,
@@ -99,6 +105,8 @@ impl Entities {
             streams: Vec::with_capacity(MAX_STREAMS),
             answered_sequence: None,
             terrain_reach_m: 0.0,
+            has_observers: false,
+            has_room_for_remotes: bus.remote_entities.unwrap_or(0) > 0,
             allows_underground_starts: false,
             count_property: TypedHandle::declare(builder, count, 0.0),
         }
@@ -248,6 +256,24 @@ impl Entities {
                     services.outbox.send(&EntityDiverged { entity: entity.id() });
                 }
                 None => {}
+            }
+        }
+    }
+
+    /// Shows the other entities to each component that observes them.
+    pub(crate) fn observe(
+        &mut self,
+        remotes: &RemoteEntities,
+        step_s: f64,
+        services: &mut Services<'_>,
+    ) {
+        if !self.has_observers {
+            return;
+        }
+        for index in 0..self.active.len() {
+            let (earlier, rest) = self.active.split_at_mut(index);
+            if let Some((entity, later)) = rest.split_first_mut() {
+                entity.observe(&Others { earlier, later, remotes }, step_s, services);
             }
         }
     }

@@ -233,6 +233,9 @@ impl Entities {
         let was_wrecked = entity.is_halted();
         let old_values = &mut self.scratch[..entity.properties.values().len()];
         old_values.copy_from_slice(entity.properties.values());
+        if was_wrecked {
+            entity.set_failures_of(Damage::None);
+        }
 
         let signals = Signals::of_mut(entity.properties.values_mut());
         signals.stick_roll = 0.0;
@@ -248,6 +251,9 @@ impl Entities {
         }
 
         if request.occasion == Occasion::Reposition {
+            if was_wrecked && let Some(model) = &entity.damage_model {
+                model.set_failures(Damage::None, old_values);
+            }
             let table = entity.properties.split_mut();
             for handle in table.controls.iter().map(|control| control.handle) {
                 let is_assigned =

@@ -8,7 +8,6 @@ use ironbird_world::config::{KeyError, unknown, within};
 use ironbird_world::entity::{EntityId, EntityName, EntityState, NAME_RULE, valid_name};
 use ironbird_world::message::{AddWaypoint, Handling, MAX_MESSAGE_BYTES, Message, Packet};
 use ironbird_world::property::Catalogue;
-use ironbird_world::remote::RemoteId;
 
 use super::Entities;
 use super::config::EntityConfig;
@@ -17,7 +16,6 @@ use super::entity_type::EntityType;
 use super::pool::{EntityPool, TypeIndex};
 use crate::components::autopilot::route::{MAX_WAYPOINTS, is_in_range};
 use crate::registry::Registry;
-use crate::simulation::component::mounted::MountedComponent;
 use crate::simulation::incoming::Incoming;
 use crate::simulation::properties::declarations::Declarations;
 use crate::simulation::services::Services;
@@ -51,10 +49,6 @@ fn add_waypoint(
     Ok(())
 }
 
-fn terrain_reach_m(entity: &Entity) -> f64 {
-    entity.components.iter().map(MountedComponent::terrain_reach_m).fold(0.0, f64::max)
-}
-
 impl Entities {
     pub(crate) fn allow_underground_starts(&mut self) {
         self.allows_underground_starts = true;
@@ -76,7 +70,8 @@ impl Entities {
             EntityPool::new(name, index, entity_type, self.spare_capacity, registry, catalogue)?;
         self.reserve_scratch(pool.blank_values.len());
         self.terrain_reach_m =
-            pool.spares.iter().map(terrain_reach_m).fold(self.terrain_reach_m, f64::max);
+            pool.spares.iter().map(Entity::terrain_reach_m).fold(self.terrain_reach_m, f64::max);
+        self.has_observers |= pool.spares.iter().any(Entity::observes_others);
         self.pools.push(pool);
         Ok(TypeIndex(index))
     }
@@ -137,7 +132,8 @@ impl Entities {
         self.active.reserve(self.capacity - self.active.len());
         self.retired.reserve(self.active.len() + 1);
         self.reserve_scratch(entity.properties.values().len());
-        self.terrain_reach_m = self.terrain_reach_m.max(terrain_reach_m(&entity));
+        self.terrain_reach_m = self.terrain_reach_m.max(entity.terrain_reach_m());
+        self.has_observers |= entity.observes_others();
         services.outbox.clear_and_reserve(self.capacity);
         let id = entity.id();
         self.push(entity);
@@ -152,9 +148,9 @@ impl Entities {
     ) -> Result<(), KeyError> {
         let config = new.config;
         let name = valid_name(new.name).ok_or_else(|| KeyError::here(NAME_RULE))?;
-        if RemoteId::parse_name(name.as_str()).is_some() {
+        if self.is_kept_for_remotes(name.as_str()) {
             return Err(KeyError::here(
-                "a name of that form is kept for an entity heard over DIS; choose another",
+                "a name of that form is kept for an entity heard over DIS or HLA; choose another",
             ));
         }
         let display_name = match &config.display_name {

@@ -1,12 +1,15 @@
-//! The loop's own answers to messages for a vehicle's systems: its stores and its route.
+//! The loop's own answers to messages for a vehicle's systems: its stores, its route and its damage.
 
-use ironbird_world::message::{AddWaypoint, ClearRoute, Fire, Handling, Message, Outcome};
+use ironbird_world::message::{
+    AddWaypoint, ClearRoute, Detonation, Fire, Handling, Message, Outcome,
+};
 use ironbird_world::property::Kind;
 
 use super::Entities;
 use crate::components::autopilot::ROUTE_SWITCH;
 use crate::components::autopilot::route::is_in_range;
 use crate::simulation::incoming::{Handled, Incoming, Reply, refuse};
+use crate::simulation::outbox::Outbox;
 use crate::simulation::properties::table::PropertyTable;
 use crate::simulation::remote_entities::RemoteEntities;
 
@@ -34,6 +37,7 @@ impl Entities {
         handling: Handling,
         sim: &mut PropertyTable,
         remotes: &RemoteEntities,
+        outbox: &mut Outbox,
     ) -> Handled {
         match message.name() {
             Fire::NAME => {
@@ -42,6 +46,14 @@ impl Entities {
                     Ok(table) => fire(table, &request).map(Some),
                     Err(_) => Ok(Some(Outcome::Relayed)),
                 }
+            }
+            Detonation::NAME => {
+                let detonation: Detonation = message.decode()?;
+                let mut has_damaged = false;
+                for entity in &mut self.active {
+                    has_damaged |= entity.take_damage(&detonation, outbox);
+                }
+                Ok(Some(if has_damaged { Outcome::Applied } else { Outcome::Relayed }))
             }
             AddWaypoint::NAME if handling == Handling::Ignored => {
                 let waypoint: AddWaypoint = message.decode()?;

@@ -4,7 +4,9 @@ use glam::{DQuat, DVec3};
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{Kind, PropertyInfo};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{ArticulatedReport, PARTS, PartRates, RemoteId, Report, Trajectory};
+use ironbird_world::remote::{
+    ArticulatedReport, PARTS, PartRates, Protocol, RemoteId, Report, Trajectory,
+};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::simulation::digest::Digest;
@@ -73,6 +75,7 @@ impl Properties {
 /// All that a remote entity's record follows from.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Track {
+    pub(super) protocol: Protocol,
     pub(super) report: Report,
     /// The frame in which the report was received.
     pub(super) received_frame: u64,
@@ -87,14 +90,19 @@ pub(super) struct Track {
 
 impl Track {
     /// The track of a report that is received in `frame`.
-    pub(super) fn new(received: &ArticulatedReport, frame: u64) -> Self {
+    pub(super) fn new(protocol: Protocol, received: &ArticulatedReport, frame: u64) -> Self {
         Self {
+            protocol,
             report: received.report,
             received_frame: frame,
             part_rates: received.part_rates,
             parts_frame: frame,
             ..Self::default()
         }
+    }
+
+    pub(super) fn identity(&self) -> RemoteId {
+        RemoteId { protocol: self.protocol, address: self.report.address }
     }
 
     pub(super) fn articulated(&self) -> ArticulatedReport {
@@ -104,11 +112,6 @@ impl Track {
     fn seconds_since_report(&self, frame: u64, step_s: f64) -> f64 {
         frame.saturating_sub(self.received_frame) as f64 * step_s
     }
-}
-
-/// The identity of the entity that a report is of. Every report now comes over DIS.
-pub(super) fn identity_in(report: &Report) -> RemoteId {
-    RemoteId::dis(report.address)
 }
 
 /// What a new report has done to an entity.
@@ -137,12 +140,8 @@ pub(super) struct RemoteEntity {
 
 impl RemoteEntity {
     pub(super) fn new(id: EntityId, schema: u32, track: Track, step_s: f64) -> Self {
-        let mut record = EntityState {
-            id,
-            name: identity_in(&track.report).name(),
-            schema,
-            ..EntityState::default()
-        };
+        let mut record =
+            EntityState { id, name: track.identity().name(), schema, ..EntityState::default() };
         track.report.describe(&mut record);
         let mut entity = Self { record, ..Self::default() };
         entity.set_track(track, step_s);
@@ -150,7 +149,7 @@ impl RemoteEntity {
     }
 
     pub(super) fn identity(&self) -> RemoteId {
-        identity_in(&self.track.report)
+        self.track.identity()
     }
 
     /// Dead-reckons the entity to `frame`, with what is left of the error that is being smoothed away.
@@ -208,7 +207,7 @@ impl RemoteEntity {
         self.description_hash = self.hash_description(self.properties.as_array());
     }
 
-    /// The hash of the entity's marking, type and address, with these values of its properties.
+    /// The hash of the entity's marking, type and identity, with these values of its properties.
     /// Recordings hold its results, so the layout of these bytes cannot change.
     fn hash_description(&self, values: &[f64]) -> u64 {
         let report = &self.track.report;
@@ -216,6 +215,7 @@ impl RemoteEntity {
         bytes[..12].copy_from_slice(report.marking.as_bytes());
         bytes[12..20].copy_from_slice(&report.dis_type);
         bytes[20..26].copy_from_slice(report.address.as_bytes());
+        bytes[26] = self.track.protocol as u8;
         Digest::of(Digest::NO_ENTITY, &bytes, values).hash
     }
 
@@ -235,7 +235,7 @@ impl RemoteEntity {
         if is_record_changed {
             report.describe(&mut self.record);
         }
-        self.set_track(Track::new(received, frame), step_s);
+        self.set_track(Track::new(self.track.protocol, received, frame), step_s);
 
         let mut motion = self.trajectory.at(report.age_s.into());
         let position_error_m = expected.position_ecef_m - motion.position_ecef_m;

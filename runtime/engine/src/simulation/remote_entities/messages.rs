@@ -3,19 +3,16 @@
 use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    Detonation, EntityChanged, EntityDiscovered, Fire, Message, Outcome, RemoteArticulatedReports,
-    RemoteReports,
+    Detonation, EntityChanged, EntityDiscovered, Fire, Message, Outcome, RadioSignal,
+    RadioTransmitter, RemoteArticulatedReports, RemoteReports,
 };
-use ironbird_world::remote::{ArticulatedReport, Report};
+use ironbird_world::remote::{ArticulatedReport, Protocol, RemoteId, Report};
 
 use super::RemoteEntities;
 use super::changes::RowPart;
-use super::entity::{Track, identity_in};
+use super::entity::Track;
 use crate::simulation::incoming::{Handled, Incoming, Reply, client_slot_bit, refuse};
 use crate::simulation::outbox::Outbox;
-
-/// The damage takes two bits of a report's appearance.
-const DAMAGE_MASK: u32 = 0b11 << Report::DAMAGE_SHIFT;
 
 /// The loop has no client slot, so it never counts as a reporter.
 fn reporter_bit(sender: ClientId) -> u64 {
@@ -30,6 +27,7 @@ impl RemoteEntities {
                 let received: RemoteReports = message.decode()?;
                 let reports = received.reports.as_slice().iter();
                 self.receive_all(
+                    received.protocol.unwrap_or_default(),
                     reports.map(|&report| ArticulatedReport::new(report, Default::default())),
                     outbox,
                 )
@@ -38,10 +36,11 @@ impl RemoteEntities {
             RemoteArticulatedReports::NAME => {
                 self.reporting_slots |= reporter_bit(message.sender);
                 let received: RemoteArticulatedReports = message.decode()?;
-                self.receive_all(received.reports.as_slice().iter().copied(), outbox).map(Some)
+                let reports = received.reports.as_slice().iter().copied();
+                self.receive_all(received.protocol.unwrap_or_default(), reports, outbox).map(Some)
             }
-            // Only a connection that reports remote entities may say that one has fired.
-            Fire::NAME | Detonation::NAME
+            // Only a connection that reports remote entities may say that one has fired or transmitted.
+            Fire::NAME | Detonation::NAME | RadioTransmitter::NAME | RadioSignal::NAME
                 if message.packet.entity().is_some_and(EntityId::is_remote)
                     && self.reporting_slots & reporter_bit(message.sender) == 0 =>
             {
@@ -58,12 +57,13 @@ impl RemoteEntities {
     /// A report that is refused does not hinder the others. The last refusal is the message's outcome.
     fn receive_all(
         &mut self,
+        protocol: Protocol,
         reports: impl Iterator<Item = ArticulatedReport>,
         outbox: &mut Outbox,
     ) -> Reply {
         let mut reply = Ok(Outcome::Tracked);
         for report in reports {
-            if let Err(refusal) = self.receive(&report, outbox) {
+            if let Err(refusal) = self.receive(protocol, &report, outbox) {
                 reply = Err(refusal);
             }
         }
@@ -71,22 +71,33 @@ impl RemoteEntities {
     }
 
     /// Takes a report, as of the coming frame.
-    fn receive(&mut self, received: &ArticulatedReport, outbox: &mut Outbox) -> Reply<()> {
+    fn receive(
+        &mut self,
+        protocol: Protocol,
+        received: &ArticulatedReport,
+        outbox: &mut Outbox,
+    ) -> Reply<()> {
         if !received.is_plausible() {
             return refuse(Outcome::OutOfRange);
         }
-        match self.cell_of_identity.get(&identity_in(&received.report)) {
+        match self.cell_of_identity.get(&RemoteId { protocol, address: received.report.address }) {
             Some(&cell) => self.update(cell.into(), received, outbox),
             None if received.report.appearance & Report::DEACTIVATED != 0 => {}
-            None => self.discover(received, outbox)?,
+            None => self.discover(protocol, received, outbox)?,
         }
         Ok(())
     }
 
-    fn discover(&mut self, received: &ArticulatedReport, outbox: &mut Outbox) -> Reply<()> {
+    fn discover(
+        &mut self,
+        protocol: Protocol,
+        received: &ArticulatedReport,
+        outbox: &mut Outbox,
+    ) -> Reply<()> {
         let id = EntityId(self.last_id.checked_add(1).ok_or(Outcome::NoRoom)?);
         let motion = received.report.trajectory().at(received.report.age_s.into());
-        self.add(id, Track::new(received, self.frame + 1), motion).ok_or(Outcome::NoRoom)?;
+        self.add(id, Track::new(protocol, received, self.frame + 1), motion)
+            .ok_or(Outcome::NoRoom)?;
         self.last_id = id.0;
         if let Some(state) = self.state_of(id) {
             outbox.send(&EntityDiscovered::from(&state));
@@ -98,8 +109,7 @@ impl RemoteEntities {
         let row = usize::from(self.row_of_cell[cell]);
         let entity = &mut self.entities[cell];
         let old_report = &entity.track.report;
-        let has_other_damage =
-            (received.report.appearance ^ old_report.appearance) & DAMAGE_MASK != 0;
+        let has_other_damage = received.report.damage_bits() != old_report.damage_bits();
         let has_other_marking = received.report.marking != old_report.marking;
         let old_properties = entity.properties;
 

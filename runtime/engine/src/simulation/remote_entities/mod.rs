@@ -16,7 +16,7 @@ mod snapshot;
 use std::collections::HashMap;
 
 use changes::{ChangeLog, RowPart};
-use entity::{Properties, RemoteEntity, Track, identity_in};
+use entity::{Properties, RemoteEntity, Track};
 use glam::DVec3;
 use ironbird_bus::FrameWriter;
 use ironbird_world::entity::{EntityId, EntityState};
@@ -167,6 +167,21 @@ impl RemoteEntities {
         Some(state)
     }
 
+    /// The id and the last shown motion of each entity whose id is at least `first`, in rising order.
+    pub(crate) fn shown_from(
+        &self,
+        first: EntityId,
+    ) -> impl Iterator<Item = (EntityId, &Kinematics)> {
+        let first_row = self.rows.partition_point(|row| row.id < first);
+        self.rows[first_row..].iter().map(|row| (row.id, &self.motions[usize::from(row.cell)]))
+    }
+
+    /// An entity's motion in the present frame, even if it is not its turn to be moved.
+    pub(crate) fn present_motion(&self, id: EntityId) -> Option<Kinematics> {
+        let cell = self.cell_of_row(self.row_of(id)?);
+        Some(self.entities[cell].motion_at(self.frame, self.step_s))
+    }
+
     fn set_motion(&mut self, row: usize, motion: Kinematics) {
         let cell = self.cell_of_row(row);
         self.digest = self.digest + self.entities[cell].rehash(self.rows[row].id, &motion);
@@ -187,7 +202,7 @@ impl RemoteEntities {
     /// Adds an entity, and returns its cell. It returns `None` if there is no room, if the entity is
     /// there already, or if `id` is not above all the others.
     fn add(&mut self, id: EntityId, track: Track, motion: Kinematics) -> Option<u16> {
-        let identity = identity_in(&track.report);
+        let identity = track.identity();
         if self.rows.last().is_some_and(|last| last.id >= id)
             || self.cell_of_identity.contains_key(&identity)
         {

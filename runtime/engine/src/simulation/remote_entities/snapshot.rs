@@ -5,7 +5,7 @@ use ironbird_world::Text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Message, Reader, WireError, Writer};
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{PartRates, Report};
+use ironbird_world::remote::{PartRates, Protocol, Report};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::entity::Track;
@@ -23,7 +23,7 @@ const REPORT_DIGITS: usize = 2 * size_of::<Report>();
 const MOTION_DIGITS: usize = 2 * size_of::<Motion>();
 const RATE_DIGITS: usize = 2 * size_of::<PartRates>();
 /// The rest of a [`TrackRecord`], with the names of its fields, takes less than this.
-const TRACK_OVERHEAD_BYTES: usize = 190;
+const TRACK_OVERHEAD_BYTES: usize = 204;
 
 ironbird_world::message! {
     struct CountersRecord = "" {
@@ -33,11 +33,15 @@ ironbird_world::message! {
         next: u32,
         /// The radius within which an entity is near.
         reach_m: f64,
+        /// A bit for each client slot from which reports have come.
+        reporting_slots: Option<u64>,
     }
 
     /// One entity's [`Track`], and its motion as it was last shown. The texts are hexadecimal bytes.
     struct TrackRecord = "" {
         id: EntityId,
+        /// The default is DIS.
+        protocol: Option<Protocol>,
         near: bool,
         report: Text<REPORT_DIGITS>,
         motion: Text<MOTION_DIGITS>,
@@ -85,6 +89,7 @@ impl RemoteEntities {
             last_id: self.last_id,
             next: self.next_slice_row as u32,
             reach_m: self.near_radius_m,
+            reporting_slots: Some(self.reporting_slots),
         };
         write_record(writer, "clock", &counters)?;
         writer.text("entities")?;
@@ -100,6 +105,7 @@ impl RemoteEntities {
         let track = &self.entities[cell].track;
         let mut record = TrackRecord {
             id: row.id,
+            protocol: Some(track.protocol),
             near: self.near_cells.contains(&row.cell),
             report: to_hex(track.report.as_bytes())?,
             motion: to_hex(self.motions[cell].to_array().as_bytes())?,
@@ -135,6 +141,7 @@ impl RemoteEntities {
         self.last_id = counters.last_id;
         self.next_slice_row = counters.next as usize;
         self.near_radius_m = counters.reach_m;
+        self.reporting_slots = counters.reporting_slots.unwrap_or(0);
         for saved in records(&map, "entities")? {
             self.restore_entity(&saved?)?;
         }
@@ -144,6 +151,7 @@ impl RemoteEntities {
     fn restore_entity(&mut self, saved: &TrackRecord) -> ReadResult {
         let motion: Motion = from_hex(saved.motion.as_str())?;
         let track = Track {
+            protocol: saved.protocol.unwrap_or_default(),
             report: from_hex(saved.report.as_str())?,
             received_frame: saved.heard,
             position_error_m: saved.slip_m,

@@ -1,17 +1,16 @@
 //! Keeps commands to displays as attributes, so that a display which starts late still gets them.
 //! Their keys sort in the order in which the commands were given.
 
-use std::io::Write;
 use std::ops::RangeInclusive;
 
 use glam::DVec3;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
-    AttributeChanged, DISPLAY_COMMANDS, DisplayAddress, Message, MoveCamera, Outcome,
-    ResetDisplays, SwitchNode, TransformNode,
+    AttributeChanged, CommandKey, DisplayAddress, LoadFile, Message, MoveCamera, Outcome,
+    ResetDisplays, SequenceNodes, SwitchNode, TransformNode,
 };
 use ironbird_world::settings::{Camera, View};
-use ironbird_world::store::{Datum, Key, StoreEntry};
+use ironbird_world::store::{Datum, StoreEntry};
 
 use super::Store;
 use super::known_entities::KnownEntities;
@@ -19,19 +18,15 @@ use crate::simulation::incoming::{Incoming, Reply, refuse};
 use crate::simulation::outbox::Outbox;
 
 const SCALES: RangeInclusive<f64> = 1e-3..=1e3;
+const SEQUENCE_STEPS_S: RangeInclusive<f64> = 1e-3..=1e6;
+const ALTITUDES_M: RangeInclusive<f64> = -20e3..=1e6;
 
 /// The sequence number of the command that an entry keeps, if it keeps one.
 fn command_number(entry: &StoreEntry) -> Option<u64> {
     if entry.entity != EntityId::SIM {
         return None;
     }
-    entry.key.as_str().strip_prefix(DISPLAY_COMMANDS)?.parse().ok()
-}
-
-fn command_key(number: u64) -> Key {
-    let mut text = [0; size_of::<Key>()];
-    write!(&mut text[..], "{DISPLAY_COMMANDS}{number:010}").expect("a key has room for any number");
-    zerocopy::transmute!(text)
+    Some(CommandKey::parse(entry.key.as_str())?.number)
 }
 
 /// Whether `entry` keeps a command that `is_wanted` picks by its name and its address.
@@ -47,6 +42,20 @@ fn is_within_reach(offset_m: Option<DVec3>) -> bool {
     offset_m.unwrap_or_default().length() <= Camera::FARTHEST_M
 }
 
+/// A model is fixed either to an entity or to a place. A place has both of its coordinates, or neither.
+fn is_valid_load(load: &LoadFile) -> bool {
+    let is_carried = load.entity.is_some_and(|entity| entity != EntityId::SIM);
+    let has_place = load.latitude_deg.is_some() || load.altitude_m.is_some();
+    !(is_carried && has_place)
+        && load.latitude_deg.is_some() == load.longitude_deg.is_some()
+        && load.latitude_deg.unwrap_or(0.0).abs() <= 90.0
+        && load.longitude_deg.unwrap_or(0.0).abs() <= 360.0
+        && ALTITUDES_M.contains(&load.altitude_m.unwrap_or(0.0))
+        && is_within_reach(load.offset_m)
+        && SCALES.contains(&load.scale.unwrap_or(1.0))
+        && !load.file.as_str().is_empty()
+}
+
 /// Refuses a built-in command that no display could obey. Displays judge users' own commands.
 fn check_command(command: Incoming<'_>, entities: &impl KnownEntities) -> Reply<()> {
     match command.name() {
@@ -56,6 +65,14 @@ fn check_command(command: Incoming<'_>, entities: &impl KnownEntities) -> Reply<
         TransformNode::NAME => {
             let TransformNode { offset_m, scale, .. } = command.decode()?;
             if !(is_within_reach(offset_m) && SCALES.contains(&scale.unwrap_or(1.0))) {
+                return refuse(Outcome::OutOfRange);
+            }
+        }
+        LoadFile::NAME if !is_valid_load(&command.decode()?) => return refuse(Outcome::OutOfRange),
+        SequenceNodes::NAME => {
+            let SequenceNodes { nodes, step_s, .. } = command.decode()?;
+            if nodes.as_slice().is_empty() || !(step_s == 0.0 || SEQUENCE_STEPS_S.contains(&step_s))
+            {
                 return refuse(Outcome::OutOfRange);
             }
         }
@@ -80,10 +97,11 @@ fn check_command(command: Incoming<'_>, entities: &impl KnownEntities) -> Reply<
 }
 
 impl Store {
-    /// Keeps a command in place of any earlier one of the same name and address.
+    /// Keeps a command in place of any earlier one of the same name and address. `time_s` is now.
     pub(super) fn keep_display_command(
         &mut self,
         command: Incoming<'_>,
+        time_s: f64,
         entities: &impl KnownEntities,
         outbox: &mut Outbox,
     ) -> Reply {
@@ -107,7 +125,9 @@ impl Store {
         self.remove_display_commands(outbox, |name, kept| {
             name == command.name() && *kept == address
         });
-        let key = command_key(last_number.saturating_add(1));
+        // A display that starts later must know how far a sequence has got.
+        let sent_ms = (command.name() == SequenceNodes::NAME).then_some((time_s * 1e3) as u64);
+        let key = CommandKey { number: last_number.saturating_add(1), sent_ms }.to_key();
         let outcome = self.set(EntityId::SIM, key, value);
         if outcome != Outcome::Applied {
             return refuse(outcome);

@@ -11,6 +11,7 @@ impl Store {
     pub(crate) fn handle(
         &mut self,
         message: Incoming<'_>,
+        time_s: f64,
         entities: &impl KnownEntities,
         outbox: &mut Outbox,
     ) -> Handled {
@@ -24,7 +25,7 @@ impl Store {
                 self.set(entity, key, value)
             }
             name if name.starts_with(DISPLAY_COMMANDS) => {
-                self.keep_display_command(message, entities, outbox)?
+                self.keep_display_command(message, time_s, entities, outbox)?
             }
             _ => return Ok(None),
         };

@@ -74,7 +74,7 @@ fn component_gets_the_ground_as_far_as_it_has_asked_for_and_no_further() {
         harness.fly(1);
         assert_eq!(harness.ownship("probe.ground_m"), OUT_OF_REACH_M);
     }
-    assert!(Harness::try_new(100, "", "", &[OVER_MOUNTAINS], &registry_with_probe(1e5)).is_err());
+    assert!(Harness::try_new(100, "", "", &[OVER_MOUNTAINS], &registry_with_probe(2e5)).is_err());
 }
 
 /// The standard atmosphere has 70,121 Pa at 3,000 m above sea level.

@@ -72,7 +72,8 @@ fn old_builds_digest(engine: &OfflineEngine) -> Digest {
 
 fn record_with_old_build() -> Recording {
     let mut engine = OfflineEngine::start(simulation_with(OLD_PROPERTIES));
-    let reports = RemoteReports { reports: [report(1), report(2)].into_iter().collect() };
+    let reports =
+        RemoteReports { protocol: None, reports: [report(1), report(2)].into_iter().collect() };
     engine.apply(ClientId::first_in_slot(0), &encoded(&reports));
     engine.step();
     let keyframe = engine.snapshot().unwrap();
@@ -116,6 +117,7 @@ fn real_difference_still_shows_and_blames_its_entity() {
     let set =
         |entity, name| encoded(&SetProperty { entity, property: Text::clipped(name), value: 0.25 });
     let moved = RemoteReports {
+        protocol: None,
         reports: [ironbird_world::remote::Report { parts: [1.0; 7], ..report(1) }]
             .into_iter()
             .collect(),

@@ -21,13 +21,16 @@ pub(super) fn report(entity: u16) -> Report {
 }
 
 impl Harness {
-    fn send_report(&mut self, report: Report) -> Outcome {
-        self.send(EXERCISE, &RemoteReports { reports: [report].into_iter().collect() })
+    pub(super) fn send_report(&mut self, report: Report) -> Outcome {
+        self.send(
+            EXERCISE,
+            &RemoteReports { protocol: None, reports: [report].into_iter().collect() },
+        )
     }
 
     fn send_report_with_rates(&mut self, report: Report, rates: [f32; 7]) -> Outcome {
         let reports = [ArticulatedReport::new(report, rates)].into_iter().collect();
-        self.send(EXERCISE, &RemoteArticulatedReports { reports })
+        self.send(EXERCISE, &RemoteArticulatedReports { protocol: None, reports })
     }
 
     /// How far east the first remote entity is.

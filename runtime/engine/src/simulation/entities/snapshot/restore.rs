@@ -126,6 +126,13 @@ impl Entities {
             self.active.insert(index, entity);
         }
         let entity = &mut self.active[index];
+        // A rerun starts from a snapshot, and must raise no message that the recorded run did not.
+        let is_users_restore = scope == RestoreScope::World;
+        if is_users_restore && !is_new {
+            entity.call_components(0.0, services, |component, context| {
+                component.before_jump(context)
+            });
+        }
         restore_values(entity, saved, scope, services)?;
 
         let state = &mut entity.state;
@@ -140,6 +147,11 @@ impl Entities {
             services.outbox.send(&after);
         }
         state.parent = EntityId::SIM;
+        if is_users_restore {
+            entity.call_components(0.0, services, |component, context| {
+                component.after_restore(context)
+            });
+        }
         Ok(())
     }
 

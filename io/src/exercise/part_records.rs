@@ -1,9 +1,8 @@
-//! Converts between an entity's properties and the articulated parts of its PDUs.
+//! Converts between an entity's properties and the records of its articulated parts.
 
-use dis_rs::model::{ArticulatedPart, VariableParameter};
 use ironbird_world::remote::GEAR;
 
-use crate::exercise::{PartReadings, PartStates};
+use super::state::{PartReadings, PartStates};
 
 // These and `GEAR` are indices into `ironbird_world::remote::PARTS`.
 const AILERONS: usize = 1;
@@ -20,7 +19,16 @@ const ELEVATION: u32 = 13;
 
 const RAD_PER_DEG: f32 = std::f32::consts::PI / 180.0;
 
-/// One of DIS's parts, and the property that it stands for.
+/// One articulated part, as it travels. The class and the metric are numbers of SISO-REF-010.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PartRecord {
+    pub(crate) class: u32,
+    pub(crate) metric: u32,
+    pub(crate) value: f32,
+    pub(crate) change_count: u8,
+}
+
+/// One of the standard's parts, and the property that it stands for.
 struct PartMapping {
     part: usize,
     /// The part's class in SISO-REF-010.
@@ -45,37 +53,36 @@ const MAPPINGS: [PartMapping; 10] = [
     PartMapping { part: GUN, class: 4416, metric: ELEVATION, scale: RAD_PER_DEG },
 ];
 
-pub(super) fn to_records(parts: &PartStates) -> Vec<VariableParameter> {
-    let mut records = Vec::new();
-    for mapping in &MAPPINGS {
-        let Some(state) = parts[mapping.part] else { continue };
-        records.push(VariableParameter::Articulated(ArticulatedPart {
-            change_indicator: state.change_count,
-            attachment_id: 0,
-            type_metric: mapping.metric.into(),
-            type_class: mapping.class.into(),
-            parameter_value: state.value * mapping.scale,
-        }));
+impl PartRecord {
+    pub(crate) fn all_of(parts: &PartStates) -> impl Iterator<Item = Self> {
+        MAPPINGS.iter().filter_map(|mapping| {
+            let state = parts[mapping.part]?;
+            Some(Self {
+                class: mapping.class,
+                metric: mapping.metric,
+                value: state.value * mapping.scale,
+                change_count: state.change_count,
+            })
+        })
     }
-    records
 }
 
-/// Reads the parts that Ironbird knows, and skips all other records.
-pub(super) fn from_records(records: &[VariableParameter]) -> PartReadings {
-    let mut readings = PartReadings::default();
-    for record in records {
-        let VariableParameter::Articulated(articulated) = record else { continue };
-        let class = u32::from(articulated.type_class);
-        let Some(mapping) = MAPPINGS.iter().find(|mapping| mapping.class == class) else {
-            continue;
-        };
-        let metric = u32::from(articulated.type_metric);
-        let value = articulated.parameter_value / mapping.scale;
-        if metric == mapping.metric {
-            readings.values[mapping.part] = Some(value);
-        } else if metric == mapping.metric + 1 {
-            readings.rates[mapping.part] = Some(value);
+/// This reads the parts that Ironbird knows, and skips all other records.
+impl FromIterator<PartRecord> for PartReadings {
+    fn from_iter<I: IntoIterator<Item = PartRecord>>(records: I) -> Self {
+        let mut readings = Self::default();
+        for record in records {
+            let Some(mapping) = MAPPINGS.iter().find(|mapping| mapping.class == record.class)
+            else {
+                continue;
+            };
+            let value = record.value / mapping.scale;
+            if record.metric == mapping.metric {
+                readings.values[mapping.part] = Some(value);
+            } else if record.metric == mapping.metric + 1 {
+                readings.rates[mapping.part] = Some(value);
+            }
         }
+        readings
     }
-    readings
 }
