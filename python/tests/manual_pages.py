@@ -22,6 +22,10 @@ class Block(NamedTuple):
     def is_scenario(self):
         return self.language == "toml" and self.file != "Cargo.toml"
 
+    @property
+    def needs_rti(self):
+        return self.is_scenario and "[hla]" in self.text
+
 
 def blocks_of(page):
     blocks = []

@@ -28,8 +28,11 @@ ACKNOWLEDGE = 15
 SET_DATA = 19
 DATA = 20
 COMMENT = 22
+TRANSMITTER = 25
+SIGNAL = 26
 ENTITY_STATE_UPDATE = 67
 
+RADIO_FAMILY = 4
 PDU_TYPE_OFFSET = 2
 MAX_DATAGRAM_BYTES = 9000
 
@@ -268,3 +271,50 @@ def test_extended_data_and_updates_travel(start_exercise):
     pdu = peer.receive(SET_DATA)
     assert numbers(pdu.receivingEntityID) == THEIRS
     assert text_of(pdu) == "safe"
+
+
+def test_radios_go_both_ways_and_a_long_signal_travels_in_pieces(start_exercise):
+    peer = start_exercise("dis.heartbeat_s=0.2")
+    messages = []
+    peer.bus.subscribe("radio.*", messages.append)
+    peer.send_entity()
+    voice = bytes(range(256)) * 4
+    peer.send(
+        dis7.TransmitterPdu(cryptoKeyId=0),
+        TRANSMITTER,
+        radioReferenceID=dis7.EntityID(*THEIRS),
+        radioNumber=2,
+        transmitState=2,
+        frequency=243_000_000,
+    )
+    peer.send(
+        dis7.SignalPdu(dis7.EntityID(*THEIRS), 2, 1, sampleRate=8000, samples=1024, data=voice),
+        SIGNAL,
+    )
+
+    def has_all_messages():
+        peer.bus.dispatch()
+        return len(messages) == 3
+
+    until(has_all_messages)
+    transmitter, *pieces = [message.fields for message in messages]
+    assert transmitter["frequency_hz"] == 243_000_000
+    assert transmitter["state"] == "transmitting"
+    assert transmitter["from"] == "5:6:7"
+    assert [piece["more"] for piece in pieces] == [True, False]
+    assert bytes.fromhex("".join(piece["data"] for piece in pieces)) == voice
+
+    radio = {"entity": "ownship", "radio": 1}
+    peer.bus.request("radio.transmitter", **radio, state="on", frequency_hz=121_500_000)
+    # The second is the repeat on the heartbeat.
+    for _ in range(2):
+        pdu = peer.receive(TRANSMITTER)
+        assert pdu.protocolFamily == RADIO_FAMILY
+        assert numbers(pdu.radioReferenceID) == OURS
+        assert (pdu.radioNumber, pdu.transmitState, pdu.frequency) == (1, 1, 121_500_000)
+        assert math.hypot(*numbers(pdu.antennaLocation)) > 6e6
+    peer.bus.request("radio.signal", **radio, data=voice[:900].hex(), more=True)
+    peer.bus.request("radio.signal", **radio, data=voice[900:].hex())
+    pdu = peer.receive(SIGNAL)
+    assert (pdu.encodingScheme, pdu.sampleRate, pdu.samples) == (1, 8000, 1024)
+    assert bytes(pdu.data) == voice

@@ -44,6 +44,9 @@ def reader(tmp_path):
 
 
 def has_examples(page):
+    # The scenarios of a page that needs an RTI are only checked against the schema.
+    if any(block.needs_rti for block in blocks_of(page)):
+        return False
     return any(
         block.is_scenario or (block.language == "sh" and "ironbird " in block.text)
         for block in blocks_of(page)

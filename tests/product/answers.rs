@@ -147,7 +147,7 @@ fn command_to_displays_is_kept_until_one_obeys_it() {
     let _display = rig.start("display --size 64x48");
     wait_until("its answer", || rig.succeed("send display.camera view=orbit") == "applied\n");
     assert_kept("send display.camera to=nonesuch view=tower");
-    assert_kept("send display.load file=x.glb");
+    assert_kept("send display.briefing text=hello");
 }
 
 #[test]

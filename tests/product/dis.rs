@@ -18,7 +18,7 @@ const ENTITY_STATE_PDU: u8 = 1;
 const FIRE_PDU: u8 = 2;
 const DATA_PDU: u8 = 20;
 const COMMENT_PDU: u8 = 22;
-const TRANSMITTER_PDU: u8 = 25;
+const RECEIVER_PDU: u8 = 27;
 
 // These are flags of the byte at `offset::STATE_FLAGS`.
 const FROZEN: u8 = 0x20;
@@ -274,14 +274,14 @@ fn dis_command_needs_no_run_and_receives_every_exercise() {
     let mut of_another_exercise = entity_state(1, 2, b"VIPER 1");
     of_another_exercise[offset::EXERCISE] = 9;
     let mut of_an_unknown_type = entity_state(2, 2, b"");
-    of_an_unknown_type[offset::PDU_TYPE] = TRANSMITTER_PDU;
+    of_an_unknown_type[offset::PDU_TYPE] = RECEIVER_PDU;
     peer.send_to(&[of_another_exercise, of_an_unknown_type].concat(), &listen);
 
     let found =
         wait_for("a line", || monitor.json_lines().into_iter().find(|line| line["accepted"] == 1));
     assert_eq!(found["entities"][0]["marking"], "VIPER 1");
     assert_eq!(found["entities"][0]["source"], peer.address());
-    assert_eq!(found["unknown_types"], json!({ "25": 1 }));
+    assert_eq!(found["unknown_types"], json!({ "27": 1 }));
     // A second listener would take the first one's packets.
     rig.run(&format!("dis --listen {listen}")).assert_status(2);
 }

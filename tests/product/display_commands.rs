@@ -1,6 +1,7 @@
 //! Commands to displays. Each screenshot is taken by a display that has started after they were
 //! sent.
 
+use crate::support::network::{spare_endpoint, start_mirror};
 use crate::support::screenshot::{Screenshot, is_amber, is_blue, is_red};
 use crate::support::{IRONBIRD, Rig, Signal, assert_within, built_path};
 
@@ -65,6 +66,74 @@ fn nodes_and_cameras_obey_for_all_for_a_group_or_for_one_until_they_are_reset() 
     }
     rig.succeed("send entity.remove entity=sign");
     assert_eq!(rig.get_all("attribute.display.*").as_object().unwrap().len(), 1);
+}
+
+/// The placard is not an entity here, and is loaded while the run flies.
+const EMPTY_SKY: &str = "
+world = { latitude_deg = 0, longitude_deg = 0, terrain = 'none' }
+type.ball.model.eye_m = [0, 0, 0]
+entity.ownship = { type = 'ball', latitude_deg = 0, altitude_m = 1000 }
+channel.a = { fov_deg = 90 }
+channel.b = { fov_deg = 90 }
+";
+
+#[test]
+fn loaded_file_is_shown_on_the_ground_or_on_an_entity_and_on_a_mirror_that_joins_late() {
+    let rig = Rig::new();
+    rig.write_placard();
+    let endpoint = spare_endpoint();
+    let _backend = rig.fly_frozen(&format!("cluster.listen = '{endpoint}'{EMPTY_SKY}"));
+    rig.succeed(
+        "send display.load to=a file=models/placard.gltf latitude_deg=4.522e-5 longitude_deg=0 \
+         altitude_m=1000",
+    );
+    rig.succeed("send display.load to=b file=models/placard.gltf entity=ownship offset_m=[5,2,0]");
+    assert_red_at(&rig, "a", -0.25, 0.0);
+    assert_red_at(&rig, "b", 1.75, 0.0);
+
+    rig.succeed("send display.node.transform entity=sim node=placard offset_m=[0,0,1]");
+    let away = Rig::new();
+    let _mirror = start_mirror(&away, &format!("{endpoint} --headless"));
+    assert_red_at(&away, "a", -0.25, 1.0);
+
+    rig.succeed("send display.reset");
+    assert_eq!(screenshot(&rig, "a").count(is_red), 0);
+    rig.refuse("send display.load file=nothing.glb", "cannot find `nothing.glb`");
+    rig.write("broken.glb", "glTF");
+    rig.succeed("send display.load file=broken.glb");
+    rig.run("display --screenshot x.png").assert_stderr_contains("broken.glb");
+}
+
+#[test]
+fn sequence_shows_each_node_in_its_time_whenever_a_display_starts() {
+    let rig = Rig::new();
+    rig.write_placard();
+    let _backend = rig.fly_frozen(EMPTY_SKY);
+    // A sequence starts when it is sent, however long the run has flown, and whenever it was reset.
+    let fly_for_three_steps = || {
+        let time_s = rig.get("sim.time_s");
+        rig.succeed("set sim.frozen false");
+        rig.becomes("sim.time_s", |later_s| later_s > time_s + 0.3);
+        rig.succeed("set sim.frozen true");
+    };
+    fly_for_three_steps();
+    rig.succeed("set sim.reset true");
+    for (node, right_m) in [("left", -2), ("right", 2)] {
+        rig.succeed(&format!(
+            "send display.load file=models/placard.gltf node={node} entity=ownship \
+             offset_m=[5,{right_m},0]"
+        ));
+    }
+    assert_red_at(&rig, "a", -0.25, 0.0);
+    rig.succeed(
+        r#"send display.sequence entity=ownship nodes=["left","right"] step_s=0.1 repeat=false"#,
+    );
+    assert_red_at(&rig, "a", -2.25, 0.0);
+
+    fly_for_three_steps();
+    assert_red_at(&rig, "a", 1.75, 0.0);
+    rig.succeed(r#"send display.sequence entity=ownship nodes=["left"] step_s=0"#);
+    assert_red_at(&rig, "a", -0.25, 0.0);
 }
 
 #[test]

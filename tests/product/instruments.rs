@@ -89,6 +89,38 @@ fn gauge_and_text_show_any_property() {
 }
 
 #[test]
+fn gauge_text_and_hud_show_attributes_and_extended_data_that_come_later() {
+    let rig = Rig::new();
+    let scenario = "include = ['circuit']\n\
+        camera.hud = true\n\
+        [channel.front]\n\
+        hud_lines = ['FLARES {ownship.data.flares}']\n\
+        gauge.LOAD = { from = 'ownship.data.load_kg', range = [0, 40], at = [0.25, 0.5], size = 0.5 }\n\
+        text.page = { text = 'PAGE {attribute.page}', at = [0.7, 0.9], size = 0.05 }";
+    let _backend = rig.fly_frozen(scenario);
+    let mut before = Screenshot::take(&rig, "");
+    let top_left: fn(&Point) -> bool = |point| point.x < 300 && point.y < 100;
+    let bottom_right: fn(&Point) -> bool = |point| point.x > 890 && point.y > 600;
+    for (change, is_in_place) in
+        [("ownship.data.flares 30", top_left), ("attribute.page MAP", bottom_right)]
+    {
+        rig.succeed(&format!("set {change}"));
+        let after = Screenshot::take(&rig, "");
+        let changes = before.changes(&after);
+        assert!(changes.len() > 30 && changes.iter().all(is_in_place), "{change}: {changes:?}");
+        before = after;
+    }
+    // Half way round, the needle points straight up.
+    rig.succeed("set ownship.data.load_kg 20");
+    let after = Screenshot::take(&rig, "");
+    assert!((280..340).all(|y| after.pixel(320, y).red > 200 && after.pixel(320, y).blue > 200));
+    assert!(before.changes(&after).len() > 300);
+
+    rig.write("s.toml", scenario.replace("ownship.data.load", "ownshp.data.load"));
+    rig.refuse("check s.toml", "unknown entity `ownshp`");
+}
+
+#[test]
 fn stale_data_is_flagged_and_never_shown_as_live() {
     let rig = Rig::new();
     let backend = rig.fly_frozen(PANEL);

@@ -36,7 +36,7 @@ jet.type = "jet"
 quadcopter.type = "quadcopter"
 truck.type = "truck"
 ball.type = "ball"
-fitted = { type = "fitted", components = [{ type = "course_deviation" }] }
+fitted = { type = "fitted", components = [{ type = "course_deviation" }, { type = "sensor", max_contacts = 1 }] }
 uav.type = "quadcopter"
 
 [formation]
@@ -73,7 +73,8 @@ pub(super) fn generate() -> Page {
     page.heading(2, "Nodes");
     add_table(&mut page, "sim.node.NAME.", &below(&all, "sim.node.NAME."));
     page.heading(2, "Entities of other simulators");
-    page.paragraph("An entity that is received over DIS is named `dis-SITE-APPLICATION-ENTITY`.");
+    page.paragraph("An entity that is received over DIS is named `dis-SITE-APPLICATION-ENTITY`. One that is received \
+         over HLA is named `hla-SITE-APPLICATION-ENTITY`, and has the same properties.");
     add_table(&mut page, "NAME.", &below(&all, "dis-5-6-1."));
     page.heading(2, "A replay");
     let mut replay = below(&describe_replay(), "sim.replay.");
@@ -148,14 +149,15 @@ fn add_vehicles(page: &mut Page, all: &Descriptions) {
         rows.push([path, kind, access, meaning, types]);
     }
     page.heading(2, "Vehicles");
-    page.paragraph("An object, which is an entity with no type, has only the first six of these.");
+    page.paragraph("An object, which is an entity with no type, has only the first six of these, and `damage`.");
     page.table(["property", "type", "access", "meaning", "built-in types that have it"], &rows);
 
     let mut fitted = below(all, "fitted.");
     fitted.retain(|name, _| !vehicles.contains_key(name));
     page.paragraph(
-        "A vehicle has these too if it has an engine named `ENGINE`, has the component \
-         `course_deviation`, or follows in a formation.",
+        "A vehicle has these too if it has an engine named `ENGINE`, has the components \
+         `course_deviation` and `sensor`, or follows in a formation. A sensor's contacts are \
+         numbered from 1 to its `max_contacts`.",
     );
     add_table(page, "NAME.", &fitted);
 }

@@ -1,6 +1,7 @@
 //! The things that a run can hold.
 
 use super::peers::{self, Peer, PeerContext};
+use crate::support::bridge::HLA_KEYS;
 
 /// One kind of thing that a run can hold, and how a test brings it into a run.
 pub(super) struct Holding {
@@ -16,6 +17,8 @@ pub(super) struct Holding {
     /// time.
     pub(super) peer: Option<fn(&PeerContext) -> Peer>,
     pub(super) refusals: &'static [Refusal],
+    /// The entity's properties, beside its pose, that must freeze, restore and mirror with it.
+    pub(super) watched: &'static [&'static str],
 }
 
 /// A command that a holding refuses.
@@ -28,7 +31,7 @@ pub(super) struct Refusal {
 
 impl Holding {
     const fn new(name: &'static str, entity: &'static str, keys: &'static str) -> Self {
-        Self { name, keys, entity, commands: &[], peer: None, refusals: &[] }
+        Self { name, keys, entity, commands: &[], peer: None, refusals: &[], watched: &[] }
     }
 
     const fn after(self, commands: &'static [&'static str]) -> Self {
@@ -37,6 +40,10 @@ impl Holding {
 
     const fn moved_by(self, peer: fn(&PeerContext) -> Peer) -> Self {
         Self { peer: Some(peer), ..self }
+    }
+
+    const fn watching(self, watched: &'static [&'static str]) -> Self {
+        Self { watched, ..self }
     }
 
     const fn refusing(self, refusals: &'static [Refusal]) -> Self {
@@ -57,9 +64,33 @@ pub(super) const HOLDINGS: &[Holding] = &[
         "send entity.create name=made type=trainer latitude_deg=47.2 longitude_deg=11.3 \
          altitude_m=3000",
     ]),
-    Holding::new("DIS entities", "dis-5-6-7", "dis.listen = '{dis}'\nbus.remote_entities = 8")
+    Holding::new("DIS entities", "dis-5-6-7", "dis.listen = '{dis}'")
         .moved_by(peers::dis_simulator)
         .refusing(&[Refusal { command: "send entity.set.location", words: "another simulator's" }]),
+    Holding::new("HLA entities", "hla-5-6-7", HLA_KEYS)
+        .moved_by(peers::hla_federation)
+        .refusing(&[Refusal { command: "send entity.set.location", words: "another simulator's" }]),
+    Holding::new(
+        "sensors",
+        "scout",
+        "entity.scout = { type = 'trainer', trim = true, altitude_m = 2500, components = [{ type = \
+         'sensor', range_m = 1e6, fov_deg = 360, scan_hz = 20 }] }\n\
+         entity.quarry = { type = 'trainer', trim = true, altitude_m = 2700 }",
+    )
+    .after(&["set scout.sensor.azimuth_deg 30"])
+    .watching(&["sensor.*"]),
+    Holding::new(
+        "damage",
+        "victim",
+        "entity.victim = { type = 'trainer', trim = true, altitude_m = 4000 }",
+    )
+    .after(&["send simulation.detonation entity=sim target=victim result=1 munition=shell \
+         position_ecef_m=[6400000,0,0]"])
+    .watching(&["damage", "failures.*"]),
+    Holding::new("loaded files", "carrier", "entity.carrier.type = 'truck'").after(&[
+        "send display.load entity=carrier file=models/placard.gltf",
+        r#"send display.sequence entity=carrier nodes=["placard","board"] step_s=0.5"#,
+    ]),
     Holding::new(
         "outside models",
         "guest",

@@ -1,12 +1,14 @@
 //! The peers that move entities from outside the backend.
 
 use std::net::UdpSocket;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use ironbird_bus::Client;
 use serde_json::json;
 
+use crate::support::bridge::BridgeListener;
 use crate::support::dis::entity_state;
 use crate::support::{Process, Rig};
 
@@ -17,6 +19,7 @@ pub(super) struct PeerContext<'a> {
     pub(super) rig: &'a Rig,
     /// The address on which the run listens for DIS.
     pub(super) dis_address: &'a str,
+    pub(super) bridges: &'a Arc<BridgeListener>,
 }
 
 /// A peer that goes on until it is dropped.
@@ -47,6 +50,16 @@ pub(super) fn dis_simulator(run: &PeerContext) -> Peer {
             // A report that cannot be sent is followed by the next one.
             let _ = socket.send_to(&entity_state(7, 0, b"BANDIT"), &address);
         }
+    })
+}
+
+/// Lets the run join a federation that has the entity 5:6:7. That entity is updated only once.
+pub(super) fn hla_federation(run: &PeerContext) -> Peer {
+    let bridges = run.bridges.clone();
+    repeat(move || {
+        let mut bridge = bridges.admit();
+        bridge.add_bandit();
+        move || bridge.discard_commands()
     })
 }
 

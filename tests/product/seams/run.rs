@@ -1,17 +1,20 @@
 //! A recorded run that holds some things, and serves a mirror.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use ironbird_bus::Client;
 use serde_json::{Map, Value};
 
 use super::holdings::Holding;
 use super::peers::{Peer, PeerContext};
+use crate::support::bridge::BridgeListener;
 use crate::support::network::{spare_address, spare_endpoint};
 use crate::support::{Process, Rig, Signal, TIMEOUT, wait_until};
 
 const SCENARIO: &str = "rate_hz = 100\n\
     record = { snapshot_s = 0.5 }\n\
+    bus.remote_entities = 8\n\
     world.terrain = 'flat'\n\
     wind = { speed_mps = 3, turbulence_mps = 0.3 }\n\
     cluster = { listen = '{cluster}', timeout_s = 30 }\n";
@@ -33,10 +36,12 @@ impl Run {
     pub(super) const RECORDING: &str = "whole.mcap";
 
     pub(super) fn start(holdings: Vec<&'static Holding>) -> Self {
+        let mut rig = Rig::new();
+        let bridges = Arc::new(BridgeListener::install(&mut rig));
         let mut run = Self {
             peers: Vec::new(),
             backend: None,
-            rig: Rig::new(),
+            rig,
             holdings,
             dis_address: spare_address(),
             cluster_endpoint: spare_endpoint(),
@@ -55,6 +60,7 @@ impl Run {
                 run.peers.push(start_peer(&PeerContext {
                     rig: &run.rig,
                     dis_address: &run.dis_address,
+                    bridges: &bridges,
                 }));
             }
         }
@@ -72,6 +78,7 @@ impl Run {
             .replace("{node}", &spare_address());
         self.rig.write("seams.toml", scenario);
         self.rig.write("show/a.csv", DRONE);
+        self.rig.write_placard();
     }
 
     /// Starts the command that has the example's plug-ins.
@@ -144,11 +151,12 @@ impl Run {
     pub(super) fn local_state(&self, rig: &Rig) -> Map<String, Value> {
         let mut patterns = Vec::new();
         for holding in self.holdings.iter().filter(|holding| holding.peer.is_none()) {
-            for name in ["latitude_deg", "longitude_deg", "altitude_m", "roll_deg", "data.*"] {
+            let common = ["latitude_deg", "longitude_deg", "altitude_m", "roll_deg", "data.*"];
+            for name in common.iter().chain(holding.watched) {
                 patterns.push(format!("{}.{name}", holding.entity));
             }
         }
-        patterns.push("attribute.page".into());
+        patterns.extend(["attribute.page".into(), "attribute.display.*".into()]);
         Client::attach(&rig.bus).unwrap().values(&patterns).unwrap()
     }
 }

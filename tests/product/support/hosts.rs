@@ -81,6 +81,13 @@ impl Host {
         [first, second]
     }
 
+    /// Makes one more rig on this host, with a folder and a bus of its own.
+    pub(crate) fn another_rig(&self) -> Rig {
+        let mut rig = Rig::new();
+        rig.wrapper.clone_from(&self.rig.wrapper);
+        rig
+    }
+
     /// Starts any command on this host.
     pub(crate) fn start(&self, command: &[&str]) -> Process {
         let mut words: Vec<_> = self.rig.wrapper.iter().map(String::as_str).collect();

@@ -4,6 +4,7 @@
 //! Nothing here asserts how long something takes. It waits for conditions, so that a busy machine
 //! makes a test slow and does not make it fail.
 
+pub(crate) mod bridge;
 pub(crate) mod certificates;
 pub(crate) mod channels;
 pub(crate) mod dis;
