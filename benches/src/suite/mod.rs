@@ -5,11 +5,13 @@ mod dis;
 mod display;
 mod flight;
 mod frame_loop;
+mod hla;
 mod honesty;
 mod killed;
 mod loading;
 mod recording;
 mod rig;
+mod sensor;
 mod serial;
 mod soak;
 mod swarm;
@@ -28,7 +30,7 @@ pub(crate) struct Benchmark {
 }
 
 /// Every benchmark, in the order in which they run.
-pub(crate) const BENCHMARKS: [Benchmark; 15] = [
+pub(crate) const BENCHMARKS: [Benchmark; 17] = [
     Benchmark { name: "loop", run: frame_loop::run },
     Benchmark { name: "fast", run: frame_loop::run_at_10_khz },
     Benchmark { name: "rig", run: rig::run },
@@ -41,6 +43,8 @@ pub(crate) const BENCHMARKS: [Benchmark; 15] = [
     Benchmark { name: "serial", run: serial::run },
     Benchmark { name: "display", run: display::run },
     Benchmark { name: "dis", run: dis::run },
+    Benchmark { name: "hla", run: hla::run },
+    Benchmark { name: "sensor", run: sensor::run },
     Benchmark { name: "swarm", run: swarm::run },
     Benchmark { name: "cluster", run: cluster::run },
     Benchmark { name: "soak", run: soak::run },
