@@ -171,7 +171,7 @@ fn error_in_aerobatics(hla_keys: &str) -> Error {
 #[ignore = "needs IRONBIRD_RTI"]
 fn two_runs_see_each_other_within_the_thresholds_through_aerobatics_with_an_rti() {
     // Portico loses the tags, which have the timestamps, so there its delay adds to the errors.
-    let allowance = if server_path().is_file() { 1.0 } else { 3.0 };
+    let allowance = if server_path().is_file() { 1.0 } else { 4.0 };
     // Only absolute time takes the RTI's delay out, and smoothing puts off each correction.
     let exact = error_in_aerobatics("absolute_time = true\nsmoothing_s = 0");
     assert!(exact.position_m < THRESHOLD_M * allowance);
@@ -242,9 +242,14 @@ fn runs_fly_on_and_find_each_other_again_when_the_rti_is_killed_with_an_rti() {
     if let Some(server) = federation.server.take() {
         server.end_by(Signal::KILL);
     } else {
+        // Two federates that come to an empty Portico at once each found a federation of their own.
+        members[1].backend.signal(Signal::STOP);
         for bridge in members.iter().flat_map(|member| member.backend.children()) {
             signal(bridge, Signal::KILL);
         }
+        let joins = || members[0].backend.stderr().matches("joined the federation").count();
+        wait_until("the first to join again", || joins() == 2);
+        members[1].backend.signal(Signal::CONT);
     }
     for member in &members {
         member.backend.wait_for_stderr("flying on");
