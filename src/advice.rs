@@ -39,7 +39,9 @@ pub(crate) fn remedy_for_stage(stage: Stage) -> &'static str {
 /// Returns a sentence that says how to prevent the missed deadlines that have one cause.
 pub(crate) fn remedy_for_cause(cause: Cause) -> &'static str {
     match cause {
-        Cause::WokeLate => "Run `ironbird doctor`, or try --set realtime.keep_awake=true.",
+        Cause::WokeLate => {
+            "Run `ironbird doctor`. If the processor was not kept awake, try --set realtime.keep_awake=true."
+        }
         Cause::Preempted => "Close other programs, and run `ironbird doctor`.",
         Cause::PageFault => "Allow locked memory, and let no component allocate.",
         Cause::RanLong => "If the part that is named below is not yours, close other programs.",

@@ -64,6 +64,10 @@ pub(super) fn finish(run: Running, arguments: &RunArguments) -> Result<Finished,
     }
 
     warnings.extend(monitor.events.describe_wrecks());
+    let mut grants = run.grants.get().cloned();
+    if let Some(grants) = &mut grants {
+        grants.kept_awake = monitor.timing.is_kept_awake;
+    }
     let report = Report {
         scenario: without_builtin_prefix(&arguments.scenario).display().to_string(),
         overrides: arguments.overrides.clone(),
@@ -71,7 +75,7 @@ pub(super) fn finish(run: Running, arguments: &RunArguments) -> Result<Finished,
         start_time: run.start_time,
         duration,
         rate_hz: run.schedule.rate_hz,
-        grants: run.grants.get().cloned(),
+        grants,
         warnings,
         timing: monitor.timing,
         budget: enforcer.budget,

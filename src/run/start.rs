@@ -55,7 +55,7 @@ pub(super) fn start(
     options: RunOptions,
 ) -> Result<Running, Failure> {
     let schedule = schedule(&scenario, arguments);
-    let Scenario { mut simulation, standalone, show, scenery, mut rig, budget, realtime, record } =
+    let Scenario { simulation, standalone, show, scenery, mut rig, budget, realtime, record } =
         scenario;
     let connections = cluster::take_connections(&mut rig, bus)?;
     // An unpaced loop never sleeps, so it must not be given priority.

@@ -12,6 +12,7 @@ use ironbird_scenario::{
 };
 use ironbird_world::config::KeyError;
 use ironbird_world::property::Directory;
+use ironbird_world::remote::MAX_REMOTE_ENTITIES;
 use ironbird_world::show::Show;
 use tracing::{info, warn};
 
@@ -20,9 +21,6 @@ use crate::failure::Failure;
 use crate::plugins::Plugins;
 use crate::progress::Progress;
 use crate::rig::{self, Rig, RigKeys, RunMode};
-
-/// The room that a run which listens to an exercise has, unless `bus.remote_entities` says otherwise.
-const DEFAULT_REMOTE_ENTITIES: u32 = 10_000;
 
 /// A scenario whose keys have been read, and of which nothing has been built.
 pub(crate) struct ParsedScenario {
@@ -50,7 +48,7 @@ impl ParsedScenario {
         let rig = RigKeys::parse(&document)?;
         let mut simulation = ParsedSimulation::new(document)?;
         if rig.receives_entities() {
-            simulation.keys.bus.remote_entities.get_or_insert(DEFAULT_REMOTE_ENTITIES);
+            simulation.keys.bus.remote_entities.get_or_insert(MAX_REMOTE_ENTITIES);
         }
         Ok(Self { simulation, rig, omissions: Vec::new() })
     }

@@ -127,6 +127,10 @@ impl Admission {
         if remote_entities.len() == self.ids.len() {
             return;
         }
+        let remote_entities = remote_entities.iter().filter(|entity| !entity.is_removed());
+        if remote_entities.clone().count() == self.ids.len() {
+            return;
+        }
         self.ids.clear();
         self.identities.clear();
         for entity in remote_entities {

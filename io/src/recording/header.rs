@@ -8,6 +8,7 @@ use ironbird_bus::Plan;
 use ironbird_world::config::{KeyError, require};
 use ironbird_world::message::MessageType;
 use ironbird_world::property::{Catalogue, Kind, PropertyInfo};
+use ironbird_world::remote::MAX_REMOTE_ENTITIES;
 use ironbird_world::settings::Site;
 use ironbird_world::swarm::{MAX_DRONES, MAX_SWARMS};
 use serde::{Deserialize, Serialize};
@@ -81,6 +82,12 @@ pub struct Description {
     pub(super) max_entities: u32,
     #[serde(rename = "most_values")]
     pub(super) max_values: u32,
+    /// How many of those entities could be other simulators', and how many values each of them had. An
+    /// older recording does not say.
+    #[serde(default)]
+    pub(super) remote_entities: u32,
+    #[serde(default)]
+    pub(super) values_per_remote: u32,
     #[serde(rename = "most_entries")]
     pub(super) max_entries: u32,
     pub(super) swarms: u32,
@@ -132,6 +139,8 @@ impl Description {
             start_ns: String::new(),
             max_entities: plan.entities,
             max_values: plan.values,
+            remote_entities: plan.remote.entities,
+            values_per_remote: plan.remote.values_each,
             max_entries: plan.store_entries,
             swarms: plan.swarms.swarms,
             drones: plan.swarms.drones,
@@ -148,8 +157,11 @@ impl Description {
     /// Refuses values that no run can have had.
     pub(super) fn check(&self) -> Result<(), KeyError> {
         require("rate_hz", self.rate_hz, 1..=1_000_000)?;
-        require("most_entities", self.max_entities, 0..=100_000)?;
-        require("most_values", self.max_values, 0..=4_000_000)?;
+        require("most_entities", self.max_entities, 0..=100_000 + MAX_REMOTE_ENTITIES)?;
+        require("most_values", self.max_values, 0..=6_000_000)?;
+        require("remote_entities", self.remote_entities, 0..=self.max_entities)?;
+        let max_per_remote = self.max_values / self.remote_entities.max(1);
+        require("values_per_remote", self.values_per_remote, 0..=max_per_remote)?;
         require("most_entries", self.max_entries, 0..=65_536)?;
         require("swarms", self.swarms as usize, 0..=MAX_SWARMS)?;
         require("drones", self.drones as usize, 0..=MAX_DRONES)?;

@@ -18,10 +18,24 @@ pub struct BulkLogRange {
     pub(crate) end_position: u64,
 }
 
+impl BulkLogRange {
+    /// Stands for data that the log had no memory for. Reading it fails.
+    pub(crate) const LOST: Self = Self { start_position: 1, start_number: 0, end_position: 0 };
+}
+
+fn chunks_of<'a>(parts: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
+    parts.iter().flat_map(|part| part.chunks(MAX_MESSAGE_BYTES))
+}
+
+/// How many words of the log `parts` will take.
+pub(crate) fn words_for(parts: &[&[u8]]) -> u64 {
+    chunks_of(parts).map(|chunk| Log::record_words(chunk.len())).sum()
+}
+
 /// Appends `parts` to `log` one after another, as one piece of data.
 pub(crate) fn append(log: &Log<'_>, appender: &mut Appender, parts: &[&[u8]]) -> BulkLogRange {
     let start = appender.end;
-    for bytes in parts.iter().flat_map(|part| part.chunks(MAX_MESSAGE_BYTES)) {
+    for bytes in chunks_of(parts) {
         log.append(appender, &Record { tag: 0, frame: 0, stamp: 0, bytes });
     }
     BulkLogRange {
@@ -33,6 +47,9 @@ pub(crate) fn append(log: &Log<'_>, appender: &mut Appender, parts: &[&[u8]]) ->
 
 /// Copies the data in `range`. Returns `None` if any of it has been overwritten.
 pub(crate) fn read(log: &Log<'_>, range: BulkLogRange) -> Option<Vec<u8>> {
+    if range == BulkLogRange::LOST {
+        return None;
+    }
     let mut cursor = Cursor { position: range.start_position, number: range.start_number };
     let mut data = Vec::new();
     let mut buffer = [0; MAX_MESSAGE_BYTES];

@@ -128,3 +128,15 @@ pub enum RequestError {
     #[error(transparent)]
     Frame(#[from] FrameError),
 }
+
+impl CreateError {
+    /// The error of a bus for which `bytes` of memory could not be committed.
+    pub(crate) fn of_commit(name: &BusName, error: std::io::Error, bytes: usize) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::StorageFull => {
+                Self::NoRoom { name: name.clone(), kib: bytes.div_ceil(1024) }
+            }
+            _ => Self::System(name.clone(), error),
+        }
+    }
+}

@@ -1,10 +1,13 @@
 //! The contents of a frame block, as a reader and as the loop see them.
 
+use std::ops::Range;
+
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::property::{Property, PropertyInfo};
 use ironbird_world::remote::RemoteId;
 
 use crate::frame_info::FrameInfo;
+use crate::layout::shape::Shape;
 use crate::segment::Segment;
 
 /// One frame, read in place. The loop does not overwrite it for as long as this lives.
@@ -28,10 +31,10 @@ pub struct Frame<'a> {
 pub struct FrameWriter<'a> {
     /// Room for as many entities as were announced for this frame.
     pub entities: &'a mut [EntityState],
-    /// Room for as many values as the bus holds.
+    /// Room for the values of those entities.
     pub values: &'a mut [f64],
-    /// How many frames ago the block was last written, or `u64::MAX` if it never was.
-    pub age: u64,
+    /// The number of the block. The remote entities of every frame start at the same place in it.
+    pub block: usize,
 }
 
 impl<'a> Frame<'a> {
@@ -45,11 +48,14 @@ impl<'a> Frame<'a> {
         // SAFETY: the loop does not write a pinned block.
         unsafe {
             let info = &segment.plain::<FrameInfo>(offsets.info, 1)[0];
-            let entity_count = info.entity_count.min(shape.entities.into()) as usize;
+            let first_entity = info.first_entity.min(shape.entities.into()) as usize;
+            let room = shape.entities as usize - first_entity;
+            let records = offsets.entities + first_entity * size_of::<EntityState>();
             Self {
                 info,
-                entities: segment.plain(offsets.entities, entity_count),
-                values: segment.plain(offsets.values, shape.values as usize),
+                entities: segment.plain(records, room.min(info.entity_count as usize)),
+                values: segment
+                    .plain(offsets.values, info.value_count.min(shape.values.into()) as usize),
                 instance: segment.instance(),
                 catalogue: segment.catalogue(),
             }
@@ -83,26 +89,58 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// How many entities a frame has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EntityCount {
+    /// The frame's writer rewrites all of them each time, so they may lie anywhere in the block.
+    Any(usize),
+    /// The remote entities start at a fixed place in the block, and the local ones end there. So no
+    /// remote entity has to be moved when a local one comes or goes.
+    Split {
+        /// How many local entities there are.
+        local: usize,
+        /// How many remote entities there are.
+        remote: usize,
+    },
+}
+
+impl EntityCount {
+    /// The indices of the entities' records in a block.
+    pub(crate) fn records(self, shape: &Shape) -> Range<usize> {
+        let first_remote = shape.first_remote_entity();
+        match self {
+            Self::Any(count) => 0..count,
+            Self::Split { local, remote } => first_remote - local..first_remote + remote,
+        }
+    }
+
+    /// How many remote entities the block needs room for.
+    pub(crate) fn remote_room(self, shape: &Shape) -> usize {
+        match self {
+            Self::Any(count) => count.min(shape.remote_entities as usize),
+            Self::Split { remote, .. } => remote,
+        }
+    }
+}
+
 impl<'a> FrameWriter<'a> {
-    /// Writes `info` into `block`, and lends out the rest of the block.
+    /// Lends out the part of `block` that `count` entities take.
     ///
     /// # Safety
     /// `block` must be locked and unpinned for `'a`.
-    pub(crate) unsafe fn locked(segment: &'a Segment, block: usize, info: FrameInfo) -> Self {
-        let shape = segment.layout.shape;
-        assert!(info.entity_count <= shape.entities.into(), "more entities than the bus holds");
+    pub(crate) unsafe fn locked(segment: &'a Segment, block: usize, count: EntityCount) -> Self {
+        let shape = &segment.layout.shape;
+        let records = count.records(shape);
+        assert!(records.end <= shape.entities as usize, "more entities than the bus holds");
         let offsets = segment.layout.frame_offsets(block);
-        // SAFETY: no reader has the block or can pin it, and the three parts do not overlap.
+        let first_record = offsets.entities + records.start * size_of::<EntityState>();
+        let value_count = shape.value_count(count.remote_room(shape));
+        // SAFETY: no reader has the block or can pin it, and the two parts do not overlap.
         unsafe {
-            let old_info = std::mem::replace(&mut segment.plain_mut(offsets.info, 1)[0], info);
-            let age = match old_info.sequence {
-                0 => u64::MAX,
-                old_sequence => info.sequence.wrapping_sub(old_sequence),
-            };
             Self {
-                entities: segment.plain_mut(offsets.entities, info.entity_count as usize),
-                values: segment.plain_mut(offsets.values, shape.values as usize),
-                age,
+                entities: segment.plain_mut(first_record, records.len()),
+                values: segment.plain_mut(offsets.values, value_count),
+                block,
             }
         }
     }

@@ -17,7 +17,10 @@ pub struct FrameInfo {
     pub(crate) journal_position: u64,
     /// The number of the journal's next entry at that time.
     pub(crate) journal_number: u64,
+    /// The index in the block of the first entity's record.
+    pub(crate) first_entity: u64,
     pub(crate) entity_count: u64,
+    pub(crate) value_count: u64,
 }
 
 impl FrameInfo {

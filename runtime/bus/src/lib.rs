@@ -70,8 +70,10 @@ pub use os::clock::monotonic_ns;
 // These are for Ironbird's own crates.
 #[doc(hidden)]
 pub use self::{
-    backend::draining::Inbound,
-    backend::plan::{Config, Plan},
+    backend::draining::{Inbound, MessageReceiver},
+    backend::memory::BusMemory,
+    backend::plan::{Config, Plan, RemotePlan},
+    backend::sample::FrameSample,
     backend::{Backend, Losses},
     bulk_log::BulkLogRange,
     client::frames::{HeldFrame, MappingGuard},
@@ -80,7 +82,7 @@ pub use self::{
     connection::link::Counts,
     connection::worker::Worker,
     error::CreateError,
-    frame::FrameWriter,
+    frame::{EntityCount, FrameWriter},
     housekeeping::Housekeeper,
     journal::event::{BulkKind, FrameEnd, JournalEvent},
     journal::reader::{JournalEntry, JournalPosition, JournalReader},

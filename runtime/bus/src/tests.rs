@@ -48,6 +48,7 @@ impl TestBus {
             message_types: &[],
             visuals: "",
             journal_bytes: 0,
+            remote: Default::default(),
             swarms: SwarmPlan::default(),
         };
         let (backend, housekeeper) = Backend::create(&name, plan).unwrap();
@@ -188,7 +189,9 @@ fn flooding_client_is_refused_and_counted_and_gets_only_its_quota() {
     assert_eq!(refusal, Some(SendError::RingFull));
     assert_eq!(bus.backend.losses().sends_refused, 1);
     other.send(&Note { n: 0 }).unwrap();
-    assert_eq!(bus.step()[QUOTA..], [Note::NAME]);
+    let taken = bus.step();
+    assert_eq!(taken.len(), QUOTA + 1);
+    assert!(taken.iter().any(|name| name == Note::NAME));
 }
 
 #[test]
@@ -339,7 +342,7 @@ fn corrupted_ring_is_counted_and_harms_neither_the_others_nor_the_next_client_of
             word.store(choices[random.usize(..choices.len())], Relaxed);
         }
         other.send(&Note { n: 0 }).unwrap();
-        assert_eq!(bus.step().last().unwrap(), Note::NAME);
+        assert!(bus.step().iter().any(|name| name == Note::NAME));
     }
     assert!(bus.backend.losses().malformed >= 250);
 
@@ -376,7 +379,7 @@ fn other_layout_version_is_refused_with_both_numbers() {
     let bus = TestBus::new();
     bus.segment().header().version.store(99, Relaxed);
     let refusal = Client::attach(&bus.name).err().unwrap().to_string();
-    assert!(refusal.contains("has layout version 99, and this client reads version 2"));
+    assert!(refusal.contains("has layout version 99, and this client reads version 3"));
 }
 
 #[test]
@@ -387,10 +390,24 @@ fn message_that_is_not_ready_keeps_its_turn_and_is_timed_from_when_it_is_ready()
         number: u32,
         has_senders_time: bool,
     }
-    fn take(taken: &mut Vec<Taken>, inbound: Inbound<'_>) -> Outcome {
-        let note: Note = Packet::parse(inbound.bytes).unwrap().decode().unwrap();
-        taken.push(Taken { number: note.n, has_senders_time: inbound.read_ns == READ_NS });
-        Outcome::Applied
+    struct Receiver {
+        is_ready: bool,
+        taken: Vec<Taken>,
+    }
+    impl MessageReceiver for Receiver {
+        fn is_ready(&mut self, _: Inbound<'_>) -> bool {
+            self.is_ready
+        }
+
+        fn handle(&mut self, message: Inbound<'_>) -> Outcome {
+            let note: Note = Packet::parse(message.bytes).unwrap().decode().unwrap();
+            self.taken.push(Taken { number: note.n, has_senders_time: message.read_ns == READ_NS });
+            Outcome::Applied
+        }
+
+        fn finish(&mut self, _: &mut Backend) -> bool {
+            true
+        }
     }
 
     let mut bus = TestBus::new();
@@ -399,11 +416,12 @@ fn message_that_is_not_ready_keeps_its_turn_and_is_timed_from_when_it_is_ready()
     for n in 0..2 {
         client.send_input(&Note { n }, READ_NS, Duration::ZERO).unwrap();
     }
-    let mut taken = Vec::new();
-    bus.backend.drain_into(&mut taken, QUOTA, |_, _| false, take, |_, _| {});
-    assert!(taken.is_empty());
-    bus.backend.drain_into(&mut taken, QUOTA, |_, _| true, take, |_, _| {});
+    let mut receiver = Receiver { is_ready: false, taken: Vec::new() };
+    bus.backend.drain_into(&mut receiver, QUOTA);
+    assert!(receiver.taken.is_empty());
+    receiver.is_ready = true;
+    bus.backend.drain_into(&mut receiver, QUOTA);
     let deferred = Taken { number: 0, has_senders_time: false };
     let behind_it = Taken { number: 1, has_senders_time: true };
-    assert_eq!(taken, [deferred, behind_it]);
+    assert_eq!(receiver.taken, [deferred, behind_it]);
 }

@@ -66,6 +66,7 @@ fn accessories_and_queued_functions_follow_a_connection_through_a_panic() {
         message_types: &[],
         visuals: "",
         journal_bytes: 0,
+        remote: Default::default(),
         swarms: SwarmPlan::default(),
     };
     let (mut backend, _housekeeper) = Backend::create(&bus, plan).unwrap();

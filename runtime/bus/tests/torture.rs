@@ -85,6 +85,7 @@ fn run_backend(bus: &BusName) -> ! {
         message_types: &[],
         visuals: "",
         journal_bytes: 0,
+        remote: Default::default(),
         swarms: SwarmPlan::default(),
     };
     let (mut backend, mut housekeeper) = Backend::create(bus, plan).unwrap();

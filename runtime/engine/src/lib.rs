@@ -9,6 +9,7 @@
 mod budget;
 mod components;
 mod engine;
+mod helper_thread;
 mod monitor;
 mod offline;
 #[allow(unsafe_code, reason = "the operating-system module")]

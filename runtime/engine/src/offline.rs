@@ -1,12 +1,13 @@
 //! Runs a simulation with no bus and no wall clock, for checks, scripts and reruns of recordings.
 
-use ironbird_bus::{ClientId, FrameWriter};
+use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityState;
 use ironbird_world::message::{Outcome, SnapshotMismatch};
 use ironbird_world::property::{Catalogue, Directory};
 
 use crate::simulation::Simulation;
 use crate::simulation::digest::Digest;
+use crate::simulation::private_frame::PrivateFrame;
 use crate::simulation::rate_groups::rate_group::Capture;
 use crate::simulation::recorded_properties::RecordedProperties;
 use crate::simulation::snapshot::read::RestoreScope;
@@ -15,10 +16,8 @@ use crate::simulation::snapshot::read::RestoreScope;
 /// The same messages before the same frames give the same bits. Rate groups are run on the spot.
 pub struct OfflineEngine {
     simulation: Simulation,
-    entities: Vec<EntityState>,
-    values: Vec<f64>,
+    frame: PrivateFrame,
     digest: Digest,
-
     /// If this is set, digests cover only these properties.
     recorded_properties: Option<RecordedProperties>,
     /// Whether the last frame's jobs for the rate groups have yet to be posted. That is put off until
@@ -30,13 +29,11 @@ impl OfflineEngine {
     /// Takes a simulation to which all has been added. There is no frame until [`Self::resume`] or
     /// [`Self::step`].
     pub fn new(mut simulation: Simulation) -> Self {
-        simulation.allocate_snapshot_buffers();
+        simulation.prepare_for_uploads();
         Self {
-            entities: Vec::new(),
-            values: vec![0.0; simulation.max_published_value_count()],
+            frame: PrivateFrame::new(&simulation),
             simulation,
             digest: Digest::default(),
-
             recorded_properties: None,
             has_jobs_to_post: false,
         }
@@ -70,15 +67,13 @@ impl OfflineEngine {
     /// Writes the frame again, so that it shows what messages have changed since. No time passes.
     pub fn refresh(&mut self) -> Digest {
         self.flush();
-        self.entities.resize(self.simulation.published_entity_count(), EntityState::default());
-        self.digest = self.simulation.write_frame(FrameWriter {
-            entities: &mut self.entities,
-            values: &mut self.values,
-            age: 1,
-        });
+        self.digest = self.frame.write(&mut self.simulation);
         if let Some(recorded) = &self.recorded_properties {
-            self.digest =
-                self.simulation.digest_as_recorded(recorded, &self.entities, &self.values);
+            self.digest = self.simulation.digest_as_recorded(
+                recorded,
+                &self.frame.entities,
+                &self.frame.values,
+            );
         }
         self.digest
     }
@@ -112,17 +107,17 @@ impl OfflineEngine {
 
     /// The local and the remote entities of the last frame.
     pub fn entities(&self) -> &[EntityState] {
-        &self.entities
+        &self.frame.entities
     }
 
-    /// The values of the last frame. Those after the last entity's mean nothing.
+    /// The values of the last frame. Those that belong to no entity mean nothing.
     pub fn values(&self) -> &[f64] {
-        &self.values
+        &self.frame.values
     }
 
     /// Every property of the last frame.
     pub fn directory(&self) -> Directory {
-        self.simulation.catalogue().directory(&self.entities, 0)
+        self.simulation.catalogue().directory(&self.frame.entities, 0)
     }
 
     /// The digest of the last frame, whose `hash` is the state hash.

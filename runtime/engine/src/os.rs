@@ -3,9 +3,12 @@
 
 use std::io;
 use std::num::NonZeroU64;
+use std::ops::Range;
 
-use rustix::mm::{MlockAllFlags, mlockall};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity, set_current_timer_slack};
+use rustix::mm::{MlockAllFlags, MlockFlags, mlock_with, mlockall};
+use rustix::thread::{
+    CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity, set_current_timer_slack,
+};
 use rustix::time::{ClockId, clock_gettime};
 
 /// The highest processor number that an affinity mask can hold.
@@ -71,20 +74,55 @@ pub(crate) fn pin_to_cpu(cpu: usize) -> io::Result<()> {
     Ok(sched_setaffinity(None, &mask)?)
 }
 
-/// Faults in and locks all memory that is mapped now. It does not use `MCL_FUTURE`, under which any
-/// thread's later allocation could fail at the limit.
+/// The processor that the thread is on. This makes no system call.
+pub(crate) fn current_cpu() -> usize {
+    sched_getcpu()
+}
+
+/// Whether a control group gives the process less time than its processors have.
+pub(crate) fn has_processor_quota() -> bool {
+    let usable = std::thread::available_parallelism().map_or(0, usize::from);
+    allowed_cpus().is_ok_and(|cpus| usable < cpus.len())
+}
+
+/// Locks all memory that is mapped now. It does not use `MCL_FUTURE`, under which any thread's later
+/// allocation could fail at the limit.
+///
+/// Private memory is faulted in too. Shared memory is not, since much of a bus may never be used.
 pub(crate) fn lock_all_memory() -> io::Result<()> {
-    Ok(mlockall(MlockAllFlags::CURRENT)?)
+    mlockall(MlockAllFlags::CURRENT | MlockAllFlags::ONFAULT)?;
+    for mapping in std::fs::read_to_string("/proc/self/maps")?.lines().filter_map(private_mapping) {
+        // SAFETY: locking changes no memory's contents, and the kernel checks the range. It refuses one
+        // that cannot be read, or that has been unmapped since, and neither needs faulting in.
+        unsafe { libc::mlock(std::ptr::without_provenance(mapping.start), mapping.len()) };
+    }
+    Ok(())
+}
+
+/// The addresses in a line of `/proc/self/maps`, such as `7f00-7f80 rw-p …`, unless they are shared.
+fn private_mapping(line: &str) -> Option<Range<usize>> {
+    let mut fields = line.split(' ');
+    let (start, end) = fields.next()?.split_once('-')?;
+    if !fields.next()?.ends_with('p') {
+        return None;
+    }
+    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }
 
 /// Locks the bus's segment, and the stack that frames will use. These fit the usual limit of 8 MiB.
 pub(crate) fn lock_bus_and_stack(bus: *const [u8]) -> io::Result<()> {
     let stack = std::hint::black_box([0_u8; LOCKED_STACK_BYTES]);
-    // SAFETY: locking changes no memory's contents, and the kernel checks both ranges.
+    // SAFETY: locking changes no memory's contents, and both ranges are mapped.
     unsafe {
         check_errno(libc::mlock(stack.as_ptr().cast(), stack.len()))?;
-        check_errno(libc::mlock(bus.cast(), bus.len()))
+        Ok(mlock_with(bus.cast_mut().cast(), bus.len(), MlockFlags::ONFAULT)?)
     }
+}
+
+/// Locks memory that has been allocated during the run, if the limit allows that.
+pub(crate) fn try_to_lock<T>(values: &[T]) {
+    // SAFETY: locking changes no memory's contents, and the range is that of a live slice.
+    unsafe { libc::mlock(values.as_ptr().cast(), size_of_val(values)) };
 }
 
 /// What the kernel has counted for a thread.

@@ -111,7 +111,7 @@ pub struct EntityState {
     pub schema: u32,
     /// The index of the entity's first value among the frame's values.
     pub first_value: u32,
-    /// Status bits. The only one is [`Self::HALTED`].
+    /// The status bits [`Self::HALTED`] and [`Self::REMOVED`].
     pub flags: u32,
     /// The discriminant of the entity's [`EntityKind`].
     pub kind: u16,
@@ -136,6 +136,14 @@ impl EntityState {
     /// This flag says that the entity is not being moved, whatever its velocity says. It is frozen,
     /// crashed, diverged or stale.
     pub const HALTED: u32 = 1;
+    /// This flag says that another simulator's entity has left, and is halted. Among thousands of
+    /// such entities, its record stays in the frames for a moment, until the others have closed up.
+    pub const REMOVED: u32 = 2;
+
+    /// Whether the entity has left, as [`Self::REMOVED`] says.
+    pub fn is_removed(&self) -> bool {
+        self.flags & Self::REMOVED != 0
+    }
 
     /// Returns what kind of thing the entity is.
     pub fn kind(&self) -> EntityKind {

@@ -10,6 +10,8 @@ pub const FORMAT: &str = "ironbird snapshot";
 pub const VERSION: u32 = 1;
 /// The key under which a snapshot holds the state of its swarms, in hexadecimal.
 pub const DRONES: &str = "drones";
+/// The key under which a recording's keyframe holds other simulators' entities.
+pub const REMOTE: &str = "remote";
 
 /// No snapshot is nested this deep. The limit protects the decoding thread's stack.
 const MAX_NESTING_DEPTH: usize = 16;

@@ -239,10 +239,10 @@ impl MirrorPublisher {
                     let to = to.map(ClientId::from_bits);
                     self.replica.journal(frame, JournalEvent::Raised { to, message: &message });
                 }
-                WireEvent::SnapshotChunk { remaining, bytes } => {
+                WireEvent::SnapshotChunk { is_last, bytes } => {
                     let kind = BulkKind::Snapshot;
                     self.replica
-                        .journal(frame, JournalEvent::Chunk { kind, remaining, bytes: &bytes });
+                        .journal(frame, JournalEvent::Chunk { kind, is_last, bytes: &bytes });
                 }
                 WireEvent::SwarmState(state) => self.replica.journal_swarm_state(frame, &state),
             }

@@ -4,9 +4,10 @@
 //! treats it as it does any other client, and releases its controls when that slot is left.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use ironbird_bus::replica::BusTap;
-use ironbird_bus::{BulkKind, BusName, Client, ClientId, JournalEvent};
+use ironbird_bus::{BulkKind, BusName, Client, ClientId, JournalEntry, JournalEvent};
 use ironbird_world::message::{
     AttributeConflict, Disagreement, MAX_MESSAGE_BYTES, Message, Outcome, Packet, TakeSnapshot,
 };
@@ -33,9 +34,13 @@ struct Proxy {
 #[derive(Default)]
 pub(super) struct Proxies {
     proxies: Vec<Proxy>,
-    /// Whether one of these clients is waiting for a snapshot. Snapshots are large, and so go only
-    /// to a mirror that has asked for one.
-    wants_snapshot: bool,
+    /// The frames that took the first and the last unanswered request of these clients for a snapshot.
+    /// Snapshots are large, and so go only to a mirror that has asked for one.
+    snapshot_requests: Option<RangeInclusive<u64>>,
+}
+
+fn is_snapshot_request(message: &[u8]) -> bool {
+    Packet::parse(message).is_ok_and(|packet| packet.name() == TakeSnapshot::NAME)
 }
 
 impl Proxies {
@@ -93,11 +98,18 @@ impl Proxies {
     /// does not need it. `reader` is any client of the backend's bus.
     pub(super) fn translate_event(
         &mut self,
-        event: JournalEvent<'_>,
+        entry: &JournalEntry<'_>,
         reader: &Client,
     ) -> Option<WireEvent> {
-        match event {
+        // A snapshot of an earlier frame may still be coming.
+        let is_snapshot_wanted =
+            self.snapshot_requests.as_ref().is_some_and(|frames| entry.frame >= *frames.start());
+        match entry.event {
             JournalEvent::Consumed { sender, read_ns, outcome, message } => {
+                let is_from_proxy = self.index_of(sender).is_some();
+                if is_from_proxy && outcome == Outcome::Applied && is_snapshot_request(message) {
+                    self.note_snapshot_request(entry.frame);
+                }
                 self.translate_consumed(sender, read_ns, outcome, message)
             }
             JournalEvent::Raised { to, message } => {
@@ -111,18 +123,31 @@ impl Proxies {
                 })
             }
             JournalEvent::BulkLogged { kind: BulkKind::SwarmState, range }
-                if self.wants_snapshot =>
+                if is_snapshot_wanted =>
             {
                 Some(WireEvent::SwarmState(reader.read_bulk_log(*range)?.into()))
             }
-            JournalEvent::Chunk { kind: BulkKind::Snapshot, remaining, bytes }
-                if self.wants_snapshot =>
+            JournalEvent::Chunk { kind: BulkKind::Snapshot, is_last, bytes }
+                if is_snapshot_wanted =>
             {
-                self.wants_snapshot = remaining > 0;
-                Some(WireEvent::SnapshotChunk { remaining, bytes: ByteBuf::from(bytes) })
+                if is_last {
+                    self.note_snapshot_sent(entry.frame);
+                }
+                Some(WireEvent::SnapshotChunk { is_last, bytes: ByteBuf::from(bytes) })
             }
             _ => None,
         }
+    }
+
+    fn note_snapshot_request(&mut self, frame: u64) {
+        let first = self.snapshot_requests.as_ref().map_or(frame, |frames| *frames.start());
+        self.snapshot_requests = Some(first..=frame);
+    }
+
+    /// A snapshot of `frame` answers the requests up to that frame.
+    fn note_snapshot_sent(&mut self, frame: u64) {
+        let unanswered = self.snapshot_requests.take().map(|frames| frame + 1..=*frames.end());
+        self.snapshot_requests = unanswered.filter(|frames| !frames.is_empty());
     }
 
     fn translate_consumed(
@@ -134,7 +159,7 @@ impl Proxies {
     ) -> Option<WireEvent> {
         let sender = self.id_on_mirror(backend_id).to_bits();
         let number = match self.index_of(backend_id) {
-            Some(index) => self.note_consumed(index, outcome, message),
+            Some(index) => self.note_consumed(index),
             // The frames already show all that a tracked message says.
             None if outcome == Outcome::Tracked => return None,
             None => None,
@@ -145,17 +170,12 @@ impl Proxies {
 
     /// Notes that the loop has consumed a message from the proxy at `index`. Returns the uplink's
     /// number for that message.
-    fn note_consumed(&mut self, index: usize, outcome: Outcome, message: &[u8]) -> Option<u64> {
+    fn note_consumed(&mut self, index: usize) -> Option<u64> {
         let Some(number) = self.proxies[index].unconsumed.pop_front() else {
             // The only message from a proxy that was not relayed is the notice that it has left.
             self.proxies.remove(index);
             return None;
         };
-        if outcome == Outcome::Applied
-            && Packet::parse(message).is_ok_and(|packet| packet.name() == TakeSnapshot::NAME)
-        {
-            self.wants_snapshot = true;
-        }
         Some(number)
     }
 

@@ -7,7 +7,7 @@ use ironbird_world::Text;
 use serde::{Deserialize, Serialize};
 
 /// The version of the streams that follow the handshake.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
 /// The release of Ironbird that a host runs. A mirror's must be the same as its backend's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -110,7 +110,7 @@ pub(crate) enum WireEvent {
         message: ByteBuf,
     },
     SnapshotChunk {
-        remaining: u64,
+        is_last: bool,
         bytes: ByteBuf,
     },
     SwarmState(ByteBuf),

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use glam::DVec3;
 use ironbird_bus::{
-    Backend, BusName, CreateError, Housekeeper, Plan, SwarmPlan, monotonic_ns, sleep_until,
+    Backend, BusName, CreateError, Housekeeper, Plan, RemotePlan, SwarmPlan, monotonic_ns,
+    sleep_until,
 };
 use ironbird_world::entity::EntityState;
 use ironbird_world::property::Directory;
@@ -74,9 +75,9 @@ impl<'a> Player<'a> {
         let controls = Controls::new(playback, recording.seconds(recording.last_frame));
         let catalogue = description.catalogue(&Controls::properties(controls.duration_s));
         let rate_hz = description.rate_hz.min(MAX_RATE_HZ);
-        // Any entity may be a remote one, whose identity takes a value. The `max_values` of an
-        // older recording does not count those.
-        let max_identities = description.max_entities;
+        // In an older recording, any entity may be a remote one whose identity takes a value that
+        // `max_values` does not count.
+        let max_identities = description.max_entities - description.remote_entities;
         let plan = Plan {
             rate_hz,
             client_slots,
@@ -87,6 +88,11 @@ impl<'a> Player<'a> {
             message_types: &description.message_types,
             visuals,
             journal_bytes: 0,
+            remote: RemotePlan {
+                entities: description.remote_entities,
+                values_each: description.values_per_remote,
+                journal_bytes: 0,
+            },
             swarms: SwarmPlan {
                 swarms: description.swarms,
                 drones: description.drones,

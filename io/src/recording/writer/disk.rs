@@ -9,6 +9,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
+/// A kernel without full preemption copies a long write into large pages of its cache, and holds its
+/// processor meanwhile. A write of 1 MiB was seen to keep the loop waiting for 1.5 ms.
+const MAX_WRITE_BYTES: usize = 32 << 10;
+
 pub(super) struct DiskFile {
     file: File,
     /// A pipe cannot be written over, and gets no provisional endings.
@@ -40,13 +44,21 @@ impl DiskFile {
         let start = self.permanent_length;
         // An ending mostly begins as the last one did, and that part need not be written again.
         let unchanged = bytes.iter().zip(&self.ending).take_while(|(new, old)| new == old).count();
-        if let Err(error) = self.file.write_all_at(&bytes[unchanged..], start + unchanged as u64) {
+        if let Err(error) = self.write_in_pieces(&bytes[unchanged..], start + unchanged as u64) {
             self.file.set_len(start + self.ending.len() as u64)?;
             self.file.write_all_at(&self.ending, start)?;
             return Err(error);
         }
         if bytes.len() < self.ending.len() {
             self.file.set_len(start + bytes.len() as u64)?;
+        }
+        Ok(())
+    }
+
+    fn write_in_pieces(&self, bytes: &[u8], mut offset: u64) -> io::Result<()> {
+        for piece in bytes.chunks(MAX_WRITE_BYTES) {
+            self.file.write_all_at(piece, offset)?;
+            offset += piece.len() as u64;
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! Turns journal entries into the messages of a recording. It knows no thread, clock or file.
 
-use ironbird_bus::{BulkKind, FrameEnd, JournalEntry, JournalEvent};
-use ironbird_world::entity::EntityState;
+use ironbird_bus::{BulkKind, FrameEnd, FrameSample, JournalEvent};
 use ironbird_world::snapshot;
 use mcap::McapResult;
 use serde_json::Value;
@@ -9,7 +8,7 @@ use serde_json::Value;
 use super::channels::ChannelWriter;
 use super::memory_sink::MemorySink;
 use super::provisional;
-use crate::recording::drones::{DroneSample, read_records};
+use crate::recording::drones::DroneSample;
 use crate::recording::header::Header;
 use crate::recording::records::{FrameBatch, Gap, RecordedMessage};
 use crate::recording::sample::Sample;
@@ -29,10 +28,8 @@ pub(super) struct LostFrames {
 #[derive(Default)]
 struct PartialFrame {
     state_hash: Option<u64>,
-    /// The pieces so far of whichever bulk data is arriving.
-    bulk_bytes: Vec<u8>,
-    /// The entities of a sample, whose values follow them.
-    entities: Vec<EntityState>,
+    /// The remote entities' part of a snapshot, which comes before the rest of it.
+    remote_state: Option<Vec<u8>>,
     /// The swarms' part of a snapshot, which comes before the rest of it.
     swarm_state: Option<Vec<u8>>,
     snapshot: Option<Value>,
@@ -50,6 +47,8 @@ pub(super) struct Encoder {
     next_frame: u64,
     /// Entries were lost in this frame, so the rest of it is of no use.
     incomplete_frame: Option<u64>,
+    /// Entries were lost before a chunk, which does not say in which frame that was.
+    has_lost_entries: bool,
     has_ended: bool,
 }
 
@@ -69,24 +68,33 @@ impl Encoder {
             batch: FrameBatch::default(),
             next_frame: 0,
             incomplete_frame: None,
+            has_lost_entries: false,
             has_ended: false,
         })
     }
 
-    /// Encodes one entry, and returns the gap that ends just before it, if there is one.
-    /// `logged_bulk` is what the entry points to in the bulk log, unless that has been overwritten.
+    /// Encodes one entry of the frame with `sequence`, before which `lost` entries were overwritten. It
+    /// returns the gap that ends just before it, if there is one.
+    /// `bulk` is the data that the entry promises or points to, unless that has been overwritten.
     pub(super) fn encode(
         &mut self,
-        entry: &JournalEntry<'_>,
-        logged_bulk: Option<&[u8]>,
+        sequence: u64,
+        lost: u64,
+        event: JournalEvent<'_>,
+        bulk: Option<Vec<u8>>,
     ) -> McapResult<Option<LostFrames>> {
         if self.has_ended {
             return Ok(None);
         }
-        let Some(frame) = entry.frame.checked_sub(self.first_sequence) else { return Ok(None) };
-        let is_bulk_lost =
-            matches!(entry.event, JournalEvent::BulkLogged { .. }) && logged_bulk.is_none();
-        if entry.lost > 0 || is_bulk_lost {
+        // A chunk is of an earlier frame, and has been given with its promise.
+        if matches!(event, JournalEvent::Chunk { .. }) {
+            self.has_lost_entries |= lost > 0;
+            return Ok(None);
+        }
+        let Some(frame) = sequence.checked_sub(self.first_sequence) else { return Ok(None) };
+        let has_bulk =
+            matches!(event, JournalEvent::BulkLogged { .. } | JournalEvent::Promised { .. });
+        if std::mem::take(&mut self.has_lost_entries) || lost > 0 || has_bulk && bulk.is_none() {
             self.write_batch()?;
             self.incomplete_frame = Some(frame);
             self.partial = PartialFrame::default();
@@ -97,7 +105,7 @@ impl Encoder {
             None => None,
         };
 
-        match entry.event {
+        match event {
             JournalEvent::Consumed { sender, outcome, message, .. } => {
                 let input = RecordedMessage::new(frame, Some(sender), Some(outcome), message);
                 self.channels.write_bus_message(Topic::Input, &input)?;
@@ -107,15 +115,8 @@ impl Encoder {
                 self.channels.write_bus_message(Topic::Event, &event)?;
             }
             JournalEvent::Published { state_hash } => self.partial.state_hash = Some(state_hash),
-            JournalEvent::Chunk { kind, remaining, bytes } => {
-                self.partial.bulk_bytes.extend(bytes);
-                if remaining == 0 {
-                    self.finish_bulk(frame, kind)?;
-                }
-            }
-            JournalEvent::BulkLogged { kind, .. } => {
-                self.partial.bulk_bytes.extend(logged_bulk.unwrap_or_default());
-                self.finish_bulk(frame, kind)?;
+            JournalEvent::Promised { kind } | JournalEvent::BulkLogged { kind, .. } => {
+                self.take_bulk(frame, kind, bulk.unwrap_or_default())?;
             }
             // In the first frame, this mark is the end of the recording before this one.
             JournalEvent::RecordingEnded => self.has_ended = frame > 0,
@@ -125,17 +126,14 @@ impl Encoder {
         Ok(gap)
     }
 
-    /// Decodes bulk data, all of whose pieces have arrived.
-    fn finish_bulk(&mut self, frame: u64, kind: BulkKind) -> McapResult<()> {
-        let bytes = std::mem::take(&mut self.partial.bulk_bytes);
+    fn take_bulk(&mut self, frame: u64, kind: BulkKind, bytes: Vec<u8>) -> McapResult<()> {
         match kind {
-            BulkKind::Entities => self.partial.entities = read_records(&bytes),
-            BulkKind::Values => {
-                let (words, _) = bytes.as_chunks();
-                let values = words.iter().map(|&word| f64::from_ne_bytes(word)).collect();
-                let entities = std::mem::take(&mut self.partial.entities);
-                self.channels.write_sample(&Sample { frame, entities, values })?;
+            BulkKind::Sample => {
+                if let Some(FrameSample { entities, values }) = FrameSample::decode(&bytes) {
+                    self.channels.write_sample(&Sample { frame, entities, values })?;
+                }
             }
+            BulkKind::RemoteState => self.partial.remote_state = Some(bytes),
             BulkKind::Drones => {
                 let sample = DroneSample::from_block_bytes(frame, self.swarm_count, &bytes);
                 self.channels.write(Topic::Drones, frame, &sample)?;
@@ -146,10 +144,14 @@ impl Encoder {
         Ok(())
     }
 
-    /// Joins the loop's snapshot and the swarms' state. A run with swarms needs both.
+    /// Joins the parts of a keyframe. A run with swarms needs their state.
     fn assemble_snapshot(&mut self, loop_snapshot: &[u8]) -> Option<Value> {
         let swarm_state = self.partial.swarm_state.take();
         let mut document = snapshot::to_json(loop_snapshot).ok()?;
+        if let Some(remote_state) = self.partial.remote_state.take() {
+            let section = snapshot::to_json(&remote_state).ok()?;
+            document.as_object_mut()?.insert(snapshot::REMOTE.into(), section);
+        }
         match swarm_state {
             Some(state) => snapshot::add_drones(&mut document, &state),
             None if self.swarm_count > 0 => return None,

@@ -8,6 +8,7 @@ mod channels;
 mod disk;
 mod encoder;
 mod memory_sink;
+mod promise;
 mod provisional;
 mod recorder;
 

@@ -7,13 +7,14 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{BusName, Client, JournalEvent, JournalPosition, JournalReader};
+use ironbird_bus::{BusName, Client, JournalEntry, JournalEvent, JournalPosition, JournalReader};
 use tracing::{info, warn};
 
 use super::backlog::Backlog;
 use super::disk::DiskFile;
 use super::encoder::{Encoder, LostFrames};
 use super::memory_sink::MemorySink;
+use super::promise;
 use crate::recording::header::Header;
 
 /// A shorter chunk compresses less well.
@@ -209,11 +210,19 @@ impl Worker {
             && let Some(entry) = self.journal.read()
         {
             count += 1;
-            let logged_bulk = match entry.event {
-                JournalEvent::BulkLogged { range, .. } => self.client.read_bulk_log(*range),
-                _ => None,
+            let JournalEntry { frame, lost, event, .. } = entry;
+            let gap = match event {
+                JournalEvent::Promised { kind } => {
+                    let has_ended = || self.stop_signal.is_raised();
+                    let bulk = promise::fetch(self.journal.clone(), frame, kind, has_ended);
+                    self.encoder.encode(frame, lost, JournalEvent::Promised { kind }, bulk)?
+                }
+                JournalEvent::BulkLogged { range, .. } => {
+                    self.encoder.encode(frame, lost, event, self.client.read_bulk_log(*range))?
+                }
+                _ => self.encoder.encode(frame, lost, event, None)?,
             };
-            if let Some(gap) = self.encoder.encode(&entry, logged_bulk.as_deref())? {
+            if let Some(gap) = gap {
                 self.report_gap(gap);
             }
         }

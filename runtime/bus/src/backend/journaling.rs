@@ -3,15 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::message::{MAX_MESSAGE_BYTES, Outcome};
-use zerocopy::IntoBytes;
 
 use super::{Backend, BulkLogMark};
 use crate::bulk_log::BulkLogRange;
 use crate::client_id::ClientId;
-use crate::frame::Frame;
 use crate::journal::event::{BulkKind, FrameEnd, JournalEvent};
 use crate::journal::reader::JournalPosition;
-use crate::protocol::log::{Appender, Log};
 
 impl Backend {
     /// Journals `event` as part of the frame with sequence `frame`.
@@ -36,31 +33,38 @@ impl Backend {
         self.append(self.sequence() + 1, event);
     }
 
-    /// Journals all of `bytes` in chunks, as part of the newest frame.
-    pub fn journal_bulk(&mut self, kind: BulkKind, bytes: &[u8]) {
-        let sequence = self.sequence();
-        append_chunks(&self.segment.journal(), &mut self.journal_appender, sequence, kind, bytes);
+    /// Tells a recorder that data of the newest frame will follow in chunks, during later frames.
+    pub fn promise(&mut self, kind: BulkKind) {
+        self.append(self.sequence(), JournalEvent::Promised { kind });
     }
 
-    /// Journals the entities of the newest frame, and the first `value_count` of its values.
-    pub fn journal_frame(&mut self, value_count: usize) {
-        let Some(block) = self.newest_block else { return };
-        // SAFETY: only `publish` writes a block, and it cannot run while `self` is borrowed.
-        let frame = unsafe { Frame::pinned(&self.segment, block) };
-        let entities = frame.entities.as_bytes();
-        let values = frame.values[..value_count].as_bytes();
+    /// Journals a part of some data of the frame with sequence `frame`. Even an empty part that
+    /// `ends_data` gets a chunk, so that a reader sees the end.
+    pub fn journal_chunks(&mut self, frame: u64, kind: BulkKind, mut part: &[u8], ends_data: bool) {
+        loop {
+            let (bytes, rest) = part.split_at(part.len().min(MAX_MESSAGE_BYTES));
+            let is_last = ends_data && rest.is_empty();
+            self.append(frame, JournalEvent::Chunk { kind, is_last, bytes });
+            if rest.is_empty() {
+                return;
+            }
+            part = rest;
+        }
+    }
 
-        let sequence = self.sequence();
-        let journal = self.segment.journal();
-        append_chunks(&journal, &mut self.journal_appender, sequence, BulkKind::Entities, entities);
-        append_chunks(&journal, &mut self.journal_appender, sequence, BulkKind::Values, values);
+    /// Starts to use all of the journal that has memory by now.
+    pub fn adopt_journal_growth(&mut self) {
+        let unused_bytes =
+            self.segment.layout.shape.journal_bytes - self.memory.journal_bytes() as u64;
+        self.journal_appender.unused_words = unused_bytes.div_ceil(size_of::<u64>() as u64);
     }
 
     /// Journals where some data of the newest frame lies in the bulk log.
     pub fn journal_bulk_log_range(&mut self, kind: BulkKind, range: &BulkLogRange) {
         self.append(self.sequence(), JournalEvent::BulkLogged { kind, range });
 
-        let words_since_mark = range.end_position - self.latest_bulk_log_mark.bulk_log_position;
+        let words_since_mark =
+            range.end_position.saturating_sub(self.latest_bulk_log_mark.bulk_log_position);
         if words_since_mark > self.segment.bulk_log().words.len() as u64 / 8 {
             self.previous_bulk_log_mark = self.latest_bulk_log_mark;
             self.latest_bulk_log_mark = BulkLogMark {
@@ -87,28 +91,10 @@ impl Backend {
         let slots = self.segment.used_slots().iter();
         let slowest =
             slots.filter_map(|slot| slot.journal_hold.word.load(Relaxed).checked_sub(1)).min()?;
-        let words_behind = self.journal_appender.end.position.saturating_sub(slowest);
-        let lags_in_journal = words_behind > self.segment.journal().words.len() as u64 / 4;
+        let journal = self.segment.journal();
+        let used_words = journal.words.len() as u64 - self.journal_appender.unused_words;
+        let lags_in_journal = journal.words_since(&self.journal_appender, slowest) > used_words / 4;
         let lags_in_bulk_log = slowest < self.previous_bulk_log_mark.journal_position;
         (lags_in_journal || lags_in_bulk_log).then_some(slowest)
-    }
-}
-
-/// Appends `data` in chunks. Empty data gets one empty chunk, so that a reader still sees its end.
-fn append_chunks(
-    journal: &Log<'_>,
-    appender: &mut Appender,
-    frame: u64,
-    kind: BulkKind,
-    mut data: &[u8],
-) {
-    loop {
-        let (bytes, rest) = data.split_at(data.len().min(MAX_MESSAGE_BYTES));
-        let chunk = JournalEvent::Chunk { kind, remaining: rest.len() as u64, bytes };
-        journal.append(appender, &chunk.to_record(frame));
-        if rest.is_empty() {
-            return;
-        }
-        data = rest;
     }
 }

@@ -2,10 +2,14 @@
 //!
 //! In each frame the loop drains the clients' rings, publishes a frame and signals. Once the bus is
 //! created, nothing here allocates, waits, or makes a system call other than the futex wake.
+//! The exception is a frame for which no block has been given [`memory`] in time.
 
 pub(crate) mod draining;
 mod journaling;
+pub(crate) mod memory;
 pub(crate) mod plan;
+mod publishing;
+pub(crate) mod sample;
 
 use std::hint::black_box;
 use std::io;
@@ -17,18 +21,18 @@ use ironbird_world::message::MAX_MESSAGE_BYTES;
 use ironbird_world::settings::{BLOCK_SIZES, Setting};
 use ironbird_world::stage::Stage;
 use ironbird_world::store::StoreEntry;
+use memory::BusMemory;
 use plan::Plan;
+use sample::SampleCopy;
 use zerocopy::IntoBytes;
 
 use crate::error::CreateError;
-use crate::frame::FrameWriter;
-use crate::frame_info::FrameInfo;
 use crate::housekeeping::Housekeeper;
-use crate::journal::event::JournalEvent;
 use crate::layout::offsets::Layout;
 use crate::name::BusName;
+use crate::os::prefetch::Intent;
 use crate::protocol::log::Appender;
-use crate::protocol::pool::Publisher;
+use crate::protocol::pool::{Publisher, SPARE_BLOCKS};
 use crate::protocol::signal::CLOSED;
 use crate::segment::Segment;
 use crate::segment::create::StaticContents;
@@ -36,9 +40,9 @@ use crate::segment::ownership::Ownership;
 use crate::swarms::{StagedBlock, SwarmPublisher};
 
 const WORDS_PER_CACHE_LINE: usize = 8;
-/// How many cache lines of the journal are warmed up. That is as much as a frame takes that is
-/// sampled for a recording, in a small scenario.
-const WARM_JOURNAL_LINES: usize = 20;
+/// How many cache lines of the journal are warmed up. That is as much as a frame with a few
+/// inputs takes.
+const WARM_JOURNAL_LINES: usize = 8;
 
 /// What the bus has dropped or refused.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +54,7 @@ pub struct Losses {
     pub samples_dropped: u64,
     /// How often a ring held something other than valid records.
     pub malformed: u64,
-    /// How many frames found no free block, because a client broke the protocol.
+    /// How many frames found no free block, because a client broke the protocol or `/dev/shm` is full.
     pub unpublished: u64,
 }
 
@@ -63,6 +67,8 @@ pub(crate) struct SlotState {
     pending_reply: Option<u64>,
     /// Whether the first message was left in the ring because the receiver was not ready for it.
     has_deferred_message: bool,
+    /// How many records have been taken for the coming frame.
+    taken: usize,
 }
 
 /// Where the journal and the bulk log ended at one moment.
@@ -75,14 +81,19 @@ struct BulkLogMark {
 /// The owner of a bus. Dropping it wakes every client and removes the segment.
 pub struct Backend {
     pub(crate) segment: Arc<Segment>,
+    memory: Arc<BusMemory>,
     pub(crate) publisher: Publisher,
     journal_appender: Appender,
     pub(crate) slots: Vec<SlotState>,
+    /// The client slot whose turn it is to have a message taken.
+    next_slot: usize,
     /// For each settings block, the commit word of the value that was adopted last.
     pub(crate) adopted_commits: [u64; BLOCK_SIZES.len()],
     heartbeat_ns: u64,
     /// The block that holds the newest frame.
     newest_block: Option<usize>,
+    /// The sample that is being copied into the journal.
+    sample: Option<SampleCopy>,
     /// The swarms' side of the bus, until it is handed out.
     pub(crate) swarm_publisher: Option<SwarmPublisher>,
     /// The last time that another eighth of the bulk log was filled.
@@ -116,31 +127,46 @@ impl Backend {
             message_types: &message_types,
             visuals: plan.visuals.as_bytes(),
         };
-        Self::with_layout(name, layout, contents)
+        Self::with_layout(name, layout, contents, plan.first_journal_bytes())
     }
 
+    /// `journal_bytes` is how much of the journal is in use from the start.
     pub(crate) fn with_layout(
         name: &BusName,
         layout: Layout,
         contents: StaticContents<'_>,
+        journal_bytes: usize,
     ) -> Result<(Self, Housekeeper), CreateError> {
         let ownership = Arc::new(Ownership::acquire(name)?);
         let segment = Arc::new(Segment::create(&ownership, layout, contents)?);
         let housekeeper = Housekeeper::new(segment.clone(), ownership.clone())
             .map_err(|error| CreateError::System(name.clone(), error))?;
-        let has_swarms = segment.layout.shape.swarms > 0;
-        let backend = Self {
-            publisher: Publisher::new(segment.layout.frame_block_count()),
+        let layout = &segment.layout;
+        let memory = BusMemory::new(segment.clone());
+        let block_count =
+            if layout.shape.remote_entities == 0 { memory.block_count() } else { SPARE_BLOCKS };
+        let first_bytes = layout.journal
+            + journal_bytes
+            + block_count * memory.block_bytes(0)
+            + SwarmPublisher::first_bytes(layout);
+        let commit_error = |error| CreateError::of_commit(name, error, first_bytes);
+        memory.grow_journal(journal_bytes).map_err(commit_error)?;
+        for block in 0..block_count {
+            memory.grow_block(block, 0).map_err(commit_error)?;
+        }
+        let swarm_publisher = SwarmPublisher::new(&segment).map_err(commit_error)?;
+
+        let mut backend = Self {
+            memory: Arc::new(memory),
+            publisher: Publisher::new(layout.frame_block_count()),
             journal_appender: Appender::default(),
-            slots: vec![SlotState::default(); segment.layout.slot_count()],
+            slots: vec![SlotState::default(); layout.slot_count()],
+            next_slot: 0,
             adopted_commits: [0; _],
             heartbeat_ns: 0,
             newest_block: None,
-            swarm_publisher: if has_swarms {
-                Some(SwarmPublisher::new(segment.clone()))
-            } else {
-                None
-            },
+            sample: None,
+            swarm_publisher,
             latest_bulk_log_mark: BulkLogMark::default(),
             previous_bulk_log_mark: BulkLogMark::default(),
             losses: Losses::default(),
@@ -148,7 +174,13 @@ impl Backend {
             segment,
             ownership,
         };
+        backend.adopt_journal_growth();
         Ok((backend, housekeeper))
+    }
+
+    /// The parts of the bus whose memory can grow.
+    pub fn memory(&self) -> &Arc<BusMemory> {
+        &self.memory
     }
 
     /// The address and length of the segment, for locking it in memory.
@@ -175,11 +207,12 @@ impl Backend {
         for block in 0..BLOCK_SIZES.len() {
             touch(self.segment.settings(block).commit);
         }
-        let journal_words = self.segment.journal().words;
-        let journal_end = self.journal_appender.end.position as usize;
-        for line in 0..WARM_JOURNAL_LINES {
-            let position = journal_end + line * WORDS_PER_CACHE_LINE;
-            touch(&journal_words[position & (journal_words.len() - 1)]);
+        let all_words = self.segment.journal().words;
+        let used_count = all_words.len() - self.journal_appender.unused_words as usize;
+        let journal_end = self.journal_appender.end.position as usize & (all_words.len() - 1);
+        let coming_lines = all_words[journal_end..used_count].iter().step_by(WORDS_PER_CACHE_LINE);
+        for word in coming_lines.take(WARM_JOURNAL_LINES) {
+            touch(word);
         }
         let next_block = (self.segment.frame_pool().block_at)(self.publisher.likely_next_block());
         drop(next_block.lock.try_lock());
@@ -194,34 +227,6 @@ impl Backend {
     pub fn write_store_entry(&mut self, index: usize, entry: &StoreEntry) {
         let stamped = StoreEntry { frame: self.publisher.sequence + 1, ..*entry };
         self.segment.write_store_entry(index, stamped.as_bytes());
-    }
-
-    /// Publishes a frame of `entity_count` entities. `write` fills it in place, and returns its
-    /// state hash. Polling clients see the frame at once, and [`Self::signal`] wakes the others.
-    pub fn publish(
-        &mut self,
-        deadline_ns: u64,
-        entity_count: usize,
-        write: impl FnOnce(FrameWriter<'_>) -> u64,
-    ) {
-        // Sleepers are due by heartbeat, so no two frames may share one.
-        self.heartbeat_ns = deadline_ns.max(self.heartbeat_ns + 1);
-        let info = FrameInfo {
-            sequence: self.publisher.sequence + 1,
-            deadline_ns: self.heartbeat_ns,
-            journal_position: self.journal_appender.end.position,
-            journal_number: self.journal_appender.end.number,
-            entity_count: entity_count as u64,
-        };
-        let state_hash = self.segment.frame_pool().publish(&mut self.publisher, |block| {
-            self.newest_block = Some(block);
-            // SAFETY: the pool calls this with the block locked and unpinned.
-            write(unsafe { FrameWriter::locked(&self.segment, block, info) })
-        });
-        match state_hash {
-            Some(state_hash) => self.append(info.sequence, JournalEvent::Published { state_hash }),
-            None => self.losses.unpublished += 1,
-        }
     }
 
     /// Hands out the side of the bus that belongs to the swarms' thread. Returns `None` if the bus
@@ -247,6 +252,8 @@ impl Backend {
         if self.publisher.sequence == 1 {
             self.segment.header().ready.store(1, Release);
         }
+        // Readers have the next block in their caches. Taking it back now spares the next frame that.
+        self.segment.prefetch_frame(self.publisher.likely_next_block(), Intent::Write);
     }
 
     /// Adds `count` samples to the histograms that clients can read.

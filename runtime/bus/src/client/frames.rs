@@ -10,6 +10,7 @@ use crate::error::FrameError;
 use crate::frame::Frame;
 use crate::frame_info::FrameInfo;
 use crate::os::clock::monotonic_ns;
+use crate::os::prefetch::Intent;
 use crate::protocol::pool::{Block, Pin, Pool};
 use crate::segment::Segment;
 
@@ -42,8 +43,7 @@ impl Client {
     }
 
     /// Releases the frame that was read last. A client that reads seldom should call this, or the
-    /// loop later has to rewrite a block that has left its caches. That matters when there are
-    /// thousands of entities.
+    /// backend needs one more block. With thousands of entities, that is megabytes of memory.
     pub fn let_go(&mut self) {
         self.unpin_frame();
     }
@@ -66,7 +66,12 @@ impl Client {
     }
 
     pub(super) fn pin_newest_frame(&self) -> Result<Pin, FrameError> {
-        let pin = self.pin_newest_in(&self.segment().frame_pool(), &self.attachment.frame_pin)?;
+        let pool = self.segment().frame_pool();
+        let newest_block = pool.newest_block();
+        if self.attachment.frame_pin.get().is_none_or(|pin| pin.block != newest_block) {
+            self.segment().prefetch_frame(newest_block, Intent::Read);
+        }
+        let pin = self.pin_newest_in(&pool, &self.attachment.frame_pin)?;
         self.attachment.note_read(pin.sequence);
         Ok(pin)
     }

@@ -24,9 +24,9 @@ const PART_BYTES: usize = 960;
 /// What has been read so far of the snapshot that this client has asked for.
 #[derive(Default)]
 struct Download {
-    /// Whether the journal has reached this client's request. A periodic snapshot, or the end of
-    /// one, may come before it.
-    has_seen_request: bool,
+    /// The frame that took this client's request, once the journal has reached that. A snapshot of
+    /// an earlier frame may still be coming.
+    request_frame: Option<u64>,
     cbor: Vec<u8>,
     swarm_state: Option<Vec<u8>>,
     /// Whether the state of the swarms was overwritten before it could be read.
@@ -42,8 +42,8 @@ enum DownloadEnd {
 }
 
 impl Client {
-    /// The whole state of the simulation, as a JSON document. It is the state of the next frame or,
-    /// in a run with swarms, of one of the swarms' next two frames.
+    /// The whole state of the simulation, as a JSON document. It is the state of one of the next
+    /// frames. Other simulators' entities are not part of it.
     pub fn snapshot(&self, timeout: Duration) -> Result<Value, RequestError> {
         let mut journal = self.journal()?;
         self.hold_journal(Some(&journal));
@@ -79,21 +79,27 @@ impl Client {
         journal: &mut JournalReader,
     ) -> Option<DownloadEnd> {
         while let Some(entry) = journal.read() {
-            if !download.has_seen_request {
-                download.has_seen_request = matches!(entry.event, JournalEvent::Consumed { sender, .. } if sender == self.id());
+            let Some(request_frame) = download.request_frame else {
+                if matches!(entry.event, JournalEvent::Consumed { sender, .. } if sender == self.id())
+                {
+                    download.request_frame = Some(entry.frame);
+                }
                 continue;
-            }
+            };
             if entry.lost > 0 {
                 return Some(DownloadEnd::Gap);
+            }
+            if entry.frame < request_frame {
+                continue;
             }
             match entry.event {
                 JournalEvent::BulkLogged { kind: BulkKind::SwarmState, range } => {
                     download.swarm_state = self.read_bulk_log(*range);
                     download.is_swarm_state_lost = download.swarm_state.is_none();
                 }
-                JournalEvent::Chunk { kind: BulkKind::Snapshot, remaining, bytes } => {
+                JournalEvent::Chunk { kind: BulkKind::Snapshot, is_last, bytes } => {
                     download.cbor.extend(bytes);
-                    if remaining == 0 {
+                    if is_last {
                         return Some(DownloadEnd::Complete);
                     }
                 }

@@ -22,6 +22,33 @@ struct WantedProperty {
     info: PropertyInfo,
 }
 
+/// Keeps the swarms' pin from moving until it is dropped, also by a panic.
+struct SwarmBorrow<'a> {
+    client: &'a Client,
+    /// Whether a caller further out has borrowed the swarms too.
+    is_nested: bool,
+}
+
+impl<'a> SwarmBorrow<'a> {
+    fn begin(client: &'a Client) -> Self {
+        Self { client, is_nested: client.attachment.are_swarms_borrowed.replace(true) }
+    }
+}
+
+impl Drop for SwarmBorrow<'_> {
+    fn drop(&mut self) {
+        let attachment = &self.client.attachment;
+        attachment.are_swarms_borrowed.set(self.is_nested);
+        let is_pin_in_use = self.is_nested || self.client.is_holding_frame.get();
+        if std::thread::panicking()
+            && !is_pin_in_use
+            && let Some(pin) = attachment.swarm_pin.take()
+        {
+            attachment.segment.adopted_swarm_pool().unpin(attachment.slot_index(), pin.block);
+        }
+    }
+}
+
 impl Client {
     /// Lends `read` the swarms that the loop adopted last. Until `read` returns, every read of the
     /// swarms through this client is of those same ones.
@@ -29,10 +56,8 @@ impl Client {
         // SAFETY: the swarms cannot leave `read`, and the flag keeps their pin from moving until
         // that returns.
         let swarms = unsafe { self.pin_swarms() }?;
-        let were_borrowed = self.attachment.are_swarms_borrowed.replace(true);
-        let result = read(swarms);
-        self.attachment.are_swarms_borrowed.set(were_borrowed);
-        Ok(result)
+        let _borrow = SwarmBorrow::begin(self);
+        Ok(read(swarms))
     }
 
     /// Pins the newest swarm block, unless the present one is borrowed, and reads it in place.

@@ -16,6 +16,7 @@ const CHUNK: u8 = 5;
 const FRAME_ENDED: u8 = 6;
 const BULK_LOGGED: u8 = 7;
 const RECORDING_ENDED: u8 = 8;
+const PROMISED: u8 = 9;
 
 /// One thing that happened in the loop.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,16 +52,22 @@ pub enum JournalEvent<'a> {
         /// A hash of the frame's entities and values.
         state_hash: u64,
     },
-    /// A chunk of data that is too large for one entry. Its chunks follow one another.
+    /// A recording needs data of this frame, whose chunks come later.
+    Promised {
+        /// What the data is.
+        kind: BulkKind,
+    },
+    /// A chunk of data that is too large for one entry. It is journalled under the frame that the
+    /// data is of, but among the entries of later frames.
     Chunk {
         /// What the whole data is.
         kind: BulkKind,
-        /// How many bytes of the data are still to come after this chunk.
-        remaining: u64,
+        /// Whether the data ends with this chunk.
+        is_last: bool,
         /// The bytes of this chunk.
         bytes: &'a [u8],
     },
-    /// A frame of a recorded run is over. This is the frame's last entry.
+    /// A frame of a recorded run is over. Only its chunks come after this entry.
     FrameEnded(&'a FrameEnd),
     /// The frame that has just ended was the last of a recording.
     RecordingEnded,
@@ -79,12 +86,12 @@ pub enum JournalEvent<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum BulkKind {
-    /// The entities of a frame, as its block holds them.
-    Entities,
-    /// The values of a frame, which follow its entities.
-    Values,
-    /// A [snapshot](ironbird_world::snapshot).
+    /// A [sample](crate::FrameSample) of a frame.
+    Sample,
+    /// A [snapshot](ironbird_world::snapshot), without the remote entities and the swarms.
     Snapshot,
+    /// The remote entities' section of a keyframe, which is promised before the rest of it.
+    RemoteState,
     /// The swarms' infos and then their drones, as a block holds them.
     Drones,
     /// The state of the swarms, which completes the snapshot that follows in the same frame.
@@ -94,7 +101,7 @@ pub enum BulkKind {
 impl BulkKind {
     /// The reverse of `kind as u8`.
     fn from_code(code: u8) -> Option<Self> {
-        let all = [Self::Entities, Self::Values, Self::Snapshot, Self::Drones, Self::SwarmState];
+        let all = [Self::Sample, Self::Snapshot, Self::RemoteState, Self::Drones, Self::SwarmState];
         all.get(usize::from(code)).copied()
     }
 }
@@ -134,8 +141,9 @@ impl<'a> JournalEvent<'a> {
                 record([SETTING_ADOPTED, block, 0, 0], 0, value)
             }
             Self::Published { state_hash } => record([PUBLISHED, 0, 0, 0], state_hash, &[]),
-            Self::Chunk { kind, remaining, bytes } => {
-                record([CHUNK, kind as u8, 0, 0], remaining, bytes)
+            Self::Promised { kind } => record([PROMISED, kind as u8, 0, 0], 0, &[]),
+            Self::Chunk { kind, is_last, bytes } => {
+                record([CHUNK, kind as u8, is_last.into(), 0], 0, bytes)
             }
             Self::FrameEnded(end) => record([FRAME_ENDED, 0, 0, 0], 0, end.as_bytes()),
             Self::RecordingEnded => record([RECORDING_ENDED, 0, 0, 0], 0, &[]),
@@ -161,8 +169,9 @@ impl<'a> JournalEvent<'a> {
             }
             [SETTING_ADOPTED, block, ..] => Self::SettingAdopted { block, value: bytes },
             [PUBLISHED, ..] => Self::Published { state_hash: stamp },
-            [CHUNK, kind, ..] => {
-                Self::Chunk { kind: BulkKind::from_code(kind)?, remaining: stamp, bytes }
+            [PROMISED, kind, ..] => Self::Promised { kind: BulkKind::from_code(kind)? },
+            [CHUNK, kind, is_last, _] => {
+                Self::Chunk { kind: BulkKind::from_code(kind)?, is_last: is_last != 0, bytes }
             }
             [FRAME_ENDED, ..] => Self::FrameEnded(FrameEnd::ref_from_bytes(bytes).ok()?),
             [BULK_LOGGED, kind, ..] => Self::BulkLogged {

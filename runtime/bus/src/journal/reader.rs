@@ -25,6 +25,7 @@ pub struct JournalEntry<'a> {
 pub struct JournalPosition(pub(crate) Cursor);
 
 /// Reads the journal in order. A paced loop never waits for a reader, so a slow one loses entries.
+#[derive(Clone)]
 pub struct JournalReader {
     segment: Arc<Segment>,
     cursor: Cursor,

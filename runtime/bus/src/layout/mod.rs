@@ -10,4 +10,4 @@ pub(crate) mod shared;
 /// The first word of every segment.
 pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"IRONBIRD");
 /// The second word of every segment. A client refuses a bus of another version.
-pub(crate) const VERSION: u64 = 2;
+pub(crate) const VERSION: u64 = 3;

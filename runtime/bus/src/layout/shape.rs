@@ -19,6 +19,10 @@ pub(crate) struct Shape {
     pub(crate) entities: u32,
     /// How many property values a frame has room for.
     pub(crate) values: u32,
+    /// How many of the `entities` are other simulators'. Their memory is taken as they come.
+    pub(crate) remote_entities: u32,
+    /// How many of the `values` each of those has.
+    pub(crate) values_per_remote: u32,
     /// How many records the catalogue of properties has.
     pub(crate) properties: u32,
     pub(crate) store_entries: u32,
@@ -50,6 +54,20 @@ impl Shape {
             && self.rate_hz > 0
             && is_valid_log_size(self.journal_bytes)
             && has_valid_bulk_log
+            && self.remote_entities <= self.entities
+            && u64::from(self.remote_entities) * u64::from(self.values_per_remote)
+                <= self.values.into()
+    }
+
+    /// The index in a frame block of the first remote entity's record.
+    pub(crate) fn first_remote_entity(&self) -> usize {
+        (self.entities - self.remote_entities) as usize
+    }
+
+    /// How many values a frame has, if it has room for `remote_count` remote entities.
+    pub(crate) fn value_count(&self, remote_count: usize) -> usize {
+        let absent = self.remote_entities as usize - remote_count;
+        self.values as usize - absent * self.values_per_remote as usize
     }
 }
 

@@ -160,8 +160,8 @@ shared! {
         words: [AtomicU64; size_of::<StoreEntry>() / 8 * LOOP_BUFFERS],
     }
 
-    /// The start of a block of a pool. In a frame block, the frame's info, entities and values
-    /// follow. In a swarm block, the swarms' infos and their drones follow.
+    /// What readers write of a block of a pool. The block's contents lie apart from it, where
+    /// clients cannot write.
     struct BlockHeader {
         mutex: MutexStorage,
         sequence: AtomicU64,

@@ -7,6 +7,7 @@ pub(crate) mod clock;
 pub(crate) mod file_lock;
 pub(crate) mod futex;
 pub(crate) mod mutex;
+pub(crate) mod prefetch;
 
 /// The effective user id of this process.
 pub(crate) fn user_id() -> u32 {

@@ -27,6 +27,14 @@ pub(crate) struct Block<'a> {
     pub(crate) pins: &'a AtomicU64,
 }
 
+impl Block<'_> {
+    /// Whether no reader has the block. That stays so only while the block is locked.
+    pub(crate) fn is_unpinned(&self) -> bool {
+        // Acquire pairs with `unpin`, so the last reader has finished.
+        self.pins.load(Acquire) == 0
+    }
+}
+
 pub(crate) struct Pool<'a, F> {
     /// The word that holds a [`Newest`].
     pub(crate) newest: &'a AtomicU64,
@@ -74,25 +82,52 @@ pub(crate) struct Publisher {
     by_recency: Vec<usize>,
     /// The sequence of the newest frame. A mirror sets this forward over the frames that it skips.
     pub(crate) sequence: u64,
+    /// A block that the writer is reading itself, and so must not write.
+    pub(crate) kept_block: Option<usize>,
+}
+
+/// How far the writer will go to have a block.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// It takes only a block that can be written at once.
+    Ordinary,
+    /// It has found no such block.
+    LastResort,
 }
 
 impl Publisher {
     pub(crate) fn new(block_count: usize) -> Self {
-        Self { by_recency: (0..block_count).collect(), sequence: 0 }
+        Self { by_recency: (0..block_count).collect(), sequence: 0, kept_block: None }
     }
 
     /// The block that the next frame goes into, unless a reader has it.
     pub(crate) fn likely_next_block(&self) -> usize {
         self.by_recency[READABLE_BLOCKS]
     }
+
+    /// The blocks that the next frame can go into unless a reader has them, in the order of trying.
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = usize> {
+        let unreadable = self.by_recency[READABLE_BLOCKS..].iter().copied();
+        unreadable.filter(|&block| Some(block) != self.kept_block)
+    }
+
+    /// Makes one of the candidates the first.
+    pub(crate) fn prefer(&mut self, block: usize) {
+        let unreadable = &mut self.by_recency[READABLE_BLOCKS..];
+        if let Some(rank) = unreadable.iter().position(|&other| other == block) {
+            unreadable[..=rank].rotate_right(1);
+        }
+    }
 }
 
 impl<'a, F: Fn(usize) -> Block<'a>> Pool<'a, F> {
-    /// Lets `write` fill a block that no reader can reach, and makes that block the newest. Returns
-    /// `None` only if a client has broken the protocol and holds more than its one block.
+    /// Lets `write` fill a block that no reader can reach, and makes that block the newest. It passes
+    /// over a block for which `has_memory` is false. Apart from that, it returns `None` only if a
+    /// client has broken the protocol and holds more than its one block.
     pub(crate) fn publish<T>(
         &self,
         publisher: &mut Publisher,
+        mut has_memory: impl FnMut(usize, Need) -> bool,
         write: impl FnOnce(usize) -> T,
     ) -> Option<T> {
         // A reader that moves during a search can be met twice, and so seem to hold two blocks. A search
@@ -100,13 +135,16 @@ impl<'a, F: Fn(usize) -> Block<'a>> Pool<'a, F> {
         // three old blocks: the one that it held, and the two that were readable when it last looked.
         // That is two moves for each reader, and there are fewer readers than blocks. A second search is
         // needed only on a bus where nearly every client slot is on a different old frame.
-        for _ in 0..2 * self.block_count {
+        for search in 0..=2 * self.block_count {
+            let need = if search == 0 { Need::Ordinary } else { Need::LastResort };
             for rank in READABLE_BLOCKS..self.block_count {
                 let index = publisher.by_recency[rank];
                 let block = (self.block_at)(index);
                 let Some(guard) = block.lock.try_lock() else { continue };
-                // Acquire pairs with `unpin`, so the last reader has finished.
-                if block.pins.load(Acquire) != 0 {
+                if !block.is_unpinned() || Some(index) == publisher.kept_block {
+                    continue;
+                }
+                if !has_memory(index, need) {
                     continue;
                 }
 
@@ -126,6 +164,20 @@ impl<'a, F: Fn(usize) -> Block<'a>> Pool<'a, F> {
             spin_loop();
         }
         None
+    }
+
+    /// Lets `write` change one of the publisher's candidates, which then holds no frame. Returns
+    /// `None` if a reader has the block.
+    pub(crate) fn prepare<T>(&self, index: usize, write: impl FnOnce() -> T) -> Option<T> {
+        let block = (self.block_at)(index);
+        let _guard = block.lock.try_lock()?;
+        block.is_unpinned().then(|| fill(&block, 0, write))
+    }
+
+    /// The block that holds the newest frame.
+    #[inline]
+    pub(crate) fn newest_block(&self) -> usize {
+        Newest::from_word(self.newest.load(Relaxed)).block
     }
 
     pub(crate) fn newest_sequence(&self) -> u64 {
@@ -187,7 +239,7 @@ impl<'a, F: Fn(usize) -> Block<'a>> Pool<'a, F> {
     }
 
     pub(crate) fn unpin(&self, slot: usize, block: usize) {
-        // Release pairs with the load of the pins in `publish`.
+        // Release pairs with the load in `is_unpinned`.
         (self.block_at)(block).pins.fetch_and(!(1 << slot), Release);
     }
 

@@ -59,23 +59,23 @@ impl Ring<'_> {
 
     /// Copies out the record at `cursor`, which is the consumer's private copy of `tail`.
     pub(crate) fn pop<'b>(&self, cursor: &mut u64, buffer: &'b mut [u8]) -> Popped<'b> {
-        self.pop_if(cursor, buffer, |_| true)
+        self.pop_if(cursor, buffer, |_, _, _| true)
     }
 
     /// Works as [`Self::pop`], except that a record for which `is_ready` is false stays at the
-    /// front of the ring, which then appears empty.
+    /// front of the ring, which then appears empty. `is_ready` is given the tag, the stamp and the bytes.
     pub(crate) fn pop_if<'b>(
         &self,
         cursor: &mut u64,
         buffer: &'b mut [u8],
-        is_ready: impl FnOnce(&[u8]) -> bool,
+        is_ready: impl FnOnce(u32, u64, &[u8]) -> bool,
     ) -> Popped<'b> {
         let head = self.head.load(Acquire);
         let start = *cursor;
         let popped =
             if head == start { Popped::Empty } else { self.copy_record(head, cursor, buffer) };
-        if let Popped::Record { bytes, .. } = popped
-            && !is_ready(bytes)
+        if let Popped::Record { tag, stamp, bytes } = popped
+            && !is_ready(tag, stamp, bytes)
         {
             *cursor = start;
             return Popped::Empty;

@@ -15,6 +15,7 @@ use super::image::{BusDescriptor, BusImage, Section};
 use crate::backend::Backend;
 use crate::client_id::{ClientId, ClientName};
 use crate::error::CreateError;
+use crate::frame::EntityCount;
 use crate::housekeeping::Housekeeper;
 use crate::journal::event::{BulkKind, JournalEvent};
 use crate::layout::offsets::Layout;
@@ -27,7 +28,7 @@ use crate::ring_record::{RecordKind, encode_reply, sender_of};
 use crate::segment::create::StaticContents;
 
 /// The original's journal may be larger, for the sake of a recording.
-const MAX_JOURNAL_BYTES: u64 = 32 << 20;
+const MAX_JOURNAL_BYTES: u64 = 16 << 20;
 const STORE_ENTRY_WORDS: usize = size_of::<StoreEntry>() / size_of::<u64>();
 
 /// What the clients of a mirror may do.
@@ -112,7 +113,8 @@ impl Replica {
         };
         let layout = mirror_layout(&descriptor.shape, contents)
             .ok_or_else(|| CreateError::System(name.clone(), io::ErrorKind::InvalidData.into()))?;
-        let (backend, housekeeper) = Backend::with_layout(name, layout, contents)?;
+        let journal_bytes = layout.shape.journal_bytes as usize;
+        let (backend, housekeeper) = Backend::with_layout(name, layout, contents, journal_bytes)?;
         backend.segment.header().set_role(match access {
             MirrorAccess::Watch => BusRole::WatchingMirror,
             MirrorAccess::Control => BusRole::ControllingMirror,
@@ -223,9 +225,11 @@ impl Replica {
         let entity_bytes = image.section(Section::Entities).as_bytes();
         let value_bytes = image.section(Section::Values).as_bytes();
         let entities = <[EntityState]>::ref_from_bytes(entity_bytes).ok()?;
-        let values = <[f64]>::ref_from_bytes_with_elems(value_bytes, shape.values as usize).ok()?;
-        if entities.len() > shape.entities as usize || !(1..=MAX_SEQUENCE).contains(&image.sequence)
-        {
+        let values = <[f64]>::ref_from_bytes(value_bytes).ok()?;
+        let remote_room = EntityCount::Any(entities.len()).remote_room(&shape);
+        let fits = entities.len() <= shape.entities as usize
+            && values.len() <= shape.value_count(remote_room);
+        if !fits || !(1..=MAX_SEQUENCE).contains(&image.sequence) {
             return None;
         }
 
@@ -249,7 +253,7 @@ impl Replica {
             self.backend.publisher.sequence = image.sequence - 1;
             self.backend.publish(image.deadline_ns, entities.len(), |frame| {
                 frame.entities.copy_from_slice(entities);
-                frame.values.copy_from_slice(values);
+                frame.values[..values.len()].copy_from_slice(values);
                 0
             });
         }

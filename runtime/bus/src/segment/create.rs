@@ -1,15 +1,14 @@
 //! Makes the segment of a new bus.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ironbird_world::property::PropertyInfo;
-use rustix::fs::{FallocateFlags, fallocate};
-use rustix::io::Errno;
 use shared_memory::ShmemConf;
 use zerocopy::transmute;
 
+use super::commit::commit;
 use super::mapping::Mapping;
 use super::ownership::{Ownership, private_file_options};
 use super::{BACKEND_LOCK_BYTE, Segment};
@@ -42,19 +41,15 @@ impl Segment {
         contents: StaticContents<'_>,
     ) -> Result<Self, CreateError> {
         let name = &ownership.name;
-        let (mapping, file) =
-            allocate(name, layout.total_bytes).map_err(|error| match error.kind() {
-                ErrorKind::StorageFull => CreateError::NoRoom {
-                    name: name.clone(),
-                    kib: layout.total_bytes.div_ceil(1024),
-                },
-                _ => CreateError::System(name.clone(), error),
-            })?;
+        let (mapping, file) = map_new_file(name, layout.total_bytes)
+            .map_err(|error| CreateError::System(name.clone(), error))?;
+        // SAFETY: the file is new, and nobody looks past the header of a bus that is not ready. The
+        // header is all zeros before and after.
+        unsafe { commit(&mapping, &file, 0..layout.journal) }
+            .map_err(|error| CreateError::of_commit(name, error, layout.journal))?;
 
         // SAFETY: the bus is not ready, so nobody else looks past its header.
         unsafe {
-            // Writing every page spares the loop the page faults.
-            mapping.address::<u8>(0, layout.total_bytes).write_bytes(0, layout.total_bytes);
             for mutex in mapping.mutexes(&layout) {
                 Lock::initialise(mutex);
             }
@@ -76,7 +71,7 @@ impl Segment {
 }
 
 /// Creates and maps the segment's file, and takes the backend's lock on it.
-fn allocate(name: &BusName, bytes: usize) -> io::Result<(Mapping, File)> {
+fn map_new_file(name: &BusName, bytes: usize) -> io::Result<(Mapping, File)> {
     // If a leftover cannot be removed, creating the file anew reports that.
     let _ = fs::remove_file(name.segment_path());
     let config = ShmemConf::new().os_id(name.os_id()).size(bytes);
@@ -84,18 +79,6 @@ fn allocate(name: &BusName, bytes: usize) -> io::Result<(Mapping, File)> {
     memory.set_owner(false);
 
     let file = private_file_options().open(name.segment_path())?;
-    reserve_pages(&file, bytes as u64)?;
     file_lock::try_lock(&file, BACKEND_LOCK_BYTE)?;
     Ok((Mapping::Created(memory), file))
-}
-
-/// Gives the new file all of its pages now. They are otherwise found at first touch, where a full
-/// `/dev/shm` would be a SIGBUS.
-fn reserve_pages(mut file: &File, bytes: u64) -> io::Result<()> {
-    match fallocate(file, FallocateFlags::empty(), 0, bytes) {
-        Ok(()) => Ok(()),
-        // On a file system without `fallocate`, writing the pages reserves them.
-        Err(Errno::OPNOTSUPP) => io::copy(&mut io::repeat(0).take(bytes), &mut file).map(drop),
-        Err(errno) => Err(errno.into()),
-    }
 }

@@ -1,6 +1,9 @@
 //! The mapped memory of a segment, and checked access to it by offset.
 
+use std::io;
+
 use memmap2::MmapRaw;
+use rustix::mm::{MprotectFlags, mprotect};
 use shared_memory::Shmem;
 
 use crate::layout::offsets::Layout;
@@ -65,14 +68,24 @@ impl Mapping {
         unsafe { destination.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
     }
 
-    /// Every mutex of the segment: the frame blocks', then the settings blocks', and then the swarm
-    /// blocks'.
+    /// The headers of the frame blocks, and then of the swarm blocks.
+    pub(super) fn block_headers(&self, layout: &Layout) -> &[BlockHeader] {
+        let count = layout.frame_block_count() + layout.swarm_block_count();
+        self.shared_slice(layout.block_headers, count)
+    }
+
+    /// Every mutex of the segment: those of [`Self::block_headers`], and then the settings blocks'.
     pub(super) fn mutexes(&self, layout: &Layout) -> impl Iterator<Item = &MutexStorage> {
-        let frames = (0..layout.frame_block_count())
-            .map(|index| &self.shared::<BlockHeader>(layout.frame_block(index)).mutex);
+        let blocks = self.block_headers(layout).iter().map(|header| &header.mutex);
         let settings = layout.settings.map(|offset| &self.shared::<SettingsHeader>(offset).mutex);
-        let swarms = (0..layout.swarm_block_count())
-            .map(|index| &self.shared::<BlockHeader>(layout.swarm_block(index)).mutex);
-        frames.chain(settings).chain(swarms)
+        blocks.chain(settings)
+    }
+
+    /// Makes a write through this mapping to anything from `offset` on a fault of the writer.
+    pub(super) fn forbid_writes_from(&self, offset: usize) -> io::Result<()> {
+        let length = self.len() - offset;
+        let start = self.address::<u8>(offset, length).cast();
+        // SAFETY: the range is this mapping's own, and it stays readable.
+        Ok(unsafe { mprotect(start, length, MprotectFlags::READ) }?)
     }
 }

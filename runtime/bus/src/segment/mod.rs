@@ -1,5 +1,6 @@
 //! A mapped segment, and typed views of its parts.
 
+mod commit;
 pub(crate) mod create;
 mod mapping;
 mod open;
@@ -16,13 +17,14 @@ use mapping::Mapping;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
 use crate::histogram::{Histogram, bucket_index};
-use crate::layout::offsets::{Layout, settings_words};
+use crate::layout::offsets::{CACHE_LINE_BYTES, Layout, settings_words};
 use crate::layout::shared::{
     BlockHeader, ClientSlot, Header, LogEnds, STATUS_BLOCK_BYTES, SettingsHeader, StatusBlock,
     StoreCell,
 };
 use crate::os::futex;
 use crate::os::mutex::Lock;
+use crate::os::prefetch::{Intent, prefetch};
 use crate::protocol::barrier::Barrier;
 use crate::protocol::log::Log;
 use crate::protocol::pool::{Block, Pool};
@@ -32,6 +34,8 @@ use crate::protocol::signal::Signal;
 /// The byte of the segment's file that a running backend keeps locked. The client in slot N locks
 /// byte N + 1.
 pub(crate) const BACKEND_LOCK_BYTE: usize = 0;
+/// How many cache lines of a frame's values are prefetched. They hold most of `sim`.
+const PREFETCHED_VALUE_LINES: usize = 4;
 
 /// One mapping of a bus's shared memory.
 pub(crate) struct Segment {
@@ -136,7 +140,7 @@ impl Segment {
         let SettingsHeader { commit, tickets, .. } = self.mapping.shared(offset);
         let words =
             self.mapping.shared_slice(offset + size_of::<SettingsHeader>(), settings_words(block));
-        let lock = &self.locks[self.layout.frame_block_count() + block];
+        let lock = &self.locks[self.locks.len() - self.layout.settings.len() + block];
         SettingsBlock { lock: Some(lock), commit, tickets, words }
     }
 
@@ -201,7 +205,7 @@ impl Segment {
         Pool {
             newest: &self.header().frame_signal.newest,
             block_count: self.layout.frame_block_count(),
-            block_at: |index| self.block(self.layout.frame_block(index), index),
+            block_at: |index| self.block(index),
         }
     }
 
@@ -216,18 +220,34 @@ impl Segment {
     }
 
     fn swarm_pool<'a>(&'a self, newest: &'a AtomicU64) -> Pool<'a, impl Fn(usize) -> Block<'a>> {
-        let first_lock = self.layout.frame_block_count() + self.layout.settings.len();
         Pool {
             newest,
             block_count: self.layout.swarm_block_count(),
-            block_at: move |index| self.block(self.layout.swarm_block(index), first_lock + index),
+            block_at: |index| self.block(self.layout.frame_block_count() + index),
         }
     }
 
+    /// The block at `index` among the frame blocks and then the swarm blocks.
     #[inline]
-    fn block(&self, offset: usize, lock_index: usize) -> Block<'_> {
-        let BlockHeader { sequence, pins, .. } = self.mapping.shared(offset);
-        Block { lock: &self.locks[lock_index], sequence, pins }
+    fn block(&self, index: usize) -> Block<'_> {
+        let BlockHeader { sequence, pins, .. } = &self.mapping.block_headers(&self.layout)[index];
+        Block { lock: &self.locks[index], sequence, pins }
+    }
+
+    /// Starts to fetch the header and the first lines of a frame block into the processor's caches.
+    /// The misses then overlap, where each would otherwise wait for the block's lock.
+    #[inline]
+    pub(crate) fn prefetch_frame(&self, block: usize, intent: Intent) {
+        if block >= self.layout.frame_block_count() {
+            return;
+        }
+        prefetch(std::ptr::from_ref(self.block(block).sequence).cast(), Intent::Write);
+        let offsets = self.layout.frame_offsets(block);
+        let base = self.mapping.as_ptr();
+        prefetch(base.wrapping_add(offsets.info), intent);
+        for line in 0..PREFETCHED_VALUE_LINES {
+            prefetch(base.wrapping_add(offsets.values + line * CACHE_LINE_BYTES), intent);
+        }
     }
 
     /// Lends out values that are not atomics, to be read in place.

@@ -28,6 +28,7 @@ impl Segment {
         let memory = MmapRaw::map_raw(&file).map_err(|error| attach_error(name, error))?;
         let mapping = Mapping::Opened(memory);
         let layout = read_layout(name, &mapping)?;
+        mapping.forbid_writes_from(layout.read_only).map_err(|error| attach_error(name, error))?;
         Ok(Self::new(mapping, layout, file))
     }
 

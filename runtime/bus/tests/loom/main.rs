@@ -92,8 +92,11 @@ impl PoolMemory {
     /// Publishes a frame whose data is its sequence.
     fn publish(&self, publisher: &mut pool::Publisher) {
         let sequence = publisher.sequence + 1;
-        let published =
-            self.pool().publish(publisher, |block| self.blocks[block].data.set(sequence));
+        let published = self.pool().publish(
+            publisher,
+            |_, _| true,
+            |block| self.blocks[block].data.set(sequence),
+        );
         assert!(published.is_some(), "a block is always free");
     }
 

@@ -1,23 +1,34 @@
 //! The loop: it runs a simulation's frames on their deadlines, between the bus's rings and its blocks.
-//! [`Engine::run_frame`] is the frame.
+//! [`Engine::run_frame`] is the frame, and [`background`] is what the loop does between two.
 
 mod back_pressure;
+mod background;
+mod intake;
 mod measurements;
+mod memory_keeper;
 mod pacer;
 mod rate_group_threads;
 mod spin_margin;
+#[cfg(test)]
+mod tests;
+mod upload_thread;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use back_pressure::BackPressure;
-use ironbird_bus::{Backend, FrameEnd, Inbound, Losses, monotonic_ns, sleep_until};
+use background::IdleTime;
+use intake::{Intake, Occasion};
+use ironbird_bus::{Backend, FrameEnd, Losses, monotonic_ns, sleep_until};
 use measurements::Measurements;
+use memory_keeper::MemoryKeeper;
 use pacer::{MonotonicClock, Pacer};
 use rate_group_threads::RateGroupThreads;
 
+use crate::helper_thread::HelperThread;
 use crate::monitor::TimingMonitor;
 use crate::os::ThreadUsage;
-use crate::realtime::{Grants, KeepAwake, RealtimeConfig};
+use crate::realtime::keep_awake::KeepAwake;
+use crate::realtime::{Grants, RealtimeConfig};
 use crate::recording::config::RecordConfig;
 use crate::recording::control::{RecordingOrders, RecordingStart};
 use crate::recording::journal_writer::JournalWriter;
@@ -28,7 +39,7 @@ use crate::simulation::formations::report::FormationReport;
 use crate::simulation::outbox::Faults;
 use crate::timing::Timing;
 use crate::timing::stopwatch::FramePart;
-use crate::timing::trace::{self, FrameTrace, StageSample};
+use crate::timing::trace::{self, BackgroundWork, FrameTrace, StageSample};
 
 /// One client may send this many messages in a second before its ring fills.
 const MESSAGES_PER_CLIENT_HZ: u32 = 16_000;
@@ -38,6 +49,10 @@ const MAX_QUOTA: u32 = 256;
 /// Before the run, this many messages are taken from each client. That is more than a full ring holds,
 /// so only an endless sender is cut short.
 const MAX_STARTUP_MESSAGES: usize = 1024;
+/// A paced frame takes messages for a fiftieth of a period, for this long, or for half as long as its
+/// own work takes, whichever is longest. The others are taken straight after it, for the next frame.
+const MIN_MESSAGE_TIME_NS: u64 = 20_000;
+const MESSAGE_TIME_DIVISOR: u64 = 50;
 
 /// How frames follow one another.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +66,12 @@ pub enum Pacing {
     Unpaced,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Waking {
+    time_ns: u64,
+    usage: ThreadUsage,
+}
+
 /// A simulation on its bus.
 pub struct Engine {
     backend: Backend,
@@ -58,11 +79,16 @@ pub struct Engine {
     journal: JournalWriter,
     measurements: Measurements,
     rate_group_threads: RateGroupThreads,
+    memory_keeper: Option<MemoryKeeper>,
+    upload_thread: Option<HelperThread>,
     back_pressure: BackPressure,
-    keep_awake: KeepAwake,
+    keep_awake: Option<KeepAwake>,
     /// How many messages are taken from each client in one frame.
     quota: usize,
-    is_paced: bool,
+    /// How long the last paced frame took, without its messages.
+    own_work_ns: u64,
+    /// When the loop last woke, and the kernel's counts at that time.
+    last_waking: Waking,
     /// The digest of the newest frame.
     digest: Digest,
 }
@@ -74,31 +100,37 @@ impl Engine {
             (MESSAGES_PER_CLIENT_HZ / simulation.rate_hz()).clamp(MIN_QUOTA, MAX_QUOTA) as usize;
         let journal = JournalWriter::new(record, simulation.rate_hz(), &backend);
         simulation.begin_start_up();
-        simulation.attach_rate_groups(&mut backend, record);
-        backend.publish(0, simulation.published_entity_count(), |frame| {
-            simulation.write_frame(frame).hash
-        });
-        backend.signal();
-        Self {
+        simulation.attach_to_bus(&mut backend, record);
+        let mut engine = Self {
             measurements: Measurements::new(quota * backend.client_slots()),
+            memory_keeper: MemoryKeeper::new(&simulation, &backend),
             backend,
             simulation,
             journal,
             rate_group_threads: RateGroupThreads::default(),
+            upload_thread: None,
             back_pressure: BackPressure::default(),
-            keep_awake: KeepAwake::default(),
+            keep_awake: None,
             quota,
-            is_paced: false,
+            own_work_ns: 0,
+            last_waking: Waking::default(),
             digest: Digest::default(),
-        }
+        };
+        engine.keep_memory();
+        engine.publish(0);
+        engine.backend.signal();
+        engine
     }
 
     /// Takes all that connections have sent while they start. No time passes.
     pub fn receive_startup_messages(&mut self) {
         for _ in 0..MAX_STARTUP_MESSAGES.div_ceil(self.quota) {
-            self.drain_messages();
+            self.keep_memory();
+            self.backend.renew_quotas();
+            self.drain_messages(Occasion::Unpaced);
             self.measurements.forget_inputs();
         }
+        self.backend.adopt_settings();
     }
 
     /// Makes frame 0 a recording's first. Call this before [`Self::begin`].
@@ -113,18 +145,31 @@ impl Engine {
         self.write_frame(monotonic_ns());
         self.signal();
         self.end_frame(FrameEnd::default());
+        self.finish_bulk_data();
     }
 
-    /// Asks the kernel to treat the calling thread as real-time, and starts the rate groups' threads.
+    /// Asks the kernel to treat the calling thread as real-time, and starts the threads that help it.
     /// Call this on the thread that will call [`Self::run`], after starting any thread or process that
     /// should not inherit that treatment.
     pub fn request_realtime(&mut self, config: &RealtimeConfig) -> Grants {
-        let thread_refusals = self
+        let mut thread_refusals = self
             .rate_group_threads
             .start(self.simulation.rate_groups(), config.rate_group_priority());
-        let mut grants = config.request(&self.backend, &self.keep_awake);
+        if let Err(why) = self.start_helper_threads() {
+            thread_refusals.push(format!(
+                "a thread cannot start ({why}), so the loop checks snapshots and finds memory itself, \
+                 and may miss deadlines; raise the limit on tasks or on memory"
+            ));
+        }
+        self.keep_awake = KeepAwake::start(config.keep_awake);
+        let mut grants = config.request(&self.backend);
         grants.refusals.extend(thread_refusals);
         grants
+    }
+
+    fn start_helper_threads(&mut self) -> std::io::Result<()> {
+        self.upload_thread = Some(upload_thread::start(&mut self.simulation)?);
+        self.memory_keeper.as_mut().map_or(Ok(()), MemoryKeeper::start_thread)
     }
 
     /// The monitor that follows this run from another thread. `registry` is the one that built the
@@ -152,7 +197,6 @@ impl Engine {
             )),
             Pacing::Unpaced => None,
         };
-        self.is_paced = pacer.is_some();
         self.measurements.run_began_ns = pacer.as_ref().map_or(now_ns, Pacer::origin_ns);
         while self.simulation.frame() < last_frame && !stop.load(Ordering::Relaxed) {
             match &mut pacer {
@@ -161,11 +205,13 @@ impl Engine {
             }
         }
         self.journal.end_run(&mut self.backend, &self.simulation);
+        self.finish_bulk_data();
     }
 
     /// One frame, once its deadline has come. Returns the time at which it ended.
-    fn run_frame(&mut self, deadline_ns: u64, start_ns: u64) -> u64 {
-        self.drain_messages();
+    fn run_frame(&mut self, deadline_ns: u64, start_ns: u64, occasion: Occasion) -> u64 {
+        self.drain_messages(occasion);
+        self.backend.adopt_settings();
         self.rate_group_threads.report_lateness(
             &mut self.simulation,
             &mut self.backend,
@@ -192,24 +238,11 @@ impl Engine {
         end_ns
     }
 
-    fn drain_messages(&mut self) {
-        // A message that needs ground which is still being read stays in its ring.
-        let is_ready = |simulation: &Simulation, message: &[u8]| {
-            !self.is_paced || simulation.is_ground_ready_for(message)
-        };
-        let handle = |simulation: &mut Simulation, inbound: Inbound<'_>| {
-            let outcome = simulation.handle(inbound.sender, inbound.bytes);
-            self.measurements.count_message(outcome, inbound.read_ns);
-            outcome
-        };
-        // The outbox is flushed after each message, so that no burst of them can fill it.
-        self.backend.drain_into(
-            &mut self.simulation,
-            self.quota,
-            is_ready,
-            handle,
-            Simulation::flush,
-        );
+    fn drain_messages(&mut self, occasion: Occasion) {
+        let remote_room = self.memory_keeper.as_ref().map_or(0, MemoryKeeper::remote_room);
+        let mut intake =
+            Intake::new(&mut self.simulation, &mut self.measurements, occasion, remote_room);
+        self.backend.drain_into(&mut intake, self.quota);
     }
 
     /// Writes the frame in place, with the rate groups' new results, and journals what a recording needs of it.
@@ -225,11 +258,16 @@ impl Engine {
             };
             self.measurements.record_sample(sample, &mut self.backend);
         }
-        self.backend.publish(deadline_ns, self.simulation.published_entity_count(), |frame| {
+        self.publish(deadline_ns);
+        self.journal.record_frame(&mut self.backend, &mut self.simulation);
+    }
+
+    fn publish(&mut self, deadline_ns: u64) {
+        let count = self.simulation.published_entity_count();
+        self.backend.publish_entities(deadline_ns, count, |frame| {
             self.digest = self.simulation.write_frame(frame);
             self.digest.hash
         });
-        self.journal.record_frame(&mut self.backend, &mut self.simulation);
     }
 
     /// Wakes the clients that are due, and then the rate groups that get a new job.
@@ -243,9 +281,27 @@ impl Engine {
         self.journal.end_frame(&mut self.backend, FrameEnd { locator: self.digest.locator, ..end });
     }
 
+    /// Does the background work, under the eye of the watchdog, and measures it.
+    fn use_idle_time(&mut self, pacer: &Pacer) -> BackgroundWork {
+        let idle = IdleTime { start_ns: monotonic_ns(), end_ns: pacer.planned_waking_ns() };
+        self.simulation.stopwatch().start(None);
+        self.work_in_background(idle);
+        let end_ns = monotonic_ns();
+        self.simulation.stopwatch().stop(end_ns);
+
+        let duration_ns = end_ns - idle.start_ns;
+        let mut off_processor_ns = 0;
+        if duration_ns > pacer.period_ns() / 2 && end_ns > idle.end_ns {
+            let usage = ThreadUsage::so_far().since(self.last_waking.usage);
+            off_processor_ns = (end_ns - self.last_waking.time_ns).saturating_sub(usage.running_ns);
+        }
+        BackgroundWork { duration_ns, off_processor_ns }
+    }
+
     /// Waits for the next deadline, runs its frame, and records how late that was.
     fn wait_and_run_frame(&mut self, pacer: &mut Pacer) {
         let period_ns = pacer.period_ns();
+        let background = self.use_idle_time(pacer);
         let mut usage_on_waking = ThreadUsage::default();
         let start = pacer.wait(&mut MonotonicClock, |has_time| {
             usage_on_waking = ThreadUsage::so_far();
@@ -256,6 +312,7 @@ impl Engine {
                 self.backend.warm_up();
             }
         });
+        self.last_waking = Waking { time_ns: start.woke_ns, usage: usage_on_waking };
         let Timing { missed: missed_before, rate_group_late: late_before, .. } =
             self.measurements.timing;
 
@@ -264,8 +321,17 @@ impl Engine {
         let end_ns = if is_terrain_late {
             self.skip_frame()
         } else {
-            self.run_frame(start.deadline_ns, start.start_ns)
+            let message_time_ns = MIN_MESSAGE_TIME_NS
+                .max(period_ns / MESSAGE_TIME_DIVISOR)
+                .max(self.own_work_ns.min(period_ns) / 2);
+            let occasion = Occasion::InFrame { until_ns: start.start_ns + message_time_ns };
+            self.run_frame(start.deadline_ns, start.start_ns, occasion)
         };
+        let laps = self.simulation.stopwatch().laps();
+        let messages_ns = laps.spent_ns[FramePart::MESSAGES.index()];
+        self.own_work_ns = (end_ns - start.start_ns).saturating_sub(messages_ns.into());
+        let is_kept_awake =
+            self.keep_awake.as_mut().is_some_and(|keep_awake| keep_awake.follow(start, period_ns));
 
         // Reading the kernel's counts takes a system call, so it is done only after a slow frame.
         let is_slow = end_ns - start.deadline_ns > period_ns / 2;
@@ -287,8 +353,10 @@ impl Engine {
             spin_ns: pacer.spin_ns(),
             is_rate_group_late: rate_group_late > late_before,
             is_terrain_late,
+            is_kept_awake,
             usage,
-            laps: self.simulation.stopwatch().laps(),
+            background,
+            laps,
         });
     }
 
@@ -308,10 +376,13 @@ impl Engine {
         }
         self.back_pressure.wait(&self.journal, &self.backend, stop);
         self.rate_group_threads.run_jobs_without_thread(self.simulation.rate_groups());
+        self.keep_memory();
+        self.simulation.remotes_mut().close_up_rows();
         let start_ns = monotonic_ns();
         self.simulation.stopwatch().start(None);
-        let end_ns = self.run_frame(start_ns, start_ns);
+        let end_ns = self.run_frame(start_ns, start_ns, Occasion::Unpaced);
         self.end_frame(FrameEnd { work_ns: end_ns - start_ns, ..FrameEnd::default() });
+        self.finish_bulk_data();
     }
 
     /// The loop's orders about recordings, for the thread that has the files. Only the first call gets them.

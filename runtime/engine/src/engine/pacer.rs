@@ -68,6 +68,11 @@ impl Pacer {
         self.spin_margin.margin_ns()
     }
 
+    /// When the loop should wake for the next frame.
+    pub(super) fn planned_waking_ns(&self) -> u64 {
+        self.next_deadline_ns() - self.spin_ns()
+    }
+
     /// The deadline is worked out from its number, so that a period which is no whole number of
     /// nanoseconds never drifts.
     fn next_deadline_ns(&self) -> u64 {
@@ -87,7 +92,7 @@ impl Pacer {
         // The kernel stops a real-time thread that leaves it less than 5 %, so the loop rests even when late.
         let now_ns = clock.now_ns();
         let rest_ns = ((now_ns - self.woke_ns) / 10).clamp(MIN_REST_NS, self.period_ns());
-        let alarm_ns = (due_ns - self.spin_ns()).max(now_ns + rest_ns);
+        let alarm_ns = self.planned_waking_ns().max(now_ns + rest_ns);
         clock.sleep_until(alarm_ns);
         self.woke_ns = clock.now_ns();
         self.spin_margin.record_wake_up(self.woke_ns.saturating_sub(alarm_ns));

@@ -1,63 +1,19 @@
 //! The threads that run the rate groups' jobs in a paced run.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, JoinHandle};
-
 use ironbird_bus::{Backend, ClientId};
 
-use crate::realtime::set_thread_priority;
+use crate::helper_thread::HelperThread;
 use crate::simulation::Simulation;
 use crate::simulation::rate_groups::RateGroups;
-use crate::simulation::rate_groups::schedule::ScheduledGroup;
 use crate::timing::Timing;
 
-const STACK_BYTES: usize = 512 << 10;
 /// This is room for any message about a late result.
 const LATENESS_MESSAGE_BYTES: usize = 64;
-
-/// The thread ends when this is dropped.
-struct RateGroupThread {
-    stop: Arc<AtomicBool>,
-    handle: JoinHandle<()>,
-}
-
-impl RateGroupThread {
-    fn start(scheduled: &ScheduledGroup, priority: u8) -> std::io::Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
-        let is_stopped = stop.clone();
-        let mailbox = scheduled.mailbox().clone();
-        let builder =
-            thread::Builder::new().name(scheduled.group().descriptor().thread_name.into());
-        let handle = builder.stack_size(STACK_BYTES).spawn(move || {
-            // A refusal is not reported here, since that of the loop's own priority is.
-            let _ = set_thread_priority(priority);
-            while !is_stopped.load(Relaxed) {
-                mailbox.run_posted_job();
-                thread::park();
-            }
-        })?;
-        Ok(Self { stop, handle })
-    }
-
-    /// This costs one futex wake.
-    fn wake(&self) {
-        self.handle.thread().unpark();
-    }
-}
-
-impl Drop for RateGroupThread {
-    fn drop(&mut self) {
-        self.stop.store(true, Relaxed);
-        self.wake();
-    }
-}
 
 /// The threads, in the order of the simulation's rate groups. The loop runs the jobs of a group that
 /// has no thread.
 #[derive(Default)]
-pub(super) struct RateGroupThreads(Vec<Option<RateGroupThread>>);
+pub(super) struct RateGroupThreads(Vec<Option<HelperThread>>);
 
 impl RateGroupThreads {
     /// Starts a thread for each group. Returns a sentence for each that could not be started.
@@ -65,7 +21,9 @@ impl RateGroupThreads {
         let mut refusals = Vec::new();
         self.0.clear();
         for scheduled in groups.scheduled() {
-            let started = RateGroupThread::start(scheduled, priority);
+            let mailbox = scheduled.mailbox().clone();
+            let name = scheduled.group().descriptor().thread_name;
+            let started = HelperThread::start(name, priority, move || mailbox.run_posted_job());
             if let Err(why) = &started {
                 let title = scheduled.group().descriptor().thread_title;
                 refusals.push(format!(
@@ -78,7 +36,7 @@ impl RateGroupThreads {
         refusals
     }
 
-    fn thread(&self, index: usize) -> Option<&RateGroupThread> {
+    fn thread(&self, index: usize) -> Option<&HelperThread> {
         self.0.get(index)?.as_ref()
     }
 
@@ -108,8 +66,8 @@ impl RateGroupThreads {
         for (index, thread) in self.0.iter().enumerate() {
             let Some(thread) = thread else { continue };
             let scheduled = &simulation.rate_groups().scheduled()[index];
-            // Only a panic ends a thread early. The loop then meets that panic when it adopts the result.
-            let is_late = scheduled.mailbox().is_posted() && !thread.handle.is_finished();
+            // If the thread has panicked, the loop meets that panic when it adopts the result.
+            let is_late = scheduled.mailbox().is_posted() && !thread.has_panicked();
             if !scheduled.is_due() || is_late == scheduled.is_late() {
                 continue;
             }

@@ -2,8 +2,9 @@
 
 /// With less than this to go before a deadline, warming the caches could make the frame late.
 pub(super) const WARM_UP_NS: u64 = 30_000;
-/// The spin may take a tenth of an ordinary frame's period, within these two limits.
-const MIN_ALLOWANCE_NS: u64 = 100_000;
+/// The spin may take this share of an ordinary frame's period, within the two limits below.
+const ALLOWANCE_PERCENT: u64 = 7;
+const MIN_ALLOWANCE_NS: u64 = 70_000;
 const MAX_ALLOWANCE_NS: u64 = 500_000;
 /// A late wake-up is forgotten over about this many frames, so the margin covers all but one in
 /// some thousands.
@@ -27,7 +28,8 @@ impl SpinMargin {
     }
 
     fn max_ns(&self) -> u64 {
-        self.median_lateness_ns + (self.period_ns / 10).clamp(MIN_ALLOWANCE_NS, MAX_ALLOWANCE_NS)
+        let allowance_ns = self.period_ns * ALLOWANCE_PERCENT / 100;
+        self.median_lateness_ns + allowance_ns.clamp(MIN_ALLOWANCE_NS, MAX_ALLOWANCE_NS)
     }
 
     /// The margin for the next frame. It is never more than half a period.
@@ -61,10 +63,10 @@ mod tests {
     }
 
     #[test]
-    fn margin_covers_the_late_wake_ups_of_its_machine_as_far_as_a_tenth_of_a_processor_allows() {
+    fn margin_covers_the_late_wake_ups_of_its_machine_as_far_as_its_allowance_goes() {
         assert_eq!(settled_margin_us(None, 2, 8), 40);
-        assert_eq!(settled_margin_us(None, 20, 60), 105);
-        assert_eq!(settled_margin_us(None, 20, 5000), 120);
+        assert_eq!(settled_margin_us(None, 20, 40), 80);
+        assert_eq!(settled_margin_us(None, 20, 5000), 90);
         assert_eq!(settled_margin_us(None, 700, 700), 500);
         assert_eq!(settled_margin_us(Some(0), 20, 5000), 0);
         assert_eq!(settled_margin_us(Some(70_000), 20, 5000), 70);

@@ -1,8 +1,9 @@
 //! Works out why a frame ended late.
 
+use ironbird_world::entity::EntityId;
 use serde::{Deserialize, Serialize};
 
-use crate::timing::stopwatch::Activity;
+use crate::timing::stopwatch::{Activity, FramePart};
 use crate::timing::trace::FrameTrace;
 
 /// The most that a page fault is taken to cost, unless it went to a disk.
@@ -122,13 +123,22 @@ impl CauseFinder {
         let backlog_ns = start.alarm_ns.saturating_sub(due_ns);
         let overslept_ns = start.woke_ns.saturating_sub(start.alarm_ns.max(due_ns));
         let lost_in_spin_ns = start.start_ns.saturating_sub(start.woke_ns.max(due_ns));
-        let longest_ns = overslept_ns.max(lost_in_spin_ns).max(trace.work_ns());
+        let background_overrun_ns = backlog_ns.min(trace.background.duration_ns);
+        let longest_ns =
+            overslept_ns.max(lost_in_spin_ns).max(background_overrun_ns).max(trace.work_ns());
         let mut blame = if longest_ns == trace.work_ns() {
             Blame::for_slow_work(trace)
         } else if longest_ns == overslept_ns {
             Blame::external(Cause::WokeLate)
-        } else {
+        } else if longest_ns == lost_in_spin_ns
+            || trace.background.off_processor_ns > background_overrun_ns / 2
+        {
             Blame::external(Cause::Preempted)
+        } else {
+            Blame::on(
+                Activity { part: FramePart::BACKGROUND, entity: EntityId::SIM },
+                Cause::RanLong,
+            )
         };
         let lost_half_a_period = longest_ns > period_ns / 2;
         if lost_half_a_period || backlog_ns == 0 {

@@ -15,7 +15,7 @@ use ironbird_world::stage::Stage;
 use misses::{LateFrame, Misses, Names};
 
 use crate::timing::frame_start::FrameStart;
-use crate::timing::stopwatch::{Activity, LoopProgress};
+use crate::timing::stopwatch::{Activity, FramePart, LoopProgress};
 use crate::timing::trace::TraceReceiver;
 use crate::timing::{Series, Timing};
 
@@ -73,6 +73,8 @@ pub struct TimingMonitor {
     pub misses: Misses,
     /// How long before the last deadline the loop stopped sleeping.
     pub spin_us: f64,
+    /// Whether the loop's processor is being kept from halting.
+    pub is_kept_awake: bool,
     /// The frame that has hung, if the loop is in one now.
     pub hang: Option<Hang>,
     rate_hz: u32,
@@ -97,6 +99,7 @@ impl TimingMonitor {
             clients: BTreeMap::new(),
             misses: Misses::default(),
             spin_us: 0.0,
+            is_kept_awake: false,
             hang: None,
             rate_hz,
             part_series: vec![None; part_names.len()],
@@ -138,13 +141,17 @@ impl TimingMonitor {
             self.timing.missed += u64::from(trace.is_rate_group_late);
             self.timing.record(Stage::Work, trace.work_ns());
             self.timing.record_deadline(trace.start, trace.end_ns, period_ns);
-            for (series, spent_ns) in self.part_series.iter_mut().zip(trace.laps.spent_ns) {
+            let mut parts_ns = trace.laps.spent_ns;
+            parts_ns[FramePart::BACKGROUND.index()] =
+                trace.background.duration_ns.try_into().unwrap_or(u32::MAX);
+            for (series, spent_ns) in self.part_series.iter_mut().zip(parts_ns) {
                 if spent_ns > 0 {
                     series.get_or_insert_default().record(spent_ns.into());
                 }
             }
             self.misses.add_frame(&trace, period_ns, &mut names);
             self.spin_us = trace.spin_ns as f64 / 1e3;
+            self.is_kept_awake = trace.is_kept_awake;
             self.last_traced_frame = trace.frame;
         }
         for _ in 0..self.traces.samples.slots() {

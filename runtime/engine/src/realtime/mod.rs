@@ -1,9 +1,9 @@
 //! Asks the kernel for real-time treatment, and says what was refused.
 
+pub(crate) mod keep_awake;
 pub(crate) mod processors;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::{io, thread};
 
 use ironbird_bus::Backend;
@@ -13,8 +13,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::os;
-
-const KEEP_AWAKE_STACK_BYTES: usize = 64 << 10;
 
 /// The scenario's `[realtime]` section.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -35,8 +33,8 @@ pub struct RealtimeConfig {
     /// period. With 0 it only sleeps. By default the time adapts to the host.
     pub spin_us: Option<u32>,
     /// Whether the loop's processor is kept from halting between frames. This costs power, and
-    /// helps on virtual machines.
-    pub keep_awake: bool,
+    /// helps on virtual machines. By default the loop does so once its wake-ups have been late.
+    pub keep_awake: Option<bool>,
     /// The width of the widest vector instructions with which swarms are stepped: 128, 256 or 512.
     /// 0 steps one drone at a time.
     pub vector_bits: u16,
@@ -50,7 +48,7 @@ impl Default for RealtimeConfig {
             cluster_priority: 0,
             cpu: None,
             spin_us: None,
-            keep_awake: false,
+            keep_awake: None,
             vector_bits: 512,
         }
     }
@@ -68,29 +66,8 @@ pub struct Grants {
     pub memory_locked: bool,
     /// One sentence for each thing that was refused, with the way to allow it.
     pub refusals: Vec<String>,
-    /// Whether the loop's processor is kept from halting.
+    /// Whether the loop's processor has been kept from halting. That is known only from its frames.
     pub kept_awake: bool,
-}
-
-/// Keeps a processor from halting until it is dropped. A halted processor is slow to wake, and a
-/// halted virtual one has been lent to another guest.
-#[derive(Default)]
-pub(crate) struct KeepAwake(Arc<()>);
-
-impl KeepAwake {
-    /// Starts a thread that spins below every other on the caller's processor. Returns whether it
-    /// could be started.
-    fn start(&self) -> bool {
-        let owner = Arc::downgrade(&self.0);
-        let spin = move || {
-            // The thread starts with the loop's priority, and must not spin at that.
-            let is_idle = os::set_idle_priority().is_ok();
-            // There is no `spin_loop` here: a hypervisor takes that hint as a request to run another guest.
-            while is_idle && owner.strong_count() > 0 {}
-        };
-        let builder = thread::Builder::new().name("keep-awake".into());
-        builder.stack_size(KEEP_AWAKE_STACK_BYTES).spawn(spin).is_ok()
-    }
 }
 
 /// Gives the calling thread, and those that it starts, a `SCHED_FIFO` priority, so that displays
@@ -162,7 +139,7 @@ impl RealtimeConfig {
     }
 
     /// Asks for all that this section wants, for the calling thread.
-    pub(crate) fn request(&self, backend: &Backend, keep_awake: &KeepAwake) -> Grants {
+    pub(crate) fn request(&self, backend: &Backend) -> Grants {
         let mut grants = Grants::default();
         os::remove_timer_slack();
         // Memory comes first: faulting it all in is slow, and should not be done at real-time priority.
@@ -177,7 +154,7 @@ impl RealtimeConfig {
             }
         }
         // Without priority, a pinned loop would queue behind others while another processor idles.
-        if grants.fifo_priority.is_some() || self.cpu.is_some() || self.keep_awake {
+        if grants.fifo_priority.is_some() || self.cpu.is_some() || self.keep_awake == Some(true) {
             match self.pin_thread() {
                 Ok(cpu) => grants.cpu = Some(cpu),
                 Err(error) => grants.refusals.push(format!(
@@ -185,9 +162,6 @@ impl RealtimeConfig {
                      one that `taskset -cp $$` lists."
                 )),
             }
-        }
-        if self.keep_awake && grants.cpu.is_some() {
-            grants.kept_awake = keep_awake.start();
         }
         grants
     }

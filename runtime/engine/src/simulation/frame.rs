@@ -63,7 +63,10 @@ impl Simulation {
         self.publish_entity_count();
         self.request_ground_ahead();
         self.entities.serve_streams(&self.clock, &self.remotes, &mut self.outbox);
-        self.snapshots.age_upload(step_s);
+        self.saving.requests.count_frame(step_s);
+        if let Some(uploads) = &mut self.uploads {
+            uploads.count_frame(step_s);
+        }
         self.dispatch_outbox();
         self.rate_groups.end_frame(&mut self.properties, &mut self.outbox);
         self.dispatch_outbox();
@@ -170,6 +173,7 @@ impl Simulation {
     /// Brings the code and the data of a frame into the caches. This changes nothing.
     pub(crate) fn warm_up(&mut self) {
         self.entities.warm_up(self.environment.world(), self.clock.step_s());
+        self.remotes.warm_up();
     }
 
     /// There is nothing to read ahead unless the terrain is made of tiles.
@@ -182,7 +186,7 @@ impl Simulation {
             remotes: &self.remotes,
             formations: &self.formations,
             events: &self.events,
-            snapshots: &self.snapshots,
+            uploads: self.uploads.as_ref(),
         })
     }
 

@@ -170,7 +170,10 @@ impl Simulation {
             &known,
             &mut self.outbox
         ));
-        return_if_handled!(self.snapshots.handle(message));
+        return_if_handled!(self.saving.requests.handle(message));
+        if let Some(uploads) = &mut self.uploads {
+            return_if_handled!(uploads.handle(message));
+        }
         return_if_handled!(
             self.recording_requests.handle(message, event.map(|index| self.events.name_of(index)))
         );
@@ -221,7 +224,7 @@ impl Simulation {
         self.cockpit.forget_client(client, &mut self.properties, &mut self.entities);
         self.entities.forget_client(client);
         self.store.release_claims(|owner| owner == client);
-        self.snapshots.abandon_upload(|sender| sender == client);
+        self.abandon_upload(|sender| sender == client);
     }
 
     /// Lets go of all that the clients of a recording held, so that the run can be flown on from there.
@@ -232,6 +235,6 @@ impl Simulation {
         self.nodes.forget_all_clients(&mut self.properties);
         self.events.forget_refusals();
         self.store.release_claims(|_| true);
-        self.snapshots.abandon_upload(|_| true);
+        self.abandon_upload(|_| true);
     }
 }

@@ -10,7 +10,8 @@
 //! | `messages.rs` | Offering a message to each part |
 //! | `frame.rs` | One frame, and a reset |
 //! | `publish.rs` | Writing a frame and hashing it |
-//! | `snapshots.rs` | Writing, checking and restoring a snapshot |
+//! | `saving.rs` | Taking a snapshot |
+//! | `restoring.rs` | Restoring one |
 
 // The parts.
 mod clock;
@@ -23,13 +24,15 @@ pub(crate) mod nodes;
 pub(crate) mod outbox;
 pub(crate) mod rate_groups;
 pub(crate) mod recording_requests;
-mod remote_entities;
+pub(crate) mod remote_entities;
 mod store;
 
 // What the parts share.
 pub(crate) mod component;
+pub(crate) mod cost;
 pub(crate) mod digest;
 mod incoming;
+pub(crate) mod private_frame;
 pub(crate) mod properties;
 mod read_ahead;
 pub(crate) mod recorded_properties;
@@ -40,8 +43,9 @@ pub(crate) mod snapshot;
 mod frame;
 mod messages;
 mod publish;
+mod restoring;
+mod saving;
 mod setup;
-mod snapshots;
 
 #[cfg(test)]
 mod tests;
@@ -64,7 +68,8 @@ use rate_groups::rate_group::JobInputs;
 use rate_groups::swarms::Swarms;
 use recording_requests::RecordingRequests;
 use remote_entities::RemoteEntities;
-use snapshot::buffers::SnapshotBuffers;
+use saving::Saving;
+use snapshot::upload::Uploads;
 use store::Store;
 
 use crate::timing::stopwatch::Stopwatch;
@@ -87,7 +92,9 @@ pub struct Simulation {
     /// The properties of `sim` and of each sort of entity, as clients will find them.
     catalogue: Catalogue,
     outbox: Outbox,
-    snapshots: SnapshotBuffers,
+    saving: Saving,
+    /// There are none until the simulation has an engine.
+    uploads: Option<Uploads>,
     recording_requests: RecordingRequests,
     stopwatch: Stopwatch,
     /// How many client slots its bus is to have.
@@ -193,6 +200,14 @@ impl Simulation {
 
     pub(crate) fn entities_mut(&mut self) -> &mut Entities {
         &mut self.entities
+    }
+
+    pub(crate) fn remotes(&self) -> &RemoteEntities {
+        &self.remotes
+    }
+
+    pub(crate) fn remotes_mut(&mut self) -> &mut RemoteEntities {
+        &mut self.remotes
     }
 
     pub(crate) fn rate_groups(&self) -> &RateGroups {

@@ -1,6 +1,6 @@
 //! What the simulation puts on the bus, and the room that this takes there.
 
-use ironbird_bus::{Backend, FrameWriter, Plan};
+use ironbird_bus::{Backend, EntityCount, FrameWriter, Plan, RemotePlan};
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::MessageType;
 use ironbird_world::property::Catalogue;
@@ -9,35 +9,41 @@ use super::Simulation;
 use super::digest::Digest;
 use super::rate_groups::rate_group::Capture;
 use super::recorded_properties::RecordedProperties;
-use super::remote_entities::FrameOffsets;
-use crate::recording::config::RecordConfig;
+use super::remote_entities::FRAME_VALUES;
+use crate::recording::config::{RecordConfig, remote_journal_bytes};
 
 impl Simulation {
     /// What a bus must hold in order to carry this simulation, to describe `message_types` to its
     /// clients, and to serve a recording: one that `is_recorded` from the start, or one that is asked
-    /// for later. This takes the memory that snapshots need, so call it when all has been added.
+    /// for later. Call this when all has been added.
     pub fn plan<'a>(
-        &'a mut self,
+        &'a self,
         message_types: &'a [MessageType],
         record: &RecordConfig,
         is_recorded: bool,
     ) -> Plan<'a> {
-        let snapshot_bytes = self.allocate_snapshot_buffers() as u64;
+        let snapshot_bytes = self.draft_size().bytes as u64;
         let sample_bytes = self.entities.all().len() * size_of::<EntityState>()
-            + self.published_value_count() * size_of::<f64>();
-        let recording_bytes =
+            + self.local_value_count() * size_of::<f64>();
+        let remote_capacity = self.remotes.capacity();
+        let journal_bytes =
             record.journal_bytes(self.rate_hz(), sample_bytes as u64, snapshot_bytes, is_recorded);
         let mut plan = Plan {
             rate_hz: self.rate_hz(),
             client_slots: self.client_slots,
-            entities: (self.entities.capacity() + self.remotes.capacity()) as u32,
-            values: self.max_published_value_count() as u32,
+            entities: (self.entities.capacity() + remote_capacity) as u32,
+            values: (self.max_local_value_count() + remote_capacity * FRAME_VALUES) as u32,
             catalogue: &self.catalogue,
             store_entries: self.store.capacity() as u32,
             message_types,
             visuals: "",
             swarms: Default::default(),
-            journal_bytes: self.remotes.journal_bytes(is_recorded) + recording_bytes,
+            journal_bytes,
+            remote: RemotePlan {
+                entities: remote_capacity as u32,
+                values_each: FRAME_VALUES as u32,
+                journal_bytes: remote_journal_bytes(remote_capacity, true) as u64,
+            },
         };
         for group in self.rate_groups.groups() {
             group.plan_bus(&mut plan);
@@ -45,8 +51,12 @@ impl Simulation {
         plan
     }
 
-    /// Has the rate groups write their results to this bus, and gives it their present ones.
-    pub(crate) fn attach_rate_groups(&mut self, backend: &mut Backend, record: &RecordConfig) {
+    /// Takes the memory that a run on this bus needs. It has the rate groups write their results
+    /// there, and gives the bus their present ones.
+    pub(crate) fn attach_to_bus(&mut self, backend: &mut Backend, record: &RecordConfig) {
+        self.prepare_for_saving();
+        self.prepare_for_uploads();
+        self.remotes.forget_blocks(backend.memory().block_count());
         self.rate_groups.attach_to_bus(backend, record);
         self.refresh_rate_groups(Capture::default());
         for group in self.rate_groups.with_new_results() {
@@ -58,33 +68,30 @@ impl Simulation {
     pub(crate) fn flush(&mut self, backend: &mut Backend) {
         self.store.drain_changes(|index, entry| backend.write_store_entry(index, entry));
         self.outbox.drain(|recipient, message| backend.raise(recipient, message));
+        self.journal_keyframe_part(backend);
     }
 
     /// Does for a run with no bus what [`Self::flush`] does. Messages for clients and requests for a
     /// recording or a snapshot are dropped, since they are a bus's to serve.
     pub(crate) fn discard_output(&mut self) {
         self.outbox.drain(|_, _| {});
-        self.snapshots.cancel_request();
+        self.saving.requests.is_requested = false;
         self.recording_requests.clear();
     }
 
     /// How many local and remote entities a frame holds now.
-    pub(crate) fn published_entity_count(&self) -> usize {
-        self.entities.all().len() + self.remotes.count()
+    pub(crate) fn published_entity_count(&self) -> EntityCount {
+        EntityCount::Split { local: self.entities.all().len(), remote: self.remotes.shown_count() }
     }
 
-    /// How many values a frame holds now.
-    pub(crate) fn published_value_count(&self) -> usize {
-        self.properties.published_count()
-            + self.entities.published_count()
-            + self.remotes.published_count()
+    /// How many values the simulation itself and its local entities have in a frame now.
+    pub(crate) fn local_value_count(&self) -> usize {
+        self.properties.published_count() + self.entities.published_count()
     }
 
-    /// The most values that a frame can come to hold.
-    pub(crate) fn max_published_value_count(&self) -> usize {
-        self.properties.published_count()
-            + self.entities.max_published_count()
-            + self.remotes.max_published_count()
+    /// The most that those can come to be. The remote entities' values start there.
+    pub(crate) fn max_local_value_count(&self) -> usize {
+        self.properties.published_count() + self.entities.max_published_count()
     }
 
     /// Writes the frame in place: the simulation's own values, the local entities, and the remote ones.
@@ -96,9 +103,7 @@ impl Simulation {
             &mut next_value,
             self.clock.is_frozen(&self.properties),
         );
-        let offsets =
-            FrameOffsets { first_record: self.entities.all().len(), first_value: next_value };
-        let of_remotes = self.remotes.write_frame(&mut frame, offsets);
+        let of_remotes = self.remotes.write_frame(&mut frame);
         of_sim + of_entities + of_remotes + self.rate_groups.digest()
     }
 

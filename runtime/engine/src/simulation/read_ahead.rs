@@ -16,12 +16,11 @@ use ironbird_world::wgs84::Vertical;
 use super::clock::Clock;
 use super::component::setup::DEFAULT_TERRAIN_REACH_M;
 use super::entities::Entities;
-use super::entities::snapshot::locations::visit_saved_locations;
 use super::events::Events;
 use super::formations::Formations;
 use super::properties::table::PropertyTable;
 use super::remote_entities::RemoteEntities;
-use super::snapshot::buffers::SnapshotBuffers;
+use super::snapshot::upload::Uploads;
 
 /// The way ahead of every entity is requested this often. The entities take turns, to spread the work.
 const ROUNDS_HZ: u32 = 10;
@@ -58,7 +57,7 @@ pub(super) struct ReadAhead<'a> {
     pub(super) remotes: &'a RemoteEntities,
     pub(super) formations: &'a Formations,
     pub(super) events: &'a Events,
-    pub(super) snapshots: &'a SnapshotBuffers,
+    pub(super) uploads: Option<&'a Uploads>,
 }
 
 impl ReadAhead<'_> {
@@ -150,10 +149,12 @@ impl ReadAhead<'_> {
                 .is_none_or(|location| self.request_for_placement(location, urgency));
         }
         let mut is_ready = true;
-        if let Some(snapshot) = self.snapshots.uploaded() {
-            visit_saved_locations(snapshot, |location| {
-                is_ready &= self.request_for_placement(location, urgency)
-            });
+        if let Some(checked) = self.uploads.and_then(Uploads::checked)
+            && let Ok(contents) = &checked.contents
+        {
+            for location in contents.entities.locations() {
+                is_ready &= self.request_for_placement(location, urgency);
+            }
         }
         is_ready
     }

@@ -27,6 +27,11 @@ impl FrameStart {
         self.start_ns - self.deadline_ns
     }
 
+    /// How much of the frame's lateness is due to a sleep that ended late.
+    pub(crate) fn overslept_ns(&self) -> u64 {
+        self.woke_ns.saturating_sub(self.alarm_ns.max(self.deadline_ns))
+    }
+
     /// How many deadlines were missed, if the frame ended at `end_ns`.
     pub(crate) fn missed(&self, end_ns: u64, period_ns: u64) -> u64 {
         self.skipped + u64::from(end_ns - self.deadline_ns > period_ns)

@@ -23,9 +23,19 @@ impl FramePart {
     pub(crate) const REMOTES: Self = Self(4);
     pub(crate) const PUBLISH: Self = Self(5);
     pub(crate) const SIGNAL: Self = Self(6);
+    /// The work between two frames, which is part of neither.
+    pub(crate) const BACKGROUND: Self = Self(7);
     /// The names of the loop's jobs above, in order.
-    const LOOP_JOBS: [&str; 7] =
-        ["messages", "events", "formations", "dynamics", "remotes", "publish", "signal"];
+    const LOOP_JOBS: [&str; 8] = [
+        "messages",
+        "events",
+        "formations",
+        "dynamics",
+        "remotes",
+        "publish",
+        "signal",
+        "background",
+    ];
 
     /// The part for the type of component at this index in the registry. The types for which there
     /// is no room share the last part.

@@ -12,6 +12,14 @@ use crate::os::ThreadUsage;
 const QUEUED_SECONDS: usize = 2;
 const QUEUED_SAMPLES: usize = 16_384;
 
+/// What the loop has done between a frame and the one before.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BackgroundWork {
+    pub(crate) duration_ns: u64,
+    /// For how long the loop did not have its processor. This is known only if the work ran over.
+    pub(crate) off_processor_ns: u64,
+}
+
 /// All that the loop has measured of one paced frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FrameTrace {
@@ -22,9 +30,11 @@ pub(crate) struct FrameTrace {
     pub(crate) spin_ns: u64,
     pub(crate) is_rate_group_late: bool,
     pub(crate) is_terrain_late: bool,
+    pub(crate) is_kept_awake: bool,
     /// The kernel's counts from waking to the frame's end. They are read only for a frame that ended
     /// in the second half of its period or later.
     pub(crate) usage: Option<ThreadUsage>,
+    pub(crate) background: BackgroundWork,
     pub(crate) laps: Laps,
 }
 

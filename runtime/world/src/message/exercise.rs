@@ -92,6 +92,12 @@ builtin! {
         protocol: Option<Protocol>,
     }
 
+    /// The host has no memory for more entities of other simulators, so further ones are refused.
+    pub struct RemoteLimit = "system.remote.limit" {
+        /// How many there is memory for.
+        entities: u32,
+    }
+
     /// Moves a vehicle in place of its own dynamics. The first client to send this owns the vehicle
     /// until that client leaves.
     pub struct SetState = "entity.set.state" {

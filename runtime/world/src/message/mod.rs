@@ -57,7 +57,7 @@ pub use entities::{
 };
 pub use exercise::{Comment, Detonation, Fire, SetAirData, SetExternal, SetState, Start, Stop};
 #[doc(hidden)]
-pub use exercise::{RemoteArticulatedReports, RemoteReports};
+pub use exercise::{RemoteArticulatedReports, RemoteLimit, RemoteReports};
 pub use federation::{AchievePoint, PointAnnounced, PointLabel, PointSynchronised, RegisterPoint};
 pub use formation::{DroneCrashed, LeaderChanged, Lights, SetFormation, Steer, SwarmsLate};
 #[doc(hidden)]
@@ -79,7 +79,7 @@ pub use crate::wire::field::Field;
 pub use crate::wire::packet::{Message, Packet};
 
 /// The names of the messages that state a fact which the loop owns.
-const ANNOUNCEMENTS: [&str; 18] = [
+const ANNOUNCEMENTS: [&str; 19] = [
     EntityDiscovered::NAME,
     EntityChanged::NAME,
     EntityRemoved::NAME,
@@ -95,6 +95,7 @@ const ANNOUNCEMENTS: [&str; 18] = [
     SnapshotMismatch::NAME,
     LeaderChanged::NAME,
     SwarmsLate::NAME,
+    RemoteLimit::NAME,
     ContactGained::NAME,
     ContactUpdated::NAME,
     ContactLost::NAME,

@@ -12,3 +12,6 @@ pub use batch::{ArticulatedReports, Batch, Reports};
 pub use identity::{Address, Protocol, RemoteId};
 pub use report::{ArticulatedReport, Report, is_helicopter};
 pub use trajectory::Trajectory;
+
+/// The most entities of other simulators that a run can follow.
+pub const MAX_REMOTE_ENTITIES: u32 = 100_000;

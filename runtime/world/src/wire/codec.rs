@@ -66,6 +66,12 @@ impl<'a> Writer<'a> {
         &cursor.into_inner()[..length]
     }
 
+    /// How many bytes have been written.
+    #[doc(hidden)]
+    pub fn position(&self) -> usize {
+        self.encoder.writer().position()
+    }
+
     /// Opens a map of `count` fields.
     #[doc(hidden)]
     pub fn fields(&mut self, count: usize) -> Result<(), WireError> {

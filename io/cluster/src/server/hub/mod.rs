@@ -146,7 +146,7 @@ impl Hub {
         let taken = tap.take_image(reader, |entry| {
             has_journal_gap |= entry.lost > 0;
             for session in self.sessions.values_mut() {
-                if let Some(event) = session.proxies.translate_event(entry.event, reader) {
+                if let Some(event) = session.proxies.translate_event(&entry, reader) {
                     session.pending_journal.push(WireEntry { frame: entry.frame, event });
                 }
             }

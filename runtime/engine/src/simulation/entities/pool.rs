@@ -30,8 +30,6 @@ pub(super) struct EntityPool {
     pub(super) spares: Vec<Entity>,
     /// How many entities the pool has, including those that are in use.
     pub(super) size: usize,
-    /// How many of them the snapshot that is being checked needs.
-    pub(super) needed_by_snapshot: usize,
 }
 
 impl EntityPool {
@@ -69,7 +67,6 @@ impl EntityPool {
             blank_values: prototype.properties.values().into(),
             spares,
             size,
-            needed_by_snapshot: 0,
         })
     }
 }

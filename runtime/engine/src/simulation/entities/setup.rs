@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use ironbird_bus::ClientId;
-use ironbird_flight::values::Layout;
 use ironbird_world::config::{KeyError, unknown, within};
 use ironbird_world::entity::{EntityId, EntityName, EntityState, NAME_RULE, valid_name};
 use ironbird_world::message::{AddWaypoint, Handling, MAX_MESSAGE_BYTES, Message, Packet};
@@ -184,11 +183,10 @@ impl Entities {
     }
 
     /// The most that the entities which are created during the run can take together, if each takes
-    /// `size_of_one` of its layout.
-    pub(super) fn max_size_of_created(&self, size_of_one: impl Fn(&Layout) -> usize) -> usize {
-        let all_spares: usize =
-            self.pools.iter().map(|pool| pool.size * size_of_one(&pool.layout)).sum();
-        let largest = self.pools.iter().map(|pool| size_of_one(&pool.layout)).max().unwrap_or(0);
+    /// `size_of_one` of its pool.
+    pub(super) fn max_size_of_created(&self, size_of_one: impl Fn(&EntityPool) -> usize) -> usize {
+        let all_spares: usize = self.pools.iter().map(|pool| pool.size * size_of_one(pool)).sum();
+        let largest = self.pools.iter().map(&size_of_one).max().unwrap_or(0);
         // A created entity can also take the place of one that has been removed.
         all_spares.min(largest * self.capacity)
     }
@@ -197,6 +195,6 @@ impl Entities {
     pub(crate) fn max_published_count(&self) -> usize {
         let of_scenario: usize =
             self.scenario_entities().map(|entity| entity.properties.published_count()).sum();
-        of_scenario + self.max_size_of_created(|layout| layout.handles.len())
+        of_scenario + self.max_size_of_created(|pool| pool.layout.handles.len())
     }
 }

@@ -36,13 +36,20 @@ ironbird_world::message! {
     }
 }
 
-impl WeatherRecord {
-    /// An older snapshot has no such record.
-    fn read(snapshot: &Reader<'_>) -> ReadResult<Option<Self>> {
-        let Ok(mut reader) = section(snapshot, "weather") else { return Ok(None) };
-        Ok(Some(Self::read_fields(&mut reader)?))
-    }
+/// The weather of a snapshot. An older snapshot has none.
+pub(crate) struct SavedWeather(Option<WeatherRecord>);
 
+impl SavedWeather {
+    /// Refuses impossible weather.
+    pub(crate) fn read(snapshot: &Reader<'_>) -> ReadResult<Self> {
+        let Ok(mut reader) = section(snapshot, "weather") else { return Ok(Self(None)) };
+        let record = WeatherRecord::read_fields(&mut reader)?;
+        record.check()?;
+        Ok(Self(Some(record)))
+    }
+}
+
+impl WeatherRecord {
     fn check(&self) -> ReadResult {
         let max = WindSettings::MAX;
         let in_range = |field, value: f64, max: f64| ensure(field, (0.0..=max).contains(&value));
@@ -81,39 +88,30 @@ impl Environment {
         write_record(writer, "weather", &record)
     }
 
-    /// Refuses a snapshot of another world, or of impossible weather.
-    pub(crate) fn check_snapshot(
-        &self,
-        snapshot: &Reader<'_>,
-        saved: &WorldIdentity,
-    ) -> ReadResult {
+    /// Refuses a snapshot of another world.
+    pub(crate) fn check_snapshot(&self, saved: &WorldIdentity) -> ReadResult {
         let site = self.world.terrain.site();
         let agrees = |saved_deg: Option<f64>, present_deg: f64| {
             saved_deg.is_none_or(|saved_deg| (saved_deg - present_deg).abs() < SAME_ORIGIN_DEG)
         };
         ensure("earth", saved.earth.is_none_or(|earth| earth.as_str() == self.world.earth.name()))?;
         ensure("latitude_deg", agrees(saved.origin_latitude_deg, site.latitude_deg))?;
-        ensure("longitude_deg", agrees(saved.origin_longitude_deg, site.longitude_deg))?;
-        if let Some(weather) = WeatherRecord::read(snapshot)? {
-            weather.check()?;
-        }
-        Ok(())
+        ensure("longitude_deg", agrees(saved.origin_longitude_deg, site.longitude_deg))
     }
 
     /// Restores the weather. Call this after `sim` and the clock have been restored.
     pub(crate) fn restore(
         &mut self,
-        snapshot: &Reader<'_>,
+        saved: &SavedWeather,
         scope: RestoreScope,
         sim: &PropertyTable,
         clock: &Clock,
-    ) -> ReadResult {
-        match WeatherRecord::read(snapshot)? {
+    ) {
+        match &saved.0 {
             Some(weather) if scope == RestoreScope::Everything => {
                 self.set_weather(weather.wind(), weather.time_s);
             }
             _ => self.update_weather(sim, clock),
         }
-        Ok(())
     }
 }

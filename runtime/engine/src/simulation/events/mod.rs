@@ -15,6 +15,7 @@ use ironbird_world::message::{
 use ironbird_world::property::PropertyName;
 
 use super::clock::Clock;
+use super::cost::Cost;
 use super::entities::Entities;
 use super::incoming::Refusal;
 use super::nodes::Nodes;
@@ -22,6 +23,11 @@ use super::outbox::Outbox;
 use super::properties::table::PropertyTable;
 use super::remote_entities::RemoteEntities;
 use super::services::Services;
+
+/// A frame runs actions up to this load. An ordinary action's load is 1.
+const MAX_FRAME_LOAD: u32 = 127;
+/// The load of an action that may trim a vehicle. No frame has room for two.
+const HEAVY_LOAD: u32 = 64;
 
 /// What has come, in this run, of one thing that an event does.
 #[derive(Clone, Debug)]
@@ -42,9 +48,22 @@ pub struct EventRecord {
 /// One action of an event. An event's *index* in the other parts is that of such an action.
 struct ScheduledAction {
     /// The frame in which it is due, counted from the start or from the last reset.
+    due_frame: u64,
+    /// The frame in which it runs. That is later if the frames before have had enough to do.
     frame: u64,
+    /// The work of the actions in that frame, up to and with this one.
+    frame_load: u32,
     action: Action,
     record: EventRecord,
+}
+
+impl ScheduledAction {
+    fn load(&self) -> u32 {
+        match &self.action {
+            Action::Send(message) if Cost::of(message) == Cost::Heavy => HEAVY_LOAD,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -72,10 +91,41 @@ impl Events {
                 has_run: false,
                 refusal: None,
             };
-            let index = self.schedule.partition_point(|other| other.frame <= frame);
-            self.schedule.insert(index, ScheduledAction { frame, action: named.action, record });
+            let index = self.schedule.partition_point(|other| other.due_frame <= frame);
+            let action = named.action;
+            self.schedule.insert(
+                index,
+                ScheduledAction { due_frame: frame, frame, frame_load: 0, action, record },
+            );
+            self.spread_from(index);
         }
         Ok(())
+    }
+
+    /// Gives the actions from `first_index` on their frames, in order, so that no frame is overloaded.
+    /// That depends on the scenario alone, and so is the same in every run.
+    fn spread_from(&mut self, first_index: usize) {
+        for index in first_index..self.schedule.len() {
+            let load = self.schedule[index].load();
+            let mut frame = self.schedule[index].due_frame;
+            let mut frame_load = load;
+            if let Some(previous) = self.schedule[..index].last()
+                && previous.frame >= frame
+            {
+                frame = previous.frame;
+                if previous.frame_load + load <= MAX_FRAME_LOAD {
+                    frame_load += previous.frame_load;
+                } else {
+                    frame += 1;
+                }
+            }
+            let scheduled = &mut self.schedule[index];
+            if scheduled.frame == frame && scheduled.frame_load == frame_load {
+                return;
+            }
+            scheduled.frame = frame;
+            scheduled.frame_load = frame_load;
+        }
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = &EventRecord> {

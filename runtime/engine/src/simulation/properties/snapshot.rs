@@ -1,5 +1,7 @@
 //! A property table in a snapshot: its values by name, and who has each control.
 
+use std::collections::BTreeSet;
+
 use ironbird_bus::ClientId;
 use ironbird_flight::values::{Layout, is_optional_inner_value};
 use ironbird_world::message::{Field, Motion, Reader, Writer};
@@ -8,6 +10,7 @@ use ironbird_world::property::{PropertyName, UNBOUNDED};
 use super::control::{Control, Holder, InputSource, Lever, Repeat};
 use super::stepping::Stepping;
 use super::table::PropertyTable;
+use crate::simulation::snapshot::draft::DraftWriter;
 use crate::simulation::snapshot::read::{
     Mismatch, ReadResult, RestoreScope, ensure, items, records, section,
 };
@@ -133,14 +136,12 @@ pub(crate) fn max_values_bytes(layout: &Layout) -> usize {
     properties.chain(inner).sum()
 }
 
-/// Writes one field, which holds a set of values.
+/// Writes a set of values.
 pub(crate) fn write_values(
     writer: &mut Writer<'_>,
-    key: &str,
     layout: &Layout,
     values: &[f64],
 ) -> WriteResult {
-    writer.text(key)?;
     writer.fields(2)?;
     writer.text("properties")?;
     writer.fields(layout.handles.len())?;
@@ -250,21 +251,44 @@ fn read_inner_values(
     Ok(())
 }
 
-/// Checks that the lists of who has each control can be read.
-pub(crate) fn check_holds(map: &Reader<'_>) -> ReadResult {
-    for hold in records::<HoldRecord>(map, "holds")? {
-        hold?;
+/// A table as a snapshot has it.
+pub(crate) struct SavedTable {
+    pub(crate) values: Box<[f64]>,
+    /// Only the scope of everything has these.
+    holds: Vec<HoldRecord>,
+    /// The controls that a component has.
+    automatic: Vec<PropertyName>,
+}
+
+impl SavedTable {
+    /// Reads the table in `map`. A value that it lacks is as in `initial`.
+    pub(crate) fn read(
+        map: &Reader<'_>,
+        layout: &Layout,
+        initial: &[f64],
+        scope: RestoreScope,
+    ) -> ReadResult<Self> {
+        let mut holds = records(map, "holds")?.collect::<ReadResult<Vec<HoldRecord>>>()?;
+        if scope == RestoreScope::World {
+            holds.clear();
+        }
+        let mut listed = BTreeSet::new();
+        for name in items(map, "automatic")? {
+            listed.insert(name?.text()?);
+        }
+        let names = layout.properties.iter().map(|info| info.name);
+        let automatic = names.filter(|name| listed.contains(name.as_str())).collect();
+        let mut values: Box<[f64]> = initial.into();
+        read_values(map, "now", layout, &mut values, scope)?;
+        Ok(Self { values, holds, automatic })
     }
-    for name in items(map, "automatic")? {
-        name?.text()?;
-    }
-    Ok(())
 }
 
 impl PropertyTable {
     /// Writes [`TABLE_FIELDS`] fields into a map that the caller has opened.
-    pub(crate) fn write_snapshot(&self, writer: &mut Writer<'_>) -> WriteResult {
-        write_values(writer, "now", self.layout(), self.values())?;
+    pub(crate) fn write_snapshot(&self, draft: &mut DraftWriter<'_>) -> WriteResult {
+        draft.values("now", self.layout(), self.values())?;
+        let writer = &mut draft.writer;
         write_records(writer, "holds", self.controls().iter().flat_map(HoldRecord::all_of))?;
         let automatic = self.controls().iter().filter(|control| control.is_automatic);
         writer.text("automatic")?;
@@ -275,30 +299,24 @@ impl PropertyTable {
         Ok(())
     }
 
-    /// Takes the values and the holds from `map`. In the scope of the world, the present devices keep
-    /// what they hold.
-    pub(crate) fn restore(&mut self, map: &Reader<'_>, scope: RestoreScope) -> ReadResult {
-        self.reset_all_values();
-        let layout = self.layout().clone();
-        read_values(map, "now", &layout, self.values_mut(), scope)?;
+    /// In the scope of the world, the present devices keep what they hold.
+    pub(crate) fn restore(&mut self, saved: &SavedTable, scope: RestoreScope) {
+        self.values_mut().copy_from_slice(&saved.values);
         for control in self.split_mut().controls {
             control.is_automatic = false;
         }
         if scope == RestoreScope::Everything {
             self.clear_controls();
-            for hold in records::<HoldRecord>(map, "holds")? {
-                let hold = hold?;
-                if let Ok(Some(entry)) = self.find_control(|info| info.name == hold.property) {
-                    hold.apply_to(entry.control);
-                }
+        }
+        for hold in &saved.holds {
+            if let Ok(Some(entry)) = self.find_control(|info| info.name == hold.property) {
+                hold.apply_to(entry.control);
             }
         }
-        for item in items(map, "automatic")? {
-            let name = item?.text()?;
-            if let Ok(Some(entry)) = self.find_control(|info| info.name.as_str() == name) {
+        for &name in &saved.automatic {
+            if let Ok(Some(entry)) = self.find_control(|info| info.name == name) {
                 entry.control.give_to_component();
             }
         }
-        Ok(())
     }
 }

@@ -198,11 +198,6 @@ impl PropertyTable {
         self.values[handle] = self.initial[handle];
     }
 
-    /// Brings back every initial value, even those that a reset leaves alone.
-    pub(super) fn reset_all_values(&mut self) {
-        self.values.copy_from_slice(&self.initial);
-    }
-
     /// Makes the present values the ones that a reset brings back.
     pub(crate) fn keep_as_initial(&mut self) {
         self.initial.copy_from_slice(&self.values);

@@ -12,21 +12,27 @@ pub(crate) mod swarms;
 use std::any::Any;
 
 use ironbird_bus::Backend;
-use ironbird_world::message::{Packet, Reader};
-use rate_group::{Capture, JobInputs, RateGroup};
+use ironbird_world::message::Packet;
+use rate_group::{Capture, DecodeState, JobInputs, RateGroup};
 use schedule::ScheduledGroup;
 
 use super::digest::Digest;
 use super::environment::Environment;
 use super::outbox::Outbox;
 use super::properties::table::PropertyTable;
-use super::snapshot::read::{ReadResult, ensure, section};
 use crate::recording::config::RecordConfig;
 
 /// A rate group's state, under its key in a snapshot.
 pub(crate) struct SavedState {
     pub(crate) key: &'static str,
     pub(crate) digits: String,
+}
+
+/// How a snapshot holds a rate group's state.
+pub(crate) struct StateFormat {
+    pub(crate) key: &'static str,
+    pub(crate) bytes: usize,
+    pub(crate) decode: DecodeState,
 }
 
 pub(crate) struct RateGroups {
@@ -143,9 +149,9 @@ impl RateGroups {
             .all(|scheduled| scheduled.has_new_result() && scheduled.group.has_captured_state())
     }
 
-    /// How many digits the groups' states take in a snapshot.
-    pub(crate) fn snapshot_digits(&self) -> usize {
-        self.groups().map(|group| 2 * group.state_bytes()).sum()
+    /// The length of the groups' states together.
+    pub(crate) fn state_bytes(&self) -> usize {
+        self.groups().map(RateGroup::state_bytes).sum()
     }
 
     /// Each group's state, if all have just adopted a result. This allocates.
@@ -163,19 +169,19 @@ impl RateGroups {
         Some(states)
     }
 
-    pub(crate) fn check_snapshot(&self, snapshot: &Reader<'_>) -> ReadResult {
-        for group in self.groups() {
-            let key = group.descriptor().snapshot_key;
-            ensure(key, group.admits_state(section(snapshot, key)?.text()?))?;
-        }
-        Ok(())
+    pub(crate) fn state_formats(&self) -> Vec<StateFormat> {
+        let format_of = |group: &dyn RateGroup| StateFormat {
+            key: group.descriptor().snapshot_key,
+            bytes: group.state_bytes(),
+            decode: group.descriptor().decode_state,
+        };
+        self.groups().map(format_of).collect()
     }
 
-    pub(crate) fn restore(&mut self, snapshot: &Reader<'_>) -> ReadResult {
-        for scheduled in &mut self.active {
-            let key = scheduled.group.descriptor().snapshot_key;
-            scheduled.group.restore_state(section(snapshot, key)?.text()?);
+    /// `states` are in the order of [`Self::state_formats`]. They are left with what is to be freed.
+    pub(crate) fn restore(&mut self, states: &mut [Vec<u8>]) {
+        for (scheduled, state) in self.active.iter_mut().zip(states) {
+            scheduled.group.restore_state(state);
         }
-        Ok(())
     }
 }

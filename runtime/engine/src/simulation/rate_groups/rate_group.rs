@@ -17,6 +17,9 @@ use crate::simulation::formations::Formations;
 use crate::simulation::outbox::Outbox;
 use crate::simulation::properties::table::PropertyTable;
 
+/// Turns the digits in a snapshot into a state of the given length, unless they are damaged.
+pub(crate) type DecodeState = fn(&str, usize) -> Option<Vec<u8>>;
+
 /// The facts about a rate group that never change.
 #[derive(Clone, Copy)]
 pub(crate) struct Descriptor {
@@ -29,6 +32,7 @@ pub(crate) struct Descriptor {
     pub(crate) stage: Stage,
     /// The key under which a snapshot holds the group's state, as hexadecimal digits.
     pub(crate) snapshot_key: &'static str,
+    pub(crate) decode_state: DecodeState,
 }
 
 /// The parts of the simulation from which a rate group takes a job's inputs.
@@ -101,11 +105,9 @@ pub(crate) trait RateGroup: Any + Send {
     /// allocates, so only a run with no bus uses it.
     fn copy_state(&self) -> Option<Vec<u8>>;
 
-    /// Whether these digits from a snapshot are an undamaged state of this group.
-    fn admits_state(&self, digits: &str) -> bool;
-
-    /// Has the next job start from a state that the group admits.
-    fn restore_state(&mut self, digits: &str);
+    /// Has the next job start from a state that has been decoded. The loop must not free memory, so
+    /// `state` is exchanged for whatever the group no longer needs.
+    fn restore_state(&mut self, state: &mut Vec<u8>);
 
     /// Adds the room that the group needs on the bus.
     fn plan_bus(&self, plan: &mut Plan<'_>);

@@ -131,6 +131,8 @@ pub(super) struct RemoteEntity {
     /// The hash of all but its motion, which changes far less often.
     description_hash: u64,
     has_moving_parts: bool,
+    /// The number of the last keyframe that has this entity, or that began before it came.
+    pub(super) saved_keyframe: u32,
     trajectory: Trajectory,
     pub(super) track: Track,
     pub(super) properties: Properties,
@@ -150,6 +152,11 @@ impl RemoteEntity {
 
     pub(super) fn identity(&self) -> RemoteId {
         self.track.identity()
+    }
+
+    /// A copy of all that a frame reads of the entity. Making it brings those into the caches.
+    pub(super) fn hot_fields(&self) -> (Digest, Trajectory, Track) {
+        (self.digest, self.trajectory, self.track)
     }
 
     /// Dead-reckons the entity to `frame`, with what is left of the error that is being smoothed away.

@@ -4,13 +4,13 @@ use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{
     Detonation, EntityChanged, EntityDiscovered, Fire, Message, Outcome, RadioSignal,
-    RadioTransmitter, RemoteArticulatedReports, RemoteReports,
+    RadioTransmitter, RemoteArticulatedReports, RemoteLimit, RemoteReports,
 };
 use ironbird_world::remote::{ArticulatedReport, Protocol, RemoteId, Report};
 
-use super::RemoteEntities;
-use super::changes::RowPart;
+use super::change_log::Part;
 use super::entity::Track;
+use super::{Member, RemoteEntities};
 use crate::simulation::incoming::{Handled, Incoming, Reply, client_slot_bit, refuse};
 use crate::simulation::outbox::Outbox;
 
@@ -39,6 +39,11 @@ impl RemoteEntities {
                 let reports = received.reports.as_slice().iter().copied();
                 self.receive_all(received.protocol.unwrap_or_default(), reports, outbox).map(Some)
             }
+            RemoteLimit::NAME => {
+                let RemoteLimit { entities } = message.decode()?;
+                self.limit = self.capacity.min(entities as usize);
+                Ok(Some(Outcome::Relayed))
+            }
             // Only a connection that reports remote entities may say that one has fired or transmitted.
             Fire::NAME | Detonation::NAME | RadioTransmitter::NAME | RadioSignal::NAME
                 if message.packet.entity().is_some_and(EntityId::is_remote)
@@ -52,6 +57,8 @@ impl RemoteEntities {
 
     pub(crate) fn forget_all_clients(&mut self) {
         self.reporting_slots = 0;
+        // The limit was that of the host on which those clients ran.
+        self.limit = self.capacity;
     }
 
     /// A report that is refused does not hinder the others. The last refusal is the message's outcome.
@@ -81,7 +88,7 @@ impl RemoteEntities {
             return refuse(Outcome::OutOfRange);
         }
         match self.cell_of_identity.get(&RemoteId { protocol, address: received.report.address }) {
-            Some(&cell) => self.update(cell.into(), received, outbox),
+            Some(&cell) => self.update(cell, received, outbox),
             None if received.report.appearance & Report::DEACTIVATED != 0 => {}
             None => self.discover(protocol, received, outbox)?,
         }
@@ -105,9 +112,9 @@ impl RemoteEntities {
         Ok(())
     }
 
-    fn update(&mut self, cell: usize, received: &ArticulatedReport, outbox: &mut Outbox) {
-        let row = usize::from(self.row_of_cell[cell]);
-        let entity = &mut self.entities[cell];
+    fn update(&mut self, cell: u32, received: &ArticulatedReport, outbox: &mut Outbox) {
+        self.save_for_keyframe(cell);
+        let entity = self.cells.entity_mut(cell);
         let old_report = &entity.track.report;
         let has_other_damage = received.report.damage_bits() != old_report.damage_bits();
         let has_other_marking = received.report.marking != old_report.marking;
@@ -117,12 +124,12 @@ impl RemoteEntities {
         if has_other_damage || has_other_marking {
             outbox.send(&EntityChanged::from(&entity.record));
         }
-        if entity.properties != old_properties {
-            self.changes.mark(row, RowPart::Values);
-        }
         if update.is_record_changed {
-            self.changes.mark(row, RowPart::Record);
+            self.frame_rows.note_change(cell, Part::All);
+        } else if entity.properties != old_properties {
+            self.frame_rows.note_change(cell, Part::Values);
         }
-        self.set_motion(row, update.motion);
+        let id = entity.record.id;
+        self.set_motion(Member { id, cell }, update.motion);
     }
 }

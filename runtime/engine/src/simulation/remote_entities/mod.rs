@@ -5,34 +5,42 @@
 //! only what has changed since that block was last written. With thousands of them the time goes in
 //! cache misses, so what is gone through often is kept in small arrays of its own.
 //!
-//! Each entity has a *cell* in those arrays, which it keeps. It also has a *row*, which is its
-//! position among the remote entities of a frame, and which moves up when another entity leaves.
+//! A paced loop does the rest between frames: keeping spare blocks up to date, and writing keyframes.
 
-mod changes;
+mod block_upkeep;
+pub(crate) mod cells;
+mod change_log;
 mod entity;
+mod frame_rows;
+mod keyframe;
 mod messages;
-mod snapshot;
+mod row_order;
+pub(crate) mod snapshot;
 
 use std::collections::HashMap;
+use std::hint::black_box;
 
-use changes::{ChangeLog, RowPart};
+use cells::{CellChunk, Cells};
+use change_log::Part;
 use entity::{Properties, RemoteEntity, Track};
+use frame_rows::{FrameRows, Order};
 use glam::DVec3;
 use ironbird_bus::FrameWriter;
 use ironbird_world::entity::{EntityId, EntityState};
 use ironbird_world::message::EntityRemoved;
 use ironbird_world::property::Catalogue;
 use ironbird_world::reckoning::Kinematics;
-use ironbird_world::remote::{RemoteId, Report};
+use ironbird_world::remote::{RemoteId, Reports};
+use keyframe::Keyframe;
 
 use super::digest::Digest;
 use super::outbox::Outbox;
 use super::store::Store;
 
 /// A frame holds each entity's properties, and after them its [`RemoteId`], which is no property.
-const FRAME_VALUES: usize = Properties::COUNT + 1;
+pub(crate) const FRAME_VALUES: usize = Properties::COUNT + 1;
 /// How many entities are reckoned in turn in each frame.
-const SLICE_ROWS: usize = 96;
+const SLICE_ENTITIES: usize = 96;
 /// The entities within some radius of the first local one are near, and are reckoned in every frame.
 /// The radius shrinks and grows, by a factor in each frame, until about this many are within it.
 const WANTED_NEAR: usize = 16;
@@ -41,23 +49,14 @@ const MIN_NEAR_RADIUS_M: f64 = 50.0;
 const MAX_NEAR_RADIUS_M: f64 = 20_000.0;
 const NEAR_RADIUS_FACTOR: f64 = 1.002;
 const MAX_REMOVALS_PER_FRAME: usize = 16;
-/// The journal has room for this many reports of each entity, which is a second's worth.
-const JOURNALLED_REPORTS: usize = 5;
-/// In a recorded run it also has room for this many samples of them all.
-const JOURNALLED_SAMPLES: usize = 10;
+/// When an entity leaves, the rows after it move up within the frame if they are no more than this.
+const MAX_ROWS_CLOSED_UP_IN_FRAME: usize = 128;
 
+/// An entity that has not left.
 #[derive(Clone, Copy)]
-struct Row {
+struct Member {
     id: EntityId,
-    cell: u16,
-    is_removed: bool,
-}
-
-/// Where the remote entities begin in a frame, after the local ones.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct FrameOffsets {
-    pub(crate) first_record: usize,
-    pub(crate) first_value: usize,
+    cell: u32,
 }
 
 pub(crate) struct RemoteEntities {
@@ -66,26 +65,25 @@ pub(crate) struct RemoteEntities {
     step_s: f64,
     schema: u32,
     last_id: u32,
-    /// The rows, in rising order of id.
-    rows: Vec<Row>,
-    /// The row at which the next frame's slice starts.
-    next_slice_row: usize,
-    /// The next three arrays are indexed by cell.
-    entities: Vec<RemoteEntity>,
-    motions: Vec<Kinematics>,
-    row_of_cell: Vec<u16>,
-    free_cells: Vec<u16>,
+    capacity: usize,
+    /// How many there may be. It is below the capacity only if the host has run out of memory.
+    limit: usize,
+    /// The entities, in rising order of id.
+    members: Vec<Member>,
+    /// The index of the member at which the next frame's slice starts.
+    next_slice: usize,
+    cells: Cells,
     /// This map is never iterated, so its order cannot reach the simulation.
-    cell_of_identity: HashMap<RemoteId, u16>,
-    /// The cells of the near entities, in no order.
-    near_cells: Vec<u16>,
+    cell_of_identity: HashMap<RemoteId, u32>,
+    /// The near entities, in no order.
+    near: Vec<Member>,
     near_radius_m: f64,
     /// The sum of the entities' digests.
     digest: Digest,
-    changes: ChangeLog,
-    offsets: FrameOffsets,
-    /// How many frames had been written when `offsets` last changed.
-    offsets_changed_at: u64,
+    frame_rows: FrameRows,
+    /// The frame in which many rows were last closed up.
+    closed_up_frame: u64,
+    keyframe: Keyframe,
     /// A bit for each client slot from which reports have come.
     reporting_slots: u64,
 }
@@ -99,30 +97,34 @@ impl RemoteEntities {
             step_s,
             schema: catalogue.add_schema(Properties::infos()),
             last_id: EntityId::FIRST_REMOTE.0 - 1,
-            rows: Vec::with_capacity(capacity),
-            next_slice_row: 0,
-            entities: vec![RemoteEntity::default(); capacity],
-            motions: vec![Kinematics::default(); capacity],
-            row_of_cell: vec![0; capacity],
-            free_cells: (0..capacity as u16).rev().collect(),
+            capacity,
+            limit: capacity,
+            members: Vec::with_capacity(capacity),
+            next_slice: 0,
+            cells: Cells::new(capacity),
             // A table that is at most half full makes room in place, and so never allocates.
             cell_of_identity: HashMap::with_capacity(2 * capacity + 2),
-            near_cells: Vec::with_capacity(MAX_NEAR),
+            near: Vec::with_capacity(MAX_NEAR),
             near_radius_m: MAX_NEAR_RADIUS_M,
             digest: Digest::default(),
-            changes: ChangeLog::new(capacity),
-            offsets: FrameOffsets::default(),
-            offsets_changed_at: 0,
+            frame_rows: FrameRows::new(capacity),
+            closed_up_frame: 0,
+            keyframe: Keyframe::new(capacity),
             reporting_slots: 0,
         }
     }
 
     pub(crate) fn capacity(&self) -> usize {
-        self.entities.len()
+        self.capacity
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.rows.len()
+        self.members.len()
+    }
+
+    /// How many a frame shows. That includes those which have left and are flagged as removed.
+    pub(crate) fn shown_count(&self) -> usize {
+        self.frame_rows.count()
     }
 
     /// The number of their list of properties in the catalogue.
@@ -130,40 +132,49 @@ impl RemoteEntities {
         self.schema
     }
 
-    /// How many values they have in a frame now.
-    pub(crate) fn published_count(&self) -> usize {
-        self.count() * FRAME_VALUES
+    /// Whether the host has had no memory for as many as the capacity.
+    pub(crate) fn is_limited(&self) -> bool {
+        self.limit < self.capacity
     }
 
-    pub(crate) fn max_published_count(&self) -> usize {
-        self.capacity() * FRAME_VALUES
+    /// How many cells have memory.
+    pub(crate) fn cell_room(&self) -> usize {
+        self.cells.room()
     }
 
-    /// The room that they need in the journal.
-    pub(crate) fn journal_bytes(&self, is_recorded: bool) -> u64 {
-        let sample_bytes = size_of::<EntityState>() + FRAME_VALUES * size_of::<f64>();
-        let samples = if is_recorded { JOURNALLED_SAMPLES } else { 0 };
-        (self.capacity() * (JOURNALLED_REPORTS * size_of::<Report>() + samples * sample_bytes))
-            as u64
+    pub(crate) fn add_cells(&mut self, chunk: CellChunk) {
+        self.cells.add_chunk(chunk);
     }
 
-    fn row_of(&self, id: EntityId) -> Option<usize> {
-        self.rows.binary_search_by_key(&id, |row| row.id).ok()
+    /// Whether one more message of reports could take more rows than the limit.
+    fn is_nearly_full(&self) -> bool {
+        self.shown_count() + Reports::CAPACITY > self.limit
     }
 
-    fn cell_of_row(&self, row: usize) -> usize {
-        self.rows[row].cell.into()
+    /// Whether a message of reports can be taken with no more memory than for `room` entities, and
+    /// with no closing up.
+    pub(crate) fn can_take_reports(&self, room: usize) -> bool {
+        if self.is_nearly_full() {
+            room >= self.limit && self.shown_count() == self.count()
+        } else {
+            room >= self.shown_count() + Reports::CAPACITY
+        }
+    }
+
+    fn cell_of(&self, id: EntityId) -> Option<u32> {
+        let index = self.members.binary_search_by_key(&id, |member| member.id).ok()?;
+        Some(self.members[index].cell)
     }
 
     pub(crate) fn contains(&self, id: EntityId) -> bool {
-        self.row_of(id).is_some()
+        self.cell_of(id).is_some()
     }
 
     /// An entity's record, with its motion as it was last shown.
     pub(crate) fn state_of(&self, id: EntityId) -> Option<EntityState> {
-        let cell = self.cell_of_row(self.row_of(id)?);
-        let mut state = self.entities[cell].record;
-        self.motions[cell].write_to(&mut state);
+        let cell = self.cell_of(id)?;
+        let mut state = self.cells.entity(cell).record;
+        self.cells.motion(cell).write_to(&mut state);
         Some(state)
     }
 
@@ -172,97 +183,120 @@ impl RemoteEntities {
         &self,
         first: EntityId,
     ) -> impl Iterator<Item = (EntityId, &Kinematics)> {
-        let first_row = self.rows.partition_point(|row| row.id < first);
-        self.rows[first_row..].iter().map(|row| (row.id, &self.motions[usize::from(row.cell)]))
+        let start = self.members.partition_point(|member| member.id < first);
+        self.members[start..].iter().map(|member| (member.id, self.cells.motion(member.cell)))
     }
 
     /// An entity's motion in the present frame, even if it is not its turn to be moved.
     pub(crate) fn present_motion(&self, id: EntityId) -> Option<Kinematics> {
-        let cell = self.cell_of_row(self.row_of(id)?);
-        Some(self.entities[cell].motion_at(self.frame, self.step_s))
+        Some(self.cells.entity(self.cell_of(id)?).motion_at(self.frame, self.step_s))
     }
 
-    fn set_motion(&mut self, row: usize, motion: Kinematics) {
-        let cell = self.cell_of_row(row);
-        self.digest = self.digest + self.entities[cell].rehash(self.rows[row].id, &motion);
-        self.motions[cell] = motion;
-        self.changes.mark(row, RowPart::Motion);
+    fn set_motion(&mut self, Member { id, cell }: Member, motion: Kinematics) {
+        self.digest = self.digest + self.cells.entity_mut(cell).rehash(id, &motion);
+        *self.cells.motion_mut(cell) = motion;
+        self.frame_rows.note_change(cell, Part::Motion);
     }
 
-    fn set_near(&mut self, cell: u16, is_near: bool) {
-        match self.near_cells.iter().position(|&near| near == cell) {
+    fn is_near(&self, cell: u32) -> bool {
+        self.near.iter().any(|near| near.cell == cell)
+    }
+
+    fn set_near(&mut self, member: Member, is_near: bool) {
+        match self.near.iter().position(|near| near.cell == member.cell) {
             Some(index) if !is_near => {
-                self.near_cells.swap_remove(index);
+                self.near.swap_remove(index);
             }
-            None if is_near && self.near_cells.len() < MAX_NEAR => self.near_cells.push(cell),
+            None if is_near && self.near.len() < MAX_NEAR => self.near.push(member),
             _ => {}
         }
     }
 
-    /// Adds an entity, and returns its cell. It returns `None` if there is no room, if the entity is
-    /// there already, or if `id` is not above all the others.
-    fn add(&mut self, id: EntityId, track: Track, motion: Kinematics) -> Option<u16> {
+    /// Adds an entity. It returns `None` if there is no room, if the entity is there already, or if `id`
+    /// is not above all the others.
+    fn add(&mut self, id: EntityId, track: Track, motion: Kinematics) -> Option<Member> {
         let identity = track.identity();
-        if self.rows.last().is_some_and(|last| last.id >= id)
+        if self.count() >= self.limit
+            || self.members.last().is_some_and(|last| last.id >= id)
             || self.cell_of_identity.contains_key(&identity)
         {
             return None;
         }
-        let cell = self.free_cells.pop()?;
-        let row = self.rows.len();
-        self.entities[usize::from(cell)] = RemoteEntity::new(id, self.schema, track, self.step_s);
-        self.row_of_cell[usize::from(cell)] = row as u16;
+        if self.shown_count() >= self.limit {
+            self.close_up_rows();
+        }
+        let cell = self.cells.take();
+        let entity = self.cells.entity_mut(cell);
+        *entity = RemoteEntity::new(id, self.schema, track, self.step_s);
+        entity.saved_keyframe = self.keyframe.number();
+        let member = Member { id, cell };
         self.cell_of_identity.insert(identity, cell);
-        self.rows.push(Row { id, cell, is_removed: false });
-        self.changes.mark_rows(row..row + 1);
-        self.set_motion(row, motion);
-        Some(cell)
+        self.members.push(member);
+        self.frame_rows.push(cell);
+        self.set_motion(member, motion);
+        Some(member)
     }
 
     /// Brings one entity to the present frame, and returns where it then is.
-    fn reckon(&mut self, row: usize) -> DVec3 {
-        let cell = self.cell_of_row(row);
-        let entity = &mut self.entities[cell];
+    fn reckon(&mut self, member: Member) -> DVec3 {
+        self.save_for_keyframe(member.cell);
+        let entity = self.cells.entity_mut(member.cell);
         let motion = entity.motion_at(self.frame, self.step_s);
         if entity.reckon_parts(self.frame, self.step_s) {
-            self.changes.mark(row, RowPart::Values);
+            self.frame_rows.note_change(member.cell, Part::Values);
         }
-        self.set_motion(row, motion);
+        self.set_motion(member, motion);
         motion.position_ecef_m
+    }
+
+    /// The indices of the members whose turn it is in the next frame.
+    fn slice(&self) -> impl Iterator<Item = usize> + use<> {
+        let count = self.count();
+        let start = self.next_slice % count.max(1);
+        (start..count).chain(0..start).take(SLICE_ENTITIES)
+    }
+
+    /// Brings the entities that the next frame will move into the caches. This changes nothing.
+    pub(crate) fn warm_up(&self) {
+        for member in self.slice().map(|index| &self.members[index]).chain(&self.near) {
+            black_box(self.cells.entity(member.cell).hot_fields());
+            let motion = self.cells.motion(member.cell);
+            black_box((motion.position_ecef_m.x, motion.body_rates_radps.z));
+        }
     }
 
     /// Runs one frame. `centre_ecef_m` is the point that entities may be near to.
     pub(crate) fn step(&mut self, centre_ecef_m: DVec3, store: &mut Store, outbox: &mut Outbox) {
         self.frame += 1;
-        let count = self.rows.len();
-        let mut removals = 0;
-        for offset in 0..count.min(SLICE_ROWS) {
-            let row = (self.next_slice_row + offset) % count;
-            let cell = self.rows[row].cell;
-            if !self.entities[usize::from(cell)].has_expired(self.frame, self.step_s) {
-                let position_ecef_m = self.reckon(row);
-                self.set_near(cell, position_ecef_m.distance(centre_ecef_m) < self.near_radius_m);
-            } else if removals < MAX_REMOVALS_PER_FRAME {
-                removals += 1;
-                self.remove(row, store, outbox);
+        let count = self.count();
+        let mut leaving = [0; MAX_REMOVALS_PER_FRAME];
+        let mut leaving_count = 0;
+        for index in self.slice() {
+            let member = self.members[index];
+            if !self.cells.entity(member.cell).has_expired(self.frame, self.step_s) {
+                let position_ecef_m = self.reckon(member);
+                self.set_near(member, position_ecef_m.distance(centre_ecef_m) < self.near_radius_m);
+            } else if leaving_count < MAX_REMOVALS_PER_FRAME {
+                leaving[leaving_count] = index;
+                leaving_count += 1;
+                self.remove(member, store, outbox);
             }
         }
-        self.next_slice_row = (self.next_slice_row + SLICE_ROWS) % count.max(1);
-        if removals > 0 {
-            self.compact_rows();
+        self.next_slice = (self.next_slice + SLICE_ENTITIES) % count.max(1);
+        if leaving_count > 0 {
+            self.drop_members(&mut leaving[..leaving_count]);
         }
         // With no more entities than one slice, all of them have just been reckoned.
-        if count > SLICE_ROWS {
+        if count > SLICE_ENTITIES {
             self.reckon_near_entities();
         }
     }
 
     fn reckon_near_entities(&mut self) {
-        for index in 0..self.near_cells.len() {
-            let cell = usize::from(self.near_cells[index]);
-            self.reckon(self.row_of_cell[cell].into());
+        for index in 0..self.near.len() {
+            self.reckon(self.near[index]);
         }
-        let factor = if self.near_cells.len() > WANTED_NEAR {
+        let factor = if self.near.len() > WANTED_NEAR {
             1.0 / NEAR_RADIUS_FACTOR
         } else {
             NEAR_RADIUS_FACTOR
@@ -271,62 +305,49 @@ impl RemoteEntities {
             (self.near_radius_m * factor).clamp(MIN_NEAR_RADIUS_M, MAX_NEAR_RADIUS_M);
     }
 
-    /// Frees an entity's cell and announces its removal. Its row stays until [`Self::compact_rows`].
-    fn remove(&mut self, row: usize, store: &mut Store, outbox: &mut Outbox) {
-        let Row { id, cell, .. } = self.rows[row];
-        self.set_near(cell, false);
-        let entity = &self.entities[usize::from(cell)];
+    /// Announces an entity's removal. It stays among the members until [`Self::drop_members`].
+    fn remove(&mut self, member: Member, store: &mut Store, outbox: &mut Outbox) {
+        self.save_for_keyframe(member.cell);
+        self.set_near(member, false);
+        let entity = self.cells.entity_mut(member.cell);
+        entity.record.flags = EntityState::REMOVED | EntityState::HALTED;
         self.cell_of_identity.remove(&entity.identity());
-        self.free_cells.push(cell);
         self.digest = self.digest - entity.digest;
-        self.rows[row].is_removed = true;
-        store.remove_entries_of(|owner| owner == id);
-        outbox.send(&EntityRemoved { entity: id, name: entity.record.name });
+        self.frame_rows.note_removal(member.cell);
+        store.remove_entries_of(|owner| owner == member.id);
+        outbox.send(&EntityRemoved { entity: member.id, name: entity.record.name });
     }
 
-    /// Moves up all the rows that follow a removed one.
-    fn compact_rows(&mut self) {
-        let first_moved = self.rows.iter().position(|row| row.is_removed).unwrap_or(0);
-        self.rows.retain(|row| !row.is_removed);
-        for (index, row) in self.rows.iter().enumerate().skip(first_moved) {
-            self.row_of_cell[usize::from(row.cell)] = index as u16;
+    /// Takes the members at `indices` out of the list. No other member is moved more than once.
+    fn drop_members(&mut self, indices: &mut [usize]) {
+        indices.sort_unstable();
+        for (dropped_before, &index) in indices.iter().enumerate() {
+            let end = indices.get(dropped_before + 1).copied().unwrap_or(self.members.len());
+            self.members.copy_within(index + 1..end, index - dropped_before);
         }
-        self.changes.mark_rows(first_moved..self.rows.len());
+        self.members.truncate(self.members.len() - indices.len());
+        let is_quick = self.frame_rows.rows_to_close_up() <= Some(MAX_ROWS_CLOSED_UP_IN_FRAME);
+        if is_quick && !self.frame_rows.is_closing_up() {
+            self.close_up_rows();
+        }
     }
 
-    /// Brings the remote entities in a frame block up to date, and returns their digest.
-    pub(crate) fn write_frame(
-        &mut self,
-        frame: &mut FrameWriter<'_>,
-        offsets: FrameOffsets,
-    ) -> Digest {
-        if self.offsets != offsets {
-            self.offsets = offsets;
-            self.offsets_changed_at = self.changes.frames_written();
-        }
-        // In a block that was written with other offsets, every row is in the wrong place.
-        let has_other_offsets = self.changes.frames_written() - self.offsets_changed_at < frame.age;
-        let age = if has_other_offsets { u64::MAX } else { frame.age };
-        let records = &mut frame.entities[offsets.first_record..];
-        let first_value_of = |row: usize| offsets.first_value + row * FRAME_VALUES;
+    /// Takes the entities that have left out of the frames at once, however long that takes.
+    pub(crate) fn close_up_rows(&mut self) {
+        self.frame_rows.close_up(&mut self.cells);
+    }
 
-        self.changes.visit_changed(RowPart::Record, self.count(), age, |row| {
-            let cell = self.cell_of_row(row);
-            let entity = &self.entities[cell];
-            records[row] = EntityState { first_value: first_value_of(row) as u32, ..entity.record };
-            self.motions[cell].write_to(&mut records[row]);
-            // A row's identity changes only together with its record.
-            frame.values[first_value_of(row) + Properties::COUNT] =
-                entity.identity().to_frame_value();
-        });
-        self.changes.visit_changed(RowPart::Values, self.count(), age, |row| {
-            let properties = self.entities[self.cell_of_row(row)].properties.as_array();
-            frame.values[first_value_of(row)..][..Properties::COUNT].copy_from_slice(properties);
-        });
-        self.changes.visit_changed(RowPart::Motion, self.count(), age, |row| {
-            self.motions[self.cell_of_row(row)].write_to(&mut records[row]);
-        });
-        self.changes.count_frame();
+    /// From now on frames go into `block_count` blocks, of which none holds any remote entity yet.
+    pub(crate) fn forget_blocks(&mut self, block_count: usize) {
+        self.frame_rows.forget_blocks(block_count);
+    }
+
+    /// Brings the remote entities in a frame block up to date, and returns their digest. They are the
+    /// frame's last entities, and have its last values.
+    pub(crate) fn write_frame(&mut self, frame: &mut FrameWriter<'_>) -> Digest {
+        if self.shown_count() > 0 {
+            self.frame_rows.write(frame, Order::Shown, &self.cells, usize::MAX);
+        }
         self.digest
     }
 
@@ -340,11 +361,10 @@ impl RemoteEntities {
     pub(crate) fn digest_of_selected(&self, select: impl Fn(&[f64], &mut Vec<f64>)) -> Digest {
         let mut selected = Vec::new();
         let mut digest = Digest::default();
-        for row in 0..self.count() {
-            let cell = self.cell_of_row(row);
-            select(self.entities[cell].properties.as_array(), &mut selected);
-            digest =
-                digest + self.entities[cell].digest_with_values(&selected, &self.motions[cell]);
+        for &Member { cell, .. } in &self.members {
+            let entity = self.cells.entity(cell);
+            select(entity.properties.as_array(), &mut selected);
+            digest = digest + entity.digest_with_values(&selected, self.cells.motion(cell));
         }
         digest
     }

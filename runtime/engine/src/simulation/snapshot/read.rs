@@ -19,7 +19,7 @@ pub enum RestoreScope {
 }
 
 /// The field of a snapshot that does not fit the simulation.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Mismatch {
     /// The entity whose field it is. With none, it is the simulation's.
     entity: Option<EntityName>,

@@ -4,7 +4,7 @@
 mod display_commands;
 pub(crate) mod known_entities;
 mod messages;
-mod snapshot;
+pub(crate) mod snapshot;
 
 use ironbird_bus::ClientId;
 use ironbird_world::entity::EntityId;

@@ -34,6 +34,28 @@ fn is_in_scope(entity: EntityId, scope: RestoreScope) -> bool {
     scope == RestoreScope::Everything || is_local(entity)
 }
 
+/// The entries of a snapshot that are in the scope of its restore.
+pub(crate) struct SavedStore(Vec<EntryRecord>);
+
+impl SavedStore {
+    pub(crate) fn read(
+        snapshot: &Reader<'_>,
+        capacity: usize,
+        scope: RestoreScope,
+    ) -> ReadResult<Self> {
+        let mut entries = Vec::new();
+        for record in records::<EntryRecord>(snapshot, SECTION)? {
+            let record = record?;
+            ensure(SECTION, is_valid_key(record.key.as_str()))?;
+            if is_in_scope(record.entity, scope) {
+                entries.push(record);
+            }
+            ensure(SECTION, entries.len() <= capacity)?;
+        }
+        Ok(Self(entries))
+    }
+}
+
 impl Store {
     pub(crate) fn max_snapshot_bytes(&self) -> usize {
         self.capacity() * (size_of::<StoreEntry>() + RECORD_OVERHEAD_BYTES)
@@ -55,29 +77,23 @@ impl Store {
         write_records(writer, SECTION, records)
     }
 
-    pub(crate) fn check_snapshot(&self, snapshot: &Reader<'_>, scope: RestoreScope) -> ReadResult {
-        let mut count =
-            self.used_entries().filter(|entry| !is_in_scope(entry.entity, scope)).count();
-        for record in records::<EntryRecord>(snapshot, SECTION)? {
-            let EntryRecord { entity, key, .. } = record?;
-            count += usize::from(is_in_scope(entity, scope));
-            ensure(SECTION, is_valid_key(key.as_str()) && count <= self.capacity())?;
-        }
-        Ok(())
+    /// Refuses entries that would not fit beside those which stay.
+    pub(crate) fn check_snapshot(&self, saved: &SavedStore, scope: RestoreScope) -> ReadResult {
+        let staying = self.used_entries().filter(|entry| !is_in_scope(entry.entity, scope));
+        ensure(SECTION, staying.count() + saved.0.len() <= self.capacity())
     }
 
     /// Call this once the entities have been restored. The data of a local entity for which
     /// `has_entity` is false is left out.
     pub(crate) fn restore(
         &mut self,
-        snapshot: &Reader<'_>,
+        saved: &SavedStore,
         scope: RestoreScope,
         has_entity: impl Fn(EntityId) -> bool,
-    ) -> ReadResult {
+    ) {
         self.remove_entries_of(|entity| is_in_scope(entity, scope));
-        for record in records::<EntryRecord>(snapshot, SECTION)? {
-            let EntryRecord { entity, key, value, owner, refused } = record?;
-            if !is_in_scope(entity, scope) || is_local(entity) && !has_entity(entity) {
+        for &EntryRecord { entity, key, value, owner, refused } in &saved.0 {
+            if is_local(entity) && !has_entity(entity) {
                 continue;
             }
             self.set(entity, key, Some(value));
@@ -88,6 +104,5 @@ impl Store {
                 };
             }
         }
-        Ok(())
     }
 }

@@ -99,7 +99,7 @@ fn created_vehicle_flies_and_its_spare_comes_back_as_new() {
 #[test]
 fn place_of_a_removed_entity_can_be_taken_by_a_larger_one() {
     let mut harness = Harness::new(&["type = 'ball'"]);
-    let room = harness.simulation.max_published_value_count();
+    let room = harness.simulation.max_local_value_count();
     harness.send(0, &RemoveEntity { entity: OWNSHIP });
     for (name, kind) in [("a", "jet"), ("b", "jet"), ("c", "trainer")] {
         let request = CreateEntity { r#type: Some(Text::clipped(kind)), ..create(name) };
@@ -109,7 +109,7 @@ fn place_of_a_removed_entity_can_be_taken_by_a_larger_one() {
     harness.simulation.write_frame(FrameWriter {
         entities: &mut entities,
         values: &mut vec![0.0; room],
-        age: 1,
+        block: 0,
     });
     let last = harness.simulation.catalogue.schema(entities[2].schema).len();
     assert!(entities[2].first_value as usize + last <= room);

@@ -13,7 +13,6 @@ pub(super) use ironbird_world::property::{Kind, PropertyInfo};
 
 pub(super) use crate::registry::Registry;
 pub(super) use crate::simulation::Simulation;
-use crate::simulation::digest::Digest;
 use crate::simulation::entities::config::EntityConfig;
 use crate::simulation::entities::entity_type::EntityType;
 use crate::simulation::environment::config::WorldConfig;
@@ -104,29 +103,6 @@ pub(super) struct Extremes {
     pub(super) max: f64,
 }
 
-/// The memory of one frame block.
-#[derive(Clone)]
-pub(super) struct FrameBlock {
-    pub(super) entities: Vec<EntityState>,
-    pub(super) values: Vec<f64>,
-}
-
-impl FrameBlock {
-    pub(super) fn new(simulation: &Simulation) -> Self {
-        let capacity = simulation.entities.capacity() + simulation.remotes.capacity();
-        Self {
-            entities: vec![EntityState::default(); capacity],
-            values: vec![0.0; simulation.max_published_value_count()],
-        }
-    }
-
-    /// Has the simulation write the block, which it last wrote `age` frames ago.
-    pub(super) fn write(&mut self, simulation: &mut Simulation, age: u64) -> Digest {
-        let entities = &mut self.entities[..simulation.published_entity_count()];
-        simulation.write_frame(FrameWriter { entities, values: &mut self.values, age })
-    }
-}
-
 /// A message that the loop has sent, to one client or to all.
 #[derive(Debug, PartialEq)]
 pub(super) struct RaisedMessage {
@@ -142,7 +118,7 @@ pub(super) struct Harness {
 
 impl Harness {
     pub(super) fn of(mut simulation: Simulation) -> Self {
-        simulation.allocate_snapshot_buffers();
+        simulation.prepare_for_uploads();
         Self { simulation, raised: Vec::new() }
     }
 
@@ -258,9 +234,9 @@ impl Harness {
     pub(super) fn get(&self, path: &str) -> f64 {
         let simulation = &self.simulation;
         let mut entities = vec![EntityState::default(); simulation.entities.all().len()];
-        let mut values = vec![0.0; simulation.max_published_value_count()];
+        let mut values = vec![0.0; simulation.max_local_value_count()];
         let mut next_value = simulation.properties.publish(&mut values).len();
-        let mut frame = FrameWriter { entities: &mut entities, values: &mut values, age: u64::MAX };
+        let mut frame = FrameWriter { entities: &mut entities, values: &mut values, block: 0 };
         simulation.entities.write_frame(&mut frame, &mut next_value, false);
         simulation.directory().find(path).unwrap().read(&entities, &values).unwrap()
     }

@@ -45,7 +45,7 @@ fn read(engine: &OfflineEngine, path: &str) -> f64 {
 #[test]
 fn offline_frames_have_the_bits_of_a_paced_run() {
     let bus: BusName = format!("test-offline-{}", std::process::id()).parse().unwrap();
-    let mut simulation = simulation_with_a_swarm();
+    let simulation = simulation_with_a_swarm();
     let (backend, _housekeeper) =
         Backend::create(&bus, simulation.plan(&builtin_types(), &Default::default(), false))
             .unwrap();

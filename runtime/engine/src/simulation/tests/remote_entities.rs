@@ -4,6 +4,7 @@ use ironbird_world::remote::{Address, ArticulatedReport, RemoteId, Report};
 use zerocopy::IntoBytes;
 
 use super::harness::*;
+use crate::simulation::private_frame::PrivateFrame;
 
 /// The client slot of the connection to the exercise.
 const EXERCISE: u8 = 3;
@@ -38,11 +39,10 @@ impl Harness {
         self.simulation.remotes.state_of(EntityId::FIRST_REMOTE).unwrap().position().y
     }
 
-    fn whole_frame(&mut self) -> FrameBlock {
-        let mut block = FrameBlock::new(&self.simulation);
-        block.write(&mut self.simulation, u64::MAX);
-        block.entities.truncate(self.simulation.published_entity_count());
-        block
+    fn whole_frame(&mut self) -> PrivateFrame {
+        let mut frame = PrivateFrame::new(&self.simulation);
+        frame.write(&mut self.simulation);
+        frame
     }
 }
 
@@ -130,14 +130,12 @@ fn fly_exercise_frame(harness: &mut Harness, frame: u64) {
     harness.fly(1);
 }
 
-/// Blocks come back to the loop in any order, and only what has changed is written into them.
 #[test]
-fn every_block_is_whole_however_old_it_was_and_a_snapshot_reruns_to_the_bit() {
+fn snapshot_reruns_to_the_bit() {
     const SNAPSHOT_FRAME: u64 = 150;
     let mut harness = Harness::trimmed();
     let mut twin = Harness::trimmed();
-    let mut blocks = vec![FrameBlock::new(&harness.simulation); 4];
-    let mut last_written = [None; 4];
+    let mut kept = PrivateFrame::new(&harness.simulation);
     for frame in 0..400 {
         if frame == SNAPSHOT_FRAME {
             twin.simulation.restore(&harness.snapshot(), RestoreScope::Everything).unwrap();
@@ -145,21 +143,12 @@ fn every_block_is_whole_however_old_it_was_and_a_snapshot_reruns_to_the_bit() {
         fly_exercise_frame(&mut harness, frame);
         fly_exercise_frame(&mut twin, frame);
 
-        let index = (frame * frame / 7 % 4) as usize;
-        let age = last_written[index].map_or(frame + 1000, |written| frame - written);
-        last_written[index] = Some(frame);
-        let digest = blocks[index].write(&mut harness.simulation, age);
+        let digest = kept.write(&mut harness.simulation);
         if frame >= SNAPSHOT_FRAME {
-            let mut fresh = FrameBlock::new(&twin.simulation);
-            assert_eq!(digest, fresh.write(&mut twin.simulation, u64::MAX), "frame {frame}");
-            let entities = ..twin.simulation.published_entity_count();
-            let values = ..twin.simulation.published_value_count();
-            assert_eq!(entities.end, harness.simulation.published_entity_count());
-            assert!(
-                blocks[index].entities[entities].as_bytes() == fresh.entities[entities].as_bytes(),
-                "frame {frame}"
-            );
-            assert!(blocks[index].values[values] == fresh.values[values], "frame {frame}");
+            let mut fresh = PrivateFrame::new(&twin.simulation);
+            assert_eq!(digest, fresh.write(&mut twin.simulation), "frame {frame}");
+            assert!(kept.entities.as_bytes() == fresh.entities.as_bytes(), "frame {frame}");
+            assert!(kept.values == fresh.values, "frame {frame}");
         }
     }
     assert!(harness.simulation.remotes.count() > 400);

@@ -1,7 +1,6 @@
 //! The entities' sections of a snapshot: `streams`, `external` and `entities`.
 
-mod check;
-pub(crate) mod locations;
+pub(crate) mod check;
 mod records;
 mod restore;
 mod write;

@@ -3,9 +3,6 @@
 use glam::{DQuat, DVec3};
 use ironbird_world::Text;
 use ironbird_world::entity::{Damage, EntityId, EntityName};
-use ironbird_world::message::Reader;
-
-use crate::simulation::snapshot::read::{ReadResult, items, record};
 
 pub(super) const FAILED_COMPONENTS: &str = "failed_components";
 
@@ -59,29 +56,4 @@ impl Identity {
     pub(super) fn pool_name(&self) -> Option<&str> {
         self.r#type.as_ref().map(Text::as_str)
     }
-}
-
-/// One item of a snapshot's `entities`.
-pub(super) struct SavedEntity<'a> {
-    pub(super) identity: Identity,
-    /// The item's map, which has its values.
-    pub(super) map: Reader<'a>,
-}
-
-impl SavedEntity<'_> {
-    /// The indices of the entity's components that had failed.
-    pub(super) fn failed_components(&self) -> impl Iterator<Item = ReadResult<usize>> {
-        // The list is left out if it is empty.
-        let indices = items(&self.map, FAILED_COMPONENTS).into_iter().flatten();
-        indices.map(|index| Ok(index?.field::<u16>(FAILED_COMPONENTS)?.into()))
-    }
-}
-
-pub(super) fn saved_entities<'a>(
-    snapshot: &Reader<'a>,
-) -> ReadResult<impl Iterator<Item = ReadResult<SavedEntity<'a>>> + use<'a>> {
-    Ok(items(snapshot, "entities")?.map(|item| {
-        let map = item?;
-        Ok(SavedEntity { identity: record(&map, "identity")?, map })
-    }))
 }

@@ -3,39 +3,36 @@
 use ironbird_bus::ClientId;
 use ironbird_flight::ExternalAirData;
 use ironbird_world::entity::{EntityId, EntityState};
-use ironbird_world::message::{EntityChanged, EntityDiscovered, Reader};
+use ironbird_world::message::{EntityChanged, EntityDiscovered};
 
-use super::records::{ExternalRecord, Identity, SavedEntity, StreamRecord, saved_entities};
+use super::check::{SavedEntities, SavedEntity};
+use super::records::{Identity, StreamRecord};
 use crate::simulation::entities::Entities;
 use crate::simulation::entities::entity::{Entity, Origin};
 use crate::simulation::entities::external_model::ExternalModel;
 use crate::simulation::entities::state_stream::StateStream;
-use crate::simulation::properties::snapshot::read_values;
 use crate::simulation::services::Services;
-use crate::simulation::snapshot::read::{Mismatch, ReadResult, RestoreScope, records};
+use crate::simulation::snapshot::read::{Mismatch, ReadResult, RestoreScope};
 
 /// Gives an entity its saved values and pose.
 fn restore_values(
     entity: &mut Entity,
-    saved: &SavedEntity<'_>,
+    saved: &SavedEntity,
     scope: RestoreScope,
     services: &mut Services<'_>,
-) -> ReadResult {
+) {
     entity.reset_components(services);
     entity.count_placement();
-    if let Origin::Pool { .. } = entity.origin {
-        let layout = entity.properties.layout().clone();
-        read_values(&saved.map, "start", &layout, entity.properties.initial_mut(), scope)?;
+    if let Some(start) = &saved.start {
+        entity.properties.initial_mut().copy_from_slice(start);
     }
-    entity.properties.restore(&saved.map, scope)?;
+    entity.properties.restore(&saved.table, scope);
     if let Some(vehicle) = &entity.vehicle {
         vehicle.apply_type_mass(entity.properties.initial_mut());
         vehicle.apply_type_mass(entity.properties.values_mut());
     }
-    for index in saved.failed_components() {
-        if let Some(component) = entity.components.get_mut(index?) {
-            component.has_failed = true;
-        }
+    for (index, component) in (0..).zip(&mut entity.components) {
+        component.has_failed |= saved.failed_components.binary_search(&index).is_ok();
     }
     if let Some(position_ecef_m) = saved.identity.position_ecef_m
         && let Some(attitude) = saved.identity.attitude()
@@ -45,42 +42,49 @@ fn restore_values(
     } else {
         entity.update_motion(services.world);
     }
-    Ok(())
 }
 
 impl Entities {
-    /// `last_id` is the highest id that an entity had had when the snapshot was taken.
     pub(crate) fn restore(
         &mut self,
-        snapshot: &Reader<'_>,
-        last_id: u32,
+        snapshot: &SavedEntities,
         scope: RestoreScope,
         services: &mut Services<'_>,
     ) -> ReadResult {
-        self.remove_unsaved(snapshot, services)?;
-        for (index, saved) in saved_entities(snapshot)?.enumerate() {
-            self.restore_entity(index, &saved?, scope, services)?;
+        self.remove_unsaved(&snapshot.entities, services);
+        for (index, saved) in snapshot.entities.iter().enumerate() {
+            self.restore_entity(index, saved, scope, services)?;
         }
         // Parents are set once all are there, and in the way that refuses a cycle.
-        for saved in saved_entities(snapshot)? {
-            let Identity { id, parent, .. } = saved?.identity;
-            self.set_parent(id, parent);
+        for SavedEntity { identity, .. } in &snapshot.entities {
+            self.set_parent(identity.id, identity.parent);
         }
         match scope {
             // The present clients may know of later ids, which must never be given again.
-            RestoreScope::World => self.last_id = self.last_id.max(last_id),
+            RestoreScope::World => self.last_id = self.last_id.max(snapshot.last_id),
             RestoreScope::Everything => {
-                self.last_id = last_id;
+                self.last_id = snapshot.last_id;
                 self.restore_clients(snapshot)?;
             }
         }
         Ok(())
     }
 
+    /// Whether `entity` is the one that a snapshot saved under `identity`.
+    fn has_identity(&self, entity: &Entity, identity: &Identity) -> bool {
+        let pool_name = match entity.origin {
+            Origin::Pool { type_index } => Some(self.pools[type_index].type_name.as_str()),
+            Origin::Object | Origin::Scenario { .. } => None,
+        };
+        entity.id() == identity.id
+            && entity.state.name == identity.name
+            && entity.is_vehicle() != identity.is_object()
+            && pool_name == identity.pool_name()
+    }
+
     /// Removes the entities that the snapshot does not have. Both lists rise by id.
-    fn remove_unsaved(&mut self, snapshot: &Reader<'_>, services: &mut Services<'_>) -> ReadResult {
-        let mut identities =
-            saved_entities(snapshot)?.flatten().map(|saved| saved.identity).peekable();
+    fn remove_unsaved(&mut self, saved: &[SavedEntity], services: &mut Services<'_>) {
+        let mut identities = saved.iter().map(|saved| &saved.identity).peekable();
         let mut index = 0;
         while let Some(entity) = self.active.get(index) {
             while identities.next_if(|identity| identity.id < entity.id()).is_some() {}
@@ -90,7 +94,6 @@ impl Entities {
                 self.remove(index, services);
             }
         }
-        Ok(())
     }
 
     /// Finds an entity for an identity that is not there now.
@@ -99,8 +102,8 @@ impl Entities {
         if identity.is_object() {
             return Some(Entity::object(state, &self.empty_layout));
         }
-        if let Some(pool_index) = self.pool_index_of(identity) {
-            let pool = &mut self.pools[pool_index];
+        if let Some(pool_name) = identity.pool_name() {
+            let pool = self.pools.iter_mut().find(|pool| pool.type_name == pool_name)?;
             let mut spare = pool.spares.pop()?;
             spare.renew(state, &pool.blank_values, services);
             return Some(spare);
@@ -115,7 +118,7 @@ impl Entities {
     fn restore_entity(
         &mut self,
         index: usize,
-        saved: &SavedEntity<'_>,
+        saved: &SavedEntity,
         scope: RestoreScope,
         services: &mut Services<'_>,
     ) -> ReadResult {
@@ -133,7 +136,7 @@ impl Entities {
                 component.before_jump(context)
             });
         }
-        restore_values(entity, saved, scope, services)?;
+        restore_values(entity, saved, scope, services);
 
         let state = &mut entity.state;
         let before = EntityChanged::from(&*state);
@@ -156,29 +159,24 @@ impl Entities {
     }
 
     /// Restores what the snapshot's own clients had: their outside models and their state streams.
-    fn restore_clients(&mut self, snapshot: &Reader<'_>) -> ReadResult {
+    fn restore_clients(&mut self, snapshot: &SavedEntities) -> ReadResult {
         self.forget_all_clients();
-        // An older snapshot has no such section.
-        if let Ok(externals) = records::<ExternalRecord>(snapshot, "external") {
-            for record in externals {
-                let record = record?;
-                let entity = self
-                    .get_mut(record.entity)
-                    .filter(|entity| entity.is_vehicle())
-                    .ok_or_else(Mismatch::malformed)?;
-                entity.external = Some(ExternalModel {
-                    owner: record.owner.map(ClientId::from_bits),
-                    placement: record.placement,
-                    silent_s: record.silent_s,
-                    effector_bits: record.effectors,
-                    air_data: record
-                        .air_data
-                        .and_then(|saved| ExternalAirData::new(saved.x, saved.y, saved.z)),
-                });
-            }
+        for record in &snapshot.externals {
+            let entity = self
+                .get_mut(record.entity)
+                .filter(|entity| entity.is_vehicle())
+                .ok_or_else(Mismatch::malformed)?;
+            entity.external = Some(ExternalModel {
+                owner: record.owner.map(ClientId::from_bits),
+                placement: record.placement,
+                silent_s: record.silent_s,
+                effector_bits: record.effectors,
+                air_data: record
+                    .air_data
+                    .and_then(|saved| ExternalAirData::new(saved.x, saved.y, saved.z)),
+            });
         }
-        for record in records::<StreamRecord>(snapshot, "streams")? {
-            let StreamRecord { client, entity, rate, owed } = record?;
+        for &StreamRecord { client, entity, rate, owed } in &snapshot.streams {
             self.streams.push(StateStream {
                 recipient: ClientId::from_bits(client),
                 entity,

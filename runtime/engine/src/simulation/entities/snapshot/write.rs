@@ -3,13 +3,14 @@
 use glam::DVec3;
 use ironbird_bus::ClientId;
 use ironbird_world::Text;
-use ironbird_world::message::{Field, Writer};
+use ironbird_world::message::Field;
 
 use super::records::{ExternalRecord, FAILED_COMPONENTS, Identity, StreamRecord};
 use crate::simulation::entities::Entities;
 use crate::simulation::entities::entity::{Entity, Origin};
 use crate::simulation::entities::state_stream::MAX_STREAMS;
-use crate::simulation::properties::snapshot::{TABLE_FIELDS, max_values_bytes, write_values};
+use crate::simulation::properties::snapshot::{TABLE_FIELDS, max_values_bytes};
+use crate::simulation::snapshot::draft::{DraftSize, DraftWriter};
 use crate::simulation::snapshot::write::{
     MAX_RECORD_BYTES, WriteResult, write_record, write_records,
 };
@@ -35,17 +36,32 @@ impl Entities {
         self.last_id
     }
 
-    pub(crate) fn max_snapshot_bytes(&self) -> usize {
-        let of_scenario: usize = self
-            .scenario_entities()
-            .map(|entity| max_values_bytes(entity.properties.layout()))
-            .sum();
-        // An entity that was created during the run also has the values of its start.
-        let of_created = self.max_size_of_created(|layout| 2 * max_values_bytes(layout));
-        of_scenario + of_created + (self.capacity + MAX_STREAMS) * MAX_RECORD_BYTES
+    /// The most that the entities can take in a snapshot.
+    pub(crate) fn draft_size(&self) -> DraftSize {
+        let mut size = DraftSize {
+            bytes: (self.capacity + MAX_STREAMS) * MAX_RECORD_BYTES,
+            // An entity that was created during the run also has the values of its start.
+            sets: 2 * self.capacity,
+            values: 2 * self.max_size_of_created(|pool| pool.blank_values.len()),
+            set_bytes: self
+                .pools
+                .iter()
+                .map(|pool| max_values_bytes(&pool.layout))
+                .max()
+                .unwrap_or(0),
+        };
+        size.bytes += 2 * self.max_size_of_created(|pool| max_values_bytes(&pool.layout));
+        for Entity { properties, .. } in self.scenario_entities() {
+            let set_bytes = max_values_bytes(properties.layout());
+            size.bytes += set_bytes;
+            size.set_bytes = size.set_bytes.max(set_bytes);
+            size.values += properties.values().len();
+        }
+        size
     }
 
-    pub(crate) fn write_snapshot(&self, writer: &mut Writer<'_>) -> WriteResult {
+    pub(crate) fn write_snapshot(&self, draft: &mut DraftWriter<'_>) -> WriteResult {
+        let writer = &mut draft.writer;
         let streams = self.streams.iter().map(|stream| StreamRecord {
             client: stream.recipient.to_bits(),
             entity: stream.entity,
@@ -57,7 +73,7 @@ impl Entities {
         writer.text("entities")?;
         writer.items(self.active.len())?;
         for entity in &self.active {
-            self.write_entity(writer, entity)?;
+            self.write_entity(draft, entity)?;
         }
         Ok(())
     }
@@ -90,7 +106,8 @@ impl Entities {
         identity
     }
 
-    fn write_entity(&self, writer: &mut Writer<'_>, entity: &Entity) -> WriteResult {
+    fn write_entity(&self, draft: &mut DraftWriter<'_>, entity: &Entity) -> WriteResult {
+        let writer = &mut draft.writer;
         let failed =
             (0_u16..).zip(&entity.components).filter(|(_, component)| component.has_failed);
         let failed_count = failed.clone().count();
@@ -98,7 +115,6 @@ impl Entities {
         let has_start = matches!(entity.origin, Origin::Pool { .. });
         writer.fields(1 + TABLE_FIELDS + usize::from(failed_count > 0) + usize::from(has_start))?;
         write_record(writer, "identity", &self.identity_of(entity))?;
-        entity.properties.write_snapshot(writer)?;
         if failed_count > 0 {
             writer.text(FAILED_COMPONENTS)?;
             writer.items(failed_count)?;
@@ -106,8 +122,9 @@ impl Entities {
                 index.write(writer)?;
             }
         }
+        entity.properties.write_snapshot(draft)?;
         if has_start {
-            write_values(writer, "start", entity.properties.layout(), entity.properties.initial())?;
+            draft.values("start", entity.properties.layout(), entity.properties.initial())?;
         }
         Ok(())
     }

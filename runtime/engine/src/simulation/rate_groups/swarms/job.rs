@@ -132,8 +132,9 @@ impl SwarmJob {
 
     fn restore(&mut self) {
         self.finish_limit_checks();
+        let state = std::mem::take(&mut self.saved_state);
         let (step_bytes, mut saved) =
-            self.saved_state.split_first_chunk().expect("its length has been checked");
+            state.split_first_chunk().expect("its length has been checked");
         self.step = u64::from_le_bytes(*step_bytes).min(MAX_EXACT_COUNT);
         for flight in &mut self.flights {
             flight.restore(&mut saved, self.step);

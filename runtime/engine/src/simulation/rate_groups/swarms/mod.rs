@@ -55,6 +55,7 @@ pub(crate) struct Swarms {
     next_start: StartFrom,
     /// The state that the next job is to restore.
     saved_state: Vec<u8>,
+    state_bytes: usize,
     /// The step that the last job was to fly to.
     last_until_step: u64,
     /// A recording has a sample of the drones each time that they have flown this many steps.
@@ -70,6 +71,7 @@ impl Swarms {
             drone_count: 0,
             next_start: StartFrom::LastJob,
             saved_state: Vec::new(),
+            state_bytes: 0,
             last_until_step: 0,
             steps_per_sample: 1,
             adopted: JobResult::default(),
@@ -151,6 +153,7 @@ impl RateGroup for Swarms {
             thread_title: "the swarms' thread",
             stage: Stage::Swarms,
             snapshot_key: DRONES,
+            decode_state: checksum::decode_if_intact,
         }
     }
 
@@ -233,7 +236,7 @@ impl RateGroup for Swarms {
     }
 
     fn state_bytes(&self) -> usize {
-        self.saved_state.len()
+        self.state_bytes
     }
 
     fn copy_state(&self) -> Option<Vec<u8>> {
@@ -243,14 +246,9 @@ impl RateGroup for Swarms {
         Some(self.mailbox.lock().with_state(|pieces| pieces.concat()))
     }
 
-    fn admits_state(&self, digits: &str) -> bool {
-        checksum::is_intact(digits, self.state_bytes())
-    }
-
-    fn restore_state(&mut self, digits: &str) {
-        if hex::decode_to_slice(digits, &mut self.saved_state).is_ok() {
-            self.next_start = StartFrom::Snapshot;
-        }
+    fn restore_state(&mut self, state: &mut Vec<u8>) {
+        std::mem::swap(&mut self.saved_state, state);
+        self.next_start = StartFrom::Snapshot;
     }
 
     fn plan_bus(&self, plan: &mut Plan<'_>) {

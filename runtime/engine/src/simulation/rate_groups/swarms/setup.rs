@@ -223,9 +223,7 @@ impl Swarms {
 
         let mut job = self.mailbox.lock();
         job.flights.push(flight);
-        let state_bytes = job.with_state(|pieces| pieces.iter().map(|piece| piece.len()).sum());
-        job.saved_state = vec![0; state_bytes];
-        self.saved_state = vec![0; state_bytes];
+        self.state_bytes = job.with_state(|pieces| pieces.iter().map(|piece| piece.len()).sum());
         Ok(())
     }
 

@@ -1,6 +1,8 @@
-//! A counting allocator watches the thread that runs the real loop.
+//! A counting allocator watches the thread that runs the real loop, in its frames and between them.
 
 #![allow(unsafe_code, reason = "a global allocator")]
+
+mod hostile_clients;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -17,7 +19,7 @@ use ironbird_flight::{Earth, Weather};
 use ironbird_world::config::parse_text;
 use ironbird_world::entity::EntityId;
 use ironbird_world::message::{Outcome, RemoteReports, builtin_types};
-use ironbird_world::remote::{Address, Report};
+use ironbird_world::remote::{Address, Report, Reports};
 use ironbird_world::settings::Camera;
 use serde_json::json;
 
@@ -42,6 +44,8 @@ unsafe impl GlobalAlloc for Counting {
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
+
+const REMOTE_ENTITIES: u32 = 2500;
 
 const MODELLED: &str =
     "kind = 'ballistic'\nmass_kg = 9\ninertia_kgm2 = [1, 1, 1]\ndaveml.aerodynamics.file = ''";
@@ -178,9 +182,42 @@ fn send_every_message(bus: &BusName) {
     }
 }
 
+/// Reports thousands of remote entities beside the hostile clients, until the oldest have left and come
+/// again, and some snapshots have been restored.
+fn send_hostile_mix(bus: &BusName) {
+    let tally = hostile_clients::Tally::default();
+    let mut exercise = Client::attach(bus).unwrap();
+    hostile_clients::run_beside(bus, &tally, || {
+        let mut rounds = 0;
+        while rounds < 3 || tally.restores.load(Ordering::Relaxed) < 3 {
+            for first in (0..REMOTE_ENTITIES as u16).step_by(Reports::CAPACITY) {
+                let reports = (first..).take(Reports::CAPACITY).map(|entity| Report {
+                    address: Address::new(1, 1, entity),
+                    position_ecef_m: [6.4e6; 3],
+                    lifetime_s: if entity < 100 { 0.01 } else { 100.0 },
+                    ..Report::default()
+                });
+                while !exercise.has_room() {
+                    exercise.wait(Duration::from_secs(1));
+                }
+                exercise
+                    .send(&RemoteReports { protocol: None, reports: reports.collect() })
+                    .unwrap();
+            }
+            rounds += 1;
+        }
+    });
+    assert!(exercise.frame().unwrap().entities.len() > 2048);
+}
+
 #[test]
 fn frames_never_allocate() {
-    fly_counting("generated", &WorldConfig::default());
+    fly_counting("generated", &WorldConfig::default(), send_every_message);
+}
+
+#[test]
+fn frames_never_allocate_beside_hostile_clients_an_exercise_and_a_recording() {
+    fly_counting("hostile", &WorldConfig::default(), send_hostile_mix);
 }
 
 #[test]
@@ -189,7 +226,11 @@ fn frames_never_allocate_while_tiles_are_read() {
     for name in ["N47E011.hgt", "N00E000.hgt", "N01E002.hgt"] {
         std::fs::write(folder.path().join(name), vec![0; 2 * 1201 * 1201]).unwrap();
     }
-    fly_counting("tiles", &parse_text(&format!("terrain = {:?}", folder.path())).unwrap());
+    fly_counting(
+        "tiles",
+        &parse_text(&format!("terrain = {:?}", folder.path())).unwrap(),
+        send_every_message,
+    );
 }
 
 fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simulation {
@@ -198,10 +239,11 @@ fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simul
     let weather =
         Weather::new(&parse_text("speed_mps = 5\ngust_mps = 3\nturbulence_mps = 1").unwrap())
             .unwrap();
-    let bus = ironbird_bus::Config { remote_entities: Some(20), ..Default::default() };
+    let bus =
+        ironbird_bus::Config { remote_entities: Some(REMOTE_ENTITIES + 100), ..Default::default() };
     let mut simulation =
         Simulation::new(1000, terrain, Earth::Wgs84, weather, &bus, &no_declarations).unwrap();
-    let trainer = include_str!("../../../configs/types/trainer.toml");
+    let trainer = include_str!("../../../../configs/types/trainer.toml");
     for (name, kind, keys) in [
         (
             "ownship",
@@ -209,13 +251,14 @@ fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simul
             "trim = true\nset.autopilot.route = true\n\
              components = [{ type = 'probe' }, { type = 'sensor', fov_deg = 360, scan_hz = 100 }]",
         ),
+        ("trainer", trainer, ""),
         ("diver", trainer, "altitude_m = 20\npitch_deg = -45"),
-        ("truck", include_str!("../../../configs/types/truck.toml"), ""),
-        ("drone", include_str!("../../../configs/types/quadcopter.toml"), "trim = true"),
+        ("truck", include_str!("../../../../configs/types/truck.toml"), ""),
+        ("drone", include_str!("../../../../configs/types/quadcopter.toml"), "trim = true"),
         ("modelled", MODELLED, ""),
         (
             "follower",
-            include_str!("../../../configs/types/quadcopter.toml"),
+            include_str!("../../../../configs/types/quadcopter.toml"),
             "components = [{ type = 'follower' }]",
         ),
     ] {
@@ -231,7 +274,7 @@ fn simulation_with_everything(world: &WorldConfig, registry: &Registry) -> Simul
             "pair",
             &formation,
             |_| false,
-            NodeRole::Hub { ordered: &[EntityId(6)] },
+            NodeRole::Hub { ordered: &[EntityId(7)] },
             registry,
         )
         .unwrap();
@@ -259,14 +302,14 @@ fn run_and_count_calls(engine: &mut Engine, stop: &AtomicBool) -> u64 {
     after - before
 }
 
-fn fly_counting(name: &str, world: &WorldConfig) {
+fn fly_counting(name: &str, world: &WorldConfig, send: fn(&BusName)) {
     let bus: BusName = format!("test-allocation-{name}-{}", std::process::id()).parse().unwrap();
     let mut registry = Registry::default();
     registry.add_component("probe", |_: toml::Table, setup| {
         setup.request_terrain(2000.0)?;
         Ok(EnvironmentProbe)
     });
-    let mut simulation = simulation_with_everything(world, &registry);
+    let simulation = simulation_with_everything(world, &registry);
     let record = &Default::default();
     let (backend, _housekeeper) =
         Backend::create(&bus, simulation.plan(&builtin_types(), record, true)).unwrap();
@@ -278,7 +321,7 @@ fn fly_counting(name: &str, world: &WorldConfig) {
     let stop = AtomicBool::new(false);
     let calls = std::thread::scope(|scope| {
         let looping = scope.spawn(|| run_and_count_calls(&mut engine, &stop));
-        let sent = scope.spawn(|| send_every_message(&bus)).join();
+        let sent = scope.spawn(|| send(&bus)).join();
         stop.store(true, Ordering::Relaxed);
         sent.unwrap();
         looping.join().unwrap()

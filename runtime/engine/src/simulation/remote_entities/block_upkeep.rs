@@ -1,0 +1,171 @@
+//! Keeps spare frame blocks up to date between frames, so that a frame has only its own changes to
+//! write, whichever blocks the readers are keeping.
+
+use ironbird_bus::Backend;
+
+use super::RemoteEntities;
+use super::frame_rows::Order;
+
+/// One slice copies this many changes, which takes some 20 µs.
+const SLICE_WORK: usize = 512;
+/// A block can be written afresh between two frames if it has no more rows than this. With more, some
+/// standby blocks are kept up to date, for when a reader takes the block that was to be next.
+const MAX_ROWS_WITHOUT_STANDBY: usize = 2048;
+/// Standby blocks cost memory, so there are fewer when a block has more rows than this.
+const MAX_ROWS_OF_SMALL_BLOCK: usize = 32_768;
+/// The frames go round this many blocks: the newest, the one before it, and the next.
+const BLOCKS_IN_TURN: usize = 3;
+/// Rows are closed up at most once in a frame for each so many of them. That bounds the work when
+/// entities keep leaving.
+const ROWS_CLOSED_UP_PER_FRAME: usize = 128;
+
+/// A set of frame blocks.
+#[derive(Clone, Copy, Default)]
+struct BlockSet(u128);
+
+impl BlockSet {
+    fn insert(&mut self, block: usize) {
+        self.0 |= 1 << block;
+    }
+
+    fn contains(self, block: usize) -> bool {
+        self.0 & 1 << block != 0
+    }
+}
+
+/// How many standby blocks are kept in each order.
+struct StandbyCounts {
+    shown: usize,
+    closed_up: usize,
+}
+
+impl RemoteEntities {
+    fn standby_counts(&self) -> StandbyCounts {
+        let is_small = self.frame_rows.count() <= MAX_ROWS_OF_SMALL_BLOCK;
+        match (is_small, self.frame_rows.is_closing_up()) {
+            (true, false) => StandbyCounts { shown: 4, closed_up: 0 },
+            (true, true) => StandbyCounts { shown: 4, closed_up: BLOCKS_IN_TURN + 4 },
+            (false, false) => StandbyCounts { shown: 2, closed_up: 0 },
+            (false, true) => StandbyCounts { shown: 1, closed_up: BLOCKS_IN_TURN + 1 },
+        }
+    }
+
+    /// How many spare blocks the upkeep can use.
+    pub(crate) fn wanted_spare_blocks(&self) -> usize {
+        let counts = self.standby_counts();
+        1 + counts.shown + counts.closed_up
+    }
+
+    /// Works on the standby blocks for as long as it `has_time`.
+    pub(crate) fn keep_standby_blocks(
+        &mut self,
+        backend: &mut Backend,
+        has_time: impl Fn() -> bool,
+    ) {
+        if self.frame_rows.count() <= MAX_ROWS_WITHOUT_STANDBY {
+            return;
+        }
+        // The best block is the next frame's own.
+        let mut taken = BlockSet::default();
+        self.take_best_block(backend, Order::Shown, &mut taken);
+        for _ in 0..self.standby_counts().shown {
+            if let Some(block) = self.take_best_block(backend, Order::Shown, &mut taken) {
+                self.update_block(backend, block, Order::Shown, &has_time);
+            }
+        }
+    }
+
+    /// Closes up the rows, or goes on preparing for that for as long as it `has_time`. Call
+    /// [`Self::prepare_next_block`] afterwards.
+    pub(crate) fn work_on_closing_up(
+        &mut self,
+        backend: &mut Backend,
+        has_time: impl Fn() -> bool,
+    ) {
+        self.begin_closing_up_if_due();
+        if !self.frame_rows.is_closing_up() {
+            return;
+        }
+        let counts = self.standby_counts();
+        let mut taken = BlockSet::default();
+        for _ in 0..=counts.shown {
+            self.take_best_block(backend, Order::Shown, &mut taken);
+        }
+        let are_all_ready = (0..counts.closed_up).all(|_| {
+            match self.take_best_block(backend, Order::ClosedUp, &mut taken) {
+                Some(block) => self.update_block(backend, block, Order::ClosedUp, &has_time),
+                None => {
+                    !backend.has_blocks_without_memory(self.frame_rows.count()) || self.is_limited()
+                }
+            }
+        });
+        if are_all_ready {
+            self.frame_rows.finish_closing_up(&mut self.cells);
+            self.closed_up_frame = self.frame;
+        }
+    }
+
+    /// Chooses the next frame's block, and works on it for as long as it `has_time`.
+    pub(crate) fn prepare_next_block(
+        &mut self,
+        backend: &mut Backend,
+        has_time: impl Fn() -> bool,
+    ) {
+        if self.frame_rows.count() > 0
+            && let Some(block) =
+                self.take_best_block(backend, Order::Shown, &mut BlockSet::default())
+        {
+            backend.prefer_block(block);
+            self.update_block(backend, block, Order::Shown, has_time);
+        }
+    }
+
+    fn begin_closing_up_if_due(&mut self) {
+        let Some(row_count) = self.frame_rows.rows_to_close_up() else { return };
+        let frames_since = self.frame.saturating_sub(self.closed_up_frame) as usize;
+        let is_due = frames_since >= row_count / ROWS_CLOSED_UP_PER_FRAME || self.is_nearly_full();
+        if self.frame_rows.is_closing_up() || !is_due {
+            return;
+        }
+        if row_count <= MAX_ROWS_WITHOUT_STANDBY {
+            self.frame_rows.close_up(&mut self.cells);
+            self.closed_up_frame = self.frame;
+        } else {
+            self.frame_rows.begin_closing_up();
+        }
+    }
+
+    /// The spare block that has the least backlog, among those that are not yet `taken`.
+    fn take_best_block(
+        &self,
+        backend: &Backend,
+        order: Order,
+        taken: &mut BlockSet,
+    ) -> Option<usize> {
+        let spare_blocks = backend.spare_blocks(self.frame_rows.count());
+        let best = spare_blocks
+            .filter(|&block| !taken.contains(block))
+            .min_by_key(|&block| self.frame_rows.backlog(block, order))?;
+        taken.insert(best);
+        Some(best)
+    }
+
+    /// Does one slice of a block's backlog, and more for as long as it `has_time`. Returns whether the
+    /// block is then up to date.
+    fn update_block(
+        &mut self,
+        backend: &mut Backend,
+        block: usize,
+        order: Order,
+        has_time: impl Fn() -> bool,
+    ) -> bool {
+        let rows = &mut self.frame_rows;
+        backend.prepare_block(block, rows.count(), |mut frame| {
+            rows.write(&mut frame, order, &self.cells, SLICE_WORK);
+            while rows.backlog(block, order) > 0 && has_time() {
+                rows.write(&mut frame, order, &self.cells, SLICE_WORK);
+            }
+        });
+        rows.backlog(block, order) == 0
+    }
+}
