@@ -92,6 +92,11 @@ pub struct ChannelConfig {
     /// How much is drawn. `light` has coarser ground, does not smooth edges, and draws no shadows
     /// of clouds. The default is `full` on a GPU with OpenGL 3.3 or later, and otherwise `light`.
     pub(crate) detail: Option<Detail>,
+    /// The resolution at which the outside world is drawn, as a share of the window's width and height,
+    /// from 0.25 to 1. The HUD and the instruments always have the window's own. By default a window
+    /// lowers it by itself while it would otherwise draw fewer than 33 frames a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) resolution: Option<f64>,
     /// Round gauges of your own. Each gauge's name is its label.
     pub(crate) gauge: IndexMap<String, GaugeConfig>,
     /// Lines of text of your own, each under a name of your choice.
@@ -109,6 +114,7 @@ impl ChannelConfig {
             require("size_px", width, Size::SIDE_RANGE)?;
             require("size_px", height, Size::SIDE_RANGE)?;
         }
+        require("resolution", self.resolution.unwrap_or(1.0), 0.25..=1.0)?;
         if self.monitor == Some(Monitor::Number(0)) {
             return Err(KeyError::at("monitor", "monitors are counted from 1, at the left"));
         }

@@ -25,7 +25,7 @@ pub fn probe_renderer() -> Result<RendererInfo, DisplayError> {
     Ok(RendererInfo { name: gl.get_opengl_renderer_string().into(), is_software: is_software(&gl) })
 }
 
-fn is_software(gl: &Gl) -> bool {
+pub(super) fn is_software(gl: &Gl) -> bool {
     SOFTWARE_RENDERERS.iter().any(|name| gl.get_opengl_renderer_string().contains(name))
 }
 

@@ -5,8 +5,10 @@ use glium::texture::{
     DepthStencilFormat, MipmapsOption, RawImage2d, Texture2dArray, TextureAnyImage,
     UncompressedFloatFormat,
 };
+use glium::uniforms::MagnifySamplerFilter;
 use glium::{BlitTarget, Rect};
 
+use super::capabilities::is_software;
 use super::context::Gl;
 use super::target::Target;
 use crate::config::Size;
@@ -96,7 +98,19 @@ impl Offscreen {
             width: self.size.width as i32,
             height: self.size.height as i32,
         };
-        target.blit_from(&self.framebuffer()?, &area);
+        target.blit_from(&self.framebuffer()?, &area, MagnifySamplerFilter::Nearest);
+        Ok(())
+    }
+
+    /// Stretches the buffer's colours over all of `target`.
+    pub(crate) fn enlarge_to(&self, target: &Target<'_>) -> Result<(), DisplayError> {
+        let Size { width, height } = target.size();
+        let area = BlitTarget { left: 0, bottom: 0, width: width as i32, height: height as i32 };
+        // In software, smoothing so small an image would take as long as drawing it.
+        let is_smoothed = !is_software(&self.gl) || self.size.width * 5 > width * 2;
+        let filter =
+            if is_smoothed { MagnifySamplerFilter::Linear } else { MagnifySamplerFilter::Nearest };
+        target.blit_from(&self.framebuffer()?, &area, filter);
         Ok(())
     }
 

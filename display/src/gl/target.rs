@@ -61,8 +61,12 @@ impl Target<'_> {
     }
 
     /// Copies all the colours of `source` into an area of the target.
-    pub(super) fn blit_from(&self, source: &SimpleFrameBuffer<'_>, area: &BlitTarget) {
-        let filter = MagnifySamplerFilter::Nearest;
+    pub(super) fn blit_from(
+        &self,
+        source: &SimpleFrameBuffer<'_>,
+        area: &BlitTarget,
+        filter: MagnifySamplerFilter,
+    ) {
         match self {
             Self::Window(frame) => source.blit_whole_color_to(&**frame, area, filter),
             Self::Offscreen(buffer) => source.blit_whole_color_to(buffer, area, filter),

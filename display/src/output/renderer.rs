@@ -35,10 +35,17 @@ impl Renderer {
                 detail: detail.unwrap_or_else(|| affordable_detail(gl)),
                 outside: None,
                 multisampled: None,
+                reduced: None,
+                default_resolution: 1.0,
             },
             overlay: Overlay::new(gl, &plugins.instruments)?,
             stages: StageChain::new(gl, &plugins.stages),
         })
+    }
+
+    /// Sets the resolution of the outside world, for a channel that has no key `resolution`.
+    pub(crate) fn set_default_resolution(&mut self, resolution: f64) {
+        self.background.default_resolution = resolution;
     }
 
     /// Draws a scene on `output`, which needs depth and stencil buffers.
@@ -99,6 +106,9 @@ struct Background {
     outside: Option<OutsideRenderer>,
     /// In full detail the outside world is drawn here, to smooth its edges.
     multisampled: Option<Offscreen>,
+    /// Below the full resolution it is drawn here, and then enlarged.
+    reduced: Option<Offscreen>,
+    default_resolution: f64,
 }
 
 impl Background {
@@ -110,10 +120,31 @@ impl Background {
     ) -> Result<(), DisplayError> {
         match scene.config.kind {
             ChannelKind::Instruments => target.clear_colour(PANEL_COLOUR),
-            ChannelKind::Scene => self.draw_outside(target, scene, frustum)?,
+            ChannelKind::Scene => self.draw_at_resolution(target, scene, frustum)?,
         }
         // A software renderer can work on the background while the overlay is laid out.
         self.gl.flush();
+        Ok(())
+    }
+
+    fn draw_at_resolution(
+        &mut self,
+        target: &mut Target<'_>,
+        scene: &Scene<'_>,
+        frustum: &Frustum,
+    ) -> Result<(), DisplayError> {
+        let resolution = scene.config.resolution.unwrap_or(self.default_resolution);
+        let mut reduced = self.reduced.take();
+        if resolution >= 1.0 {
+            return self.draw_outside(target, scene, frustum);
+        }
+        let reduce = |pixels: u32| (f64::from(pixels) * resolution).round() as u32;
+        let Size { width, height } = target.size();
+        let size = Size::new(reduce(width), reduce(height)).at_least_one_pixel();
+        let buffer = Offscreen::cached(&mut reduced, &self.gl, size, Sampling::Single)?;
+        self.draw_outside(&mut buffer.target()?, scene, frustum)?;
+        buffer.enlarge_to(target)?;
+        self.reduced = reduced;
         Ok(())
     }
 

@@ -94,6 +94,7 @@ impl OutsideRenderer {
         }
         let lights = upload_if_any(&self.gl, &traffic.lights)?;
         let trails = upload_if_any(&self.gl, &traffic.trails)?;
+        self.terrain.set_resolution(frustum.resolution_of(target.size()));
         self.terrain.update(frustum)?;
 
         for pass in [near.overlapping(), far.overlapping()] {

@@ -38,6 +38,8 @@ pub(crate) struct Frustum {
     pub(crate) looks_ahead: bool,
     /// The focal length, which is how many pixels a radian takes square on to the screen.
     pub(crate) focal_px: f64,
+    /// The width of the image in those pixels.
+    width_px: u32,
     /// Takes a vector from the eye to (x, y, 1) times its depth, with x and y from -1 to 1 on the
     /// screen.
     screen_from_ecef: DMat3,
@@ -89,12 +91,18 @@ impl Frustum {
             eye_geodetic,
             eye_vertical: eye_geodetic.vertical(),
             looks_ahead: camera_axis.truncate().abs().max_element() < AHEAD_SHARE * camera_axis.z,
+            width_px: size.width,
             focal_px: f64::from(size.width) / 2.0 * screen_distance
                 / ecef_from_screen.x_axis.length(),
             screen_from_ecef,
             side_normals: [depth + right, depth - right, depth + up, depth - up]
                 .map(DVec3::normalize),
         }
+    }
+
+    /// How many pixels a target of this size has for each of the image's, along a side.
+    pub(crate) fn resolution_of(&self, target: Size) -> f64 {
+        f64::from(target.width) / f64::from(self.width_px)
     }
 
     /// The matrix that takes Earth-centred axes, with the eye at their origin, to OpenGL's clip

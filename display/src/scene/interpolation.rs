@@ -102,6 +102,7 @@ impl Interpolator {
     ) -> Vec<EntityState> {
         let mut old_moves = std::mem::take(&mut self.moves);
         let mut shown_entities = entities.to_vec();
+        shown_entities.retain(|entity| !entity.is_removed());
         for entity in &mut shown_entities {
             let is_moved_by_messages =
                 entity.kind() == EntityKind::Object && !entity.id.is_remote();

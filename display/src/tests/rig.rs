@@ -124,6 +124,7 @@ fn publish_until(bus: &BusName, channels: &Channels, is_done: &AtomicBool) {
         message_types: &[],
         visuals: &channels.visuals(&Scenery::default()),
         journal_bytes: 0,
+        remote: Default::default(),
         swarms: Default::default(),
     };
     let (mut backend, _housekeeper) = Backend::create(bus, plan).unwrap();

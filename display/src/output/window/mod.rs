@@ -9,6 +9,7 @@ mod latency;
 mod pacer;
 mod placement;
 mod render_loop;
+mod resolution;
 mod shared;
 mod timing;
 mod visibility;

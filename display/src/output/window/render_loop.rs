@@ -14,11 +14,12 @@ use winit::window::Window;
 use super::latency::{LatencyReporter, Swap};
 use super::pacer::Pacer;
 use super::placement::{DEFAULT_REFRESH_HZ, Placement};
+use super::resolution::ResolutionControl;
 use super::shared::{SharedState, WindowState};
 use super::timing::TimingOverlay;
 use super::visibility::{Visibility, VisibilityDetector};
 use crate::config::screen::default_size;
-use crate::config::{Detail, Size};
+use crate::config::{ChannelKind, Detail, Size};
 use crate::error::{DisplayError, gl_error};
 use crate::gl::{Gl, Target};
 use crate::instruments::overlay::WindowText;
@@ -87,6 +88,9 @@ pub(super) struct RenderLoop<'a> {
     /// window.
     placement: Option<Placement>,
     pacer: Pacer,
+    resolution: ResolutionControl,
+    /// Whether the user has been told that the resolution is lowered.
+    has_told_of_resolution: bool,
     timing: TimingOverlay,
     visibility: VisibilityDetector,
     latency: LatencyReporter,
@@ -110,6 +114,8 @@ impl<'a> RenderLoop<'a> {
             surface_size: None,
             placement: None,
             pacer: Pacer::new(DEFAULT_REFRESH_HZ),
+            resolution: ResolutionControl::default(),
+            has_told_of_resolution: false,
             timing: TimingOverlay::default(),
             visibility: VisibilityDetector::default(),
             latency: LatencyReporter::default(),
@@ -221,6 +227,8 @@ impl<'a> RenderLoop<'a> {
         let gl = self.display.get_context();
         let renderer =
             self.renderers.get(gl, self.options.detail.or(setup.config.detail), self.options)?;
+        let resolution = setup.config.resolution.unwrap_or(self.resolution.resolution());
+        renderer.set_default_resolution(resolution);
         let period = Duration::from_nanos(self.pacer.period_ns);
         let keeps_pace = self.visibility.keeps_pace();
 
@@ -258,7 +266,11 @@ impl<'a> RenderLoop<'a> {
         let times = Timestamps { begun_ns, drawn_ns, released_ns, swapped_ns: monotonic_ns() };
 
         let visibility = self.judge_visibility(setup, buffer_wait_ns, &times);
+        self.timing.resolution = Some(resolution);
         self.record_swap(client, &shown, &times, visibility);
+        if setup.config.kind == ChannelKind::Scene && setup.config.resolution.is_none() {
+            self.adapt_resolution(setup, drawn_ns - begun_ns - buffer_wait_ns);
+        }
         if self.options.log {
             log_line(&json!({
                 "channel": setup.channel.name.as_str(),
@@ -269,12 +281,25 @@ impl<'a> RenderLoop<'a> {
                 "instant_ns": shown.instant_ns,
                 "swapped_ns": times.swapped_ns,
                 "size": [state.size.width, state.size.height],
+                "resolution": resolution,
                 "draw_us": (drawn_ns - begun_ns) / 1000,
                 "held_us": (released_ns - drawn_ns) / 1000,
                 "dropped": dropped_channels,
             }));
         }
         Ok(())
+    }
+
+    fn adapt_resolution(&mut self, setup: &ChannelSetup, drawing_ns: u64) {
+        self.resolution.record(drawing_ns);
+        if self.resolution.resolution() < 1.0 && !self.has_told_of_resolution {
+            self.has_told_of_resolution = true;
+            info!(
+                "channel `{}` is slow here, so it lowers the resolution of the outside world; \
+                 `resolution = 1` in its section forbids that",
+                setup.channel.name
+            );
+        }
     }
 
     /// Tells from how long the window system kept the channel waiting whether the window can be

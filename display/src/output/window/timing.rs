@@ -14,6 +14,8 @@ pub(super) struct TimingOverlay {
     swap_count: u32,
     /// The sum over the period's swaps of the age of the frame that each showed.
     total_age_ns: u64,
+    /// The resolution of the outside world in the last rendered frame.
+    pub(super) resolution: Option<f64>,
     /// The text that was worked out at the end of the last period.
     pub(super) lines: Vec<String>,
 }
@@ -34,6 +36,9 @@ impl TimingOverlay {
             let rate_hz = swaps * 1e9 / elapsed_ns as f64;
             let age_ms = self.total_age_ns as f64 / swaps / NS_PER_MS;
             lines.push(format!("{rate_hz:.0} fps, state to swap {age_ms:.1} ms"));
+        }
+        if let Some(resolution) = self.resolution.filter(|&resolution| resolution < 1.0) {
+            lines.push(format!("outside world at {:.0} % resolution", 100.0 * resolution));
         }
         let latency = client.latency(Stage::InputToDisplay);
         if let Some(p50_ns) = latency.percentile_ns(50.0)

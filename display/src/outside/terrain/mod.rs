@@ -87,6 +87,11 @@ impl TerrainPainter {
         })
     }
 
+    /// Says how many pixels are drawn for each of the window's, along a side.
+    pub(super) fn set_resolution(&mut self, resolution: f64) {
+        self.quadtree.resolution = resolution;
+    }
+
     /// Has the tiles that lie on these cells of real elevation built again.
     pub(super) fn invalidate(&mut self, cells: &[Cell]) {
         self.outdated_in_progress.extend(self.builders.in_progress());

@@ -20,6 +20,9 @@ const COARSEST_LEVEL: u8 = 3;
 /// seen.
 const BEYOND_HORIZON_SHARE: f64 = 0.7;
 
+/// With less than this, a tile might not be split although the eye stands on it.
+const MIN_SPLIT_SIZES: f64 = 0.9;
+
 pub(super) struct Node {
     pub(super) bounds: Bounds,
     pub(super) mesh: Option<TileMesh>,
@@ -58,6 +61,8 @@ pub(super) struct Quadtree {
     /// The tiles that the last selection has found to draw, with the nearest first.
     pub(super) drawn: Vec<Tile>,
     selection_number: u64,
+    /// How many pixels are drawn for each of the window's, along a side.
+    pub(super) resolution: f64,
 }
 
 impl Quadtree {
@@ -68,6 +73,7 @@ impl Quadtree {
             nodes: HashMap::new(),
             drawn: Vec::new(),
             selection_number: 0,
+            resolution: 1.0,
         }
     }
 
@@ -90,6 +96,11 @@ impl Quadtree {
             self.nodes[tile].bounds.centre_ecef_m.distance(frustum.eye_ecef_m) as u64
         });
         selection
+    }
+
+    /// A tile is split when the eye is within this many of its sizes. Fewer pixels need fewer tiles.
+    fn split_sizes(&self) -> f64 {
+        (self.budget.split_sizes * self.resolution).max(MIN_SPLIT_SIZES)
     }
 
     /// Adds to `drawn` the meshes that cover `tile`. That is the tile's own mesh while any finer
@@ -121,7 +132,7 @@ impl Quadtree {
         }
 
         let is_too_coarse = tile.level < COARSEST_LEVEL
-            || (tile.level < FINEST_LEVEL && distance_m < self.budget.split_sizes * tile.size_m());
+            || (tile.level < FINEST_LEVEL && distance_m < self.split_sizes() * tile.size_m());
         if is_too_coarse {
             let drawn_before = self.drawn.len();
             let mut children_cover_it = true;

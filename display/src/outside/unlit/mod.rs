@@ -99,7 +99,8 @@ impl UnlitPainter {
         lights: &VertexBuffer<LightPoint>,
         haze_share: f32,
     ) -> Result<(), DisplayError> {
-        let uniforms = uniform! { haze_share: haze_share };
+        let resolution = pass.frustum.resolution_of(target.size()) as f32;
+        let uniforms = uniform! { haze_share: haze_share, resolution: resolution };
         let indices = NoIndices(PrimitiveType::Points);
         pass.draw(target, lights, indices, &self.light_program, uniforms, &pass.transparent())
     }
