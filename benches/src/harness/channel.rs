@@ -20,12 +20,22 @@ pub(crate) struct Swap {
     /// The simulation frame that was shown.
     pub(crate) frame: Option<u64>,
     swapped_ns: u64,
+    /// The time from reading the frame to the end of the swap.
+    pub(crate) duration_ms: f64,
+    /// The resolution of the outside world.
+    pub(crate) resolution: f64,
 }
 
 impl Swap {
     fn parse(line: &str) -> Option<Self> {
         let json: Value = serde_json::from_str(line).ok()?;
-        Some(Self { frame: json["frame"].as_u64(), swapped_ns: json["swapped_ns"].as_u64()? })
+        let swapped_ns = json["swapped_ns"].as_u64()?;
+        Some(Self {
+            frame: json["frame"].as_u64(),
+            swapped_ns,
+            duration_ms: swapped_ns.saturating_sub(json["instant_ns"].as_u64()?) as f64 / 1e6,
+            resolution: json["resolution"].as_f64()?,
+        })
     }
 
     /// Returns the time of the swap on the monotonic clock.

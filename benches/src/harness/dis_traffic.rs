@@ -33,6 +33,7 @@ const TYPE_AT: usize = 20;
 const VELOCITY_AT: usize = 36;
 const LOCATION_AT: usize = 48;
 const ORIENTATION_AT: usize = 72;
+const APPEARANCE_AT: usize = 84;
 const ALGORITHM_AT: usize = 88;
 const ACCELERATION_AT: usize = 104;
 const ANGULAR_VELOCITY_AT: usize = 116;
@@ -41,7 +42,9 @@ const MARKING_AT: usize = 128;
 /// These say version 7, exercise 1, an Entity State PDU, and the family of entity information.
 const HEADER_START: [u8; 4] = [7, 1, 1, 1];
 const SITE: u16 = 5;
-const APPLICATION: u16 = 6;
+const FIRST_APPLICATION: u16 = 6;
+const ENTITIES_PER_APPLICATION: u64 = 50_000;
+const DEACTIVATED: u32 = 1 << 23;
 const OPPOSING_FORCE: u8 = 2;
 /// These say a platform, in the air, of country 225, and a fighter.
 const FIGHTER_TYPE: [u8; 5] = [1, 2, 0, 225, 1];
@@ -60,9 +63,29 @@ pub(crate) fn free_udp_address() -> Result<SocketAddr> {
     Ok(bind_loopback()?.local_addr()?)
 }
 
-/// Sends `pdus_per_ms` PDUs each millisecond, or as many as it can, and returns how many it sent.
-/// They are of aircraft that circle on a grid 20 km wide around `centre_ecef_m`.
+/// The aircraft of an exercise, which circle on a grid 20 km wide.
+#[derive(Clone, Copy)]
+pub(crate) struct Exercise {
+    pub(crate) entity_count: u64,
+    pub(crate) pdus_per_ms: u64,
+    /// One PDU in so many says that its entity has left. That entity comes again with its next.
+    pub(crate) pdus_per_departure: Option<u64>,
+}
+
+/// Sends `pdus_per_ms` PDUs each millisecond of [`ENTITY_COUNT`] aircraft, none of which leaves.
 pub(crate) fn send_traffic(to: SocketAddr, centre_ecef_m: DVec3, pdus_per_ms: u64) -> Result<f64> {
+    let exercise = Exercise { entity_count: ENTITY_COUNT, pdus_per_ms, pdus_per_departure: None };
+    send_exercise(to, centre_ecef_m, exercise)
+}
+
+/// Sends the PDUs of an exercise around `centre_ecef_m`, or as many of them as it can. Returns how many
+/// it sent.
+pub(crate) fn send_exercise(
+    to: SocketAddr,
+    centre_ecef_m: DVec3,
+    exercise: Exercise,
+) -> Result<f64> {
+    let Exercise { entity_count, pdus_per_ms, pdus_per_departure } = exercise;
     let socket = bind_loopback()?;
     let began_ns = monotonic_ns();
     socket.connect(to)?;
@@ -76,7 +99,13 @@ pub(crate) fn send_traffic(to: SocketAddr, centre_ecef_m: DVec3, pdus_per_ms: u6
         let due_count = ((elapsed_ms + 1) * pdus_per_ms).min(sent_count + 2 * pdus_per_ms);
         let time_s = elapsed_ms as f64 / 1000.0;
         for number in sent_count..due_count {
-            socket.send(&circling_aircraft_pdu(number % ENTITY_COUNT, centre_ecef_m, time_s))?;
+            let mut pdu = circling_aircraft_pdu(number % entity_count, centre_ecef_m, time_s);
+            if number >= entity_count
+                && pdus_per_departure.is_some_and(|count| number.is_multiple_of(count))
+            {
+                pdu[APPEARANCE_AT..][..4].copy_from_slice(&DEACTIVATED.to_be_bytes());
+            }
+            socket.send(&pdu)?;
         }
         sent_count = due_count;
         sleep_until(began_ns + (elapsed_ms + 1) * 1_000_000);
@@ -93,7 +122,7 @@ fn circling_aircraft_pdu(entity: u64, centre_ecef_m: DVec3, time_s: f64) -> [u8;
     let (grid_x, grid_y) = centre_ecef_m.normalize().any_orthonormal_pair();
     let half_side = (GRID_SIDE / 2) as f64;
     let column = (entity % GRID_SIDE) as f64 - half_side;
-    let row = (entity / GRID_SIDE) as f64 - half_side;
+    let row = (entity / GRID_SIDE % GRID_SIDE) as f64 - half_side;
     let turn_centre_m = centre_ecef_m + (grid_x * column + grid_y * row) * GRID_SPACING_M;
     let (sin, cos) = (time_s * TURN_RATE_RADPS + entity as f64).sin_cos();
     let outward = grid_x * cos + grid_y * sin;
@@ -106,8 +135,11 @@ fn circling_aircraft_pdu(entity: u64, centre_ecef_m: DVec3, time_s: f64) -> [u8;
     put(TIMESTAMP_AT, &timestamp(monotonic_ns()).to_be_bytes());
     put(LENGTH_AT, &(PDU_BYTES as u16).to_be_bytes());
     put(SITE_AT, &SITE.to_be_bytes());
-    put(APPLICATION_AT, &APPLICATION.to_be_bytes());
-    put(ENTITY_AT, &(entity as u16 + 1).to_be_bytes());
+    put(
+        APPLICATION_AT,
+        &(FIRST_APPLICATION + (entity / ENTITIES_PER_APPLICATION) as u16).to_be_bytes(),
+    );
+    put(ENTITY_AT, &((entity % ENTITIES_PER_APPLICATION) as u16 + 1).to_be_bytes());
     put(FORCE_AT, &[OPPOSING_FORCE]);
     put(TYPE_AT, &FIGHTER_TYPE);
     put(VELOCITY_AT, f32_bytes(forward * SPEED_MPS).as_flattened());

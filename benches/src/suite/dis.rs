@@ -7,20 +7,27 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use glam::DVec3;
 use ironbird_bus::monotonic_ns;
+use ironbird_world::remote::MAX_REMOTE_ENTITIES;
 
+use crate::harness::channel::Channel;
 use crate::harness::command::{attach, ironbird};
 use crate::harness::dis_traffic::{
-    ReportedMotion, TRAFFIC_DURATION_MS, bind_loopback, free_udp_address, send_traffic,
+    ENTITY_COUNT, Exercise, ReportedMotion, TRAFFIC_DURATION_MS, bind_loopback, free_udp_address,
+    send_exercise, send_traffic,
 };
 use crate::harness::process::{Process, start_backend};
 use crate::harness::report::{Report, report_file};
 use crate::harness::statistics::median_of;
 use crate::harness::table::{Targets, print_header};
+use crate::harness::xvfb::Xvfb;
 
 const ROUNDS: usize = 5;
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// The targets hold at this rate.
 const NORMAL_PDUS_PER_MS: u64 = 100;
+/// Each entity of the largest exercise is sent every 2.5 s.
+const LARGEST_PDUS_PER_MS: u64 = 40;
+const PDUS_PER_DEPARTURE: u64 = 997;
 /// This is more than the backend can take in.
 const FLOOD_PDUS_PER_MS: u64 = 2000;
 /// The backend asks for a receive buffer of this size too.
@@ -30,66 +37,98 @@ const GRAVITY_MPS2: f64 = 9.81;
 
 pub(super) fn run(targets: &mut Targets) -> Result<()> {
     print_header(
-        "round | entities | PDUs a second | % lost | bare reader | work p50 | p99 | wake p99 | deadlines missed | MiB | budget",
+        "round | entities | PDUs a second | % lost | bare reader | work p50 | p99 | max | wake p99 | deadlines missed | MiB | budget",
     );
-    measure_exercise("idle", 0, Conditions::KeptAwake)?;
+    let xvfb = Xvfb::start()?;
+    let quiet = measure_exercise("quiet, recorded", exercise(0, 0), Beside::Recording)?;
+    let normal = exercise(ENTITY_COUNT, NORMAL_PDUS_PER_MS);
+    let largest = exercise(MAX_REMOTE_ENTITIES.into(), LARGEST_PDUS_PER_MS);
     let mut rounds = Vec::new();
+    let mut displayed_rounds = Vec::new();
+    let mut largest_rounds = Vec::new();
     for round in 1..=ROUNDS {
-        rounds.push(measure_exercise(
-            &round.to_string(),
-            NORMAL_PDUS_PER_MS,
-            Conditions::KeptAwake,
-        )?);
+        rounds.push(measure_exercise(&round.to_string(), normal, Beside::Nothing)?);
+        displayed_rounds.push(measure_exercise("with a display", normal, Beside::Display(&xvfb))?);
+        largest_rounds.push(measure_exercise("largest", largest, Beside::Reader)?);
     }
-    measure_exercise("watched", NORMAL_PDUS_PER_MS, Conditions::KeptAwakeAndWatched)?;
-    measure_exercise("not kept awake", NORMAL_PDUS_PER_MS, Conditions::NotKeptAwake)?;
-    measure_exercise("flood", FLOOD_PDUS_PER_MS, Conditions::KeptAwake)?;
+    let leaving = Exercise { pdus_per_departure: Some(PDUS_PER_DEPARTURE), ..largest };
+    measure_exercise("largest, some leaving", leaving, Beside::Reader)?;
+    measure_exercise("flood", exercise(ENTITY_COUNT, FLOOD_PDUS_PER_MS), Beside::Nothing)?;
     let worst = measure_aerobatics()?;
 
     let lost_percent = median_of(&rounds, |round| round.lost_percent);
-    let memory_mib = median_of(&rounds, |round| round.memory_mib);
     let missed_budget = median_of(&rounds, |round| round.missed_budget.into());
     targets.at_most("% of PDUs lost, median round", lost_percent, 0.1);
-    targets.at_most("memory in MiB, median round", memory_mib, 256.0);
+    targets.at_most("memory in MiB while quiet and recorded", quiet.memory_mib, 100.0);
+    targets.at_most(
+        "work at p99 in µs with a display, median round",
+        median_of(&displayed_rounds, |round| round.work_p99_us),
+        100.0,
+    );
+    targets.at_most(
+        "entities of the largest exercise that are not followed, median round",
+        median_of(&largest_rounds, |round| largest.entity_count as f64 - round.remote_count as f64),
+        0.0,
+    );
+    targets.at_most(
+        "its memory in MiB, median round",
+        median_of(&largest_rounds, |round| round.memory_mib),
+        512.0,
+    );
     targets.at_most("whether the median round missed the budget", missed_budget, 0.0);
     targets.at_most("a receiver's worst error in m", worst.position_error_m, 1.0);
     targets.at_most("a receiver's worst error in degrees", worst.attitude_error_deg, 3.0);
     Ok(())
 }
 
-/// How the backend runs during an exercise.
-#[derive(Clone, Copy, PartialEq)]
-enum Conditions {
-    /// `realtime.keep_awake` is set.
-    KeptAwake,
-    /// There is also a client that keeps each frame for as long as a display would.
-    KeptAwakeAndWatched,
-    NotKeptAwake,
+fn exercise(entity_count: u64, pdus_per_ms: u64) -> Exercise {
+    Exercise { entity_count, pdus_per_ms, pdus_per_departure: None }
+}
+
+/// What else the backend has during an exercise.
+#[derive(Clone, Copy)]
+enum Beside<'a> {
+    Nothing,
+    Recording,
+    /// A client that keeps each frame for as long as a display would, and takes no processor.
+    Reader,
+    Display(&'a Xvfb),
 }
 
 struct Round {
+    remote_count: usize,
     lost_percent: f64,
+    work_p99_us: f64,
     memory_mib: f64,
     missed_budget: bool,
 }
 
 /// Sends traffic to a backend, and prints a row of the table that starts with `label`.
-fn measure_exercise(label: &str, pdus_per_ms: u64, conditions: Conditions) -> Result<Round> {
+fn measure_exercise(label: &str, exercise: Exercise, beside: Beside<'_>) -> Result<Round> {
     let report_file = report_file()?;
+    let report_path = report_file.path().to_string_lossy();
+    let folder = tempfile::tempdir()?;
+    let recording_path = folder.path().join("run.mcap").to_string_lossy().into_owned();
     let address = free_udp_address()?;
     let listen = format!("dis.listen={address}");
-    let keep_awake = format!("realtime.keep_awake={}", conditions != Conditions::NotKeptAwake);
-    let report_path = report_file.path().to_string_lossy();
-    let backend =
-        start_backend(&["--set", &listen, "--set", &keep_awake, "--report", &report_path])?;
+    let mut options = vec!["--set", &listen, "--report", &report_path];
+    if matches!(beside, Beside::Recording) {
+        options.extend(["--record", &recording_path]);
+    }
+    let backend = start_backend(&options)?;
     let centre_ecef_m = attach()?.frame()?.entities[0].position();
-    let _watcher = if conditions == Conditions::KeptAwakeAndWatched {
-        Some(Process::start(ironbird()?.args(["watch", "--hz", "50", "ownship.altitude_m"]))?)
-    } else {
-        None
+    let _reader = match beside {
+        Beside::Reader => {
+            Some(Process::start(ironbird()?.args(["watch", "--hz", "50", "sim.frame"]))?)
+        }
+        _ => None,
+    };
+    let _channel = match beside {
+        Beside::Display(xvfb) => Some(Channel::open(xvfb, "front")?),
+        _ => None,
     };
 
-    let sent_count = send_traffic(address, centre_ecef_m, pdus_per_ms)?;
+    let sent_count = send_exercise(address, centre_ecef_m, exercise)?;
     sleep(Duration::from_millis(100));
     // The client stays attached while memory is read, and so takes its share of the bus's pages.
     let mut client = attach()?;
@@ -102,22 +141,30 @@ fn measure_exercise(label: &str, pdus_per_ms: u64, conditions: Conditions) -> Re
     let pdus_per_s = sent_count * 1000.0 / TRAFFIC_DURATION_MS as f64;
     let lost_count = sent_count - report.number_or_zero("/counts/dis.accepted");
     let lost_percent = 100.0 * lost_count / sent_count.max(1.0);
-    let bare_loss = if pdus_per_ms == NORMAL_PDUS_PER_MS {
-        format!("{:.3}", bare_reader_lost_percent()?)
-    } else {
-        String::new()
-    };
+    let bare_loss =
+        if exercise.pdus_per_ms == NORMAL_PDUS_PER_MS && matches!(beside, Beside::Nothing) {
+            format!("{:.3}", bare_reader_lost_percent()?)
+        } else {
+            String::new()
+        };
     let work_p50_us = report.number_or_zero("/latency_us/work/p50");
     let work_p99_us = report.number_or_zero("/latency_us/work/p99");
     let wake_p99_us = report.number_or_zero("/latency_us/wake/p99");
-    let missed = report.number_or_zero("/missed");
+    let work_max_us = report.number_or_zero("/latency_us/work/max");
+    let missed = report.value("/misses/by_cause");
     let budget = report.budget_word();
     println!(
         "| {label} | {remote_count} | {pdus_per_s:.0} | {lost_percent:.3} | {bare_loss} \
-         | {work_p50_us:.0} | {work_p99_us:.0} | {wake_p99_us:.1} | {missed} | {memory_mib:.0} \
+         | {work_p50_us:.0} | {work_p99_us:.0} | {work_max_us:.0} | {wake_p99_us:.1} | {missed} | {memory_mib:.0} \
          | {budget} |"
     );
-    Ok(Round { lost_percent, memory_mib, missed_budget: !report.held_budget() })
+    Ok(Round {
+        remote_count,
+        lost_percent,
+        work_p99_us,
+        memory_mib,
+        missed_budget: !report.held_budget(),
+    })
 }
 
 /// Returns the percentage of the traffic that is lost by a reader which does nothing else.

@@ -28,7 +28,7 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
         time_ratios.push(ironbird_us / jsbsim_us);
     }
     println!();
-    targets.at_most("a step's time over JSBSim's, median round", median(&time_ratios), 0.2);
+    targets.at_most("a step's time over JSBSim's, median round", median(&time_ratios), 0.1);
     Ok(())
 }
 

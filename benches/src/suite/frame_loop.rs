@@ -10,7 +10,7 @@ use crate::harness::bare_loop::{BareLoop, count_missed};
 use crate::harness::command::{attach, ironbird, run_to_end};
 use crate::harness::process::Process;
 use crate::harness::report::{Report, ReportingRun};
-use crate::harness::statistics::{median_of, percentile, sum_of};
+use crate::harness::statistics::{max_of, median_of, percentile, sum_of};
 use crate::harness::table::{Targets, print_spaced_header};
 
 const ROUNDS: usize = 5;
@@ -41,7 +41,7 @@ impl HostLoad {
 
 pub(super) fn run(targets: &mut Targets) -> Result<()> {
     print_spaced_header(
-        "load | work p50 | p99 | wake p99 | cyclictest's | wake p99.9 | bare loop's | missed | bare loop's | spin | % of a processor | MiB",
+        "load | work p50 | unpaced | p99 | wake p99 | cyclictest's | wake p99.9 | bare loop's | missed | bare loop's | spin | kept awake | % of a processor | MiB",
     );
     measure_under(HostLoad::Idle, targets)?;
     measure_under(HostLoad::KeptAwake, targets)?;
@@ -111,15 +111,20 @@ fn measure_under(load: HostLoad, targets: &mut Targets) -> Result<()> {
         sum_of(&rounds, |round| round.bare_missed),
     );
     targets.at_most(
-        &format!("{label}: wake at p99 over cyclictest's, median round"),
-        median_of(&rounds, |round| round.wake_p99_us / round.cyclictest_p99_us),
-        0.1,
+        &format!("{label}: wake at p99 over cyclictest's, worst round"),
+        max_of(&rounds, |round| round.wake_p99_us / round.cyclictest_p99_us),
+        0.05,
     );
     if load == HostLoad::Idle {
         let cpu_percent = median_of(&rounds, |round| round.cpu_percent);
         let work_p99_us = median_of(&rounds, |round| round.work_p99_us);
         let memory_mib = median_of(&rounds, |round| round.memory_mib);
-        targets.at_most("idle: % of a processor, median round", cpu_percent, 15.0);
+        targets.at_most("idle: % of a processor, median round", cpu_percent, 12.0);
+        targets.at_most(
+            "idle: work at p50 over an unpaced frame's, worst round",
+            max_of(&rounds, |round| round.work_p50_us / round.unpaced_work_p50_us),
+            3.0,
+        );
         targets.at_most("idle: work at p99 in µs, median round", work_p99_us, 20.0);
         targets.at_most("the backend's memory in MiB, median round", memory_mib, 64.0);
     }
@@ -129,6 +134,7 @@ fn measure_under(load: HostLoad, targets: &mut Targets) -> Result<()> {
 /// One turn each of Ironbird, the bare loop and cyclictest.
 struct Round {
     work_p50_us: f64,
+    unpaced_work_p50_us: f64,
     work_p99_us: f64,
     wake_p99_us: f64,
     cyclictest_p99_us: f64,
@@ -137,14 +143,18 @@ struct Round {
     missed: f64,
     bare_missed: f64,
     spin_us: f64,
+    is_kept_awake: bool,
     cpu_percent: f64,
     memory_mib: f64,
 }
 
 impl Round {
     fn measure(load: HostLoad) -> Result<Self> {
-        let keep_awake = format!("--set=realtime.keep_awake={}", load == HostLoad::KeptAwake);
-        let PacedRun { report, cpu_percent } = PacedRun::measure(ROUND_SECONDS, &[&keep_awake])?;
+        let options: &[_] =
+            if load == HostLoad::KeptAwake { &["--set=realtime.keep_awake=true"] } else { &[] };
+        let PacedRun { report, cpu_percent } = PacedRun::measure(ROUND_SECONDS, options)?;
+        let unpaced = ["run", "--headless", "--unpaced", "--duration", &ROUND_SECONDS.to_string()];
+        let unpaced_report = ReportingRun::start(ironbird()?.args(unpaced))?.wait()?;
         let loop_cpu = report.value("/realtime/cpu").as_u64().with_context(|| {
             format!("this needs real-time priority: {}", report.value("/realtime/refusals"))
         })?;
@@ -153,6 +163,7 @@ impl Round {
         let cyclictest_p99_us = cyclictest_p99_us(loop_cpu)?;
         Ok(Self {
             work_p50_us: report.number("/latency_us/work/p50")?,
+            unpaced_work_p50_us: unpaced_report.number("/latency_us/work/p50")?,
             work_p99_us: report.number("/latency_us/work/p99")?,
             wake_p99_us: report.number("/latency_us/wake/p99")?,
             cyclictest_p99_us,
@@ -161,6 +172,7 @@ impl Round {
             missed: report.number("/missed")?,
             bare_missed: count_missed(&bare_latenesses_us),
             spin_us: report.number("/realtime/spin_us")?,
+            is_kept_awake: report.value("/realtime/kept_awake") == true,
             cpu_percent,
             memory_mib: report.number("/memory_mib")?,
         })
@@ -168,9 +180,10 @@ impl Round {
 
     fn print(&self, load: HostLoad) {
         println!(
-            "| {} | {:.1} | {:.1} | {:.2} | {:.0} | {:.1} | {:.1} | {:.0} | {:.0} | {:.0} | {:.1} | {:.0} |",
+            "| {} | {:.2} | {:.2} | {:.1} | {:.2} | {:.0} | {:.1} | {:.1} | {:.0} | {:.0} | {:.0} | {} | {:.1} | {:.0} |",
             load.label(),
             self.work_p50_us,
+            self.unpaced_work_p50_us,
             self.work_p99_us,
             self.wake_p99_us,
             self.cyclictest_p99_us,
@@ -179,6 +192,7 @@ impl Round {
             self.missed,
             self.bare_missed,
             self.spin_us,
+            self.is_kept_awake,
             self.cpu_percent,
             self.memory_mib,
         );

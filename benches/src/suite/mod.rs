@@ -7,6 +7,7 @@ mod flight;
 mod frame_loop;
 mod hla;
 mod honesty;
+mod hostile;
 mod killed;
 mod loading;
 mod recording;
@@ -30,10 +31,11 @@ pub(crate) struct Benchmark {
 }
 
 /// Every benchmark, in the order in which they run.
-pub(crate) const BENCHMARKS: [Benchmark; 17] = [
+pub(crate) const BENCHMARKS: [Benchmark; 18] = [
     Benchmark { name: "loop", run: frame_loop::run },
     Benchmark { name: "fast", run: frame_loop::run_at_10_khz },
     Benchmark { name: "rig", run: rig::run },
+    Benchmark { name: "hostile", run: hostile::run },
     Benchmark { name: "honesty", run: honesty::run },
     Benchmark { name: "bus", run: transport::run },
     Benchmark { name: "flight", run: flight::run },

@@ -81,7 +81,9 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
     let night_ms = 1000.0 / median(&night_rates_fps);
     let day_ms = 1000.0 / median(&day_rates_fps);
     targets.at_most("100,000 drones' frame at p99 on one core in ms, median round", frame_ms, 10.0);
-    targets.at_most("memory in MiB", memory_mib, 1024.0);
+    targets.at_most("memory in MiB", memory_mib, 150.0);
+    let unpaced_ms = median_of(&cost_rounds, |round| round.large_ns) * LARGE_SWARM as f64 / 1e6;
+    targets.at_most("their frame unpaced, in ms, median round", unpaced_ms, 2.5);
     targets.at_most("vector time over scalar time", vector_over_scalar, 1.0 / 3.0);
     targets.at_most("cost of a drone among 100,000 over that among 1,000", large_over_small, 2.0);
     targets.at_most("checking the show, in s", check_s, 30.0);

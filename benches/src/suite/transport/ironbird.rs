@@ -25,6 +25,7 @@ fn open_writer(name: &str, case: Case) -> Result<Publish> {
         store_entries: 0,
         message_types: &[],
         journal_bytes: 0,
+        remote: Default::default(),
         swarms: Default::default(),
     };
     let (mut backend, _) = Backend::create(&parse_bus_name(name)?, plan)?;

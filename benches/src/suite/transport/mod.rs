@@ -16,7 +16,7 @@ use iceoryx::ICEORYX;
 use ironbird::IRONBIRD;
 use ironbird_bus::{monotonic_ns, sleep_until};
 
-use crate::harness::statistics::median;
+use crate::harness::statistics::median_of;
 use crate::harness::table::{Targets, print_spaced_header};
 use crate::harness::threads::pin_to_cpus;
 
@@ -28,53 +28,69 @@ const ROUNDS: usize = 5;
 const WARM_UP_SAMPLES: usize = 100;
 /// A payload that holds this in place of a time ends the round.
 const END_OF_ROUND: u64 = 0;
-/// The targets hold for payloads of this size.
 const SMALL_BYTES: usize = 256;
-const LARGER_BYTES: [usize; 2] = [64 << 10, 1 << 20];
+const PAYLOAD_BYTES: [usize; 3] = [SMALL_BYTES, 64 << 10, 1 << 20];
 
 pub(super) fn run(targets: &mut Targets) -> Result<()> {
     pin_to_cpus(0..=0)?;
     print_spaced_header(
-        "bytes | readers | p50 | p99 | p99.9 | % seen | iceoryx2 p50 | p99 | p99.9 | % seen | ratio",
+        "bytes | readers | p50 | p99 | p99.9 | % seen | iceoryx2 p50 | p99 | p99.9 | % seen | ratio at p50 | at p99",
     );
-    let polling_ratio = compare(Case { bytes: SMALL_BYTES, waiting_readers: 0 })?;
-    let one_waiting_ratio = compare(Case { bytes: SMALL_BYTES, waiting_readers: 1 })?;
-    let eight_waiting_ratio = compare(Case { bytes: SMALL_BYTES, waiting_readers: 8 })?;
-    for bytes in LARGER_BYTES {
+    for bytes in PAYLOAD_BYTES {
         for waiting_readers in [0, 1, 8] {
-            compare(Case { bytes, waiting_readers })?;
+            let case = Case { bytes, waiting_readers };
+            let ratios = compare(case)?;
+            let name = format!("{bytes} B, {}", describe_readers(case));
+            let limit = match case {
+                _ if bytes != SMALL_BYTES => 1.0,
+                _ if case.is_polled() => 0.5,
+                _ => 0.7,
+            };
+            targets.at_most(&format!("{name}: p50 over iceoryx2's"), ratios.p50, limit);
+            if bytes == SMALL_BYTES && !case.is_polled() {
+                targets.at_most(&format!("{name}: p99 over iceoryx2's"), ratios.p99, limit);
+            }
         }
     }
     println!();
-    targets.at_most("256 B polling, p50 over iceoryx2's", polling_ratio, 0.7);
-    targets.at_most("256 B with 1 waiting, p50 over iceoryx2's", one_waiting_ratio, 1.0);
-    targets.at_most("256 B with 8 waiting, p50 over iceoryx2's", eight_waiting_ratio, 1.0);
     Ok(())
 }
 
-/// Measures one case on both transports, and prints a row of the table. Returns the median round's
-/// ratio of the bus's p50 to iceoryx2's.
-fn compare(case: Case) -> Result<f64> {
+fn describe_readers(case: Case) -> String {
+    if case.is_polled() { "1 polling".into() } else { format!("{} waiting", case.waiting_readers) }
+}
+
+/// The bus's latencies over iceoryx2's.
+struct Ratios {
+    p50: f64,
+    p99: f64,
+}
+
+/// Measures one case on both transports, and prints a row of the table. Returns the median rounds'
+/// ratios.
+fn compare(case: Case) -> Result<Ratios> {
     let mut all_ironbird_ns = Vec::new();
     let mut all_iceoryx_ns = Vec::new();
     let mut ratios = Vec::new();
     for _ in 0..ROUNDS {
         let mut ironbird_ns = measure_round_ns(IRONBIRD, case)?;
         let mut iceoryx_ns = measure_round_ns(ICEORYX, case)?;
-        ratios.push(quantile_us(&mut ironbird_ns, 0.5) / quantile_us(&mut iceoryx_ns, 0.5));
+        let mut ratio_at =
+            |share| quantile_us(&mut ironbird_ns, share) / quantile_us(&mut iceoryx_ns, share);
+        ratios.push(Ratios { p50: ratio_at(0.5), p99: ratio_at(0.99) });
         all_ironbird_ns.extend(ironbird_ns);
         all_iceoryx_ns.extend(iceoryx_ns);
     }
-    let readers = if case.is_polled() {
-        "1 polling".into()
-    } else {
-        format!("{} waiting", case.waiting_readers)
-    };
+    let readers = describe_readers(case);
     let ironbird_cells = summary_cells(&mut all_ironbird_ns, case);
     let iceoryx_cells = summary_cells(&mut all_iceoryx_ns, case);
-    let ratio = median(&ratios);
-    println!("| {} | {readers} | {ironbird_cells} | {iceoryx_cells} | {ratio:.2} |", case.bytes);
-    Ok(ratio)
+    let p50 = median_of(&ratios, |round| round.p50);
+    let p99 = median_of(&ratios, |round| round.p99);
+    println!(
+        "| {} | {readers} | {ironbird_cells} | {iceoryx_cells} | {p50:.2} | {p99:.2} |",
+        case.bytes
+    );
+    Ok(Ratios { p50, p99 })
 }
 
 /// Returns one transport's cells of the table, from the latencies of all its rounds.
