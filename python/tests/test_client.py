@@ -72,6 +72,21 @@ def test_entities_are_read_in_place_and_hold_still_while_the_loop_goes_on(bus):
     assert bus.get("sim.frame") > frame_number
 
 
+STRAY_WRITER = """
+import ctypes, resource, ironbird
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+with ironbird.Client() as bus, bus.frame() as frame:
+    ctypes.memset(frame.entities.ctypes.data, 0xFF, frame.entities.nbytes)
+"""
+
+
+def test_stray_write_from_c_ends_its_own_process_and_spoils_no_frame(bus):
+    writer = subprocess.run([sys.executable, "-c", STRAY_WRITER], timeout=TIMEOUT_S, check=False)
+    assert writer.returncode == -signal.SIGSEGV
+    with bus.frame() as frame:
+        assert frame.entities[0]["name"] == b"ownship"
+
+
 def test_view_that_outlives_its_client_is_still_mapped(bus):
     with Client() as client, client.frame() as frame:
         names = frame.entities["name"]

@@ -83,7 +83,7 @@ fn virtual_machine(kernel: &Kernel<'_>) -> Option<Finding> {
     }
     Some(Finding::advice(
         "virtual host",
-        "this is a virtual machine. Its host can pause it, and is slow to give back a halted processor. To keep the loop's processor from halting, add this --set option to your runs:",
+        "this is a virtual machine. Its host can pause it, and is slow to give back a halted processor. The loop keeps its processor from halting once a few wake-ups have been late. To have that from the first frame, add this --set option to your runs:",
         "ironbird run --set realtime.keep_awake=true",
     ))
 }

@@ -16,5 +16,5 @@ pub(crate) const CORRECTIONS: &[&str] = &[
     "The day goes on at midnight.",
     "A drone of a swarm or a show crashes into a slope that it meets while it is climbing.",
     "A detonation damages the entities near it, and a damage state sets failures, where a type has a `[damage]` section.",
-    "A frame runs one action of events that creates, removes or repositions an entity, and later actions follow in the next frames.",
+    "An event's action that creates, removes or repositions an entity runs before its frame's messages, and a second such action follows in the next frame.",
 ];

@@ -72,8 +72,10 @@ pub(super) fn compare_sample(
 fn is_identical(recorded: FrameView<'_>, simulated: FrameView<'_>) -> bool {
     let mut pairs = recorded.entities.iter().zip(simulated.entities);
     recorded.entities.len() == simulated.entities.len()
-        && pairs.all(|(one, other)| has_same_state(one, other))
-        && simulated.values.starts_with(recorded.values)
+        && recorded.stored_values(0, 0) == simulated.stored_values(0, 0)
+        && pairs.all(|(one, other)| {
+            has_same_state(one, other) && recorded.values_of(one) == simulated.values_of(other)
+        })
 }
 
 fn has_same_state(one: &EntityState, other: &EntityState) -> bool {
@@ -133,6 +135,14 @@ impl<'a> FrameView<'a> {
 
     fn sim_numbers(&self) -> IndexMap<&'a str, f64> {
         self.stored_numbers(0, 0)
+    }
+
+    fn values_of(&self, entity: &EntityState) -> Option<&'a [f64]> {
+        self.stored_values(entity.schema, entity.first_value as usize)
+    }
+
+    fn stored_values(&self, schema: u32, first_value: usize) -> Option<&'a [f64]> {
+        self.values.get(first_value..)?.get(..self.catalogue.schema(schema).len())
     }
 
     fn stored_numbers(&self, schema: u32, first_value: usize) -> IndexMap<&'a str, f64> {

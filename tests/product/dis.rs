@@ -6,7 +6,9 @@ use ironbird_bus::Client;
 
 use serde_json::{Value, json};
 
-use crate::support::dis::{Dissection, ENTITY_STATE_BYTES, entity_state, offset, set_field};
+use crate::support::dis::{
+    DEACTIVATED, Dissection, ENTITY_STATE_BYTES, departure, entity_state, offset, set_field,
+};
 use crate::support::geodesy::{Attitude, BodyAxes, Position, Vector, cross};
 use crate::support::network::{UdpPeer, spare_address};
 use crate::support::recording::Table;
@@ -20,9 +22,8 @@ const DATA_PDU: u8 = 20;
 const COMMENT_PDU: u8 = 22;
 const RECEIVER_PDU: u8 = 27;
 
-// These are flags of the byte at `offset::STATE_FLAGS`.
+/// A flag of the byte at `offset::STATE_FLAGS`.
 const FROZEN: u8 = 0x20;
-const DEACTIVATED: u8 = 0x80;
 
 fn is_entity_state(pdu: &[u8]) -> bool {
     pdu[offset::PDU_TYPE] == ENTITY_STATE_PDU
@@ -41,13 +42,6 @@ fn entity_number(pdu: &[u8]) -> u8 {
 fn vector_at(pdu: &[u8], offset: usize) -> Vector {
     let (words, _) = pdu[offset..].as_chunks();
     std::array::from_fn(|index| f32::from_be_bytes(words[index]).into())
-}
-
-/// Returns the Entity State PDU with which an entity leaves the exercise.
-fn departure(entity: u16, timestamp: u32) -> Vec<u8> {
-    let mut pdu = entity_state(entity, timestamp, b"x");
-    pdu[offset::STATE_FLAGS] = DEACTIVATED;
-    pdu
 }
 
 /// Returns a Data PDU in which the entity 5:6:1 says that its datum 77 is 9.

@@ -30,6 +30,8 @@ mod host;
 mod instructor;
 mod instruments;
 mod joystick;
+mod keep_awake;
+mod large_exercise;
 mod lifecycle;
 mod messages;
 mod mirrors;

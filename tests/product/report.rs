@@ -1,9 +1,6 @@
 //! The report of a run: its budget, its real-time settings and its hash of the state.
 
-use crate::support::{IRONBIRD, Rig, Signal, wait_until};
-
-/// Linux's number for the policy of a thread that runs only when no other wants its processor.
-const SCHED_IDLE: u32 = 5;
+use crate::support::{IRONBIRD, Rig, Signal};
 
 #[test]
 fn missed_budget_fails_the_report_and_exits_3_only_when_enforced() {
@@ -56,20 +53,6 @@ fn unpaced_run_is_held_only_to_the_limits_that_its_scenario_gives() {
     assert!(report["budget"]["work"]["held"].is_null(), "{report:#}");
     let report = rig.fly_unpaced_and_fail("--duration 0.1 --set budget.work.limit_us=0");
     assert_eq!(report["breaches"][0], "work", "{report:#}");
-}
-
-#[test]
-fn keeping_awake_spins_below_every_other_thread_on_the_processor_of_the_loop() {
-    let rig = Rig::new();
-    let backend = rig.fly("run --headless --set realtime.keep_awake=true --report r.json");
-    wait_until("the spinner", || {
-        let Some(spinner) = backend.find_thread("(keep-awake)") else { return false };
-        let Some(loop_thread) = backend.find_thread("(loop)") else { return false };
-        spinner.processor() == loop_thread.processor()
-            && spinner.scheduling_policy() == Some(SCHED_IDLE)
-    });
-    backend.end_by(Signal::INT).assert_status(0);
-    assert_eq!(rig.json("r.json")["realtime"]["kept_awake"], true);
 }
 
 #[test]

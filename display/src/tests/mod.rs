@@ -1,6 +1,6 @@
-//! Tests that take screenshots of a bus of their own, to check the points at which a display is
-//! extended.
+//! Tests that take screenshots of a bus of their own.
 
 mod instruments;
+mod resolution;
 mod rig;
 mod stages;

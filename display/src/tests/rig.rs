@@ -25,6 +25,10 @@ const OWNSHIP: EntityId = EntityId(1);
 
 pub(super) type Pixel = [u8; 3];
 
+pub(super) fn is_hud_green([red, green, blue]: Pixel) -> bool {
+    green > 220 && red < 130 && blue < 150
+}
+
 /// The pixels of a screenshot, row by row from the top.
 #[derive(PartialEq)]
 pub(super) struct Image {

@@ -5,7 +5,7 @@ use glium::texture::Texture2dArray;
 use glium::{DrawParameters, Program, VertexBuffer, uniform};
 use ironbird_world::settings::Channel;
 
-use super::rig::{Image, Pixel, SIZE, load_channel, take_screenshot};
+use super::rig::{Image, SIZE, is_hud_green, load_channel, take_screenshot};
 use crate::config::ChannelConfig;
 use crate::error::DisplayError;
 use crate::gl::{Gl, Target, compile_program};
@@ -80,10 +80,6 @@ fn not_asked_for(
 fn screenshot_through(stages: &[MakeStage]) -> Image {
     let plugins = DisplayPlugins { stages: stages.to_vec(), ..DisplayPlugins::default() };
     take_screenshot(&load_channel("", &plugins).unwrap(), &plugins)
-}
-
-fn is_hud_green([red, green, blue]: Pixel) -> bool {
-    green > 220 && red < 130 && blue < 150
 }
 
 fn mirrored(image: &Image) -> Image {

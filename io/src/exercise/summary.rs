@@ -62,7 +62,7 @@ impl EntitySummary {
         let directory = client.directory()?;
         let frame = client.frame()?;
         let mut summaries = Vec::new();
-        for entity in frame.entities {
+        for entity in frame.present_entities() {
             if frame.remote_id(entity).is_some_and(|identity| identity.protocol == protocol) {
                 let force =
                     directory.of(entity.id, "dis.force").and_then(|force| frame.value(force));

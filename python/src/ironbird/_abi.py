@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 IRONBIRD_HALTED = 1
+IRONBIRD_REMOVED = 2
 
 # enum ironbird_status
 IRONBIRD_OK = 0

@@ -44,7 +44,8 @@ class Frame:
     sequence: int
     #: When the frame was due, as `time.monotonic_ns` counts.
     deadline_ns: int
-    #: A read-only view of the entities in shared memory, in rising order of id.
+    #: A read-only view of the entities in shared memory, in rising order of id. One with the
+    #: value 2 set in its `flags` has just left a large exercise.
     entities: npt.NDArray[np.void]
 
 

@@ -78,7 +78,13 @@ impl<'a> Frame<'a> {
     /// The entity with this id, if the frame has one.
     pub fn entity(&self, id: EntityId) -> Option<&'a EntityState> {
         let index = self.entities.binary_search_by_key(&id, |entity| entity.id).ok()?;
-        Some(&self.entities[index])
+        let entity = &self.entities[index];
+        if entity.is_removed() { None } else { Some(entity) }
+    }
+
+    /// The entities, without those that [have left](EntityState::REMOVED).
+    pub fn present_entities(&self) -> impl Iterator<Item = &'a EntityState> + Clone + use<'a> {
+        self.entities.iter().filter(|entity| !entity.is_removed())
     }
 
     /// The identity that an entity of this frame has in its own simulator's protocol, or `None` if

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use ironbird_world::entity::EntityId;
-use ironbird_world::message::{ClientLeft, Handling, Message, Outcome, Packet};
-use ironbird_world::property::Catalogue;
+use ironbird_world::entity::{EntityId, EntityName, EntityState};
+use ironbird_world::message::{ClientLeft, EntityDiscovered, Handling, Message, Outcome, Packet};
+use ironbird_world::property::{Catalogue, Kind, PropertyInfo};
 use ironbird_world::settings::{Camera, Setting};
 use ironbird_world::stage::Stage;
 
@@ -30,27 +30,37 @@ struct TestBus {
     housekeeper: Housekeeper,
 }
 
+fn new_name() -> BusName {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("test-bus-{}-{}", std::process::id(), NEXT.fetch_add(1, Relaxed)).parse().unwrap()
+}
+
+fn small_plan(catalogue: &Catalogue) -> Plan<'_> {
+    Plan {
+        rate_hz: 1000,
+        client_slots: SLOTS,
+        entities: 0,
+        values: 8,
+        catalogue,
+        store_entries: 0,
+        message_types: &[],
+        visuals: "",
+        journal_bytes: 0,
+        remote: Default::default(),
+        swarms: SwarmPlan::default(),
+    }
+}
+
 impl TestBus {
     fn new() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        let name = format!("test-bus-{}-{}", std::process::id(), NEXT.fetch_add(1, Relaxed));
-        Self::named(name.parse().unwrap())
+        Self::named(new_name())
     }
 
     fn named(name: BusName) -> Self {
-        let plan = Plan {
-            rate_hz: 1000,
-            client_slots: SLOTS,
-            entities: 0,
-            values: 8,
-            catalogue: &Catalogue::default(),
-            store_entries: 0,
-            message_types: &[],
-            visuals: "",
-            journal_bytes: 0,
-            remote: Default::default(),
-            swarms: SwarmPlan::default(),
-        };
+        Self::with_plan(name, small_plan(&Catalogue::default()))
+    }
+
+    fn with_plan(name: BusName, plan: Plan<'_>) -> Self {
         let (backend, housekeeper) = Backend::create(&name, plan).unwrap();
         let mut bus = Self { name, backend, housekeeper };
         assert!(matches!(Client::attach(&bus.name), Err(AttachError::NoBackend(_))), "not ready");
@@ -424,4 +434,71 @@ fn message_that_is_not_ready_keeps_its_turn_and_is_timed_from_when_it_is_ready()
     let deferred = Taken { number: 0, has_senders_time: false };
     let behind_it = Taken { number: 1, has_senders_time: true };
     assert_eq!(receiver.taken, [deferred, behind_it]);
+}
+
+#[test]
+fn panic_while_reading_the_swarms_lets_go_of_them() {
+    let catalogue = Catalogue::default();
+    let swarms = SwarmPlan { swarms: 1, drones: 1, bulk_log_bytes_per_frame: 0 };
+    let mut bus = TestBus::with_plan(new_name(), Plan { swarms, ..small_plan(&catalogue) });
+    let mut publisher = bus.backend.take_swarm_publisher().unwrap();
+    let client = bus.client();
+    let mut publish = |time_s| {
+        let staged = publisher.stage(|infos, _| infos[0].time_s = time_s).unwrap();
+        bus.backend.adopt_swarm_block(staged);
+    };
+
+    publish(1.0);
+    let read = std::panic::AssertUnwindSafe(|| client.with_swarms(|_| panic!("a client's bug")));
+    assert!(std::panic::catch_unwind(read).is_err());
+    let pool = client.segment().adopted_swarm_pool();
+    assert!((0..pool.block_count).all(|block| (pool.block_at)(block).is_unpinned()));
+
+    publish(2.0);
+    assert_eq!(client.with_swarms(|swarms| swarms.infos[0].time_s).unwrap(), 2.0);
+}
+
+#[test]
+fn entity_that_has_left_is_not_found_while_frames_still_have_its_record() {
+    let mut catalogue = Catalogue::default();
+    catalogue.extend_sim(&[PropertyInfo::new("entity_count", Kind::Float, "", "")]);
+    let schema = catalogue.add_schema([PropertyInfo::new("fuel", Kind::Float, "", "")]);
+    let mut bus = TestBus::with_plan(new_name(), Plan { entities: 2, ..small_plan(&catalogue) });
+    let mut client = bus.client();
+    let record = |number: u32, flags| EntityState {
+        name: EntityName::clipped("tank"),
+        id: EntityId(EntityId::FIRST_REMOTE.0 + number),
+        schema,
+        first_value: number,
+        flags,
+        ..EntityState::default()
+    };
+    let mut publish = |records: &[EntityState], present_count: f64| {
+        bus.backend.publish(monotonic_ns(), records.len(), |frame| {
+            frame.entities.copy_from_slice(records);
+            frame.values[..3].copy_from_slice(&[present_count, 10.0, 20.0]);
+            0
+        });
+    };
+
+    publish(&[record(1, 0)], 1.0);
+    let fuel = client.directory().unwrap().find("tank.fuel").unwrap().clone();
+    assert_eq!(client.frame().unwrap().value(&fuel), Some(10.0));
+
+    let left = record(1, EntityState::REMOVED);
+    publish(&[left], 0.0);
+    assert_eq!(client.frame().unwrap().value(&fuel), None);
+    assert!(client.directory().unwrap().find("tank.fuel").is_err());
+
+    let returned = record(2, 0);
+    publish(&[left, returned], 1.0);
+    assert_eq!(client.values(&["tank.fuel"]).unwrap()["tank.fuel"], 20.0);
+    let (sender, discovered) = mpsc::channel();
+    let subscribed = client.subscribe(EntityDiscovered::NAME, move |_, delivery| {
+        sender.send(delivery.packet.entity()).unwrap();
+        Handling::Handled
+    });
+    subscribed.unwrap();
+    client.dispatch().unwrap();
+    assert_eq!(discovered.try_iter().collect::<Vec<_>>(), [Some(returned.id)]);
 }

@@ -32,6 +32,16 @@ pub(crate) mod offset {
 /// The length of an Entity State PDU that has no articulated parts.
 pub(crate) const ENTITY_STATE_BYTES: usize = 144;
 
+/// A flag of the byte at `offset::STATE_FLAGS`.
+pub(crate) const DEACTIVATED: u8 = 0x80;
+
+/// Returns the Entity State PDU with which an entity leaves the exercise.
+pub(crate) fn departure(entity: u16, timestamp: u32) -> Vec<u8> {
+    let mut pdu = entity_state(entity, timestamp, b"x");
+    pdu[offset::STATE_FLAGS] = DEACTIVATED;
+    pdu
+}
+
 /// Overwrites the field that starts at `offset`.
 pub(crate) fn set_field(pdu: &mut [u8], offset: usize, bytes: &[u8]) {
     pdu[offset..][..bytes.len()].copy_from_slice(bytes);

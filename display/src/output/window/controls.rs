@@ -159,7 +159,8 @@ fn flip(switch: &mut u16) {
 
 /// The entity that comes after `current`, or the first one after the last.
 fn next_entity(client: &mut Client, current: EntityId) -> EntityId {
-    let entities = client.frame().map(|frame| frame.entities).unwrap_or_default();
-    let next = entities.iter().find(|entity| entity.id > current).or(entities.first());
+    let Ok(frame) = client.frame() else { return current };
+    let later = frame.present_entities().find(|entity| entity.id > current);
+    let next = later.or(frame.present_entities().next());
     next.map_or(current, |entity| entity.id)
 }

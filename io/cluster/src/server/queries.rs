@@ -127,8 +127,7 @@ impl QueryService {
         let directory = self.client.directory().ok()?;
         let frame = self.client.frame().ok()?;
         let entities: Map<_, _> = frame
-            .entities
-            .iter()
+            .present_entities()
             .map(|entity| (entity.name.to_string(), entity_json(entity)))
             .collect();
         let sim_value = |name| {

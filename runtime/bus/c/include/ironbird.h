@@ -26,6 +26,12 @@ typedef struct ironbird_swarm ironbird_swarm;
 /** The bit in an entity's flags that says it is frozen, crashed or diverged, whatever its velocity. */
 #define IRONBIRD_HALTED 1u
 
+/**
+ * The bit in an entity's flags that says it has left. Among thousands of other simulators' entities,
+ * its record stays in the frames for a moment.
+ */
+#define IRONBIRD_REMOVED 2u
+
 /** What a function returns. Every failure is negative. */
 enum ironbird_status {
     /** The call has succeeded. */
@@ -97,7 +103,7 @@ struct ironbird_entity {
     uint32_t schema;
     /** The index of the entity's first value among the frame's values. */
     uint32_t first_value;
-    /** Status bits. The only one is IRONBIRD_HALTED. */
+    /** The status bits IRONBIRD_HALTED and IRONBIRD_REMOVED. */
     uint32_t flags;
     /** An ironbird_kind. */
     uint16_t kind;

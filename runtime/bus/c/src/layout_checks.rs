@@ -9,7 +9,9 @@ use ironbird_world::swarm::{Drone, SwarmInfo};
 use crate::types::ironbird_damage::*;
 use crate::types::ironbird_handling::*;
 use crate::types::ironbird_kind::*;
-use crate::types::{IRONBIRD_HALTED, ironbird_drone, ironbird_entity, ironbird_swarm};
+use crate::types::{
+    IRONBIRD_HALTED, IRONBIRD_REMOVED, ironbird_drone, ironbird_entity, ironbird_swarm,
+};
 
 /// Checks that two structs have the same size, alignment and fields, each at the same offset. The
 /// `plain` fields must have the same type too. The `wrapped` ones have a newtype in Rust.
@@ -60,6 +62,7 @@ assert_same_layout!(
 
 assert_same_values! {
     IRONBIRD_HALTED == EntityState::HALTED,
+    IRONBIRD_REMOVED == EntityState::REMOVED,
     IRONBIRD_IGNORED == Handling::Ignored,
     IRONBIRD_HANDLED == Handling::Handled,
     IRONBIRD_EATEN == Handling::Eaten,

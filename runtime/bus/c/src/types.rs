@@ -6,6 +6,9 @@ use std::ffi::{c_char, c_int, c_void};
 
 /// The bit in an entity's flags that says it is frozen, crashed or diverged, whatever its velocity.
 pub const IRONBIRD_HALTED: u32 = 1;
+/// The bit in an entity's flags that says it has left. Among thousands of other simulators' entities,
+/// its record stays in the frames for a moment.
+pub const IRONBIRD_REMOVED: u32 = 2;
 
 /// What a function returns. Every failure is negative.
 #[derive(Clone, Copy)]
@@ -87,7 +90,7 @@ pub struct ironbird_entity {
     pub schema: u32,
     /// The index of the entity's first value among the frame's values.
     pub first_value: u32,
-    /// Status bits. The only one is IRONBIRD_HALTED.
+    /// The status bits IRONBIRD_HALTED and IRONBIRD_REMOVED.
     pub flags: u32,
     /// An ironbird_kind.
     pub kind: u16,

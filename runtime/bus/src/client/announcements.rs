@@ -67,7 +67,7 @@ impl Announced {
     ) -> Vec<Announcement> {
         self.instance = segment.instance();
         let mut announcements = Vec::new();
-        for entity in frame.entities {
+        for entity in frame.present_entities() {
             announcements.extend(Announcement::new(EntityDiscovered::from(entity)));
         }
         for entry in attributes(segment) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ironbird_world::entity::{EntityId, EntityName, EntityState};
 use ironbird_world::property::{Catalogue, Directory};
 
+use crate::frame::Frame;
 use crate::segment::Segment;
 
 /// All that a directory takes from one entity, or from all the remote entities together. A
@@ -42,8 +43,14 @@ fn cache_keys(entities: &[EntityState]) -> impl Iterator<Item = CacheKey> {
     local_keys.chain(remote_key)
 }
 
+fn entity_count(directory: &Directory, frame: &Frame<'_>) -> Option<f64> {
+    frame.value(directory.of(EntityId::SIM, "entity_count")?)
+}
+
 struct CachedDirectory {
     keys: Vec<CacheKey>,
+    /// This falls when a remote entity leaves, even while frames still have its record.
+    entity_count: Option<f64>,
     directory: Arc<Directory>,
 }
 
@@ -51,11 +58,13 @@ struct CachedDirectory {
 pub(super) struct DirectoryCache(RefCell<Option<CachedDirectory>>);
 
 impl DirectoryCache {
-    /// The directory of a frame with these entities. It is built anew only if they have changed.
-    pub(super) fn get(&self, segment: &Segment, entities: &[EntityState]) -> Arc<Directory> {
+    /// The directory of a frame. It is built anew only if the entities have changed.
+    pub(super) fn get(&self, segment: &Segment, frame: &Frame<'_>) -> Arc<Directory> {
+        let entities = frame.entities;
         let mut cache = self.0.borrow_mut();
         if let Some(cached) = &*cache
             && cache_keys(entities).eq(cached.keys.iter().copied())
+            && entity_count(&cached.directory, frame) == cached.entity_count
         {
             return cached.directory.clone();
         }
@@ -64,7 +73,8 @@ impl DirectoryCache {
         let catalogue = Catalogue::from_records(segment.catalogue());
         let directory = Arc::new(catalogue.directory(entities, segment.instance()));
         let keys = cache_keys(entities).collect();
-        *cache = Some(CachedDirectory { keys, directory: directory.clone() });
+        let entity_count = entity_count(&directory, frame);
+        *cache = Some(CachedDirectory { keys, entity_count, directory: directory.clone() });
         directory
     }
 }

@@ -29,7 +29,7 @@ impl Client {
     }
 
     pub(super) fn directory_of(&self, frame: &Frame<'_>) -> Arc<Directory> {
-        self.attachment.directory.get(self.segment(), frame.entities)
+        self.attachment.directory.get(self.segment(), frame)
     }
 
     /// Every attribute, and every value of extended data.

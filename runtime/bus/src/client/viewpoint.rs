@@ -168,10 +168,10 @@ impl Client {
     /// The id of the drone, swarm or entity that has this name.
     fn id_of(&self, name: &str) -> Result<EntityId, RequestError> {
         let entity_id = self.with_frame(|frame| {
-            match frame.entities.iter().find(|entity| entity.name.as_str() == name) {
+            match frame.present_entities().find(|entity| entity.name.as_str() == name) {
                 Some(entity) => Ok(entity.id),
                 None => {
-                    let names = frame.entities.iter().map(|entity| entity.name.as_str());
+                    let names = frame.present_entities().map(|entity| entity.name.as_str());
                     Err(Invalid(unknown("entity", name, names)))
                 }
             }

@@ -88,6 +88,10 @@ impl Log<'_> {
             let length = words.at(appender.oldest).load(Relaxed) as u32 as usize;
             appender.oldest = (appender.oldest + Self::record_words(length)).min(old_end);
         }
+        if end - appender.oldest > words.capacity() {
+            // The record is so long that it goes over the padding too.
+            appender.oldest = position;
+        }
         self.oldest.store(appender.oldest, Release);
         // This pairs with the fence in `read`: whoever sees a word written below also sees `oldest`.
         fence(Release);

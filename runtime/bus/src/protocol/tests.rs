@@ -82,10 +82,14 @@ proptest! {
     }
 
     #[test]
-    fn lapped_journal_reader_learns_exactly_what_it_lost(steps in steps()) {
+    fn lapped_reader_learns_exactly_what_it_lost_while_the_journal_grows(
+        steps in steps(),
+        unused_words in 0..=16_u64,
+    ) {
         let memory = Memory::default();
         let log = memory.log();
         let mut appender = Appender::default();
+        appender.unused_words = unused_words;
         let mut cursor = Cursor::default();
         let mut written = Vec::new();
         let mut next_frame = 0;
@@ -95,6 +99,11 @@ proptest! {
                 let frame = written.len() as u64;
                 log.append(&mut appender, &Record { tag: 0, frame, stamp: 0, bytes: &bytes });
                 written.push(bytes);
+                let unused = &memory.words[CAPACITY_WORDS - appender.unused_words as usize..];
+                prop_assert!(unused.iter().all(|word| word.load(Relaxed) == 0));
+                if written.len() % 16 == 0 {
+                    appender.unused_words /= 2;
+                }
             } else if let Some(ReadRecord { lost, record }) =
                 log.read(&mut cursor, u64::MAX, &mut buffer)
             {

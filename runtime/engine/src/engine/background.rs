@@ -44,7 +44,11 @@ impl Engine {
         self.keep_memory();
         let remotes = self.simulation.remotes_mut();
         remotes.keep_standby_blocks(&mut self.backend, idle.is_before(STANDBY_BLOCKS_END));
-        self.drain_messages(Occasion::BetweenFrames { until_ns: idle.time_at(MESSAGES_END) });
+        // Events come before messages, and must not wait here for their ground to be read.
+        if !self.simulation.has_early_events() || self.simulation.is_ground_ready() {
+            self.simulation.run_early_events();
+            self.drain_messages(Occasion::BetweenFrames { until_ns: idle.time_at(MESSAGES_END) });
+        }
 
         self.simulation.save_next_frames_remotes(&mut self.backend);
         self.journal_bulk_data(idle.is_before(JOURNALLING_ENDS));

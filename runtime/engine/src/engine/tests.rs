@@ -43,16 +43,20 @@ struct Run {
 
 impl Run {
     fn start(name: &str) -> Self {
+        Self::of(name, empty_simulation)
+    }
+
+    fn of(name: &str, make_simulation: fn() -> Simulation) -> Self {
         let bus: BusName = format!("test-engine-{name}-{}", std::process::id()).parse().unwrap();
         let record = parse_text("snapshot_s = 0.15").unwrap();
-        let simulation = empty_simulation();
+        let simulation = make_simulation();
         let (backend, _) =
             Backend::create(&bus, simulation.plan(&builtin_types(), &record, true)).unwrap();
         let mut engine = Engine::new(backend, simulation, &record);
         engine.record_from_start();
         engine.begin();
         let journal = Client::attach(&bus).unwrap().journal().unwrap();
-        let rerun = OfflineEngine::start(empty_simulation());
+        let rerun = OfflineEngine::start(make_simulation());
         Self { bus, engine, journal, rerun, bulk: BTreeMap::new(), finished_bulk: Vec::new() }
     }
 
@@ -136,6 +140,40 @@ fn heavy_message_and_those_behind_it_wait_for_the_end_of_the_frame_and_hold_up_n
     assert_eq!(run.run_frame(u64::MAX), [CreateEntity::NAME]);
     run.work_in_background(NO_IDLE_TIME);
     assert_eq!(run.run_frame(u64::MAX), [RemoveEntity::NAME]);
+}
+
+/// In its second frame, an event creates two entities.
+fn simulation_with_event() -> Simulation {
+    let create = |name| {
+        format!(
+            "{{ message = 'entity.create', name = '{name}', latitude_deg = 0, longitude_deg = 0 }}"
+        )
+    };
+    let keys = format!("at_s = 0.001\nsend = [{}, {}]", create("first"), create("second"));
+    let mut simulation = empty_simulation();
+    simulation.add_event("buoys", &parse_text(&keys).unwrap(), &builtin_types()).unwrap();
+    simulation
+}
+
+#[test]
+fn heavy_actions_of_an_event_run_between_frames_one_at_a_time_and_before_any_message() {
+    let mut run = Run::of("event", simulation_with_event);
+    let instructor = run.client();
+    let names = |run: &mut Run| {
+        let entities = run.engine.simulation.entities_mut().all().iter();
+        entities.map(|entity| entity.state().name.to_string()).collect::<Vec<_>>()
+    };
+    run.run_frame(u64::MAX);
+    assert!(names(&mut run).is_empty());
+
+    instructor.send(&buoy()).unwrap();
+    for expected in [&["first", "buoy"][..], &["first", "buoy", "second"]] {
+        run.work_in_background(NO_IDLE_TIME);
+        run.work_in_background(NO_IDLE_TIME);
+        assert_eq!(names(&mut run), expected);
+        run.run_frame(u64::MAX);
+        assert_eq!(names(&mut run), expected);
+    }
 }
 
 #[test]

@@ -30,6 +30,7 @@ macro_rules! borrow_job_inputs {
 impl Simulation {
     /// Runs one frame. A frozen one still moves the controls and the remote entities.
     pub(crate) fn step(&mut self) {
+        self.run_early_events();
         let step_s = self.clock.step_s();
         self.stopwatch.enter(FramePart::EVENTS);
         self.properties.advance_controls(step_s);
@@ -38,15 +39,7 @@ impl Simulation {
 
         let is_single_step = self.clock.take_single_step(&mut self.properties);
         if is_single_step || !self.clock.is_frozen(&self.properties) {
-            self.events.run_due(
-                &self.clock,
-                &mut self.properties,
-                &mut self.entities,
-                &self.remotes,
-                &self.nodes,
-                &mut self.outbox,
-            );
-            self.reset_if_requested();
+            self.run_due_events();
         }
         // This is asked again, because an event may have frozen the run.
         let time_advances = is_single_step || !self.clock.is_frozen(&self.properties);
@@ -70,6 +63,37 @@ impl Simulation {
         self.dispatch_outbox();
         self.rate_groups.end_frame(&mut self.properties, &mut self.outbox);
         self.dispatch_outbox();
+        self.is_untouched_since_frame = true;
+    }
+
+    fn run_due_events(&mut self) {
+        self.events.run_due(
+            &self.clock,
+            &mut self.properties,
+            &mut self.entities,
+            &self.remotes,
+            &self.nodes,
+            &mut self.outbox,
+        );
+        self.reset_if_requested();
+    }
+
+    /// Whether [`Self::run_early_events`] has something to do.
+    pub(crate) fn has_early_events(&self) -> bool {
+        self.is_untouched_since_frame
+            && self.events.has_heavy_action_due(&self.clock)
+            && !self.clock.is_frozen(&self.properties)
+    }
+
+    /// Runs the coming frame's events now, if one of them is heavy, so that a paced loop can do that
+    /// between two frames. Whatever first changes the simulation after a frame calls this, so it makes
+    /// no difference to the result when the loop does.
+    pub(crate) fn run_early_events(&mut self) {
+        if self.has_early_events() {
+            self.run_due_events();
+            self.dispatch_outbox();
+        }
+        self.is_untouched_since_frame = false;
     }
 
     /// Runs the weather, the formations and the components, and then each vehicle's controllers,
@@ -155,6 +179,7 @@ impl Simulation {
     pub(crate) fn end_start_up(&mut self, capture: Capture) {
         self.cockpit.check_agreement(&mut self.properties, &mut self.entities, &mut self.outbox);
         self.refresh_rate_groups(capture);
+        self.is_untouched_since_frame = true;
     }
 
     /// Posts the rate groups' next jobs. Call this after each frame has been published. `on_posted` is

@@ -52,6 +52,7 @@ impl KnownEntities for AllEntities<'_> {
 impl Simulation {
     /// Acts on one message from a client, and on all the messages that follow from it.
     pub(crate) fn handle(&mut self, sender: ClientId, bytes: &[u8]) -> Outcome {
+        self.run_early_events();
         let outcome = self.dispatch(sender, bytes, None);
         self.dispatch_outbox();
         self.publish_entity_count();

@@ -101,6 +101,8 @@ pub struct Simulation {
     client_slots: u32,
     /// Counts the frames, frozen or not, in which tiles have been requested. No result depends on it.
     read_ahead_frames: u64,
+    /// Whether the simulation is still as its last frame has left it.
+    is_untouched_since_frame: bool,
 }
 
 impl Simulation {

@@ -67,12 +67,14 @@ impl Simulation {
             self.cockpit.restore(&checked.header.cockpit());
             self.refresh_rate_groups(Capture::default());
             self.abandon_upload(|_| true);
+            self.is_untouched_since_frame = true;
         }
         Ok(())
     }
 
     /// Restores the world between two frames, and handles the messages that this raises.
     pub(crate) fn restore_world(&mut self, snapshot: &[u8]) -> Result<(), SnapshotMismatch> {
+        self.run_early_events();
         self.restore(snapshot, RestoreScope::World)?;
         self.dispatch_outbox();
         self.publish_entity_count();

@@ -89,6 +89,7 @@ impl Simulation {
             stopwatch: Default::default(),
             client_slots: bus.seats,
             read_ahead_frames: 0,
+            is_untouched_since_frame: false,
         })
     }
 

@@ -134,13 +134,14 @@ impl FieldType {
 
 /// Returns the id of the entity called `name`, which may also be `sim`.
 fn find_entity(name: &str, entities: &[EntityState]) -> Result<EntityId, String> {
-    if let Some(entity) = entities.iter().find(|entity| entity.name.as_str() == name) {
+    let present = || entities.iter().filter(|entity| !entity.is_removed());
+    if let Some(entity) = present().find(|entity| entity.name.as_str() == name) {
         return Ok(entity.id);
     }
     if name == "sim" {
         return Ok(EntityId::SIM);
     }
-    let valid_names = entities.iter().map(|entity| entity.name.as_str()).chain(["sim"]);
+    let valid_names = present().map(|entity| entity.name.as_str()).chain(["sim"]);
     Err(unknown("entity", name, valid_names))
 }
 

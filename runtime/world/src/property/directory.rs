@@ -56,7 +56,8 @@ impl Property {
             Source::Stored(index) if self.entity == EntityId::SIM => values.get(index).copied(),
             source => {
                 let index = entities.binary_search_by_key(&self.entity, |entity| entity.id).ok()?;
-                source.read(&entities[index], values)
+                let entity = &entities[index];
+                if entity.is_removed() { None } else { source.read(entity, values) }
             }
         }
     }
@@ -117,8 +118,8 @@ impl Catalogue {
     /// The backend's own threads see no other run, and pass 0.
     pub fn directory(&self, entities: &[EntityState], instance: u64) -> Directory {
         let sim = Owner::new(EntityId::SIM, EntityName::clipped("sim"), SIM_SCHEMA);
-        let others =
-            entities.iter().map(|entity| Owner::new(entity.id, entity.name, entity.schema));
+        let present = entities.iter().filter(|entity| !entity.is_removed());
+        let others = present.map(|entity| Owner::new(entity.id, entity.name, entity.schema));
         let owners = std::iter::once(sim).chain(others).collect();
         Directory { catalogue: self.clone(), instance, owners }
     }

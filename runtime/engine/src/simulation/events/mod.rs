@@ -147,6 +147,14 @@ impl Events {
         })
     }
 
+    /// Whether the coming frame has an action that is too much work to be done in it.
+    pub(crate) fn has_heavy_action_due(&self, clock: &Clock) -> bool {
+        let mut due = self.schedule[self.next_index..]
+            .iter()
+            .take_while(|scheduled| scheduled.frame <= clock.elapsed_frames());
+        due.any(|scheduled| scheduled.load() == HEAVY_LOAD)
+    }
+
     /// Sets the properties that are due, as `property.set` would, and puts the messages that are due
     /// in the outbox.
     pub(crate) fn run_due(
