@@ -52,7 +52,7 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
         largest_rounds.push(measure_exercise("largest", largest, Beside::Reader)?);
     }
     let leaving = Exercise { pdus_per_departure: Some(PDUS_PER_DEPARTURE), ..largest };
-    measure_exercise("largest, some leaving", leaving, Beside::Reader)?;
+    let departures = measure_exercise("largest, some leaving", leaving, Beside::Reader)?;
     measure_exercise("flood", exercise(ENTITY_COUNT, FLOOD_PDUS_PER_MS), Beside::Nothing)?;
     let worst = measure_aerobatics()?;
 
@@ -75,6 +75,8 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
         median_of(&largest_rounds, |round| round.memory_mib),
         512.0,
     );
+    targets.at_most("its memory in MiB while entities leave", departures.memory_mib, 512.0);
+    targets.at_most("deadlines missed by running long while they do", departures.ran_long, 0.0);
     targets.at_most("whether the median round missed the budget", missed_budget, 0.0);
     targets.at_most("a receiver's worst error in m", worst.position_error_m, 1.0);
     targets.at_most("a receiver's worst error in degrees", worst.attitude_error_deg, 3.0);
@@ -100,6 +102,8 @@ struct Round {
     lost_percent: f64,
     work_p99_us: f64,
     memory_mib: f64,
+    /// The deadlines that were missed because a frame or the background work ran long.
+    ran_long: f64,
     missed_budget: bool,
 }
 
@@ -163,6 +167,7 @@ fn measure_exercise(label: &str, exercise: Exercise, beside: Beside<'_>) -> Resu
         lost_percent,
         work_p99_us,
         memory_mib,
+        ran_long: report.number_or_zero("/misses/by_cause/ran_long"),
         missed_budget: !report.held_budget(),
     })
 }

@@ -157,7 +157,7 @@ impl Description {
     /// Refuses values that no run can have had.
     pub(super) fn check(&self) -> Result<(), KeyError> {
         require("rate_hz", self.rate_hz, 1..=1_000_000)?;
-        require("most_entities", self.max_entities, 0..=100_000 + MAX_REMOTE_ENTITIES)?;
+        require("most_entities", self.max_entities, 0..=100_000 + 2 * MAX_REMOTE_ENTITIES)?;
         require("most_values", self.max_values, 0..=6_000_000)?;
         require("remote_entities", self.remote_entities, 0..=self.max_entities)?;
         let max_per_remote = self.max_values / self.remote_entities.max(1);

@@ -8,7 +8,15 @@ use std::thread::{self, JoinHandle, Thread};
 
 use crate::realtime::set_thread_priority;
 
-const STACK_BYTES: usize = 512 << 10;
+/// What a helper thread is called, and what it is given.
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadSetup<'a> {
+    pub(crate) name: &'a str,
+    /// Its `SCHED_FIFO` priority, or 0 for that of the thread which starts it.
+    pub(crate) priority: u8,
+    /// All of the stack is locked in memory, whether it is used or not.
+    pub(crate) stack_kib: usize,
+}
 
 /// The thread ends when this is dropped.
 pub(crate) struct HelperThread {
@@ -17,16 +25,15 @@ pub(crate) struct HelperThread {
 }
 
 impl HelperThread {
-    /// Starts a thread that calls `job` once, and again after each wake. A `priority` of 0 is the
-    /// caller's own.
+    /// Starts a thread that calls `job` once, and again after each wake.
     pub(crate) fn start(
-        name: &str,
-        priority: u8,
+        setup: ThreadSetup<'_>,
         mut job: impl FnMut() + Send + 'static,
     ) -> io::Result<Self> {
+        let ThreadSetup { name, priority, stack_kib } = setup;
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = stop.clone();
-        let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+        let builder = thread::Builder::new().name(name.into()).stack_size(stack_kib << 10);
         let handle = builder.spawn(move || {
             // A refusal is not reported here, since that of the loop's own priority is.
             let _ = set_thread_priority(priority);

@@ -9,13 +9,14 @@ use ironbird_world::message::{Message, RemoteLimit};
 use rtrb::{Consumer, Producer, RingBuffer};
 use tracing::warn;
 
-use crate::helper_thread::HelperThread;
+use crate::helper_thread::{HelperThread, ThreadSetup};
 use crate::recording::config::remote_journal_bytes;
 use crate::simulation::Simulation;
 use crate::simulation::remote_entities::cells::CellChunk;
 
-/// There is room for this many more entities than there are, or for a sixteenth more.
+/// There is room for a sixteenth more entities than there are, within these two limits.
 const MIN_HEADROOM: usize = CellChunk::CELLS;
+const MAX_HEADROOM: usize = 2048;
 const HEADROOM_DIVISOR: usize = 16;
 /// While frame blocks are small, as many have memory as fit in this much.
 const SMALL_BLOCKS_BYTES: usize = 4 << 20;
@@ -109,7 +110,7 @@ fn serve(supplier: &Mutex<Supplier>) {
 impl MemoryKeeper {
     /// Returns `None` for a run that has no room for remote entities.
     pub(super) fn new(simulation: &Simulation, backend: &Backend) -> Option<Self> {
-        let capacity = simulation.remotes().capacity();
+        let capacity = simulation.remotes().row_capacity();
         if capacity == 0 {
             return None;
         }
@@ -137,7 +138,8 @@ impl MemoryKeeper {
     /// Until this has succeeded, orders are carried out on the spot.
     pub(super) fn start_thread(&mut self) -> io::Result<()> {
         let supplier = self.supplier.clone();
-        self.thread = Some(HelperThread::start("memory", 0, move || serve(&supplier))?);
+        let setup = ThreadSetup { name: "memory", priority: 0, stack_kib: 256 };
+        self.thread = Some(HelperThread::start(setup, move || serve(&supplier))?);
         Ok(())
     }
 
@@ -160,9 +162,9 @@ impl MemoryKeeper {
     ) {
         let remotes = simulation.remotes();
         let count = remotes.shown_count();
-        let entities = (count + MIN_HEADROOM.max(count / HEADROOM_DIVISOR))
+        let entities = (count + (count / HEADROOM_DIVISOR).clamp(MIN_HEADROOM, MAX_HEADROOM))
             .next_multiple_of(CellChunk::CELLS)
-            .min(remotes.capacity());
+            .min(remotes.row_capacity());
         let wanted = Extent {
             entities: self.ordered.entities.max(entities),
             blocks: self

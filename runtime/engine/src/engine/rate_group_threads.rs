@@ -2,7 +2,7 @@
 
 use ironbird_bus::{Backend, ClientId};
 
-use crate::helper_thread::HelperThread;
+use crate::helper_thread::{HelperThread, ThreadSetup};
 use crate::simulation::Simulation;
 use crate::simulation::rate_groups::RateGroups;
 use crate::timing::Timing;
@@ -23,7 +23,8 @@ impl RateGroupThreads {
         for scheduled in groups.scheduled() {
             let mailbox = scheduled.mailbox().clone();
             let name = scheduled.group().descriptor().thread_name;
-            let started = HelperThread::start(name, priority, move || mailbox.run_posted_job());
+            let setup = ThreadSetup { name, priority, stack_kib: 512 };
+            let started = HelperThread::start(setup, move || mailbox.run_posted_job());
             if let Err(why) = &started {
                 let title = scheduled.group().descriptor().thread_title;
                 refusals.push(format!(

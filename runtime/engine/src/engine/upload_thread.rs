@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::mpsc;
 
-use crate::helper_thread::HelperThread;
+use crate::helper_thread::{HelperThread, ThreadSetup};
 use crate::simulation::Simulation;
 use crate::simulation::snapshot::upload::UploadWorker;
 
@@ -11,7 +11,8 @@ use crate::simulation::snapshot::upload::UploadWorker;
 pub(super) fn start(simulation: &mut Simulation) -> io::Result<HelperThread> {
     let (sender, receiver) = mpsc::channel();
     let mut worker: Option<UploadWorker> = None;
-    let thread = HelperThread::start("snapshots", 0, move || {
+    let setup = ThreadSetup { name: "snapshots", priority: 0, stack_kib: 256 };
+    let thread = HelperThread::start(setup, move || {
         if worker.is_none() {
             worker = receiver.recv().ok();
         }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::info;
 
-use crate::helper_thread::HelperThread;
+use crate::helper_thread::{HelperThread, ThreadSetup};
 use crate::os;
 use crate::timing::frame_start::FrameStart;
 
@@ -50,7 +50,8 @@ impl KeepAwake {
         }
         let cpu = Arc::new(AtomicUsize::new(NO_CPU));
         let wanted_cpu = cpu.clone();
-        let thread = HelperThread::start("keep-awake", 0, move || {
+        let setup = ThreadSetup { name: "keep-awake", priority: 0, stack_kib: 64 };
+        let thread = HelperThread::start(setup, move || {
             if wanted_cpu.load(Relaxed) == NO_CPU {
                 return;
             }

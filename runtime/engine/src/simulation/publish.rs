@@ -25,7 +25,7 @@ impl Simulation {
         let snapshot_bytes = self.draft_size().bytes as u64;
         let sample_bytes = self.entities.all().len() * size_of::<EntityState>()
             + self.local_value_count() * size_of::<f64>();
-        let remote_capacity = self.remotes.capacity();
+        let remote_capacity = self.remotes.row_capacity();
         let journal_bytes =
             record.journal_bytes(self.rate_hz(), sample_bytes as u64, snapshot_bytes, is_recorded);
         let mut plan = Plan {

@@ -11,10 +11,10 @@ const SLICE_WORK: usize = 512;
 /// A block can be written afresh between two frames if it has no more rows than this. With more, some
 /// standby blocks are kept up to date, for when a reader takes the block that was to be next.
 const MAX_ROWS_WITHOUT_STANDBY: usize = 2048;
-/// Standby blocks cost memory, so there are fewer when a block has more rows than this.
-const MAX_ROWS_OF_SMALL_BLOCK: usize = 32_768;
-/// The frames go round this many blocks: the newest, the one before it, and the next.
-const BLOCKS_IN_TURN: usize = 3;
+const STANDBY_BLOCKS: usize = 3;
+/// Before more rows than that are closed up, this many blocks are written in the new order. That is
+/// three for the frames to go round, and the standby blocks.
+const CLOSED_UP_BLOCKS: usize = 3 + STANDBY_BLOCKS;
 /// Rows are closed up at most once in a frame for each so many of them. That bounds the work when
 /// entities keep leaving.
 const ROWS_CLOSED_UP_PER_FRAME: usize = 128;
@@ -33,27 +33,11 @@ impl BlockSet {
     }
 }
 
-/// How many standby blocks are kept in each order.
-struct StandbyCounts {
-    shown: usize,
-    closed_up: usize,
-}
-
 impl RemoteEntities {
-    fn standby_counts(&self) -> StandbyCounts {
-        let is_small = self.frame_rows.count() <= MAX_ROWS_OF_SMALL_BLOCK;
-        match (is_small, self.frame_rows.is_closing_up()) {
-            (true, false) => StandbyCounts { shown: 4, closed_up: 0 },
-            (true, true) => StandbyCounts { shown: 4, closed_up: BLOCKS_IN_TURN + 4 },
-            (false, false) => StandbyCounts { shown: 2, closed_up: 0 },
-            (false, true) => StandbyCounts { shown: 1, closed_up: BLOCKS_IN_TURN + 1 },
-        }
-    }
-
     /// How many spare blocks the upkeep can use.
     pub(crate) fn wanted_spare_blocks(&self) -> usize {
-        let counts = self.standby_counts();
-        1 + counts.shown + counts.closed_up
+        let closed_up_blocks = if self.frame_rows.is_closing_up() { CLOSED_UP_BLOCKS } else { 0 };
+        1 + STANDBY_BLOCKS + closed_up_blocks
     }
 
     /// Works on the standby blocks for as long as it `has_time`.
@@ -68,7 +52,7 @@ impl RemoteEntities {
         // The best block is the next frame's own.
         let mut taken = BlockSet::default();
         self.take_best_block(backend, Order::Shown, &mut taken);
-        for _ in 0..self.standby_counts().shown {
+        for _ in 0..STANDBY_BLOCKS {
             if let Some(block) = self.take_best_block(backend, Order::Shown, &mut taken) {
                 self.update_block(backend, block, Order::Shown, &has_time);
             }
@@ -86,12 +70,12 @@ impl RemoteEntities {
         if !self.frame_rows.is_closing_up() {
             return;
         }
-        let counts = self.standby_counts();
+        // These are the next frame's own block and the standby blocks.
         let mut taken = BlockSet::default();
-        for _ in 0..=counts.shown {
+        for _ in 0..=STANDBY_BLOCKS {
             self.take_best_block(backend, Order::Shown, &mut taken);
         }
-        let are_all_ready = (0..counts.closed_up).all(|_| {
+        let are_all_ready = (0..CLOSED_UP_BLOCKS).all(|_| {
             match self.take_best_block(backend, Order::ClosedUp, &mut taken) {
                 Some(block) => self.update_block(backend, block, Order::ClosedUp, &has_time),
                 None => {

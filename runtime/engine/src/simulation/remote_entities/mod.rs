@@ -52,6 +52,12 @@ const MAX_REMOVALS_PER_FRAME: usize = 16;
 /// When an entity leaves, the rows after it move up within the frame if they are no more than this.
 const MAX_ROWS_CLOSED_UP_IN_FRAME: usize = 128;
 
+/// How many rows frames need for `capacity` entities. The extra ones are for those that have left, so
+/// that no newcomer has to wait for the rows to be closed up.
+fn rows_for(capacity: usize) -> usize {
+    if capacity == 0 { 0 } else { capacity + capacity / 16 + 4 * Reports::CAPACITY }
+}
+
 /// An entity that has not left.
 #[derive(Clone, Copy)]
 struct Member {
@@ -101,13 +107,13 @@ impl RemoteEntities {
             limit: capacity,
             members: Vec::with_capacity(capacity),
             next_slice: 0,
-            cells: Cells::new(capacity),
+            cells: Cells::new(rows_for(capacity)),
             // A table that is at most half full makes room in place, and so never allocates.
             cell_of_identity: HashMap::with_capacity(2 * capacity + 2),
             near: Vec::with_capacity(MAX_NEAR),
             near_radius_m: MAX_NEAR_RADIUS_M,
             digest: Digest::default(),
-            frame_rows: FrameRows::new(capacity),
+            frame_rows: FrameRows::new(rows_for(capacity)),
             closed_up_frame: 0,
             keyframe: Keyframe::new(capacity),
             reporting_slots: 0,
@@ -116,6 +122,16 @@ impl RemoteEntities {
 
     pub(crate) fn capacity(&self) -> usize {
         self.capacity
+    }
+
+    /// The most that [`Self::shown_count`] can be.
+    pub(crate) fn row_capacity(&self) -> usize {
+        rows_for(self.capacity)
+    }
+
+    /// How many rows there may be, on this host.
+    fn row_limit(&self) -> usize {
+        if self.is_limited() { self.limit } else { self.row_capacity() }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -148,14 +164,14 @@ impl RemoteEntities {
 
     /// Whether one more message of reports could take more rows than the limit.
     fn is_nearly_full(&self) -> bool {
-        self.shown_count() + Reports::CAPACITY > self.limit
+        self.shown_count() + Reports::CAPACITY > self.row_limit()
     }
 
     /// Whether a message of reports can be taken with no more memory than for `room` entities, and
     /// with no closing up.
     pub(crate) fn can_take_reports(&self, room: usize) -> bool {
         if self.is_nearly_full() {
-            room >= self.limit && self.shown_count() == self.count()
+            room >= self.row_limit() && self.shown_count() == self.count()
         } else {
             room >= self.shown_count() + Reports::CAPACITY
         }
@@ -222,7 +238,7 @@ impl RemoteEntities {
         {
             return None;
         }
-        if self.shown_count() >= self.limit {
+        if self.shown_count() >= self.row_limit() {
             self.close_up_rows();
         }
         let cell = self.cells.take();
