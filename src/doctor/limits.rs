@@ -9,7 +9,7 @@ use super::kernel::Kernel;
 /// The capability that lifts the limit on locked memory.
 const CAP_IPC_LOCK: u64 = 1 << 14;
 
-/// This much memory holds all but the largest swarms.
+/// This much memory holds all but the largest swarms and exercises.
 const AMPLE_MIB: u64 = 512;
 
 /// Less shared memory than this holds no bus at all.

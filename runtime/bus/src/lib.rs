@@ -70,7 +70,7 @@ pub use os::clock::monotonic_ns;
 // These are for Ironbird's own crates.
 #[doc(hidden)]
 pub use self::{
-    backend::draining::{Inbound, MessageReceiver},
+    backend::draining::{Inbound, MessageReceiver, Turn},
     backend::memory::BusMemory,
     backend::plan::{Config, Plan, RemotePlan},
     backend::sample::FrameSample,

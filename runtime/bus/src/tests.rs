@@ -427,10 +427,10 @@ fn message_that_is_not_ready_keeps_its_turn_and_is_timed_from_when_it_is_ready()
         client.send_input(&Note { n }, READ_NS, Duration::ZERO).unwrap();
     }
     let mut receiver = Receiver { is_ready: false, taken: Vec::new() };
-    bus.backend.drain_into(&mut receiver, QUOTA);
+    bus.backend.drain_into(&mut receiver, QUOTA, &mut Turn::default());
     assert!(receiver.taken.is_empty());
     receiver.is_ready = true;
-    bus.backend.drain_into(&mut receiver, QUOTA);
+    bus.backend.drain_into(&mut receiver, QUOTA, &mut Turn::default());
     let deferred = Taken { number: 0, has_senders_time: false };
     let behind_it = Taken { number: 1, has_senders_time: true };
     assert_eq!(receiver.taken, [deferred, behind_it]);

@@ -5,7 +5,6 @@ use std::io;
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use rustix::mm::{MlockAllFlags, MlockFlags, mlock_with, mlockall};
 use rustix::thread::{
     CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity, set_current_timer_slack,
 };
@@ -85,38 +84,46 @@ pub(crate) fn has_processor_quota() -> bool {
     allowed_cpus().is_ok_and(|cpus| usable < cpus.len())
 }
 
-/// Locks all memory that is mapped now. It does not use `MCL_FUTURE`, under which any thread's later
-/// allocation could fail at the limit.
+/// Locks and faults in the private memory that is mapped now. The bus locks its own.
 ///
-/// Private memory is faulted in too. Shared memory is not, since much of a bus may never be used.
-pub(crate) fn lock_all_memory() -> io::Result<()> {
-    mlockall(MlockAllFlags::CURRENT | MlockAllFlags::ONFAULT)?;
-    for mapping in std::fs::read_to_string("/proc/self/maps")?.lines().filter_map(private_mapping) {
-        // SAFETY: locking changes no memory's contents, and the kernel checks the range. It refuses one
-        // that cannot be read, or that has been unmapped since, and neither needs faulting in.
-        unsafe { libc::mlock(std::ptr::without_provenance(mapping.start), mapping.len()) };
+/// `mlockall` would count all of a sparse bus against the limit. With `MCL_FUTURE`, any thread's later
+/// allocation could also fail at that limit.
+pub(crate) fn lock_private_memory() -> io::Result<()> {
+    let read_mappings = || {
+        std::fs::read("/proc/self/maps").map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    };
+    for line in read_mappings()?.lines() {
+        let Some(mapping) = private_mapping(line) else { continue };
+        // SAFETY: locking changes no memory's contents, and the kernel checks the range.
+        let result =
+            unsafe { libc::mlock(std::ptr::without_provenance(mapping.start), mapping.len()) };
+        // Another thread may have unmapped it meanwhile.
+        if let Err(error) = check_errno(result)
+            && read_mappings()?.contains(line)
+        {
+            return Err(error);
+        }
     }
     Ok(())
 }
 
-/// The addresses in a line of `/proc/self/maps`, such as `7f00-7f80 rw-p …`, unless they are shared.
+/// The addresses in a line of `/proc/self/maps`, such as `7f00-7f80 rw-p …`, if they are private and
+/// can be read.
 fn private_mapping(line: &str) -> Option<Range<usize>> {
     let mut fields = line.split(' ');
     let (start, end) = fields.next()?.split_once('-')?;
-    if !fields.next()?.ends_with('p') {
+    let permissions = fields.next()?;
+    if !permissions.starts_with('r') || !permissions.ends_with('p') {
         return None;
     }
     Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }
 
-/// Locks the bus's segment, and the stack that frames will use. These fit the usual limit of 8 MiB.
-pub(crate) fn lock_bus_and_stack(bus: *const [u8]) -> io::Result<()> {
+/// Locks the stack that frames will use. That and a small bus fit the usual limit of 8 MiB.
+pub(crate) fn lock_stack() -> io::Result<()> {
     let stack = std::hint::black_box([0_u8; LOCKED_STACK_BYTES]);
-    // SAFETY: locking changes no memory's contents, and both ranges are mapped.
-    unsafe {
-        check_errno(libc::mlock(stack.as_ptr().cast(), stack.len()))?;
-        Ok(mlock_with(bus.cast_mut().cast(), bus.len(), MlockFlags::ONFAULT)?)
-    }
+    // SAFETY: locking changes no memory's contents, and the range is mapped.
+    check_errno(unsafe { libc::mlock(stack.as_ptr().cast(), stack.len()) })
 }
 
 /// Locks memory that has been allocated during the run, if the limit allows that.

@@ -136,7 +136,7 @@ impl EntityState {
     /// This flag says that the entity is not being moved, whatever its velocity says. It is frozen,
     /// crashed, diverged or stale.
     pub const HALTED: u32 = 1;
-    /// This flag says that another simulator's entity has left, and is halted. Among thousands of
+    /// This flag says that another simulator's entity has left, and is halted. Among many
     /// such entities, its record stays in the frames for a moment, until the others have closed up.
     pub const REMOVED: u32 = 2;
 

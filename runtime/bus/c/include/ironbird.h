@@ -27,7 +27,7 @@ typedef struct ironbird_swarm ironbird_swarm;
 #define IRONBIRD_HALTED 1u
 
 /**
- * The bit in an entity's flags that says it has left. Among thousands of other simulators' entities,
+ * The bit in an entity's flags that says it has left. Among many entities of other simulators,
  * its record stays in the frames for a moment.
  */
 #define IRONBIRD_REMOVED 2u

@@ -6,7 +6,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 /// The bit in an entity's flags that says it is frozen, crashed or diverged, whatever its velocity.
 pub const IRONBIRD_HALTED: u32 = 1;
-/// The bit in an entity's flags that says it has left. Among thousands of other simulators' entities,
+/// The bit in an entity's flags that says it has left. Among many entities of other simulators,
 /// its record stays in the frames for a moment.
 pub const IRONBIRD_REMOVED: u32 = 2;
 

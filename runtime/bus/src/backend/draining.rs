@@ -37,6 +37,12 @@ pub trait MessageReceiver {
     fn finish(&mut self, backend: &mut Backend) -> bool;
 }
 
+/// Which client slot is next, from one call of [`Backend::drain_into`] to another.
+#[derive(Default)]
+pub struct Turn {
+    next_slot: usize,
+}
+
 /// Takes every message at once.
 struct Handler<F>(F);
 
@@ -59,19 +65,24 @@ impl Backend {
     /// outcomes. Then it journals any settings that have changed.
     pub fn drain(&mut self, quota: usize, handle: impl FnMut(Inbound<'_>) -> Outcome) {
         self.renew_quotas();
-        self.drain_into(&mut Handler(handle), quota);
+        self.drain_into(&mut Handler(handle), quota, &mut Turn::default());
         self.adopt_settings();
     }
 
     /// Gives `receiver` messages and journals them, for as long as it has time. The client slots take
     /// turns, one message at a time. All calls for one frame together take up to `quota` from each.
-    pub fn drain_into(&mut self, receiver: &mut impl MessageReceiver, quota: usize) {
+    pub fn drain_into(
+        &mut self,
+        receiver: &mut impl MessageReceiver,
+        quota: usize,
+        turn: &mut Turn,
+    ) {
         let slot_count = self.segment.used_slots().len();
         let mut finished_slots = 0_u64;
         let mut unfinished_count = slot_count;
         while unfinished_count > 0 {
-            let slot = if self.next_slot < slot_count { self.next_slot } else { 0 };
-            self.next_slot = slot + 1;
+            let slot = if turn.next_slot < slot_count { turn.next_slot } else { 0 };
+            turn.next_slot = slot + 1;
             if finished_slots & 1 << slot != 0 {
                 continue;
             }

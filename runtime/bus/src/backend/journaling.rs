@@ -54,8 +54,12 @@ impl Backend {
 
     /// Starts to use all of the journal that has memory by now.
     pub fn adopt_journal_growth(&mut self) {
-        let unused_bytes =
+        let mut unused_bytes =
             self.segment.layout.shape.journal_bytes - self.memory.journal_bytes() as u64;
+        if unused_bytes > 0 {
+            // A reader that is being overtaken may copy a whole message from beyond the last record.
+            unused_bytes += 2 * MAX_MESSAGE_BYTES as u64;
+        }
         self.journal_appender.unused_words = unused_bytes.div_ceil(size_of::<u64>() as u64);
     }
 

@@ -85,8 +85,6 @@ pub struct Backend {
     pub(crate) publisher: Publisher,
     journal_appender: Appender,
     pub(crate) slots: Vec<SlotState>,
-    /// The client slot whose turn it is to have a message taken.
-    next_slot: usize,
     /// For each settings block, the commit word of the value that was adopted last.
     pub(crate) adopted_commits: [u64; BLOCK_SIZES.len()],
     heartbeat_ns: u64,
@@ -142,6 +140,7 @@ impl Backend {
         let housekeeper = Housekeeper::new(segment.clone(), ownership.clone())
             .map_err(|error| CreateError::System(name.clone(), error))?;
         let layout = &segment.layout;
+        segment.lock(0..layout.journal);
         let memory = BusMemory::new(segment.clone());
         let block_count =
             if layout.shape.remote_entities == 0 { memory.block_count() } else { SPARE_BLOCKS };
@@ -161,7 +160,6 @@ impl Backend {
             publisher: Publisher::new(layout.frame_block_count()),
             journal_appender: Appender::default(),
             slots: vec![SlotState::default(); layout.slot_count()],
-            next_slot: 0,
             adopted_commits: [0; _],
             heartbeat_ns: 0,
             newest_block: None,
@@ -183,9 +181,9 @@ impl Backend {
         &self.memory
     }
 
-    /// The address and length of the segment, for locking it in memory.
-    pub fn mapped_memory(&self) -> *const [u8] {
-        self.segment.memory()
+    /// Whether all that has memory so far is locked in it.
+    pub fn is_memory_locked(&self) -> bool {
+        self.segment.is_locked()
     }
 
     /// How many clients can be attached at once.

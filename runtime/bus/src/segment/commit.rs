@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
+use rustix::mm::mlock;
 
 use super::Segment;
 use super::mapping::Mapping;
@@ -15,13 +17,31 @@ use super::mapping::Mapping;
 const MIN_PAGE_BYTES: usize = 4096;
 
 impl Segment {
-    /// Commits memory to `bytes` of the backend's own mapping.
+    /// Commits memory to `bytes` of the backend's own mapping, and locks it if the limit allows that.
     ///
     /// # Safety
     /// Nothing may have been written there, and nobody may read or write there meanwhile.
     pub(crate) unsafe fn commit(&self, bytes: Range<usize>) -> io::Result<()> {
         // SAFETY: the caller gives the same guarantee.
-        unsafe { commit(&self.mapping, &self.file, bytes) }
+        unsafe { commit(&self.mapping, &self.file, bytes.clone()) }?;
+        self.lock(bytes);
+        Ok(())
+    }
+
+    /// Asks the kernel never to swap out `bytes`, which must have memory.
+    pub(crate) fn lock(&self, bytes: Range<usize>) {
+        if bytes.is_empty() {
+            return;
+        }
+        let start = self.mapping.address::<u8>(bytes.start, bytes.len());
+        // SAFETY: locking changes no memory's contents, and the range is in the mapping.
+        if unsafe { mlock(start.cast(), bytes.len()) }.is_err() {
+            self.has_failed_to_lock.store(true, Relaxed);
+        }
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        !self.has_failed_to_lock.load(Relaxed)
     }
 }
 

@@ -7,8 +7,8 @@ mod open;
 pub(crate) mod ownership;
 
 use std::fs::File;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ironbird_world::property::PropertyInfo;
 use ironbird_world::stage::Stage;
@@ -45,6 +45,8 @@ pub(crate) struct Segment {
     pub(crate) layout: Layout,
     /// An open file description of the segment that nobody else has, to hold file locks with.
     pub(crate) file: File,
+    /// Whether the kernel has refused to lock some of the segment in memory.
+    has_failed_to_lock: AtomicBool,
 }
 
 impl Segment {
@@ -52,16 +54,11 @@ impl Segment {
         // SAFETY: the creator initialises the mutexes before the bus is ready, and the mapping
         // outlives the handles because it is a later field.
         let locks = mapping.mutexes(&layout).map(|mutex| unsafe { Lock::adopt(mutex) }).collect();
-        Self { locks, mapping, layout, file }
+        Self { locks, mapping, layout, file, has_failed_to_lock: AtomicBool::new(false) }
     }
 
     pub(crate) fn header(&self) -> &Header {
         self.mapping.shared(0)
-    }
-
-    /// The address and length of the whole segment.
-    pub(crate) fn memory(&self) -> *const [u8] {
-        std::ptr::slice_from_raw_parts(self.mapping.as_ptr(), self.layout.total_bytes)
     }
 
     /// A number that differs for every run.

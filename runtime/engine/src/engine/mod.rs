@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use back_pressure::BackPressure;
 use background::IdleTime;
 use intake::{Intake, Occasion};
-use ironbird_bus::{Backend, FrameEnd, Losses, monotonic_ns, sleep_until};
+use ironbird_bus::{Backend, FrameEnd, Losses, Turn, monotonic_ns, sleep_until};
 use measurements::Measurements;
 use memory_keeper::MemoryKeeper;
 use pacer::{MonotonicClock, Pacer};
@@ -85,6 +85,9 @@ pub struct Engine {
     keep_awake: Option<KeepAwake>,
     /// How many messages are taken from each client in one frame.
     quota: usize,
+    frame_turn: Turn,
+    /// This is apart from the frames' turn, so that a heavy message gets its own however busy they are.
+    background_turn: Turn,
     /// How long the last paced frame took, without its messages.
     own_work_ns: u64,
     /// When the loop last woke, and the kernel's counts at that time.
@@ -112,6 +115,8 @@ impl Engine {
             back_pressure: BackPressure::default(),
             keep_awake: None,
             quota,
+            frame_turn: Turn::default(),
+            background_turn: Turn::default(),
             own_work_ns: 0,
             last_waking: Waking::default(),
             digest: Digest::default(),
@@ -242,7 +247,11 @@ impl Engine {
         let remote_room = self.memory_keeper.as_ref().map_or(0, MemoryKeeper::remote_room);
         let mut intake =
             Intake::new(&mut self.simulation, &mut self.measurements, occasion, remote_room);
-        self.backend.drain_into(&mut intake, self.quota);
+        let turn = match occasion {
+            Occasion::BetweenFrames { .. } => &mut self.background_turn,
+            _ => &mut self.frame_turn,
+        };
+        self.backend.drain_into(&mut intake, self.quota, turn);
     }
 
     /// Writes the frame in place, with the rate groups' new results, and journals what a recording needs of it.

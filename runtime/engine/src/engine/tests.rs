@@ -226,6 +226,24 @@ fn send_reports(client: &Client, frame: u64) {
 }
 
 #[test]
+fn heavy_message_gets_its_turn_in_a_loop_that_two_floods_leave_no_idle_time() {
+    let mut run = Run::start("overload");
+    let flooders = [run.client(), run.client()];
+    let instructor = run.client();
+    run.run_frame(u64::MAX);
+    instructor.send(&buoy()).unwrap();
+    let mut names = Vec::new();
+    for _ in 0..5 {
+        for flooder in &flooders {
+            while flooder.send(&light_message()).is_ok() {}
+        }
+        run.work_in_background(NO_IDLE_TIME);
+        names.extend(run.run_frame(u64::MAX));
+    }
+    assert!(names.iter().any(|name| name == CreateEntity::NAME));
+}
+
+#[test]
 fn frames_samples_and_keyframes_of_a_large_exercise_are_right_whichever_blocks_readers_keep() {
     let mut run = Run::start("exercise");
     let exercise = run.client();
@@ -249,7 +267,7 @@ fn frames_samples_and_keyframes_of_a_large_exercise_are_right_whichever_blocks_r
         for _ in 0..3 {
             run.work_in_background(NO_IDLE_TIME);
         }
-        was_closing_up |= run.engine.simulation.remotes().wanted_spare_blocks() > 5;
+        was_closing_up |= run.engine.simulation.remotes().wanted_spare_blocks() > 8;
         run.run_frame(u64::MAX);
 
         let shown = observer.frame().unwrap();

@@ -84,14 +84,17 @@ fn how_to_allow(limit: &str) -> String {
 }
 
 fn lock_memory(backend: &Backend, grants: &mut Grants) {
-    let Err(error) = os::lock_all_memory() else {
-        grants.memory_locked = true;
-        return;
+    let is_bus_locked = backend.is_memory_locked();
+    let result = os::lock_stack().and_then(|()| os::lock_private_memory());
+    let error = match result {
+        Ok(()) if is_bus_locked => {
+            grants.memory_locked = true;
+            return;
+        }
+        Ok(()) => io::ErrorKind::OutOfMemory.into(),
+        Err(error) => error,
     };
-    let locked = match os::lock_bus_and_stack(backend.mapped_memory()) {
-        Ok(()) => "only the bus is",
-        Err(_) => "nothing is",
-    };
+    let locked = if is_bus_locked { "only the bus is" } else { "not even the bus is" };
     let remedy = how_to_allow("memlock unlimited");
     grants
         .refusals

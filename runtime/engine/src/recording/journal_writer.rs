@@ -18,6 +18,8 @@ pub(crate) struct JournalWriter {
     recorded_frame: Option<RecordedFrame>,
     /// The number in its recording of the frame that was sampled last.
     sampled_frame: u64,
+    /// How many local values the newest frame has. Messages may have changed the simulation since.
+    local_value_count: usize,
     /// Whether the journal is large enough for a recording to begin.
     pub(crate) has_room_to_record: bool,
 }
@@ -32,6 +34,7 @@ impl JournalWriter {
             frame_position: backend.journal_position(),
             recorded_frame: None,
             sampled_frame: 0,
+            local_value_count: 0,
             has_room_to_record: true,
         }
     }
@@ -86,9 +89,10 @@ impl JournalWriter {
         };
         self.recorded_frame = self.control.update(simulation.recording_requests(), here, can_begin);
         if let Some(frame) = self.recorded_frame {
+            self.local_value_count = simulation.local_value_count();
             if self.is_sample_due(frame.number, simulation.remotes().count()) {
                 self.sampled_frame = frame.number;
-                backend.begin_sample(simulation.local_value_count());
+                backend.begin_sample(self.local_value_count);
             }
             for group in simulation.rate_groups().with_new_results() {
                 group.journal_sample(backend);
@@ -125,7 +129,7 @@ impl JournalWriter {
     pub(crate) fn end_run(&self, backend: &mut Backend, simulation: &Simulation) {
         let Some(frame) = self.recorded_frame else { return };
         if frame.number != self.sampled_frame {
-            backend.begin_sample(simulation.local_value_count());
+            backend.begin_sample(self.local_value_count);
         }
         for group in simulation.rate_groups().groups() {
             group.journal_final_sample(backend);

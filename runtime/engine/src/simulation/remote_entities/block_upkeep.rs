@@ -11,10 +11,11 @@ const SLICE_WORK: usize = 512;
 /// A block can be written afresh between two frames if it has no more rows than this. With more, some
 /// standby blocks are kept up to date, for when a reader takes the block that was to be next.
 const MAX_ROWS_WITHOUT_STANDBY: usize = 2048;
-const STANDBY_BLOCKS: usize = 3;
-/// Before more rows than that are closed up, this many blocks are written in the new order. That is
-/// three for the frames to go round, and the standby blocks.
-const CLOSED_UP_BLOCKS: usize = 3 + STANDBY_BLOCKS;
+/// There is one for each block that readers have had at once, within these limits.
+pub(super) const MIN_STANDBY_BLOCKS: usize = 3;
+const MAX_STANDBY_BLOCKS: usize = 6;
+/// The newest two frames are busy even with no reader.
+const NEWEST_BLOCKS: usize = 2;
 /// Rows are closed up at most once in a frame for each so many of them. That bounds the work when
 /// entities keep leaving.
 const ROWS_CLOSED_UP_PER_FRAME: usize = 128;
@@ -36,8 +37,15 @@ impl BlockSet {
 impl RemoteEntities {
     /// How many spare blocks the upkeep can use.
     pub(crate) fn wanted_spare_blocks(&self) -> usize {
-        let closed_up_blocks = if self.frame_rows.is_closing_up() { CLOSED_UP_BLOCKS } else { 0 };
-        1 + STANDBY_BLOCKS + closed_up_blocks
+        let closed_up_blocks =
+            if self.frame_rows.is_closing_up() { self.closed_up_blocks() } else { 0 };
+        1 + self.standby_blocks + closed_up_blocks
+    }
+
+    /// Before many rows are closed up, this many blocks are written in the new order. That is enough for
+    /// the frames to go round, and for the standby blocks.
+    fn closed_up_blocks(&self) -> usize {
+        NEWEST_BLOCKS + 1 + self.standby_blocks
     }
 
     /// Works on the standby blocks for as long as it `has_time`.
@@ -49,10 +57,13 @@ impl RemoteEntities {
         if self.frame_rows.count() <= MAX_ROWS_WITHOUT_STANDBY {
             return;
         }
+        let read_blocks = backend.busy_block_count().saturating_sub(NEWEST_BLOCKS);
+        self.standby_blocks = read_blocks.clamp(self.standby_blocks, MAX_STANDBY_BLOCKS);
+
         // The best block is the next frame's own.
         let mut taken = BlockSet::default();
         self.take_best_block(backend, Order::Shown, &mut taken);
-        for _ in 0..STANDBY_BLOCKS {
+        for _ in 0..self.standby_blocks {
             if let Some(block) = self.take_best_block(backend, Order::Shown, &mut taken) {
                 self.update_block(backend, block, Order::Shown, &has_time);
             }
@@ -72,10 +83,10 @@ impl RemoteEntities {
         }
         // These are the next frame's own block and the standby blocks.
         let mut taken = BlockSet::default();
-        for _ in 0..=STANDBY_BLOCKS {
+        for _ in 0..=self.standby_blocks {
             self.take_best_block(backend, Order::Shown, &mut taken);
         }
-        let are_all_ready = (0..CLOSED_UP_BLOCKS).all(|_| {
+        let are_all_ready = (0..self.closed_up_blocks()).all(|_| {
             match self.take_best_block(backend, Order::ClosedUp, &mut taken) {
                 Some(block) => self.update_block(backend, block, Order::ClosedUp, &has_time),
                 None => {

@@ -41,7 +41,7 @@ impl RemoteEntities {
             }
             RemoteLimit::NAME => {
                 let RemoteLimit { entities } = message.decode()?;
-                self.limit = self.capacity.min(entities as usize);
+                self.memory_limit = Some(entities as usize);
                 Ok(Some(Outcome::Relayed))
             }
             // Only a connection that reports remote entities may say that one has fired or transmitted.
@@ -58,7 +58,7 @@ impl RemoteEntities {
     pub(crate) fn forget_all_clients(&mut self) {
         self.reporting_slots = 0;
         // The limit was that of the host on which those clients ran.
-        self.limit = self.capacity;
+        self.memory_limit = None;
     }
 
     /// A report that is refused does not hinder the others. The last refusal is the message's outcome.

@@ -72,8 +72,8 @@ pub(crate) struct RemoteEntities {
     schema: u32,
     last_id: u32,
     capacity: usize,
-    /// How many there may be. It is below the capacity only if the host has run out of memory.
-    limit: usize,
+    /// How many rows there is memory for, once the host has run out of it.
+    memory_limit: Option<usize>,
     /// The entities, in rising order of id.
     members: Vec<Member>,
     /// The index of the member at which the next frame's slice starts.
@@ -89,6 +89,8 @@ pub(crate) struct RemoteEntities {
     frame_rows: FrameRows,
     /// The frame in which many rows were last closed up.
     closed_up_frame: u64,
+    /// How many spare frame blocks are kept up to date.
+    standby_blocks: usize,
     keyframe: Keyframe,
     /// A bit for each client slot from which reports have come.
     reporting_slots: u64,
@@ -104,7 +106,7 @@ impl RemoteEntities {
             schema: catalogue.add_schema(Properties::infos()),
             last_id: EntityId::FIRST_REMOTE.0 - 1,
             capacity,
-            limit: capacity,
+            memory_limit: None,
             members: Vec::with_capacity(capacity),
             next_slice: 0,
             cells: Cells::new(rows_for(capacity)),
@@ -115,6 +117,7 @@ impl RemoteEntities {
             digest: Digest::default(),
             frame_rows: FrameRows::new(rows_for(capacity)),
             closed_up_frame: 0,
+            standby_blocks: block_upkeep::MIN_STANDBY_BLOCKS,
             keyframe: Keyframe::new(capacity),
             reporting_slots: 0,
         }
@@ -131,7 +134,7 @@ impl RemoteEntities {
 
     /// How many rows there may be, on this host.
     fn row_limit(&self) -> usize {
-        if self.is_limited() { self.limit } else { self.row_capacity() }
+        self.row_capacity().min(self.memory_limit.unwrap_or(usize::MAX))
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -148,9 +151,9 @@ impl RemoteEntities {
         self.schema
     }
 
-    /// Whether the host has had no memory for as many as the capacity.
+    /// Whether the host has run out of memory.
     pub(crate) fn is_limited(&self) -> bool {
-        self.limit < self.capacity
+        self.memory_limit.is_some()
     }
 
     /// How many cells have memory.
@@ -232,7 +235,7 @@ impl RemoteEntities {
     /// is not above all the others.
     fn add(&mut self, id: EntityId, track: Track, motion: Kinematics) -> Option<Member> {
         let identity = track.identity();
-        if self.count() >= self.limit
+        if self.count() >= self.capacity.min(self.row_limit())
             || self.members.last().is_some_and(|last| last.id >= id)
             || self.cell_of_identity.contains_key(&identity)
         {

@@ -39,7 +39,7 @@ ironbird_world::message! {
         reach_m: f64,
         /// A bit for each client slot from which reports have come.
         reporting_slots: Option<u64>,
-        /// How many entities the host had memory for, if that was fewer than the capacity.
+        /// How many entities the host had memory for, if it had run out.
         limit: Option<u32>,
     }
 
@@ -111,7 +111,7 @@ impl RemoteEntities {
             next: self.next_slice as u32,
             reach_m: self.near_radius_m,
             reporting_slots: Some(self.reporting_slots),
-            limit: self.is_limited().then_some(self.limit as u32),
+            limit: self.memory_limit.map(|limit| limit as u32),
         };
         write_record(writer, "clock", &counters)?;
         writer.text("entities")?;
@@ -158,8 +158,7 @@ impl RemoteEntities {
         self.next_slice = counters.next as usize;
         self.near_radius_m = counters.reach_m;
         self.reporting_slots = counters.reporting_slots.unwrap_or(0);
-        self.limit =
-            counters.limit.map_or(self.capacity, |limit| self.capacity.min(limit as usize));
+        self.memory_limit = counters.limit.map(|limit| limit as usize);
         let mut tracks = records(&map, "entities")?.collect::<ReadResult<Vec<TrackRecord>>>()?;
         tracks.sort_by_key(|track| track.id);
         for track in &tracks {

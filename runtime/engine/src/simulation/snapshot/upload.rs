@@ -32,8 +32,14 @@ pub(crate) type CheckResult = Box<ReadResult<CheckedSnapshot>>;
 
 #[expect(clippy::large_enum_variant, reason = "the loop cannot allocate a box for a piece")]
 enum Order {
-    Append { offset: usize, length: usize, bytes: [u8; MAX_PIECE_BYTES] },
+    Append {
+        offset: usize,
+        length: usize,
+        bytes: [u8; MAX_PIECE_BYTES],
+    },
     Check,
+    /// Frees the pieces of an upload that has ended.
+    Clear,
     Discard(CheckResult),
 }
 
@@ -55,11 +61,11 @@ impl UploadWorker {
                     self.snapshot.extend(&bytes[..length]);
                 }
                 Order::Check => {
-                    let snapshot = std::mem::take(&mut self.snapshot);
-                    let result = Box::new(self.checker.check(&snapshot, RestoreScope::World));
+                    let result = Box::new(self.checker.check(&self.snapshot, RestoreScope::World));
                     // There is room, since the loop orders one check at a time.
                     let _ = self.results.push(result);
                 }
+                Order::Clear => self.snapshot = Vec::new(),
                 Order::Discard(result) => drop(result),
             }
         }
@@ -226,6 +232,7 @@ impl Uploads {
             thread::sleep(POLL_PERIOD);
         }
         self.progress.take_if(|upload| upload.sender == sender)?;
+        self.give(Order::Clear);
         let Check::Finished(result) = std::mem::take(&mut self.check) else { return None };
         Some(result)
     }
