@@ -54,22 +54,37 @@ pub(super) fn run(targets: &mut Targets) -> Result<()> {
 
 pub(super) fn run_at_10_khz(targets: &mut Targets) -> Result<()> {
     print_spaced_header(
-        "% missed | % of a processor | work p50 | p99 | wake p99 | the misses' causes",
+        "kept awake | % missed | % of a processor | work p50 | p99 | wake p99 | the misses' causes",
     );
-    let PacedRun { report, cpu_percent } = PacedRun::measure(60, &["--set", "rate_hz=10000"])?;
+    let by_default = measure_at_10_khz(&[])?;
+    let halting = measure_at_10_khz(&["--set", "realtime.keep_awake=false"])?;
+    targets.at_most("% of deadlines missed at 10 kHz in 60 s", by_default.missed_percent, 0.2);
+    targets.at_most("the same if the processor may halt", halting.missed_percent, 0.2);
+    targets.at_most("% of a processor, if it may halt", halting.cpu_percent, 60.0);
+    Ok(())
+}
+
+struct FastRun {
+    missed_percent: f64,
+    cpu_percent: f64,
+}
+
+/// Flies for a minute, and prints a row of the table.
+fn measure_at_10_khz(options: &[&str]) -> Result<FastRun> {
+    let options = [&["--set", "rate_hz=10000"], options].concat();
+    let PacedRun { report, cpu_percent } = PacedRun::measure(60, &options)?;
     let deadline_count = report.number("/frames")? + report.number("/skipped")?;
     let missed_percent = 100.0 * report.number("/missed")? / deadline_count;
     let work_p50_us = report.number("/latency_us/work/p50")?;
     let work_p99_us = report.number("/latency_us/work/p99")?;
     let wake_p99_us = report.number("/latency_us/wake/p99")?;
+    let kept_awake = report.value("/realtime/kept_awake");
     let causes = report.value("/misses/by_cause");
     println!(
-        "| {missed_percent:.3} | {cpu_percent:.1} | {work_p50_us:.1} | {work_p99_us:.1} \
+        "| {kept_awake} | {missed_percent:.3} | {cpu_percent:.1} | {work_p50_us:.1} | {work_p99_us:.1} \
          | {wake_p99_us:.1} | {causes} |"
     );
-    targets.at_most("% of deadlines missed at 10 kHz in 60 s", missed_percent, 0.2);
-    targets.at_most("% of a processor at 10 kHz", cpu_percent, 60.0);
-    Ok(())
+    Ok(FastRun { missed_percent, cpu_percent })
 }
 
 /// The result of a paced run of the default scenario.
