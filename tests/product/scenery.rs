@@ -135,3 +135,17 @@ fn elevation_tiles_are_both_flown_over_and_drawn_and_a_missing_one_is_reported()
     refused.assert_status(2);
     refused.assert_stderr_contains("N47E012.hgt: it has 4 bytes");
 }
+
+#[test]
+fn screenshot_at_a_low_resolution_lacks_none_of_the_ground() {
+    let rig = Rig::new();
+    let _backend = rig.fly_frozen(
+        "entity.ownship = { type = 'trainer', altitude_m = 1500, heading_deg = 80, trim = true }\n\
+         channel.sharp = { resolution = 1 }\n\
+         channel.coarse = { resolution = 0.33 }",
+    );
+    let sharp = Screenshot::take(&rig, "--size 640x360 --channel sharp");
+    let coarse = Screenshot::take(&rig, "--size 640x360 --channel coarse");
+    let changed_count = sharp.changes(&coarse).len();
+    assert!((1..640 * 360 / 10).contains(&changed_count), "{changed_count}");
+}

@@ -93,8 +93,9 @@ impl Renderer {
         // The frustum is worked out again, since the elevation that has been read may have lifted
         // the eye.
         let frustum = scene.frustum(size);
+        let target_size = self.background.reduced_size(scene, size).unwrap_or(size);
         let Background { gl, detail, outside, .. } = &mut self.background;
-        outside_renderer(outside, gl, *detail, scene)?.wait_for_tiles(&frustum)
+        outside_renderer(outside, gl, *detail, scene)?.wait_for_tiles(&frustum, target_size)
     }
 }
 
@@ -127,20 +128,26 @@ impl Background {
         Ok(())
     }
 
+    /// The size at which the outside world is drawn, unless that is the full size.
+    fn reduced_size(&self, scene: &Scene<'_>, full: Size) -> Option<Size> {
+        let resolution = scene.config.resolution.unwrap_or(self.default_resolution);
+        if resolution >= 1.0 {
+            return None;
+        }
+        let reduce = |pixels: u32| (f64::from(pixels) * resolution).round() as u32;
+        Some(Size::new(reduce(full.width), reduce(full.height)).at_least_one_pixel())
+    }
+
     fn draw_at_resolution(
         &mut self,
         target: &mut Target<'_>,
         scene: &Scene<'_>,
         frustum: &Frustum,
     ) -> Result<(), DisplayError> {
-        let resolution = scene.config.resolution.unwrap_or(self.default_resolution);
         let mut reduced = self.reduced.take();
-        if resolution >= 1.0 {
+        let Some(size) = self.reduced_size(scene, target.size()) else {
             return self.draw_outside(target, scene, frustum);
-        }
-        let reduce = |pixels: u32| (f64::from(pixels) * resolution).round() as u32;
-        let Size { width, height } = target.size();
-        let size = Size::new(reduce(width), reduce(height)).at_least_one_pixel();
+        };
         let buffer = Offscreen::cached(&mut reduced, &self.gl, size, Sampling::Single)?;
         self.draw_outside(&mut buffer.target()?, scene, frustum)?;
         buffer.enlarge_to(target)?;

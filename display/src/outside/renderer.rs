@@ -13,7 +13,7 @@ use super::sky::{CloudPass, Sky};
 use super::terrain::TerrainPainter;
 use super::traffic::Traffic;
 use super::unlit::{Shading, UnlitPainter};
-use crate::config::Detail;
+use crate::config::{Detail, Size};
 use crate::error::DisplayError;
 use crate::gl::{Gl, Target, upload_if_any};
 use crate::scene::{Assets, Frustum, Scene};
@@ -59,9 +59,14 @@ impl OutsideRenderer {
     }
 
     /// Waits until every tile in view has been built, where `draw` would use coarser ones
-    /// meanwhile.
-    pub(crate) fn wait_for_tiles(&mut self, frustum: &Frustum) -> Result<(), DisplayError> {
+    /// meanwhile. Which tiles those are depends on the size of the target.
+    pub(crate) fn wait_for_tiles(
+        &mut self,
+        frustum: &Frustum,
+        target_size: Size,
+    ) -> Result<(), DisplayError> {
         self.follow_elevation(frustum)?;
+        self.terrain.set_resolution(frustum.resolution_of(target_size));
         self.terrain.wait_for_tiles(frustum)
     }
 

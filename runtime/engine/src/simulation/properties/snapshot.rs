@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ironbird_bus::ClientId;
 use ironbird_flight::values::{Layout, is_optional_inner_value};
-use ironbird_world::message::{Field, Motion, Reader, Writer};
+use ironbird_world::message::{Field, Motion, Reader};
 use ironbird_world::property::{PropertyName, UNBOUNDED};
 
 use super::control::{Control, Holder, InputSource, Lever, Repeat};
@@ -134,31 +134,6 @@ pub(crate) fn max_values_bytes(layout: &Layout) -> usize {
         .iter()
         .map(|inner| inner.name.len() + LIST_HEAD_BYTES + NUMBER_BYTES * inner.indices.len());
     properties.chain(inner).sum()
-}
-
-/// Writes a set of values.
-pub(crate) fn write_values(
-    writer: &mut Writer<'_>,
-    layout: &Layout,
-    values: &[f64],
-) -> WriteResult {
-    writer.fields(2)?;
-    writer.text("properties")?;
-    writer.fields(layout.handles.len())?;
-    for (info, &handle) in layout.properties.iter().zip(&layout.handles) {
-        writer.field(info.name.as_str(), &values[handle])?;
-    }
-    writer.text("inner")?;
-    writer.fields(layout.inner.len())?;
-    for inner in &layout.inner {
-        let numbers = &values[inner.indices.clone()];
-        // Zeros at the end are left out.
-        let length =
-            numbers.iter().rposition(|number| number.to_bits() != 0).map_or(0, |last| last + 1);
-        writer.text(&inner.name)?;
-        writer.list(&numbers[..length])?;
-    }
-    Ok(())
 }
 
 /// Searches a list in which names mostly come in order, so each search starts after the last match.

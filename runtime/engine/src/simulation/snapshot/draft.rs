@@ -11,7 +11,6 @@ use ironbird_flight::values::Layout;
 use ironbird_world::message::Writer;
 
 use super::write::WriteResult;
-use crate::simulation::properties::snapshot::write_values;
 
 /// The most that a draft can come to hold.
 #[derive(Clone, Copy, Default)]
@@ -118,4 +117,25 @@ impl Draft {
         take(writer.finish(), false);
         true
     }
+}
+
+/// Writes a set of values.
+fn write_values(writer: &mut Writer<'_>, layout: &Layout, values: &[f64]) -> WriteResult {
+    writer.fields(2)?;
+    writer.text("properties")?;
+    writer.fields(layout.handles.len())?;
+    for (info, &handle) in layout.properties.iter().zip(&layout.handles) {
+        writer.field(info.name.as_str(), &values[handle])?;
+    }
+    writer.text("inner")?;
+    writer.fields(layout.inner.len())?;
+    for inner in &layout.inner {
+        let numbers = &values[inner.indices.clone()];
+        // Zeros at the end are left out.
+        let length =
+            numbers.iter().rposition(|number| number.to_bits() != 0).map_or(0, |last| last + 1);
+        writer.text(&inner.name)?;
+        writer.list(&numbers[..length])?;
+    }
+    Ok(())
 }
