@@ -102,7 +102,7 @@ def test_stranger_cannot_publish_answer_or_read_the_streams_of_a_mirror(
                 for payload in [b"", b"\xff" * 100_000, b'{"frame": -1}']:
                     writer.put(key, payload, congestion_control=zenoh.CongestionControl.BLOCK)
             assert all(reply.err for reply in writer.get("ironbird/default/hello", payload=b"\xff"))
-            assert ask(writer, "hello")["protocol"] == 2
+            assert ask(writer, "hello")["protocol"] == 3
             bus.set("ownship.controls.flaps", 0.5)
             assert bus.get("ownship.controls.flaps") == 0.5
             count = len(seen)
