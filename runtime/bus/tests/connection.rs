@@ -4,8 +4,7 @@ use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use ironbird_bus::{
-    Accessory, Backend, BusName, Connection, Factory, Link, Plan, Remote, SwarmPlan, Worker,
-    monotonic_ns,
+    Accessory, Backend, BusName, Connection, Factory, Link, Plan, Remote, Worker, monotonic_ns,
 };
 use ironbird_world::property::Catalogue;
 
@@ -56,19 +55,8 @@ impl Accessory for Probe {
 #[test]
 fn accessories_and_queued_functions_follow_a_connection_through_a_panic() {
     let bus: BusName = format!("test-connection-{}", std::process::id()).parse().unwrap();
-    let plan = Plan {
-        rate_hz: 1000,
-        client_slots: 4,
-        entities: 0,
-        values: 0,
-        catalogue: &Catalogue::default(),
-        store_entries: 0,
-        message_types: &[],
-        visuals: "",
-        journal_bytes: 0,
-        remote: Default::default(),
-        swarms: SwarmPlan::default(),
-    };
+    let catalogue = Catalogue::default();
+    let plan = Plan::empty(1000, 4, &catalogue);
     let (mut backend, _housekeeper) = Backend::create(&bus, plan).unwrap();
     backend.publish(monotonic_ns(), 0, |_| 0);
     backend.signal();

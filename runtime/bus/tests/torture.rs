@@ -7,9 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ironbird_bus::{
-    AttachError, Backend, BusName, Client, Plan, SwarmPlan, monotonic_ns, sleep_until,
-};
+use ironbird_bus::{AttachError, Backend, BusName, Client, Plan, monotonic_ns, sleep_until};
 use ironbird_world::message::Outcome;
 use ironbird_world::property::Catalogue;
 use ironbird_world::settings::Channels;
@@ -75,19 +73,8 @@ fn check_setting(client: &Client) -> u8 {
 }
 
 fn run_backend(bus: &BusName) -> ! {
-    let plan = Plan {
-        rate_hz: 5000,
-        client_slots: SLOTS,
-        entities: 0,
-        values: VALUES as u32,
-        catalogue: &Catalogue::default(),
-        store_entries: 0,
-        message_types: &[],
-        visuals: "",
-        journal_bytes: 0,
-        remote: Default::default(),
-        swarms: SwarmPlan::default(),
-    };
+    let catalogue = Catalogue::default();
+    let plan = Plan { values: VALUES as u32, ..Plan::empty(5000, SLOTS, &catalogue) };
     let (mut backend, mut housekeeper) = Backend::create(bus, plan).unwrap();
     let mut sequence = 0;
     loop {

@@ -15,19 +15,8 @@ pub(super) const IRONBIRD: Transport = Transport { name: "ironbird", open_writer
 const FRAME_TIMEOUT: Duration = Duration::from_secs(10);
 
 fn open_writer(name: &str, case: Case) -> Result<Publish> {
-    let plan = Plan {
-        visuals: "",
-        rate_hz: 1000,
-        client_slots: 32,
-        entities: 0,
-        values: case.words() as u32,
-        catalogue: &Catalogue::default(),
-        store_entries: 0,
-        message_types: &[],
-        journal_bytes: 0,
-        remote: Default::default(),
-        swarms: Default::default(),
-    };
+    let catalogue = Catalogue::default();
+    let plan = Plan { values: case.words() as u32, ..Plan::empty(1000, 32, &catalogue) };
     let (mut backend, _) = Backend::create(&parse_bus_name(name)?, plan)?;
     let mut publish = move |began_ns| {
         backend.publish(began_ns, 0, |frame| {

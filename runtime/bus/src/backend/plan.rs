@@ -91,7 +91,24 @@ fn log_bytes(wanted_bytes: u64) -> u64 {
     wanted_bytes.clamp(MIN_LOG_BYTES, MAX_LOG_BYTES).next_power_of_two()
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    /// A plan with no room for entities, values, a store or swarms. Set the fields that are needed.
+    pub fn empty(rate_hz: u32, client_slots: u32, catalogue: &'a Catalogue) -> Self {
+        Self {
+            rate_hz,
+            client_slots,
+            entities: 0,
+            values: 0,
+            catalogue,
+            store_entries: 0,
+            message_types: &[],
+            visuals: "",
+            journal_bytes: 0,
+            swarms: SwarmPlan::default(),
+            remote: RemotePlan::default(),
+        }
+    }
+
     /// How much of the journal has memory from the start.
     pub(super) fn first_journal_bytes(&self) -> usize {
         log_bytes(self.journal_bytes) as usize
