@@ -44,6 +44,7 @@ pub use simulation::entities::config::EntityConfig;
 pub use simulation::entities::entity_type::EntityType;
 pub use simulation::entities::pool::TypeIndex;
 pub use simulation::environment::config::WorldConfig;
+pub use simulation::environment::atmosphere::AtmosphereConfig;
 pub use simulation::environment::sky::SkyConfig;
 pub use simulation::events::EventRecord;
 pub use simulation::events::config::EventConfig;

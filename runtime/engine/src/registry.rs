@@ -10,8 +10,7 @@ use serde::de::DeserializeOwned;
 use toml::Table;
 
 use crate::components::{
-    actuator, air_data, autopilot, control_law, course_deviation, follower, seat, sensor,
-    stabiliser, stall_warning, threshold,
+    actuator, air_data, annunciators, autopilot, control_forces, control_law, course_deviation, electrical, engines, follower, gear_warning, gyros, seat, sensor, stabiliser, stall_warning, steering_aid, threshold, vacuum,
 };
 use crate::simulation::component::Component;
 use crate::simulation::component::mounted::MountedComponent;
@@ -42,15 +41,23 @@ impl Default for Registry {
         };
         registry.add_built_in("actuator", actuator::build);
         registry.add_built_in("air_data", air_data::build);
+        registry.add_built_in("annunciators", annunciators::build);
         registry.add_built_in("autopilot", autopilot::build);
+        registry.add_built_in("control_forces", control_forces::build);
         registry.add_built_in("control_law", control_law::build);
         registry.add_built_in("course_deviation", course_deviation::build);
+        registry.add_built_in("electrical", electrical::build);
+        registry.add_built_in("engines", engines::build);
         registry.add_built_in("follower", follower::build);
+        registry.add_built_in("gear_warning", gear_warning::build);
+        registry.add_built_in("gyros", gyros::build);
         registry.add_built_in("seat", seat::build);
         registry.add_built_in("sensor", sensor::build);
         registry.add_built_in("stabiliser", stabiliser::build);
         registry.add_built_in("stall_warning", stall_warning::build);
+        registry.add_built_in("steering_aid", steering_aid::build);
         registry.add_built_in("threshold", threshold::build);
+        registry.add_built_in("vacuum", vacuum::build);
         registry
     }
 }
@@ -77,8 +84,8 @@ impl Registry {
         name: &'static str,
         build: impl Fn(Keys, &mut Setup<'_>) -> Result<C, KeyError> + 'static,
     ) {
-        self.component_schemas.insert(name, Keys::json_schema);
         self.add_component(name, build);
+        self.component_schemas.insert(name, Keys::json_schema);
     }
 
     /// Adds a type of component, in place of any other of that name. `build` gets the keys that stand
@@ -91,6 +98,7 @@ impl Registry {
         let boxed: Box<BuildComponent> =
             Box::new(move |keys, setup| Ok(Box::new(build(parse_keys(keys, &["type"])?, setup)?)));
         self.components.insert(name.into(), boxed);
+        self.component_schemas.remove(name);
     }
 
     /// Adds a load model, in place of any other of that name. `build` gets the keys that stand beside
@@ -144,6 +152,8 @@ impl Registry {
             take_type(&mut keys, "component", &self.components)?;
         let index = self.component_names().take_while(|known| known != name).count();
         let component = build(keys, &mut setup)?;
-        Ok(MountedComponent::new(name, FramePart::of_component(index), component, setup))
+        let is_built_in = self.component_schemas.contains_key(name.as_str());
+        let frame_part = FramePart::of_component(index);
+        Ok(MountedComponent::new(name, frame_part, is_built_in, component, setup))
     }
 }

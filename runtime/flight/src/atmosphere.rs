@@ -1,11 +1,15 @@
-//! The U.S. Standard Atmosphere, 1976, from 5 km below sea level to 86 km above, and the
-//! instruments that are calibrated to it.
+//! The U.S. Standard Atmosphere, 1976, from 5 km below sea level to 86 km above; days that differ
+//! from it; and the instruments that are calibrated to it.
+
+use std::ops::RangeInclusive;
 
 use libm::{exp, log};
 
 pub(crate) const SEA_LEVEL_DENSITY_KGPM3: f64 = 1.225;
-const SEA_LEVEL_PRESSURE_PA: f64 = 101_325.0;
-const SEA_LEVEL_SOUND_MPS: f64 = 340.294;
+pub(crate) const SEA_LEVEL_PRESSURE_PA: f64 = 101_325.0;
+pub(crate) const SEA_LEVEL_TEMPERATURE_K: f64 = 288.15;
+pub(crate) const SEA_LEVEL_SOUND_MPS: f64 = 340.294;
+pub(crate) const ZERO_CELSIUS_K: f64 = 273.15;
 pub(crate) const STANDARD_GRAVITY_MPS2: f64 = 9.806_65;
 const MIN_ALTITUDE_M: f64 = -5000.0;
 /// The constant of Rayleigh's pitot formula: 1.2 to the power 3.5, times 6 to the power 2.5.
@@ -16,7 +20,7 @@ const HEAT_CAPACITY_RATIO: f64 = 1.4;
 const HYDROSTATIC_KPM: f64 = STANDARD_GRAVITY_MPS2 / GAS_CONSTANT_JPKGK;
 
 /// A range of heights in which the temperature changes at one rate.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Layer {
     /// The geopotential height at which the layer starts.
     base_m: f64,
@@ -50,22 +54,108 @@ pub struct Air {
     pub density_lapse_pm: f64,
 }
 
+/// How a day's air differs from the standard.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Day {
+    /// The temperature at sea level. Every height is as far from its standard as this is from 15.
+    pub temperature_degc: f64,
+    /// The pressure at sea level.
+    pub pressure_pa: f64,
+    /// The relative humidity at every height. It makes ice, and does not change the density.
+    pub humidity: f64,
+}
+
+impl Day {
+    /// The standard day, which is too dry for ice.
+    pub const STANDARD: Self =
+        Self { temperature_degc: 15.0, pressure_pa: SEA_LEVEL_PRESSURE_PA, humidity: 0.3 };
+    /// The temperatures that sea level may have.
+    pub const TEMPERATURES_DEGC: RangeInclusive<f64> = -60.0..=70.0;
+    /// The pressures that sea level may have.
+    pub const PRESSURES_PA: RangeInclusive<f64> = 85_000.0..=110_000.0;
+}
+
+impl Default for Day {
+    fn default() -> Self {
+        Self::STANDARD
+    }
+}
+
+/// The air of one day, at every height. The default is the standard atmosphere.
+#[derive(Clone, Debug)]
+pub struct Atmosphere {
+    day: Day,
+    layers: [Layer; LAYERS.len()],
+}
+
+impl Default for Atmosphere {
+    fn default() -> Self {
+        Self { day: Day::STANDARD, layers: LAYERS }
+    }
+}
+
+impl Atmosphere {
+    /// The day that was set last.
+    pub fn day(&self) -> Day {
+        self.day
+    }
+
+    /// Makes this the air of `day`. The pressure falls from sea level by the weight of the day's air.
+    pub fn set_day(&mut self, day: Day) {
+        if day == self.day {
+            return;
+        }
+        self.day = day;
+        self.layers = LAYERS;
+        let warming_k = day.temperature_degc - Day::STANDARD.temperature_degc;
+        if warming_k == 0.0 && day.pressure_pa == SEA_LEVEL_PRESSURE_PA {
+            return;
+        }
+        let mut below: Option<Layer> = None;
+        for layer in &mut self.layers {
+            layer.base_k += warming_k;
+            layer.base_pa = below.map_or(day.pressure_pa, |below| below.pressure_pa(layer.base_m));
+            below = Some(*layer);
+        }
+    }
+
+    /// The air at a height above sea level.
+    pub fn at(&self, altitude_msl_m: f64) -> Air {
+        Air::in_layers(&self.layers, altitude_msl_m)
+    }
+}
+
+impl Layer {
+    fn temperature_k(&self, geopotential_m: f64) -> f64 {
+        self.base_k + self.lapse_kpm * (geopotential_m - self.base_m)
+    }
+
+    #[inline]
+    fn pressure_pa(&self, geopotential_m: f64) -> f64 {
+        let scale_heights = if self.lapse_kpm == 0.0 {
+            HYDROSTATIC_KPM * (geopotential_m - self.base_m) / self.base_k
+        } else {
+            HYDROSTATIC_KPM / self.lapse_kpm * log(self.temperature_k(geopotential_m) / self.base_k)
+        };
+        self.base_pa * exp(-scale_heights)
+    }
+}
+
 impl Air {
     /// The standard air at a height above sea level.
     pub fn at(altitude_msl_m: f64) -> Self {
+        Self::in_layers(&LAYERS, altitude_msl_m)
+    }
+
+    fn in_layers(layers: &[Layer; LAYERS.len()], altitude_msl_m: f64) -> Self {
         let geometric_m = altitude_msl_m.max(MIN_ALTITUDE_M);
         let radius_ratio = EARTH_RADIUS_M / (EARTH_RADIUS_M + geometric_m);
         let geopotential_m = geometric_m * radius_ratio;
-        let index = LAYERS[1..].iter().take_while(|layer| layer.base_m <= geopotential_m).count();
-        let Layer { base_m, lapse_kpm, base_k, base_pa } = LAYERS[index];
-        let temperature_k = base_k + lapse_kpm * (geopotential_m - base_m);
-        let scale_heights = if lapse_kpm == 0.0 {
-            HYDROSTATIC_KPM * (geopotential_m - base_m) / base_k
-        } else {
-            HYDROSTATIC_KPM / lapse_kpm * log(temperature_k / base_k)
-        };
-        let pressure_pa = base_pa * exp(-scale_heights);
-        let geopotential_lapse_pm = (HYDROSTATIC_KPM + lapse_kpm) / temperature_k;
+        let index = layers[1..].iter().take_while(|layer| layer.base_m <= geopotential_m).count();
+        let layer = &layers[index];
+        let temperature_k = layer.temperature_k(geopotential_m);
+        let pressure_pa = layer.pressure_pa(geopotential_m);
+        let geopotential_lapse_pm = (HYDROSTATIC_KPM + layer.lapse_kpm) / temperature_k;
         Self {
             pressure_pa,
             density_kgpm3: pressure_pa / (GAS_CONSTANT_JPKGK * temperature_k),
@@ -73,6 +163,17 @@ impl Air {
             density_lapse_pm: geopotential_lapse_pm * radius_ratio * radius_ratio,
         }
     }
+}
+
+/// The temperature of air in which sound has this speed.
+#[inline]
+pub(crate) fn temperature_k(sound_mps: f64) -> f64 {
+    sound_mps * sound_mps * (1.0 / (HEAT_CAPACITY_RATIO * GAS_CONSTANT_JPKGK))
+}
+
+/// The density of air that has this pressure and this temperature.
+pub(crate) fn density_kgpm3(pressure_pa: f64, temperature_k: f64) -> f64 {
+    pressure_pa / (GAS_CONSTANT_JPKGK * temperature_k)
 }
 
 /// What an altimeter set to 1013.25 hPa shows at this pressure.
@@ -144,6 +245,24 @@ mod tests {
         for (altitude_m, expected) in table {
             let error = Air::at(altitude_m).density_kgpm3 / expected - 1.0;
             assert!(error.abs() < 1e-4, "{altitude_m} m is off by {error}");
+        }
+    }
+
+    /// The yardstick sums the weight of the air, a metre at a time.
+    #[test]
+    fn pressure_of_any_day_falls_by_the_weight_of_its_air() {
+        for (temperature_degc, mut pressure_pa) in [(45.0, 98_000.0), (-30.0, 104_000.0)] {
+            let mut atmosphere = Atmosphere::default();
+            atmosphere.set_day(Day { temperature_degc, pressure_pa, humidity: 0.0 });
+            for metre in 0..25_000 {
+                let height_m = f64::from(metre) + 0.5;
+                let gravity_mps2 = 9.806_65 / (1.0 + height_m / EARTH_RADIUS_M).powi(2);
+                pressure_pa -= atmosphere.at(height_m).density_kgpm3 * gravity_mps2;
+            }
+            let air = atmosphere.at(25_000.0);
+            assert!((air.pressure_pa / pressure_pa - 1.0).abs() < 1e-4);
+            let warming_k = temperature_k(air.sound_mps) - 221.552;
+            assert!((warming_k - (temperature_degc - 15.0)).abs() < 0.01);
         }
     }
 

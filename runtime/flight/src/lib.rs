@@ -9,6 +9,7 @@
 //! This crate is internal: only what `ironbird` re-exports is promised.
 
 pub mod atmosphere;
+mod balance;
 mod bounds;
 mod branchless;
 mod built_in_show;
@@ -26,6 +27,7 @@ mod rigid_body;
 pub mod safety;
 mod signals;
 pub mod swarm;
+mod tanks;
 mod trajectory;
 mod turbulence;
 pub mod values;
@@ -37,7 +39,9 @@ pub use bounds::Bounds;
 pub use built_in_show::firebird;
 pub use earth::{Earth, LevelAxes};
 pub use environment::FlightEnvironment;
-pub use load_models::{LoadContext, LoadModel, LoadModelRegistry, LoadSetup, Loads};
+pub use load_models::{EngineNames, EngineReadings, LoadContext, LoadModel, LoadModelRegistry, LoadSetup, Loads};
+#[doc(hidden)]
+pub use load_models::PistonGauges;
 pub use local_ground::LocalGround;
 pub use pair_index::min_distance_m;
 pub use plausibility::implausible_value;

@@ -3,7 +3,8 @@
 use glam::DMat3;
 use libm::{atan2, hypot};
 
-use crate::atmosphere::{Air, SEA_LEVEL_DENSITY_KGPM3};
+use crate::atmosphere::{Air, SEA_LEVEL_DENSITY_KGPM3, density_kgpm3, temperature_k};
+use crate::balance::MIN_UNLOADED_SHARE;
 use crate::earth::LevelAxes;
 use crate::environment::FlightEnvironment;
 use crate::rigid_body::is_physical_inertia;
@@ -14,6 +15,11 @@ use crate::values::{Handle, Layout};
 const TOLERANCE: f64 = 1e-3;
 /// Below this speed, the angles of a velocity mean nothing.
 const MIN_MOVING_MPS: f64 = 0.1;
+/// No day is further than this from the standard's temperature.
+const MAX_WARMING_K: f64 = 80.0;
+/// No air has as much pressure as this, even 5 km under the sea.
+const MAX_PRESSURE_PA: f64 = 300_000.0;
+const MAX_DENSITY_LAPSE_PM: f64 = 1e-3;
 
 /// The result of checking signals: the handle of the first that is implausible.
 type Check = Result<(), Handle>;
@@ -52,7 +58,8 @@ fn check_ranges(signals: &Signals) -> Check {
     let is_flag = |value: f64| value == 0.0 || value == 1.0;
     ensure(handles.body, signals.body.is_credible())?;
     ensure(handles.dry_mass_kg, signals.dry_mass_kg > 0.0)?;
-    ensure(handles.mass_kg, signals.mass_kg + TOLERANCE >= signals.dry_mass_kg)?;
+    let min_mass_kg = MIN_UNLOADED_SHARE * signals.dry_mass_kg;
+    ensure(handles.mass_kg, signals.mass_kg + TOLERANCE >= min_mass_kg)?;
     ensure(handles.inertia_kgm2, is_physical_inertia(signals.inertia_kgm2, signals.products_kgm2))?;
     ensure(handles.placement, signals.placement >= 0.0)?;
     ensure(handles.random_draws, signals.random_draws >= 0.0)?;
@@ -113,27 +120,37 @@ fn check_readings(signals: &Signals, environment: &FlightEnvironment) -> Check {
     let track_weight = direction_weight(ground_speed_mps);
     check_angle(handles.track_deg, signals.track_deg, track_rad, track_weight)?;
 
-    check_air_data(signals, body_from_ecef, Air::at(altitude_msl_m))
+    check_air(signals, Air::at(altitude_msl_m))?;
+    check_air_data(signals, body_from_ecef)
 }
 
-fn check_air_data(signals: &Signals, body_from_ecef: DMat3, air: Air) -> Check {
+/// The air may be that of any day, since a wreck keeps the air of the day on which it fell.
+fn check_air(signals: &Signals, standard: Air) -> Check {
+    let handles = &Signals::HANDLES;
+    let air_k = temperature_k(signals.sound_mps);
+    let warming_k = air_k - temperature_k(standard.sound_mps);
+    ensure(handles.sound_mps, signals.sound_mps > 0.0 && warming_k.abs() <= MAX_WARMING_K)?;
+    ensure(handles.pressure_pa, (0.0..MAX_PRESSURE_PA).contains(&signals.pressure_pa))?;
+    let derived_kgpm3 = density_kgpm3(signals.pressure_pa, air_k);
+    check_equal(handles.density_kgpm3, signals.density_kgpm3, derived_kgpm3)?;
+    let lapses_pm = 0.0..MAX_DENSITY_LAPSE_PM;
+    ensure(handles.density_lapse_pm, lapses_pm.contains(&signals.density_lapse_pm))
+}
+
+fn check_air_data(signals: &Signals, body_from_ecef: DMat3) -> Check {
     let handles = &Signals::HANDLES;
     let velocity_mps = body_from_ecef * (signals.body.velocity_ecef_mps - signals.wind_ecef_mps);
     let airspeed_mps = velocity_mps.length();
     let chordwise_mps = hypot(velocity_mps.x, velocity_mps.z);
-    let dynamic_pressure_pa = 0.5 * air.density_kgpm3 * airspeed_mps * airspeed_mps;
+    let dynamic_pressure_pa = 0.5 * signals.density_kgpm3 * airspeed_mps * airspeed_mps;
     let equivalent_mps = (2.0 * dynamic_pressure_pa / SEA_LEVEL_DENSITY_KGPM3).sqrt();
     let alpha_rad = atan2(velocity_mps.z, velocity_mps.x);
     let beta_rad = atan2(velocity_mps.y, chordwise_mps);
 
     check_equal(handles.airspeed_mps, signals.airspeed_mps, airspeed_mps)?;
     check_equal(handles.equivalent_airspeed_mps, signals.equivalent_airspeed_mps, equivalent_mps)?;
-    check_equal(handles.mach, signals.mach, airspeed_mps / air.sound_mps)?;
+    check_equal(handles.mach, signals.mach, airspeed_mps / signals.sound_mps)?;
     check_angle(handles.alpha_deg, signals.alpha_deg, alpha_rad, direction_weight(chordwise_mps))?;
     check_angle(handles.beta_deg, signals.beta_deg, beta_rad, direction_weight(airspeed_mps))?;
-    check_equal(handles.pressure_pa, signals.pressure_pa, air.pressure_pa)?;
-    check_equal(handles.density_kgpm3, signals.density_kgpm3, air.density_kgpm3)?;
-    check_equal(handles.sound_mps, signals.sound_mps, air.sound_mps)?;
-    check_equal(handles.density_lapse_pm, signals.density_lapse_pm, air.density_lapse_pm)?;
     check_equal(handles.dynamic_pressure_pa, signals.dynamic_pressure_pa, dynamic_pressure_pa)
 }

@@ -1,5 +1,6 @@
 //! The fuel, charge and stores that a vehicle carries and uses up.
 
+use glam::DVec3;
 use indexmap::IndexMap;
 use ironbird_world::Text;
 use ironbird_world::config::{KeyError, require, require_positive, unknown, within};
@@ -7,6 +8,7 @@ use ironbird_world::property::{Kind, PropertyInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::tanks::{Feed, TankKeys, TankSet, check_tanks};
 use crate::values::{Handle, LayoutBuilder};
 
 const SECONDS_PER_HOUR: f64 = 3600.0;
@@ -34,6 +36,10 @@ pub(crate) struct ResourceKeys {
     amount: Option<f64>,
     /// For stores, the mass of each one.
     mass_each_kg: Option<f64>,
+    /// For fuel, up to 16 tanks that hold it, each under a name of your choice. Without tanks, the
+    /// fuel lies at the centre of gravity.
+    #[serde(default)]
+    tank: IndexMap<String, TankKeys>,
 }
 
 /// The `[consumption]` section. Rates are in the resource's own unit.
@@ -42,9 +48,11 @@ pub(crate) struct ResourceKeys {
 pub(crate) struct ConsumptionKeys {
     /// The names of the resources that the engine draws on, in the order in which they are emptied.
     from: Vec<String>,
-    /// How much the engine uses in an hour at full power, in the resource's own unit.
+    /// How much the engine uses in an hour at full power, in the resource's own unit. For an engine
+    /// with a `piston` table, this is at sea level and full rich.
     full_per_hour: f64,
-    /// How much the engine uses in an hour at idle, in the resource's own unit.
+    /// How much the engine uses in an hour at idle, in the resource's own unit. An engine with a
+    /// `piston` table works this out for itself.
     #[serde(default)]
     idle_per_hour: f64,
 }
@@ -52,10 +60,12 @@ pub(crate) struct ConsumptionKeys {
 /// A tank, a battery or a rack of stores.
 #[derive(Clone, Debug)]
 struct Resource {
+    name: String,
     /// The property that holds the amount. Its `max` is the capacity.
     property: PropertyInfo,
     initial_amount: f64,
     unit_mass_kg: f64,
+    tanks: IndexMap<String, TankKeys>,
 }
 
 /// How fast running engines use their supply, in the supply's own unit.
@@ -84,6 +94,7 @@ pub(crate) struct ResourceConfig {
 /// The resources of one vehicle. Their amounts are among its values.
 pub(crate) struct Resources {
     amounts: Vec<Amount>,
+    tank_sets: Vec<TankSet>,
     /// The amounts that the engines draw on, in the order of use. With none they never run out.
     feeds: Vec<Handle>,
     supply: Option<Supply>,
@@ -125,6 +136,10 @@ impl ResourceKeys {
         if self.mass_each_kg.is_some() && self.kind != ResourceKind::Stores {
             return Err(KeyError::at("mass_each_kg", "only stores have a `mass_each_kg`"));
         }
+        if !self.tank.is_empty() && self.kind != ResourceKind::Fuel {
+            return Err(KeyError::at("tank", "only fuel has tanks"));
+        }
+        check_tanks(&self.tank).map_err(within(&["tank"]))?;
         require_positive("capacity", self.capacity)?;
         require("mass_each_kg", self.mass_each_kg.unwrap_or(0.0), 0.0..=1e6)?;
         let initial_amount = self.amount.unwrap_or(self.capacity);
@@ -138,7 +153,8 @@ impl ResourceKeys {
             ResourceKind::Battery => 0.0,
             ResourceKind::Stores => self.mass_each_kg.unwrap_or(0.0),
         };
-        Ok(Resource { property, initial_amount, unit_mass_kg })
+        let tanks = self.tank.clone();
+Ok(Resource { name: name.into(), property, initial_amount, unit_mass_kg, tanks })
     }
 }
 
@@ -195,19 +211,70 @@ impl ResourceConfig {
         })
     }
 
-    /// Gives one vehicle a property for each resource.
-    pub(crate) fn declare(&self, values: &mut LayoutBuilder) -> Resources {
+    /// Gives one vehicle a property for each resource, and for each tank.
+    pub(crate) fn declare(&self, values: &mut LayoutBuilder) -> Result<Resources, KeyError> {
         let mut amounts = Vec::new();
+        let mut tank_sets = Vec::new();
         for resource in &self.resources {
             let handle = values.add_built_in(resource.property, resource.initial_amount).handle();
             amounts.push(Amount { handle, unit_mass_kg: resource.unit_mass_kg });
+            if !resource.tanks.is_empty() {
+                let set = TankSet::declare(&resource.tanks, handle, resource.property.max, values);
+                tank_sets.push(set.map_err(within(&["resource", &resource.name, "tank"]))?);
+            }
         }
         let feeds = self.feed_order.iter().map(|&index| amounts[index].handle).collect();
-        Resources { amounts, feeds, supply: self.supply(), rates: self.rates }
+        Ok(Resources { amounts, tank_sets, feeds, supply: self.supply(), rates: self.rates })
     }
 }
 
 impl Resources {
+    pub(crate) fn has_tanks(&self) -> bool {
+        !self.tank_sets.is_empty()
+    }
+
+    /// What all the engines together use at full power, if they need anything.
+    pub(crate) fn full_rate_ps(&self) -> Option<f64> {
+        self.supply.map(|_| self.rates.full_ps)
+    }
+
+    /// What an engine draws on through the tanks of these names, or with `None` through all tanks.
+    /// A resource that has no tanks is drawn on whatever the names are.
+    pub(crate) fn feed(&self, tank_names: Option<&[String]>) -> Result<Feed, String> {
+        let tanks = || self.tank_sets.iter().flat_map(|set| &set.tanks);
+        for name in tank_names.unwrap_or_default() {
+            if self.has_tanks() && !tanks().any(|tank| tank.name == *name) {
+                return Err(unknown("tank", name, tanks().map(|tank| tank.name.as_str())));
+            }
+        }
+        if self.feeds.is_empty() {
+            return Ok(Feed::Endless);
+        }
+        let mut groups = Vec::new();
+        for &feed in &self.feeds {
+            let Some(set) = self.tank_sets.iter().find(|set| set.total_kg == feed) else {
+                groups.push(vec![feed]);
+                continue;
+            };
+            let is_chosen = |name| tank_names.is_none_or(|names| names.contains(name));
+            let chosen = set.tanks.iter().filter(|tank| is_chosen(&tank.name));
+            groups.push(chosen.map(|tank| tank.fuel_kg).collect());
+        }
+        Ok(Feed::Groups(groups))
+    }
+
+    /// Makes each fuel's total agree with its tanks. Returns the fuel's first moment of mass, less
+    /// that of full tanks.
+    #[inline]
+    pub(crate) fn reconcile_tanks(&self, values: &mut [f64]) -> DVec3 {
+        let mut moment_kgm = DVec3::ZERO;
+        for set in &self.tank_sets {
+            set.reconcile(values);
+            moment_kgm += set.moment_kgm(values);
+        }
+        moment_kgm
+    }
+
     pub(crate) fn mass_kg(&self, values: &[f64]) -> f64 {
         self.amounts.iter().map(|amount| amount.unit_mass_kg * values[amount.handle]).sum()
     }

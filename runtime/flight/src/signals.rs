@@ -11,6 +11,7 @@ use ironbird_world::entity::EntityKind;
 use ironbird_world::property::{Kind, PropertyInfo, is_pose};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use crate::atmosphere::{ZERO_CELSIUS_K, temperature_k};
 use crate::formation::Aim;
 use crate::rigid_body::RigidBody;
 use crate::turbulence::DrydenState;
@@ -29,6 +30,8 @@ enum Role {
     Stick,
     /// Anyone writes a number from `min` to 1.
     Lever { min: f64 },
+    /// Anyone writes a number from -1 to 1. It belongs to the aeroplane's systems.
+    LateralTrim,
     /// Anyone writes 0 or 1.
     Switch,
 }
@@ -174,6 +177,10 @@ signals! {
         throttle: "controls.throttle", "", Lever { min: 0.0 }, POWERED;
         /// Elevator trim, with nose up positive
         pitch_trim: "controls.pitch_trim", "", Lever { min: -1.0 }, WING;
+        /// Aileron trim, with right positive. It acts where the type has an actuator for it
+        roll_trim: "controls.roll_trim", "", LateralTrim, WING;
+        /// Rudder trim, with nose right positive. It acts where the type has an actuator for it
+        yaw_trim: "controls.yaw_trim", "", LateralTrim, WING;
         /// Flap lever, from up to fully down
         flap_lever: "controls.flaps", "", Lever { min: 0.0 }, WING;
         /// Gear lever, which is true for down. Fixed gear ignores it
@@ -235,7 +242,7 @@ signals! {
         /// The share of the density that is lost in a metre's climb.
         pub(crate) density_lapse_pm: f64 = "state.thinning_pm";
         /// Half the density times the square of the airspeed.
-        pub(crate) dynamic_pressure_pa: f64 = "state.dynamic_pressure_pa";
+        pub dynamic_pressure_pa: f64 = "state.dynamic_pressure_pa";
         /// The wind at the vehicle, with gusts and turbulence.
         pub(crate) wind_ecef_mps: DVec3 = "state.wind_ecef_mps";
         /// The rate at which turbulence rolls the air.
@@ -252,6 +259,10 @@ signals! {
         pub(crate) products_kgm2: DVec3 = "state.products_kgm2";
         /// The centre of gravity, measured from the airframe's moment reference point.
         pub(crate) mass_centre_m: DVec3 = "state.mass_centre_m";
+        /// How far fuel and payload have moved the centre of gravity from where the type has it.
+        pub(crate) balance_m: DVec3 = "state.balance_m";
+        /// What the propellers add to the dynamic pressure behind them, all together.
+        pub(crate) slipstream_pa: f64 = "state.slipstream_pa";
         /// The states of the turbulence's filters.
         pub(crate) dryden_state: DrydenState = "state.eddies";
         /// The index of the vehicle's next random number. Each vehicle starts at a different one.
@@ -280,6 +291,7 @@ impl SignalInfo {
             Role::Flag => describe(Kind::Bool),
             Role::Stick => describe(Kind::Float).writable(-1.0, 1.0).centring(),
             Role::Lever { min } => describe(Kind::Float).writable(min, 1.0),
+            Role::LateralTrim => describe(Kind::Float).writable(-1.0, 1.0),
             Role::Switch => describe(Kind::Bool).writable(0.0, 1.0),
         }
     }
@@ -316,6 +328,9 @@ impl Signals {
                 if matches!(signal.role, Role::Reading | Role::Flag) {
                     values.make_read_only(output);
                 }
+                if signal.role == Role::LateralTrim {
+                    values.mark_as_system(signal.property(), output);
+                }
             } else if is_pose(signal.name) {
                 values.add_pose(signal.name, signal.unit);
             } else {
@@ -323,6 +338,12 @@ impl Signals {
             }
         }
         values
+    }
+
+    /// The temperature of the surrounding air.
+    #[inline]
+    pub fn air_temperature_degc(&self) -> f64 {
+        temperature_k(self.sound_mps) - ZERO_CELSIUS_K
     }
 
     /// Whether the vehicle has crashed or diverged.

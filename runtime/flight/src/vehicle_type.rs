@@ -10,12 +10,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use toml::Table;
 
+use crate::balance::StationKeys;
 use crate::daveml::{Library, Model, ModelKeys};
 use crate::load_models::{
     BUILT_IN, Characteristics, KindRestriction, LoadModelRegistry, LoadModelSet, LoadSetup,
-    Sections, TypeFile, list_schema,
+    Sections, TypeFile, count_engines, list_schema,
 };
-use crate::resources::{ConsumptionKeys, ResourceConfig, ResourceKeys};
+use crate::resources::{ConsumptionKeys, ResourceConfig, ResourceKeys, Resources};
 use crate::rigid_body::is_physical_inertia;
 use crate::signals::Signals;
 use crate::values::LayoutBuilder;
@@ -50,7 +51,7 @@ struct Keys {
     /// The type that DIS sends for the entity, as the seven numbers of SISO-REF-010.
     #[serde(default)]
     dis_type: [u16; 7],
-    /// The vehicle's mass without its resources, such as fuel.
+    /// The vehicle's mass with its usual payload, and without its resources, such as fuel.
     mass_kg: Option<f64>,
     /// The moments of inertia about the x, y and z axes, which point forward, right and down.
     inertia_kgm2: Option<[f64; 3]>,
@@ -66,6 +67,10 @@ struct Keys {
     /// What the engine uses up. The engine stops when all those resources are empty. Without this
     /// section it needs nothing.
     consumption: Option<ConsumptionKeys>,
+    /// Up to 32 seats and holds, each under a name of your choice. Their loads can be changed in
+    /// flight.
+    #[serde(default)]
+    payload: IndexMap<String, StationKeys>,
     /// DAVE-ML models, by name. Those named `aerodynamics`, `propulsion` and `inertia` take the
     /// place of the type's own parameters. Any other is a control law.
     #[serde(default)]
@@ -93,6 +98,9 @@ pub struct VehicleType {
     pub(crate) inertia_kgm2: DVec3,
     pub(crate) products_kgm2: DVec3,
     pub(crate) resources: ResourceConfig,
+    pub(crate) payload: IndexMap<String, StationKeys>,
+    /// How many engines the sections and `[[loads]]` have, among which `[consumption]` is shared.
+    engine_count: usize,
     /// What the file says of each built-in load model.
     sections: Vec<Box<dyn Sections>>,
     /// The entries of `[[loads]]`.
@@ -202,6 +210,7 @@ impl VehicleType {
             section.check(&file)?;
         }
         keys.check_values()?;
+        let engine_count = count_engines(&file, &keys.loads);
         Ok(Self {
             kind,
             dis_type: keys.dis_type,
@@ -211,6 +220,8 @@ impl VehicleType {
             products_kgm2: keys.products_kgm2.into(),
             resources: ResourceConfig::new(&keys.resource, keys.consumption.as_ref())?,
             daveml: Library::load(keys.daveml, &keys.loads, read_daveml)?,
+            payload: keys.payload,
+            engine_count,
             sections,
             listed_loads: keys.loads,
         })
@@ -221,11 +232,12 @@ impl VehicleType {
         &self,
         registry: &LoadModelRegistry,
         values: &mut LayoutBuilder,
+        resources: &Resources,
     ) -> Result<LoadModelSet, KeyError> {
-        let mut models = self.build_section_models(values)?;
+        let mut models = self.build_section_models(&mut self.setup(values, resources))?;
         for (index, entry) in self.listed_loads.iter().enumerate() {
             let key = ["loads".to_owned(), format!("[{index}]")];
-            let mut setup = LoadSetup { kind: self.kind, values, daveml: &self.daveml, key: &key };
+            let mut setup = LoadSetup { key: &key, ..self.setup(values, resources) };
             registry
                 .build_into(&mut models, entry.clone(), &mut setup)
                 .map_err(|error| error.within(&[&key[0], &key[1]]))?;
@@ -239,15 +251,27 @@ impl VehicleType {
 
     /// The facts that the load models of the sections offer. Those of `[[loads]]` are left out.
     pub(crate) fn section_characteristics(&self) -> Result<Characteristics, KeyError> {
-        let models = self.build_section_models(&mut Signals::declare(self.kind))?;
+        let mut values = Signals::declare(self.kind);
+        let resources = self.resources.declare(&mut values)?;
+        let models = self.build_section_models(&mut self.setup(&mut values, &resources))?;
         Ok(*models.characteristics())
     }
 
-    fn build_section_models(&self, values: &mut LayoutBuilder) -> Result<LoadModelSet, KeyError> {
-        let mut setup = LoadSetup { kind: self.kind, values, daveml: &self.daveml, key: &[] };
+    fn setup<'a>(&'a self, values: &'a mut LayoutBuilder, resources: &'a Resources) -> LoadSetup<'a> {
+        LoadSetup {
+            kind: self.kind,
+            values,
+            daveml: &self.daveml,
+            resources,
+            engine_count: self.engine_count,
+            key: &[],
+        }
+    }
+
+    fn build_section_models(&self, setup: &mut LoadSetup<'_>) -> Result<LoadModelSet, KeyError> {
         let mut models = LoadModelSet::default();
         for section in &self.sections {
-            if let Some(model) = section.build(&mut setup)? {
+            if let Some(model) = section.build(setup)? {
                 models.push(model);
             }
         }

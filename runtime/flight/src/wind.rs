@@ -5,6 +5,7 @@ use ironbird_world::config::{KeyError, require};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::atmosphere::Atmosphere;
 use crate::random::uniform;
 
 const MAX_LAYERS: usize = 64;
@@ -69,9 +70,11 @@ struct Layer {
     wind_mps: DVec2,
 }
 
-/// The wind at one moment. Vectors are towards the north and the east.
+/// The wind and the air at one moment. Vectors are towards the north and the east.
 #[derive(Clone, Debug, Default)]
 pub struct Weather {
+    /// The air's temperature and pressure.
+    pub atmosphere: Atmosphere,
     settings: WindSettings,
     pub(crate) seed: u64,
     /// The layers, from the lowest to the highest.
@@ -117,7 +120,7 @@ impl Weather {
         }
         layers.sort_by(|a, b| a.altitude_msl_m.total_cmp(&b.altitude_msl_m));
         let settings = WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps };
-        Ok(Self { settings, seed, layers, downwind: downwind(from_deg), gust_now_mps: 0.0 })
+        Ok(Self { atmosphere: Atmosphere::default(), settings, seed, layers, downwind: downwind(from_deg), gust_now_mps: 0.0 })
     }
 
     /// The settings that were given last.

@@ -30,6 +30,7 @@ pub(crate) const SHOW_SCENARIO: BuiltIn = embed!("scenarios", "show");
 pub(crate) const SCENARIOS: &[BuiltIn] = &[
     DEFAULT_SCENARIO,
     embed!("scenarios", "runway"),
+    embed!("scenarios", "cold-and-dark"),
     embed!("scenarios", "three-screens"),
     embed!("scenarios", "formation"),
     SHOW_SCENARIO,
@@ -41,7 +42,11 @@ pub(crate) const TYPES: &[BuiltIn] = &[
     embed!("types", "quadcopter"),
     embed!("types", "truck"),
     embed!("types", "ball"),
+    embed!("types", "twin"),
 ];
+
+/// Users may have stored whole types of their own under these names, which release 0.1 left free.
+pub(crate) const NEWER_TYPES: [&str; 1] = ["twin"];
 
 impl BuiltIn {
     /// Finds the file that `name` means, with or without the prefix `builtin:`.

@@ -4,7 +4,7 @@
 
 use indexmap::IndexMap;
 use ironbird_engine::{
-    CockpitConfig, EntityConfig, EventConfig, FormationConfig, RecordConfig, ShowConfig, SkyConfig,
+    AtmosphereConfig, CockpitConfig, EntityConfig, EventConfig, FormationConfig, RecordConfig, ShowConfig, SkyConfig,
     WorldConfig,
 };
 use ironbird_flight::WeatherConfig;
@@ -25,6 +25,8 @@ pub struct SimulationKeys {
     pub(crate) world: WorldConfig,
     /// The wind, with its gusts and turbulence.
     pub(crate) wind: WeatherConfig,
+    /// The day's temperature, pressure and humidity.
+    pub(crate) atmosphere: AtmosphereConfig,
     /// The time of day, the visibility and the cloud.
     pub(crate) sky: SkyConfig,
     /// Entity types, by name.

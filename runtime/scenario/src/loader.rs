@@ -6,6 +6,7 @@ use ironbird_engine::{Declarations, Simulation};
 use ironbird_flight::Weather;
 use ironbird_world::config::{KeyError, require, within};
 use ironbird_world::elevation::TileFolder;
+use ironbird_world::entity::EntityId;
 use ironbird_world::show::Show;
 use ironbird_world::terrain::Terrain;
 
@@ -81,6 +82,14 @@ impl ParsedSimulation {
                 "{location}: `sim.{name}` is the name of a built-in property, which this one hides; give it another name"
             );
         }
+        for (id, entity) in (1..).zip(self.keys.entity.keys()) {
+            for name in simulation.shadowed_properties_of(EntityId(id)) {
+                let location = self.document.location(&["property".into(), entity.clone()]);
+                tracing::warn!(
+                    "{location}: `{entity}.{name}` hides the built-in property of that name; remove its declaration to use the built-in one"
+                );
+            }
+        }
     }
 }
 
@@ -106,6 +115,7 @@ fn empty_simulation(
     let mut simulation =
         Simulation::new(rate_hz, terrain, earth, weather, &keys.bus, &sim_declarations)?;
     simulation.configure_sky(&keys.sky).map_err(within(&["sky"]))?;
+    simulation.configure_atmosphere(&keys.atmosphere).map_err(within(&["atmosphere"]))?;
     Ok(simulation)
 }
 

@@ -15,7 +15,8 @@ use crate::parsed::ParsedSimulation;
 use crate::standalone::{StandaloneScenario, is_withheld};
 use crate::types::{ResolvedType, TypeDatabase, TypeSource, is_file_name};
 
-const MAX_TYPES: usize = 64;
+/// This leaves room for 64 types beside the built-in ones.
+const MAX_TYPES: usize = 64 + TYPES.len();
 
 /// The type of the drones of a swarm or a show that names none.
 const DEFAULT_DRONE_TYPE: &str = "quadcopter";

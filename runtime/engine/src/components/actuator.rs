@@ -5,6 +5,7 @@ use ironbird_world::config::{KeyError, require, require_positive, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::power::Power;
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 /// An actuator moves one property so that it follows another, as a servo moves a control surface.
@@ -35,6 +36,8 @@ pub(crate) struct Keys {
     hold_while: Option<String>,
     /// The name of a new writable switch that makes the actuator stick.
     failure: Option<String>,
+    /// The circuit without which the actuator does not move. By default it needs none.
+    power: Option<String>,
 }
 
 pub(crate) struct Actuator {
@@ -50,6 +53,7 @@ pub(crate) struct Actuator {
     lag_s: f64,
     hold_while: Option<Reading>,
     failure: Option<Reading>,
+    power: Power,
     /// Where the actuator stands, and whether that is known. It is kept apart from the output, so that
     /// a later component can add to that. Until the position is known, the output gives it.
     position: Memory<2>,
@@ -97,6 +101,7 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Actuator, KeyEr
             .map(|name| setup.reading_at_key("hold_while", &name))
             .transpose()?,
         failure,
+        power: Power::find(setup, "power", keys.power.as_deref())?,
         position,
     })
 }
@@ -110,7 +115,7 @@ impl Actuator {
     }
 
     fn is_stuck(&self, context: &Context<'_>) -> bool {
-        self.failure.is_some_and(|failure| context.is_on(failure))
+        self.failure.is_some_and(|failure| context.is_on(failure)) || !self.power.is_on(context)
     }
 }
 

@@ -5,6 +5,7 @@ use ironbird_world::config::{KeyError, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::power::Power;
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 /// A threshold lights a lamp while a property is above one value, below another, or between the
@@ -20,35 +21,55 @@ pub(crate) struct Keys {
     above: Option<f64>,
     /// The lamp is lit only while the watched property is below this value.
     below: Option<f64>,
+    /// The circuit without which the lamp is dark. By default it always has power.
+    power: Option<String>,
+}
+
+/// The values for which a lamp is lit.
+pub(super) struct Band {
+    above: f64,
+    below: f64,
+}
+
+impl Band {
+    pub(super) fn new(above: Option<f64>, below: Option<f64>) -> Result<Self, KeyError> {
+        let band = Self {
+            above: above.unwrap_or(f64::NEG_INFINITY),
+            below: below.unwrap_or(f64::INFINITY),
+        };
+        let is_range = (above.is_some() || below.is_some()) && band.above < band.below;
+        if !is_range {
+            return Err(KeyError::here(
+                "give `above`, `below` or both; with both, `above` must be the smaller number",
+            ));
+        }
+        Ok(band)
+    }
+
+    pub(super) fn contains(&self, value: f64) -> bool {
+        self.above < value && value < self.below
+    }
 }
 
 pub(crate) struct Threshold {
     input: Reading,
     lamp: Output,
-    above: f64,
-    below: f64,
+    band: Band,
+    power: Power,
 }
 
 pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Threshold, KeyError> {
-    let above = keys.above.unwrap_or(f64::NEG_INFINITY);
-    let below = keys.below.unwrap_or(f64::INFINITY);
-    let is_range = (keys.above.is_some() || keys.below.is_some()) && above < below;
-    if !is_range {
-        return Err(KeyError::here(
-            "give `above`, `below` or both; with both, `above` must be the smaller number",
-        ));
-    }
     Ok(Threshold {
+        band: Band::new(keys.above, keys.below)?,
         input: setup.reading_at_key("from", &keys.from)?,
         lamp: setup.output(&keys.to).map_err(within(&["to"]))?,
-        above,
-        below,
+        power: Power::find(setup, "power", keys.power.as_deref())?,
     })
 }
 
 impl Component for Threshold {
     fn step(&mut self, context: &mut Context<'_>) {
-        let value = context.get(self.input);
-        context.set(self.lamp, f64::from(self.above < value && value < self.below));
+        let is_lit = self.power.is_on(context) && self.band.contains(context.get(self.input));
+        context.set(self.lamp, is_lit.into());
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ironbird_world::elevation::Urgency;
 
+use super::component::mounted::FrameSchedule;
 use super::Simulation;
 use super::entities::ComponentCursor;
 use super::rate_groups::rate_group::{Capture, JobInputs};
@@ -111,7 +112,7 @@ impl Simulation {
                 &mut self.outbox,
             );
         }
-        self.step_components(step_s);
+        self.step_components();
         self.stopwatch.enter(FramePart::DYNAMICS);
         self.entities.fly(step_s, borrow_services!(self));
         self.environment.sky().advance(&mut self.properties, step_s);
@@ -119,9 +120,10 @@ impl Simulation {
     }
 
     /// What one component sends is handled before the next component runs.
-    fn step_components(&mut self, step_s: f64) {
+    fn step_components(&mut self) {
+        let schedule = FrameSchedule::of(&self.clock);
         let mut cursor = ComponentCursor::START;
-        while let Some(next) = self.entities.step_components(cursor, step_s, borrow_services!(self))
+        while let Some(next) = self.entities.step_components(cursor, schedule, borrow_services!(self))
         {
             self.stopwatch.enter(FramePart::MESSAGES);
             self.dispatch_outbox();

@@ -58,6 +58,7 @@ use events::{EventRecord, Events};
 use formations::Formations;
 use formations::report::{DroneResults, FormationReport, FormationSummary};
 use ironbird_flight::safety::Clearance;
+use ironbird_world::entity::EntityId;
 use ironbird_world::property::{Catalogue, Directory, PropertyName};
 use ironbird_world::terrain::Terrain;
 use nodes::{NodeReport, Nodes};
@@ -124,6 +125,13 @@ impl Simulation {
     /// The built-in properties of `sim` that are not shown, because the scenario has declared their names.
     pub fn shadowed_properties(&self) -> &[PropertyName] {
         self.properties.shadowed()
+    }
+
+    /// The properties of an entity's systems that are not shown, because its type or the scenario has
+    /// declared their names.
+    pub fn shadowed_properties_of(&self, entity: EntityId) -> &[PropertyName] {
+        let found = self.entities.all().iter().find(|known| known.id() == entity);
+        found.map_or(&[], |entity| &entity.properties().layout().shadowed)
     }
 
     /// The ground.

@@ -22,6 +22,7 @@ use super::entities::config::EntityConfig;
 use super::entities::entity_type::EntityType;
 use super::entities::pool::TypeIndex;
 use super::entities::setup::ScenarioEntity;
+use super::environment::atmosphere::{AtmosphereConfig, DayProperties};
 use super::environment::sky::{Sky, SkyConfig};
 use super::environment::{Environment, WindProperties};
 use super::events::config::{EventConfig, EventTargets};
@@ -58,6 +59,7 @@ impl Simulation {
         let wind = WindProperties::declare(&mut builder, weather.settings());
         let cockpit = Cockpit::new(clock.frozen(), &mut builder);
         let sky = Sky::declare(&mut builder);
+        let day = DayProperties::declare(&mut builder);
         let built_in_count = builder.initial_values().len();
         declarations.add_to(&mut builder)?;
 
@@ -68,7 +70,7 @@ impl Simulation {
             clock.step_s(),
             &mut catalogue,
         );
-        let environment = Environment::new(terrain, earth, weather, wind, sky);
+        let environment = Environment::new(terrain, earth, weather, wind, day, sky);
         Ok(Self {
             rate_groups: RateGroups::new(&environment),
             outbox: Outbox::new(entities.capacity()),
@@ -102,6 +104,11 @@ impl Simulation {
     /// Takes the scenario's `[sky]` section.
     pub fn configure_sky(&mut self, config: &SkyConfig) -> Result<(), KeyError> {
         self.environment.sky().configure(&mut self.properties, config)
+    }
+
+    /// Takes the scenario's `[atmosphere]` section. Call this before anything is added.
+    pub fn configure_atmosphere(&mut self, config: &AtmosphereConfig) -> Result<(), KeyError> {
+        self.environment.configure_day(&mut self.properties, config)
     }
 
     /// Takes the scenario's `[cockpit]` section.

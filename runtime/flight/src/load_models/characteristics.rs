@@ -12,6 +12,9 @@ pub struct Characteristics {
     /// The height of the centre of gravity at which all contacts press a little, when level.
     pub(crate) stance_m: Option<f64>,
     pub(crate) has_retractable_gear: bool,
+    /// Whether an engine turns a propeller. It then draws its own fuel, says whether it runs, and
+    /// makes the vehicle roll and yaw.
+    pub(crate) has_piston_engine: bool,
     /// Whether a model computes the dry mass and the inertia, in place of the type's own.
     pub(crate) computes_mass: bool,
     /// The area times the drag coefficient of a body that has no lift.

@@ -25,6 +25,8 @@ pub(crate) use characteristics::{AlphaRange, Characteristics, GroundSurvey};
 pub use context::LoadContext;
 pub(crate) use context::Motion;
 pub(crate) use descriptor::{KindRestriction, Sections, TypeFile};
+pub(crate) use engine::count_engines;
+pub use engine::{EngineNames, EngineReadings, PistonGauges};
 pub use loads::Loads;
 pub use model::LoadModel;
 pub use registry::LoadModelRegistry;

@@ -4,6 +4,7 @@ use ironbird_world::config::KeyError;
 
 use super::characteristics::{Characteristics, GroundSurvey};
 use super::context::LoadContext;
+use super::engine::PistonGauges;
 use super::loads::Loads;
 use crate::signals::Signals;
 use crate::values::LayoutBuilder;
@@ -96,6 +97,12 @@ pub trait LoadModel: Send {
     /// Writes the dry mass and the inertia, if the model has said that it computes them.
     #[doc(hidden)]
     fn update_mass(&mut self, _values: &mut [f64]) {}
+
+    /// For a piston engine, the properties that show its state.
+    #[doc(hidden)]
+    fn piston_gauges(&self) -> Option<PistonGauges> {
+        None
+    }
 
     /// For a wing, the span over which turbulence rolls the vehicle.
     #[doc(hidden)]

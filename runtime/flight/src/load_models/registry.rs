@@ -41,8 +41,17 @@ impl LoadModelRegistry {
         name: &str,
         build: impl Fn(Keys, &mut LoadSetup<'_>) -> Result<M, KeyError> + 'static,
     ) {
+        self.add_boxed(name, move |keys, setup| Ok(Box::new(build(keys, setup)?)));
+    }
+
+    /// Adds a type whose keys decide which of several models it is.
+    pub(super) fn add_boxed<Keys: DeserializeOwned>(
+        &mut self,
+        name: &str,
+        build: impl Fn(Keys, &mut LoadSetup<'_>) -> Result<Box<dyn LoadModel>, KeyError> + 'static,
+    ) {
         let boxed: Box<Build> =
-            Box::new(move |keys, setup| Ok(Box::new(build(parse_keys(keys, &["type"])?, setup)?)));
+            Box::new(move |keys, setup| build(parse_keys(keys, &["type"])?, setup));
         self.builders.insert(name.into(), Builder { build: boxed, is_built_in: false });
     }
 

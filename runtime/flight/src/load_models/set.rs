@@ -4,6 +4,7 @@ use ironbird_world::config::KeyError;
 
 use super::characteristics::{Characteristics, GroundSurvey};
 use super::context::{LoadContext, Motion};
+use super::engine::PistonGauges;
 use super::loads::Loads;
 use super::model::LoadModel;
 use crate::environment::FlightEnvironment;
@@ -15,6 +16,7 @@ use crate::values::LayoutBuilder;
 pub(crate) struct LoadModelSet {
     entries: Vec<Entry>,
     characteristics: Characteristics,
+    piston_engines: Vec<PistonGauges>,
     pub(crate) has_plug_in_model: bool,
     /// How many values the models have written that a property could not hold.
     refused_writes: u64,
@@ -29,6 +31,8 @@ struct Entry {
 impl LoadModelSet {
     pub(crate) fn push(&mut self, model: Box<dyn LoadModel>) {
         model.describe(&mut self.characteristics);
+        self.piston_engines.extend(model.piston_gauges());
+        self.characteristics.has_piston_engine = !self.piston_engines.is_empty();
         let acts_only_near_ground = model.acts_only_near_ground();
         self.entries.push(Entry { model, acts_only_near_ground });
     }
@@ -107,6 +111,7 @@ impl LoadModelSet {
     ) -> Option<f64> {
         let mut total_share = 0.0;
         let mut engine_count = 0;
+        Signals::of_mut(values).slipstream_pa = 0.0;
         self.call_each(values, environment, step_s, |model, context| {
             model.advance(context);
             if let Some(share) = model.power_share(context) {
@@ -115,7 +120,28 @@ impl LoadModelSet {
                 engine_count += 1;
             }
         });
+        self.report_piston_engines(values);
         if engine_count == 0 { None } else { Some(total_share / f64::from(engine_count)) }
+    }
+
+    /// Puts each model's own state where it would be after a long time.
+    pub(crate) fn settle(&mut self, values: &mut [f64], environment: &FlightEnvironment) {
+        Signals::of_mut(values).slipstream_pa = 0.0;
+        self.call_each(values, environment, 0.0, |model, context| model.settle(context));
+        self.report_piston_engines(values);
+    }
+
+    /// Until this is called, `engine.running` says only whether the engines are able to run.
+    #[inline]
+    fn report_piston_engines(&self, values: &mut [f64]) {
+        if self.characteristics.has_piston_engine {
+            let is_any_running = self.piston_engines.iter().any(|engine| engine.is_running(values));
+            Signals::of_mut(values).engine_running = is_any_running.into();
+        }
+    }
+
+    pub(crate) fn piston_engines(&self) -> &[PistonGauges] {
+        &self.piston_engines
     }
 
     /// Looks up the ground beneath the vehicle. It is `None` if no model can touch the ground.

@@ -5,6 +5,7 @@ use ironbird_world::entity::EntityKind;
 use ironbird_world::property::PropertyInfo;
 
 use crate::daveml::Library;
+use crate::resources::Resources;
 use crate::values::{LayoutBuilder, Memory, Output, Reading};
 
 /// Where a load model says what it needs, before the run. Names are paths below its entity.
@@ -15,6 +16,9 @@ pub struct LoadSetup<'a> {
     pub(crate) values: &'a mut LayoutBuilder,
     /// The type's DAVE-ML files.
     pub(crate) daveml: &'a Library,
+    pub(crate) resources: &'a Resources,
+    /// How many engines share the type's `[consumption]`.
+    pub(crate) engine_count: usize,
     /// The key of the model's entry in the type file, for an error that is found later.
     pub(crate) key: &'a [String],
 }

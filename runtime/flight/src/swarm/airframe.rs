@@ -4,7 +4,7 @@ use glam::{DVec3, Vec2, Vec3};
 use ironbird_world::config::KeyError;
 
 use super::rate::STEP_S;
-use crate::atmosphere::{Air, SEA_LEVEL_DENSITY_KGPM3};
+use crate::atmosphere::SEA_LEVEL_DENSITY_KGPM3;
 use crate::random::uniform;
 use crate::resources::{ConsumptionRates, Supply};
 use crate::turbulence::Dryden;
@@ -123,7 +123,7 @@ impl Airframe {
         let layer_m = depth_m / WIND_LAYERS as f64;
         let wind_at_mps =
             |boundary: usize| weather.wind_mps(ground_msl_m + boundary as f64 * layer_m);
-        let density_kgpm3 = Air::at(ground_msl_m + depth_m / 2.0).density_kgpm3;
+        let density_kgpm3 = weather.atmosphere.at(ground_msl_m + depth_m / 2.0).density_kgpm3;
         let density_ratio = density_kgpm3 / SEA_LEVEL_DENSITY_KGPM3;
         let dryden = Dryden::new(weather.settings().turbulence_mps, depth_m / 2.0, 0.0);
         let drift_m = wind_at_mps(1).length().max(MIN_TURBULENCE_SPEED_MPS) * STEP_S;

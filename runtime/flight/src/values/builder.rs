@@ -1,6 +1,6 @@
 //! Declares and finds values while an entity is being built.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 
 use ironbird_world::config::{KeyError, number_text};
@@ -13,10 +13,12 @@ use super::layout::{InnerValue, Layout};
 /// A layout that is still growing, and the initial value of each number in it.
 #[derive(Default)]
 pub struct LayoutBuilder {
-    layout: Layout,
+    pub(super) layout: Layout,
     initial_values: Vec<f64>,
     /// The names of the layout's properties, so that a duplicate is found quickly.
-    property_names: BTreeSet<PropertyName>,
+    pub(super) property_names: BTreeSet<PropertyName>,
+    /// The properties of the vehicle's systems, whether they are shown or shadowed.
+    pub(super) systems: BTreeMap<PropertyName, Output>,
     /// The properties that the dynamics write, and that components therefore cannot.
     read_only: Vec<Handle>,
     /// The parts of the pose. They can be read by name, although frames do not hold them.
@@ -96,7 +98,7 @@ impl LayoutBuilder {
         Output::new(handle, &info)
     }
 
-    /// Adds a property that a user or a plug-in has named.
+    /// Adds a property that a user or a plug-in has named. It shadows a system's of that name.
     pub fn declare(&mut self, info: PropertyInfo, initial: f64) -> Result<Output, KeyError> {
         let name = info.name.as_str();
         if !is_valid_key(name) || name.starts_with("data.") {
@@ -104,6 +106,7 @@ impl LayoutBuilder {
                 "a property's name is dotted levels without `*`, and not under `data`",
             ));
         }
+        self.shadow_system(info.name);
         if is_pose(name) || self.property_names.contains(&info.name) {
             return Err(KeyError::here(format!("there is already a property `{name}`")));
         }
@@ -145,6 +148,11 @@ impl LayoutBuilder {
             number += 1;
             candidate = format!("{name}.{number}");
         }
+    }
+
+    /// Says that a trim moves this control, so that a reposition does not put it back.
+    pub fn mark_as_trimmed(&mut self, control: Output) {
+        self.layout.trimmed_controls.push(control.handle());
     }
 
     /// Finds a property, or a part of the pose, in order to read it.

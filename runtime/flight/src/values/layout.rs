@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use ironbird_world::config::unknown;
-use ironbird_world::property::PropertyInfo;
+use ironbird_world::property::{PropertyInfo, PropertyName};
 use zerocopy::IntoBytes;
 
 use super::handles::Handle;
@@ -17,6 +17,10 @@ pub struct Layout {
     pub handles: Vec<Handle>,
     /// The values that snapshots hold, and frames do not.
     pub inner: Vec<InnerValue>,
+    /// The properties of systems that are not shown, because a user has declared their names.
+    pub shadowed: Vec<PropertyName>,
+    /// The controls that a trim moves, besides those among the signals.
+    pub trimmed_controls: Vec<Handle>,
 }
 
 /// State that is not published, and that may be several numbers wide.

@@ -7,8 +7,10 @@
 mod builder;
 mod handles;
 mod layout;
+mod systems;
 
 pub(crate) use builder::{Access, FoundProperty};
 pub use builder::{DeclaredValues, LayoutBuilder};
 pub use handles::{Handle, Memory, Output, Reading};
 pub use layout::{InnerValue, Layout, is_optional_inner_value};
+pub use systems::SystemProperties;

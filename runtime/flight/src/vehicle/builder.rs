@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ironbird_world::config::KeyError;
 
 use super::dynamics::Vehicle;
+use crate::balance::Balance;
 use crate::load_models::{LoadModelRegistry, LoadModelSet};
 use crate::resources::Resources;
 use crate::signals::Signals;
@@ -20,6 +21,7 @@ pub struct VehicleBuilder {
     pub values: LayoutBuilder,
     vehicle_type: Arc<VehicleType>,
     resources: Resources,
+    balance: Option<Balance>,
     load_models: LoadModelSet,
 }
 
@@ -40,15 +42,19 @@ impl VehicleBuilder {
         registry: &LoadModelRegistry,
     ) -> Result<Self, KeyError> {
         let mut values = Signals::declare(vehicle_type.kind);
-        let resources = vehicle_type.resources.declare(&mut values);
-        let load_models = vehicle_type.build_load_models(registry, &mut values)?;
-        Ok(Self { values, vehicle_type: vehicle_type.clone(), resources, load_models })
+        let resources = vehicle_type.resources.declare(&mut values)?;
+        let mut balance = None;
+        if resources.has_tanks() || !vehicle_type.payload.is_empty() {
+            balance = Some(Balance::declare(&vehicle_type.payload, &mut values)?);
+        }
+        let load_models = vehicle_type.build_load_models(registry, &mut values, &resources)?;
+        Ok(Self { values, vehicle_type: vehicle_type.clone(), resources, balance, load_models })
     }
 
     /// Links the load models to the properties that they read, and sets the values that do not
     /// start at zero.
     pub fn finish(self) -> Result<BuiltVehicle, KeyError> {
-        let Self { mut values, vehicle_type, resources, mut load_models } = self;
+        let Self { mut values, vehicle_type, resources, balance, mut load_models } = self;
         let signals = Signals::of_mut(values.initial_values_mut());
         signals.gear_down = 1.0;
         signals.gear_extension = 1.0;
@@ -60,7 +66,7 @@ impl VehicleBuilder {
         values.check_forward_references()?;
         load_models.link(&values)?;
         let DeclaredValues { layout, mut initial_values } = values.finish();
-        let mut vehicle = Vehicle { vehicle_type, resources, load_models };
+        let mut vehicle = Vehicle { vehicle_type, resources, balance, load_models };
         vehicle.update_mass(&mut initial_values);
         Ok(BuiltVehicle { vehicle, layout, initial_values })
     }

@@ -78,6 +78,9 @@ impl<'a> StepContext<'a> {
             motion.body_from_ecef.transpose() * signals.specific_force_mps2 + free_fall_mps2;
 
         let mut moment_nm = loads.moment_body_nm;
+        if signals.balance_m != DVec3::ZERO {
+            moment_nm -= signals.balance_m.cross(loads.force_body_n);
+        }
         if loads.pitch_per_alpha_rate_nms != 0.0 {
             let alpha_rate_radps = alpha_rate_radps(&motion, acceleration_ecef_mps2);
             moment_nm.y += loads.pitch_per_alpha_rate_nms * alpha_rate_radps;

@@ -10,8 +10,9 @@ use ironbird_world::wgs84::Vertical;
 
 use super::derivative::StepContext;
 use super::readings::{turbulence, update_readings};
+use crate::balance::Balance;
 use crate::environment::FlightEnvironment;
-use crate::load_models::LoadModelSet;
+use crate::load_models::{EngineReadings, LoadModelSet};
 use crate::resources::Resources;
 use crate::rigid_body::RigidBody;
 use crate::signals::Signals;
@@ -39,6 +40,8 @@ pub enum Halt {
 pub struct Vehicle {
     pub(super) vehicle_type: Arc<VehicleType>,
     pub(super) resources: Resources,
+    /// A vehicle that has neither tanks nor a payload has none.
+    pub(super) balance: Option<Balance>,
     pub(super) load_models: LoadModelSet,
 }
 
@@ -147,6 +150,19 @@ impl Vehicle {
         self.update_readings(values, environment);
     }
 
+    /// Shows an outside model's readings on the gauges of the piston engine with this index, which
+    /// counts from 0.
+    pub fn show_engine(&self, values: &mut [f64], index: usize, readings: &EngineReadings) {
+        if let Some(gauges) = self.load_models.piston_engines().get(index) {
+            gauges.show(values, readings);
+        }
+    }
+
+    /// How many of the vehicle's engines have the table `piston`.
+    pub fn piston_engine_count(&self) -> usize {
+        self.load_models.piston_engines().len()
+    }
+
     /// Brings values from another moment into the present wind. An aeroplane keeps its airspeed.
     pub fn adapt_to_wind(&self, values: &mut [f64], environment: &FlightEnvironment) {
         let old_wind_mps = self.carrying_wind_ecef_mps(Signals::of(values));
@@ -180,13 +196,25 @@ impl Vehicle {
 
     pub(super) fn update_mass(&mut self, values: &mut [f64]) {
         self.load_models.update_mass(values);
+        let fuel_moment_kgm = self.resources.reconcile_tanks(values);
         let resources_kg = self.resources.mass_kg(values);
         let signals = Signals::of_mut(values);
         signals.mass_kg = signals.dry_mass_kg + resources_kg;
+        if let Some(balance) = &self.balance {
+            balance.update(values, fuel_moment_kgm);
+        }
     }
 
-    /// Writes `engine.running`, and returns it.
-    pub(super) fn update_engine_running(&self, values: &mut [f64]) -> bool {
+    /// Brings the load models to rest with their present inputs.
+    pub(super) fn settle_load_models(&mut self, values: &mut [f64], environment: &FlightEnvironment) {
+        self.resources.reconcile_tanks(values);
+        self.update_engine_running(values);
+        self.load_models.settle(values, environment);
+        self.update_mass(values);
+    }
+
+    /// Writes `engine.running` as failures and fuel allow it, and returns it.
+    fn update_engine_running(&self, values: &mut [f64]) -> bool {
         let is_starved = self.resources.is_supply_exhausted(values);
         let signals = Signals::of_mut(values);
         let is_running = signals.engine_failed == 0.0 && !is_starved;
@@ -252,7 +280,8 @@ impl Vehicle {
     ) {
         let is_running = self.update_engine_running(values);
         let power_share = self.load_models.advance(values, environment, step_s);
-        if is_running {
+        let draws_own_fuel = self.load_models.characteristics().has_piston_engine;
+        if is_running && (power_share.is_some() || !draws_own_fuel) {
             let throttle = Signals::of(values).engine_throttle.clamp(0.0, 1.0);
             self.resources.consume(values, power_share.unwrap_or(throttle), step_s);
         }

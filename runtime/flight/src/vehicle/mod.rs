@@ -6,6 +6,7 @@ mod derivative;
 mod dynamics;
 mod external_air_data;
 mod initial_conditions;
+mod lateral_trim;
 mod newton;
 mod readings;
 mod start;

@@ -23,12 +23,12 @@ pub(super) fn solve(
     min: DVec3,
     max: DVec3,
     mut residual: impl FnMut(DVec3) -> DVec3,
-) -> Result<(), NoConvergence> {
+) -> Result<DVec3, NoConvergence> {
     let mut failure = NoConvergence { unbounded_guess: guess, jacobian: DMat3::IDENTITY };
     for _ in 0..MAX_ITERATIONS {
         let error = residual(guess);
         if error.length() < TOLERANCE {
-            return Ok(());
+            return Ok(guess);
         }
         // Each unknown is perturbed towards the middle of its range, so that it stays in bounds.
         let perturbation = (min + max - 2.0 * guess).signum() * PERTURBATION;

@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec2, DVec3};
 use libm::atan2;
 
-use crate::atmosphere::{Air, equivalent_airspeed_mps};
+use crate::atmosphere::equivalent_airspeed_mps;
 use crate::earth::LevelAxes;
 use crate::environment::FlightEnvironment;
 use crate::signals::Signals;
@@ -55,7 +55,7 @@ pub(super) fn update_readings(signals: &mut Signals, environment: &FlightEnviron
     let body_from_ecef = DMat3::from_quat(body.ecef_from_body).transpose();
     let axes = update_position(signals, environment);
     update_attitude_and_track(signals, &body_from_ecef, axes);
-    update_atmosphere(signals);
+    update_atmosphere(signals, environment);
     update_wind(signals, environment, body_from_ecef.row(0), axes, span_m);
 
     let velocity_body_mps = body_from_ecef * (body.velocity_ecef_mps - signals.wind_ecef_mps);
@@ -101,8 +101,8 @@ fn update_attitude_and_track(signals: &mut Signals, body_from_ecef: &DMat3, axes
     signals.vertical_speed_mps = signals.body.velocity_ecef_mps.dot(signals.up_ecef);
 }
 
-fn update_atmosphere(signals: &mut Signals) {
-    let air = Air::at(signals.altitude_msl_m);
+fn update_atmosphere(signals: &mut Signals, environment: &FlightEnvironment) {
+    let air = environment.weather.atmosphere.at(signals.altitude_msl_m);
     signals.pressure_pa = air.pressure_pa;
     signals.density_kgpm3 = air.density_kgpm3;
     signals.sound_mps = air.sound_mps;

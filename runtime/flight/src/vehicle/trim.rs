@@ -40,9 +40,9 @@ pub(super) struct TrimProblem<'a> {
 }
 
 /// How a vehicle's accelerations differ from those of steady flight.
-struct Imbalance {
-    acceleration_ecef_mps2: DVec3,
-    angular_acceleration_radps2: DVec3,
+pub(super) struct Imbalance {
+    pub(super) acceleration_ecef_mps2: DVec3,
+    pub(super) angular_acceleration_radps2: DVec3,
 }
 
 impl TrimProblem<'_> {
@@ -77,11 +77,7 @@ impl TrimProblem<'_> {
             Signals::of_mut(values).wind_ecef_mps = DVec3::ZERO;
         }
         (self.settle_components)(values);
-        vehicle.update_engine_running(values);
-        vehicle
-            .load_models
-            .call_each(values, environment, 0.0, |model, context| model.settle(context));
-        vehicle.update_mass(values);
+        vehicle.settle_load_models(values, environment);
         let context = vehicle.step_context(values, environment, 0.0);
         let derivative = context.derivative(&mut vehicle.load_models, values, &body);
         Signals::of_mut(values).acceleration_ecef_mps2 = derivative.acceleration_ecef_mps2;
@@ -117,24 +113,39 @@ impl TrimProblem<'_> {
         }
     }
 
-    /// Finds an aeroplane's angle of attack, pitch trim and throttle. The velocity goes down through
-    /// the air at `descent_rad`.
+    /// Trims an aeroplane under power. The velocity goes down through the air at `descent_rad`.
     pub(super) fn trim_powered(
         &mut self,
         velocity_ecef_mps: DVec3,
         descent_rad: f64,
     ) -> Result<RigidBody, StartError> {
+        let first_guess = DVec3::new(FIRST_ALPHA_RAD, 0.0, 0.25);
+        let solution = self.trim_longitudinal(velocity_ecef_mps, descent_rad, 0.0, first_guess)?;
+        if let Some(roll_rad) = self.trim_lateral(velocity_ecef_mps, solution.x - descent_rad) {
+            // The bank and the rudder disturb the pitch and the drag a little.
+            self.trim_longitudinal(velocity_ecef_mps, descent_rad, roll_rad, solution)?;
+        }
+        Ok(self.signals().body)
+    }
+
+    /// Finds an aeroplane's angle of attack, pitch trim and throttle, and returns those three.
+    fn trim_longitudinal(
+        &mut self,
+        velocity_ecef_mps: DVec3,
+        descent_rad: f64,
+        roll_rad: f64,
+        first_guess: DVec3,
+    ) -> Result<DVec3, StartError> {
         let alpha_range = self.alpha_range();
         let up = self.up_ecef();
         let ahead = self.level_attitude() * DVec3::X;
-        let first_guess = DVec3::new(FIRST_ALPHA_RAD, 0.0, 0.25);
         let min = DVec3::new(alpha_range.min_rad, -1.0, 0.0);
         let max = DVec3::new(alpha_range.max_rad, 1.0, 1.0);
         let solved = solve(first_guess, min, max, |guess| {
             let DVec3 { x: alpha_rad, y: pitch_trim, z: throttle } = guess;
             self.signals_mut().pitch_trim = pitch_trim;
             self.signals_mut().throttle = throttle;
-            let attitude = self.attitude(alpha_rad - descent_rad, 0.0);
+            let attitude = self.attitude(alpha_rad - descent_rad, roll_rad);
             let imbalance = self.imbalance(velocity_ecef_mps, attitude);
             DVec3::new(
                 imbalance.acceleration_ecef_mps2.dot(up),
@@ -142,10 +153,7 @@ impl TrimProblem<'_> {
                 imbalance.acceleration_ecef_mps2.dot(ahead),
             )
         });
-        match solved {
-            Ok(()) => Ok(self.signals().body),
-            Err(failure) => Err(self.explain_powered_failure(&failure)),
-        }
+        solved.map_err(|failure| self.explain_powered_failure(&failure))
     }
 
     /// Finds a multirotor's pitch, roll and thrust, with its throttle lever in the middle.
@@ -163,7 +171,7 @@ impl TrimProblem<'_> {
             self.imbalance(velocity_ecef_mps, attitude).acceleration_ecef_mps2
         });
         match solved {
-            Ok(()) => Ok(self.signals().body),
+            Ok(_) => Ok(self.signals().body),
             Err(failure) if failure.jacobian.z_axis == DVec3::ZERO => Err(StartError::NoThrust),
             Err(_) => Err(StartError::TooLittlePower),
         }
@@ -222,17 +230,16 @@ impl TrimProblem<'_> {
             let level_mps2 = level.inverse() * imbalance.acceleration_ecef_mps2;
             DVec3::new(level_mps2.z, imbalance.angular_acceleration_radps2.y, level_mps2.x)
         });
-        match solved {
-            Ok(()) => Ok(self.signals().body),
-            Err(_) => Err(StartError::NoBalance),
-        }
+        let DVec3 { x: alpha_rad, z: descent_rad, .. } = solved.or(Err(StartError::NoBalance))?;
+        self.trim_lateral(velocity_at(descent_rad), alpha_rad - descent_rad);
+        Ok(self.signals().body)
     }
 
     fn explain_powered_failure(&self, failure: &NoConvergence) -> StartError {
         let DVec3 { x: alpha_rad, y: pitch_trim, z: throttle } = failure.unbounded_guess;
         if self.signals().airspeed_mps < 1.0 {
             StartError::TooSlow
-        } else if failure.jacobian.z_axis == DVec3::ZERO {
+        } else if failure.jacobian.z_axis == DVec3::ZERO || self.signals().engine_running == 0.0 {
             StartError::NoThrust
         } else if failure.jacobian.y_axis == DVec3::ZERO {
             StartError::NoTrim
@@ -251,7 +258,7 @@ impl TrimProblem<'_> {
 
     /// Puts the vehicle in steady flight, which follows the curve of the Earth, and says how far its
     /// loads are from keeping it there.
-    fn imbalance(&mut self, velocity_ecef_mps: DVec3, ecef_from_body: DQuat) -> Imbalance {
+    pub(super) fn imbalance(&mut self, velocity_ecef_mps: DVec3, ecef_from_body: DQuat) -> Imbalance {
         let altitude_m = self.conditions.position.altitude_m;
         let mut body = self.body(altitude_m, velocity_ecef_mps, ecef_from_body);
         let a_second_later =

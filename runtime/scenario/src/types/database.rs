@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use super::inheritance::ResolvedType;
 use super::layer::{Layer, TypeSource};
-use crate::builtin::BuiltIn;
+use crate::builtin::{BuiltIn, NEWER_TYPES};
 use crate::document::Document;
 use crate::error::LoadError;
 
@@ -122,7 +122,9 @@ impl TypeDatabase {
             _ => None,
         };
         let Some(parent) = layer.table.get("parent") else {
-            return Ok(namesake.copied().map(TypeSource::BuiltIn));
+            let is_whole =
+                |file: &BuiltIn| NEWER_TYPES.contains(&file.name) && layer.table.contains_key("kind");
+            return Ok(namesake.copied().filter(|file| !is_whole(file)).map(TypeSource::BuiltIn));
         };
         let name = parent.as_str().ok_or("`parent` must be a string: a type's name, or a file")?;
         match namesake {

@@ -171,6 +171,33 @@ builtin! {
         beta_deg: Option<f64>,
     }
 
+    /// Gives the state of one piston engine of the outside model that moves a vehicle. Each field is
+    /// shown in the engine's property of the same name. One that is left out stays as it is.
+    pub struct SetEngine = "entity.set.engine" {
+        /// The vehicle that the engine belongs to.
+        entity: EntityId,
+        /// Which of the type's piston engines this is, counted from 0. The default is 0.
+        index: Option<u32>,
+        /// Whether the engine runs.
+        running: Option<bool>,
+        /// The speed of the engine.
+        rpm: Option<f64>,
+        /// The absolute pressure in the intake manifold.
+        manifold_pressure_pa: Option<f64>,
+        /// The fuel that the engine takes.
+        fuel_flow_kgps: Option<f64>,
+        /// The temperature of the exhaust gas.
+        exhaust_degc: Option<f64>,
+        /// The temperature of the cylinder heads.
+        cylinder_degc: Option<f64>,
+        /// The temperature of the oil.
+        oil_degc: Option<f64>,
+        /// The pressure of the oil.
+        oil_pressure_pa: Option<f64>,
+        /// The power at the shaft.
+        power_w: Option<f64>,
+    }
+
     /// Holds a vehicle still for an outside model, or gives it back to its own dynamics.
     pub struct SetExternal = "entity.set.external" {
         /// The vehicle to hold or to give back.

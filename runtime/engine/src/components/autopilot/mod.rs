@@ -16,6 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::maths::{GRAVITY_MPS2, shortest_turn_deg};
+use super::power::Power;
 use crate::simulation::component::{Component, context::Context, setup::Setup};
 
 /// The switch that makes the autopilot follow its route.
@@ -24,6 +25,10 @@ const PITCH_TRIM: &str = "controls.pitch_trim";
 
 /// The time constants of the loops.
 const HEADING_S: f64 = 4.0;
+/// Within this error of heading, the autopilot learns the bank that a propeller makes it need.
+const LEARNING_DEG: f64 = 8.0;
+const LEARNING_S: f64 = 30.0;
+const MAX_LEARNT_BANK_DEG: f64 = 15.0;
 const BANK_S: f64 = 0.8;
 const ALTITUDE_S: f64 = 7.0;
 const CLIMB_S: f64 = 1.5;
@@ -73,7 +78,7 @@ const SPEED_MODE: ModeDescription = ModeDescription {
 };
 
 /// The autopilot holds heading, altitude and speed, and follows a route. List it after `air_data`.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Keys {
     /// The equivalent airspeed at which the three authorities are given.
@@ -94,10 +99,13 @@ pub(crate) struct Keys {
     /// rather than fly slower.
     #[serde(rename = "least_mps")]
     min_airspeed_mps: f64,
+    /// The circuit without which the autopilot disengages. By default it needs none.
+    power: Option<String>,
 }
 
 pub(crate) struct Autopilot {
     keys: Keys,
+    power: Power,
     heading: Mode,
     altitude: Mode,
     speed: Mode,
@@ -108,6 +116,8 @@ pub(crate) struct Autopilot {
     airspeed_mps: Reading,
     /// The airspeed one step ago, and whether the route was being followed then.
     last_step: Memory<2>,
+    /// The bank that it asks for in straight flight. An aeroplane with no propeller needs none.
+    learnt_bank_deg: Option<Memory<1>>,
 }
 
 pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Autopilot, KeyError> {
@@ -128,8 +138,13 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Autopilot, KeyE
         "mps",
         "The fastest that the autopilot climbs or descends",
     );
+    let mut learnt_bank_deg = None;
+    if !setup.values.systems().piston_engines().is_empty() {
+        learnt_bank_deg = Some(setup.memory("autopilot.learnt_bank_deg")?);
+    }
     Ok(Autopilot {
-        keys,
+        learnt_bank_deg,
+        power: Power::find(setup, "power", keys.power.as_deref())?,
         heading: Mode::new(HEADING_MODE, setup)?,
         altitude: Mode::new(ALTITUDE_MODE, setup)?,
         speed: Mode::new(SPEED_MODE, setup)?,
@@ -140,6 +155,7 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Autopilot, KeyE
         route: Route::new(setup)?,
         airspeed_mps,
         last_step: setup.memory("autopilot.before")?,
+        keys,
     })
 }
 
@@ -178,9 +194,16 @@ impl Autopilot {
 
     fn hold_heading(&self, context: &mut Context<'_>) {
         let signals = context.signals();
-        let turn_dps =
-            shortest_turn_deg(signals.heading_deg, context.get(self.heading.target)) / HEADING_S;
-        let bank_deg = turn_dps * signals.airspeed_mps / GRAVITY_MPS2;
+        let error_deg = shortest_turn_deg(signals.heading_deg, context.get(self.heading.target));
+        let turn_dps = error_deg / HEADING_S;
+        let mut bank_deg = turn_dps * signals.airspeed_mps / GRAVITY_MPS2;
+        if let Some(memory) = self.learnt_bank_deg {
+            let learning_share = f64::from(error_deg.abs() < LEARNING_DEG) * context.step_s / LEARNING_S;
+            let [learnt_deg] = context.memory(memory);
+            *learnt_deg += bank_deg * learning_share;
+            *learnt_deg = learnt_deg.clamp(-MAX_LEARNT_BANK_DEG, MAX_LEARNT_BANK_DEG);
+            bank_deg += *learnt_deg;
+        }
         self.roll_to(context, bank_deg.clamp(-self.keys.bank_deg, self.keys.bank_deg));
     }
 
@@ -274,10 +297,17 @@ impl Component for Autopilot {
             self.fly_formation(context);
             return;
         }
+        if !self.power.is_on(context) {
+            for switch in [self.route_switch, self.heading.switch, self.altitude.switch, self.speed.switch] {
+                context.set(switch, 0.0);
+            }
+        }
         let [last_airspeed_mps, was_following] = *context.memory(self.last_step);
         self.follow_route(context, was_following != 0.0);
         if self.heading.update_engagement(context) {
             self.hold_heading(context);
+        } else if let Some(memory) = self.learnt_bank_deg {
+            *context.memory(memory) = [0.0];
         }
         if self.altitude.update_engagement(context) {
             self.hold_altitude(context);

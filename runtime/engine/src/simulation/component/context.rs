@@ -3,7 +3,7 @@
 use glam::DVec3;
 use ironbird_bus::ClientId;
 use ironbird_flight::Signals;
-use ironbird_flight::atmosphere::Air;
+use ironbird_flight::atmosphere::Day;
 use ironbird_flight::values::{Memory, Output, Reading};
 use ironbird_world::entity::EntityState;
 use ironbird_world::message::Message;
@@ -38,6 +38,8 @@ pub struct Context<'a> {
     pub(crate) is_repositioning: bool,
     /// How far from its entity the component that is running may ask for the ground.
     pub(super) terrain_reach_m: f64,
+    /// The trait's own empty `step`, `control` and `sense` set this.
+    pub(super) is_hook_empty: bool,
     pub(crate) table: TableMut<'a>,
     pub(crate) services: Services<'a>,
 }
@@ -55,6 +57,7 @@ impl<'a> Context<'a> {
             sender: ClientId::LOOP,
             is_repositioning: false,
             terrain_reach_m: 0.0,
+            is_hook_empty: false,
             table,
             services,
         }
@@ -138,7 +141,7 @@ impl<'a> Context<'a> {
 
     /// The air at `position`, as the vehicles' dynamics have it.
     pub fn air(&self, position: Geodetic) -> AirState {
-        let air = Air::at(self.altitude_msl_m(position));
+        let air = self.services.world.weather.atmosphere.at(self.altitude_msl_m(position));
         AirState {
             pressure_pa: air.pressure_pa,
             density_kgpm3: air.density_kgpm3,
@@ -148,6 +151,24 @@ impl<'a> Context<'a> {
 
     fn altitude_msl_m(&self, position: Geodetic) -> f64 {
         position.altitude_m - self.services.world.geoid_height_m
+    }
+
+    pub(crate) fn day(&self) -> Day {
+        self.services.world.weather.atmosphere.day()
+    }
+
+    /// Whether a physical axis, lever or switch is connected to a control.
+    pub(crate) fn has_lever(&self, output: Output) -> bool {
+        let mut controls = self.table.controls.iter();
+        let control = controls.find(|control| control.handle == output.handle());
+        control.is_some_and(|control| control.levers.iter().any(Option::is_some))
+    }
+
+    /// Takes a control from whichever component has it, as a hand that moved it would.
+    pub(crate) fn release(&mut self, output: Output) {
+        for control in self.table.controls.iter_mut() {
+            control.is_automatic &= control.handle != output.handle();
+        }
     }
 
     pub(crate) fn signals(&self) -> &Signals {

@@ -15,13 +15,19 @@ use others::Others;
 /// that panics is reported and is not run again until a reset, and the flight goes on.
 pub trait Component: Send {
     /// Runs once a frame, after the controls have moved, unless the simulation is frozen.
-    fn step(&mut self, _context: &mut Context<'_>) {}
+    fn step(&mut self, context: &mut Context<'_>) {
+        context.is_hook_empty = true;
+    }
 
     /// Runs before each step of the dynamics. A frame of over 10 ms has several steps.
-    fn control(&mut self, _context: &mut Context<'_>) {}
+    fn control(&mut self, context: &mut Context<'_>) {
+        context.is_hook_empty = true;
+    }
 
     /// Runs after each step of the dynamics, and after the entity has been put elsewhere.
-    fn sense(&mut self, _context: &mut Context<'_>) {}
+    fn sense(&mut self, context: &mut Context<'_>) {
+        context.is_hook_empty = true;
+    }
 
     /// Runs while the entity is being trimmed or placed. The component should write what it would
     /// after a long time with its present inputs. By default this calls [`Self::sense`].

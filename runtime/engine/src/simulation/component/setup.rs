@@ -18,6 +18,7 @@ pub struct Setup<'a> {
     pub(super) subscriptions: Vec<String>,
     pub(super) terrain_reach_m: f64,
     pub(super) observes_others: bool,
+    pub(super) is_slow: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -28,6 +29,7 @@ impl<'a> Setup<'a> {
             subscriptions: Vec::new(),
             terrain_reach_m: DEFAULT_TERRAIN_REACH_M,
             observes_others: false,
+            is_slow: false,
         }
     }
 
@@ -65,6 +67,13 @@ impl<'a> Setup<'a> {
     /// Has the component's [`observe`](crate::Component::observe) called in each frame.
     pub fn observe_others(&mut self) {
         self.observes_others = true;
+    }
+
+    /// Has the component's `step` called only about [`SLOW_RATE_HZ`] times a second, with a longer step.
+    ///
+    /// [`SLOW_RATE_HZ`]: super::mounted::SLOW_RATE_HZ
+    pub(crate) fn step_slowly(&mut self) {
+        self.is_slow = true;
     }
 
     /// Lets the component ask for the [ground's height](crate::Context::ground_height_m) as far as

@@ -17,7 +17,7 @@ use super::damage::DamageModel;
 use super::external_model::ExternalModel;
 use crate::simulation::component::Component;
 use crate::simulation::component::context::Context;
-use crate::simulation::component::mounted::MountedComponent;
+use crate::simulation::component::mounted::{FrameSchedule, Hook, MountedComponent};
 use crate::simulation::component::others::Others;
 use crate::simulation::incoming::Incoming;
 use crate::simulation::outbox::Outbox;
@@ -236,18 +236,32 @@ impl Entity {
         services.stopwatch.switch_to(callers_activity);
     }
 
+    /// Calls one hook of each component that has it, in order.
+    #[inline]
+    fn call_hook(&mut self, hook: Hook, step_s: f64, services: &mut Services<'_>) {
+        let callers_activity = services.stopwatch.activity();
+        let mut context =
+            Context::new(&self.state, self.properties.split_mut(), services.reborrow(), step_s);
+        for component in &mut self.components {
+            component.call_hook(hook, &mut context);
+        }
+        services.stopwatch.switch_to(callers_activity);
+    }
+
     /// Calls `step` of the components from the index `first` on. If the outbox holds messages to be
     /// handled after one of them, it stops and returns the index of the next.
     pub(super) fn step_components(
         &mut self,
         first: usize,
-        step_s: f64,
+        schedule: FrameSchedule,
         services: &mut Services<'_>,
     ) -> Option<usize> {
         let mut context =
-            Context::new(&self.state, self.properties.split_mut(), services.reborrow(), step_s);
+            Context::new(&self.state, self.properties.split_mut(), services.reborrow(), 0.0);
         for (index, component) in self.components.iter_mut().enumerate().skip(first) {
-            component.call(&mut context, |component, context| component.step(context));
+            let Some(step_s) = schedule.step_s_of(component) else { continue };
+            context.step_s = step_s;
+            component.call_hook(Hook::Step, &mut context);
             if context.services.outbox.has_undispatched() {
                 return Some(index + 1);
             }
@@ -385,11 +399,11 @@ impl Entity {
         let step_s = frame_s / steps;
         let mut halt = None;
         for _ in 0..steps as u32 {
-            self.call_components(step_s, services, |component, context| component.control(context));
+            self.call_hook(Hook::Control, step_s, services);
             let vehicle = self.vehicle.as_mut()?;
             halt = vehicle.step(self.properties.values_mut(), services.world, step_s);
             services.outbox.count_refused_writes(vehicle.take_refused_writes());
-            self.call_components(step_s, services, |component, context| component.sense(context));
+            self.call_hook(Hook::Sense, step_s, services);
             if halt.is_some() {
                 break;
             }
@@ -426,12 +440,12 @@ impl Entity {
         }
         external.silent_s += step_s;
         let effectors = external.driven_effectors(self.properties.values());
-        self.call_components(step_s, services, |component, context| component.control(context));
+        self.call_hook(Hook::Control, step_s, services);
         for effector in effectors.into_iter().flatten() {
             self.properties.values_mut()[effector.handle] = effector.value;
         }
         self.follow_external(services.world, &Kinematics::of(&self.state).after(step_s));
-        self.call_components(step_s, services, |component, context| component.sense(context));
+        self.call_hook(Hook::Sense, step_s, services);
     }
 
     /// Gives the vehicle a motion that comes from its outside model.
@@ -487,7 +501,7 @@ impl Entity {
             ecef_from_body,
         );
         self.update_motion(services.world);
-        self.call_components(0.0, services, |component, context| component.sense(context));
+        self.call_hook(Hook::Sense, 0.0, services);
         self.count_placement();
     }
 }

@@ -145,7 +145,13 @@ impl EntityBuilder<'_> {
         for (index, keys) in list.iter().enumerate() {
             let setup = Setup::new(&mut self.vehicle.values, self.vehicle_type);
             match self.registry.build_component(keys.clone(), setup) {
-                Ok(component) => self.components.push(component),
+                Ok(mut component) => {
+                    if let Some(turn) = &mut component.slow_turn {
+                        let slow_ones = self.components.iter().filter_map(|known| known.slow_turn);
+                        *turn = slow_ones.count() as u32;
+                    }
+                    self.components.push(component);
+                }
                 // What is wrong with a control law's model is wrong in that model's own section.
                 Err(error) if error.key.first().is_some_and(|level| level == "daveml") => {
                     return Err(error);

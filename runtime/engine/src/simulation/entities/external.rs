@@ -1,10 +1,10 @@
 //! The messages with which an outside model takes a vehicle over and moves it.
 
 use ironbird_bus::ClientId;
-use ironbird_flight::{ExternalAirData, FlightEnvironment, Signals};
+use ironbird_flight::{EngineReadings, ExternalAirData, FlightEnvironment, Signals};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::Damage;
-use ironbird_world::message::{EntityCrashed, Message, Outcome, SetAirData, SetExternal, SetState};
+use ironbird_world::message::{EntityCrashed, Message, Outcome, SetAirData, SetEngine, SetExternal, SetState};
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::wgs84::Geodetic;
 
@@ -84,6 +84,12 @@ impl Entities {
                 self.set_air_data(index, message.sender, &request)?;
                 Ok(Some(Outcome::Tracked))
             }
+            SetEngine::NAME => {
+                let request: SetEngine = message.decode()?;
+                let index = self.target_vehicle(request.entity, remotes)?;
+                self.set_engine(index, message.sender, &request)?;
+                Ok(Some(Outcome::Tracked))
+            }
             SetExternal::NAME => {
                 let request: SetExternal = message.decode()?;
                 let index = self.target_vehicle(request.entity, remotes)?;
@@ -158,6 +164,32 @@ impl Entities {
             air_data = Some(checked.ok_or(Outcome::OutOfRange)?);
         }
         claim(&mut self.active[index].external, sender)?.air_data = air_data;
+        Ok(())
+    }
+
+    fn set_engine(&mut self, index: usize, sender: ClientId, request: &SetEngine) -> Reply<()> {
+        let readings = EngineReadings {
+            is_running: request.running,
+            rpm: request.rpm,
+            manifold_pressure_pa: request.manifold_pressure_pa,
+            fuel_flow_kgps: request.fuel_flow_kgps,
+            exhaust_degc: request.exhaust_degc,
+            cylinder_degc: request.cylinder_degc,
+            oil_degc: request.oil_degc,
+            oil_pressure_pa: request.oil_pressure_pa,
+            power_w: request.power_w,
+        };
+        if !readings.is_plausible() {
+            return refuse(Outcome::OutOfRange);
+        }
+        let entity = &mut self.active[index];
+        let vehicle = entity.vehicle.as_ref().ok_or(Outcome::NoSuchTarget)?;
+        let engine = request.index.unwrap_or(0) as usize;
+        if engine >= vehicle.piston_engine_count() {
+            return refuse(Outcome::NoSuchTarget);
+        }
+        claim(&mut entity.external, sender)?;
+        vehicle.show_engine(entity.properties.values_mut(), engine, &readings);
         Ok(())
     }
 

@@ -34,6 +34,7 @@ use pool::EntityPool;
 use state_stream::{MAX_STREAMS, StateStream};
 use zerocopy::IntoBytes;
 
+use crate::simulation::component::mounted::FrameSchedule;
 use super::component::others::Others;
 use super::digest::Digest;
 use super::incoming::{Incoming, Reply, refuse};
@@ -225,13 +226,13 @@ impl Entities {
     pub(crate) fn step_components(
         &mut self,
         cursor: ComponentCursor,
-        step_s: f64,
+        schedule: FrameSchedule,
         services: &mut Services<'_>,
     ) -> Option<ComponentCursor> {
         let first = self.active.partition_point(|entity| entity.id() < cursor.entity);
         for entity in &mut self.active[first..] {
             let from = if entity.id() == cursor.entity { cursor.next_component } else { 0 };
-            if let Some(next_component) = entity.step_components(from, step_s, services) {
+            if let Some(next_component) = entity.step_components(from, schedule, services) {
                 return Some(ComponentCursor { entity: entity.id(), next_component });
             }
         }
@@ -289,7 +290,6 @@ impl Entities {
         let Some(entity) = self.active.first_mut() else { return };
         let Some(state) = entity.fly_copy(&mut self.scratch, world, step_s) else { return };
         black_box(Digest::of(Digest::NO_ENTITY, state.as_bytes(), &[]));
-        black_box(entity.properties.controls().iter().filter(|control| control.is_held()).count());
     }
 
     /// Puts every vehicle back at its start.

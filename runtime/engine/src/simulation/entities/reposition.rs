@@ -24,13 +24,16 @@ const GLIDE_SLOPE_TOLERANCE: f64 = 1.05;
 const DEFAULT_FINAL_M: f64 = 5556.0;
 /// The approach speed of a type that does not say where it stalls, as a share of its cruise speed.
 const APPROACH_SPEED_SHARE: f64 = 0.6;
-/// The controls that a trim sets. A reposition leaves all others as they are.
-const TRIMMED_CONTROLS: [Handle; 5] = [
+/// The signals that a trim sets. A reposition leaves the other controls as they are, but for
+/// those that the layout has marked as trimmed.
+const TRIMMED_CONTROLS: [Handle; 7] = [
     Signals::HANDLES.stick_roll,
     Signals::HANDLES.stick_pitch,
     Signals::HANDLES.pedals,
     Signals::HANDLES.throttle,
     Signals::HANDLES.pitch_trim,
+    Signals::HANDLES.roll_trim,
+    Signals::HANDLES.yaw_trim,
 ];
 
 /// How an entity was moved.
@@ -254,11 +257,14 @@ impl Entities {
             if was_wrecked && let Some(model) = &entity.damage_model {
                 model.set_failures(Damage::None, old_values);
             }
+            let layout = entity.properties.layout().clone();
             let table = entity.properties.split_mut();
             for handle in table.controls.iter().map(|control| control.handle) {
                 let is_assigned =
                     request.assignments.iter().any(|assignment| assignment.handle == handle);
-                if !is_assigned && !TRIMMED_CONTROLS.contains(&handle) {
+                let is_trimmed =
+                    TRIMMED_CONTROLS.contains(&handle) || layout.trimmed_controls.contains(&handle);
+                if !is_assigned && !is_trimmed {
                     table.values[handle] = old_values[handle];
                 }
             }

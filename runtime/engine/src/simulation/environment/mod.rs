@@ -1,15 +1,19 @@
-//! The environment that all entities share: the Earth, the terrain, the wind and the sky.
+//! The environment that all entities share: the Earth, the terrain, the wind, the air and the sky.
 //!
 //! Whatever can change during a run is a `sim.*` property, so events, snapshots and recordings have
 //! it with no code of their own.
 
+pub(crate) mod atmosphere;
 pub(crate) mod config;
+mod setting;
 pub(crate) mod sky;
 pub(crate) mod snapshot;
 
+use atmosphere::{AtmosphereConfig, DayProperties};
+use ironbird_flight::atmosphere::Day;
 use ironbird_flight::values::LayoutBuilder;
 use ironbird_flight::{Earth, FlightEnvironment, Weather, WindSettings};
-
+use ironbird_world::config::KeyError;
 use ironbird_world::property::{Kind, PropertyInfo};
 use ironbird_world::terrain::Terrain;
 use sky::Sky;
@@ -74,6 +78,7 @@ pub(crate) struct Environment {
     /// The time that the weather in `world` was computed for.
     weather_time_s: f64,
     wind: WindProperties,
+    day: DayProperties,
     sky: Sky,
 }
 
@@ -83,11 +88,12 @@ impl Environment {
         earth: Earth,
         weather: Weather,
         wind: WindProperties,
+        day: DayProperties,
         sky: Sky,
     ) -> Self {
         let geoid_height_m = terrain.site().geoid_height_m;
         let world = FlightEnvironment { earth, terrain, geoid_height_m, weather };
-        Self { world, weather_time_s: 0.0, wind, sky }
+        Self { world, weather_time_s: 0.0, wind, day, sky }
     }
 
     /// What vehicles move in.
@@ -114,13 +120,30 @@ impl Environment {
         }
     }
 
+    /// The day as its properties now set it.
+    pub(crate) fn day(&self, sim: &PropertyTable) -> Day {
+        self.day.day(sim)
+    }
+
+    /// Sets the day before the run, so that entities are trimmed in its air.
+    pub(crate) fn configure_day(
+        &mut self,
+        sim: &mut PropertyTable,
+        config: &AtmosphereConfig,
+    ) -> Result<(), KeyError> {
+        self.day.configure(sim, config)?;
+        self.world.weather.atmosphere.set_day(self.day(sim));
+        Ok(())
+    }
+
     /// Brings the weather up to date, in each frame and after a reset or a restore. Gusts go by the
     /// time since the last reset, so that a reset brings the same ones again.
     pub(crate) fn update_weather(&mut self, sim: &PropertyTable, clock: &Clock) {
-        self.set_weather(self.wind_settings(sim), clock.elapsed_s());
+        self.set_weather(self.wind_settings(sim), self.day(sim), clock.elapsed_s());
     }
 
-    fn set_weather(&mut self, wind: WindSettings, time_s: f64) {
+    fn set_weather(&mut self, wind: WindSettings, day: Day, time_s: f64) {
+        self.world.weather.atmosphere.set_day(day);
         self.world.weather.update(wind, time_s);
         self.weather_time_s = time_s;
     }

@@ -1,16 +1,13 @@
 //! The time of day and the weather that is seen. No vehicle feels them. They are properties so that
 //! events, snapshots and recordings have them.
 
-use std::ops::RangeInclusive;
-
 use ironbird_flight::values::LayoutBuilder;
-use ironbird_world::config::{KeyError, require};
-use ironbird_world::property::{Kind, PropertyInfo};
+use ironbird_world::config::KeyError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::setting::Setting;
 use crate::simulation::properties::table::PropertyTable;
-use crate::simulation::properties::typed_handle::TypedHandle;
 
 const SECONDS_PER_HOUR: f64 = 3600.0;
 const HOURS_PER_DAY: f64 = 24.0;
@@ -33,24 +30,6 @@ pub struct SkyConfig {
     cloud_base_m: Option<f64>,
 }
 
-/// One `sim.sky.*` property, which the key of the same name in `[sky]` starts.
-struct Setting {
-    key: &'static str,
-    range: RangeInclusive<f64>,
-    default: f64,
-    handle: TypedHandle<f64>,
-}
-
-impl Setting {
-    fn configure(&self, sim: &mut PropertyTable, given: Option<f64>) -> Result<(), KeyError> {
-        let value = given.unwrap_or(self.default);
-        require(self.key, value, self.range.clone())?;
-        sim.set(self.handle, value);
-        sim.initial_mut()[self.handle.untyped()] = value;
-        Ok(())
-    }
-}
-
 pub(crate) struct Sky {
     time_h: Setting,
     day: Setting,
@@ -61,11 +40,8 @@ pub(crate) struct Sky {
 
 impl Sky {
     pub(crate) fn declare(builder: &mut LayoutBuilder) -> Self {
-        let mut declare = |key, unit, description, range: RangeInclusive<f64>, default| {
-            let info = PropertyInfo::new(&format!("sky.{key}"), Kind::Float, unit, description);
-            let handle =
-                TypedHandle::declare(builder, info.writable(*range.start(), *range.end()), default);
-            Setting { key, range, default, handle }
+        let mut declare = |key, unit, description, range, default| {
+            Setting::declare(builder, "sky", key, unit, description, range, default)
         };
         Self {
             time_h: declare(

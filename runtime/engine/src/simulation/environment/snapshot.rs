@@ -1,6 +1,7 @@
 //! The environment's share of a snapshot: which world it is of, and the section `weather`.
 
 use ironbird_flight::WindSettings;
+use ironbird_flight::atmosphere::Day;
 use ironbird_world::Text;
 use ironbird_world::message::{Message, Reader, Writer};
 
@@ -24,7 +25,7 @@ pub(crate) struct WorldIdentity {
 }
 
 ironbird_world::message! {
-    /// What the weather was last computed from. This lags behind the `sim.wind.*` properties and
+    /// What the weather was last computed from. This lags behind the weather's properties and
     /// the clock, by a frame or for as long as the run is frozen. A message that trims a vehicle
     /// meets that weather, so a rerun of a recording has to start from it.
     struct WeatherRecord = "" {
@@ -33,6 +34,9 @@ ironbird_world::message! {
         gust_mps: f64,
         turbulence_mps: f64,
         time_s: f64,
+        temperature_degc: Option<f64>,
+        pressure_pa: Option<f64>,
+        humidity: Option<f64>,
     }
 }
 
@@ -57,7 +61,20 @@ impl WeatherRecord {
         in_range("weather.speed_mps", self.speed_mps, max.speed_mps)?;
         in_range("weather.gust_mps", self.gust_mps, max.gust_mps)?;
         in_range("weather.turbulence_mps", self.turbulence_mps, max.turbulence_mps)?;
-        in_range("weather.time_s", self.time_s, MAX_TIME_S)
+        in_range("weather.time_s", self.time_s, MAX_TIME_S)?;
+        let day = self.day();
+        ensure("weather.temperature_degc", Day::TEMPERATURES_DEGC.contains(&day.temperature_degc))?;
+        ensure("weather.pressure_pa", Day::PRESSURES_PA.contains(&day.pressure_pa))?;
+        in_range("weather.humidity", day.humidity, 1.0)
+    }
+
+    /// A snapshot that says nothing of the day is of a standard one.
+    fn day(&self) -> Day {
+        Day {
+            temperature_degc: self.temperature_degc.unwrap_or(Day::STANDARD.temperature_degc),
+            pressure_pa: self.pressure_pa.unwrap_or(Day::STANDARD.pressure_pa),
+            humidity: self.humidity.unwrap_or(Day::STANDARD.humidity),
+        }
     }
 
     fn wind(&self) -> WindSettings {
@@ -83,8 +100,17 @@ impl Environment {
     pub(crate) fn write_snapshot(&self, writer: &mut Writer<'_>) -> WriteResult {
         let WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps } =
             self.world.weather.settings();
-        let time_s = self.weather_time_s;
-        let record = WeatherRecord { from_deg, speed_mps, gust_mps, turbulence_mps, time_s };
+        let day = self.world.weather.atmosphere.day();
+        let record = WeatherRecord {
+            from_deg,
+            speed_mps,
+            gust_mps,
+            turbulence_mps,
+            time_s: self.weather_time_s,
+            temperature_degc: Some(day.temperature_degc),
+            pressure_pa: Some(day.pressure_pa),
+            humidity: Some(day.humidity),
+        };
         write_record(writer, "weather", &record)
     }
 
@@ -109,7 +135,7 @@ impl Environment {
     ) {
         match &saved.0 {
             Some(weather) if scope == RestoreScope::Everything => {
-                self.set_weather(weather.wind(), weather.time_s);
+                self.set_weather(weather.wind(), weather.day(), weather.time_s);
             }
             _ => self.update_weather(sim, clock),
         }

@@ -102,8 +102,11 @@ impl Control {
         }
     }
 
-    pub(crate) fn is_held(&self) -> bool {
-        self.holder.is_some()
+    /// Whether a key, a rate or a held button drives the control.
+    pub(super) fn is_moving(&self) -> bool {
+        self.holder.as_ref().is_some_and(|holder| {
+            matches!(holder.motion, Motion::Glide | Motion::Rate) || holder.repeat.is_some()
+        })
     }
 
     pub(crate) fn is_held_by(&self, source: InputSource) -> bool {

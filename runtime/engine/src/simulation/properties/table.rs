@@ -22,6 +22,9 @@ pub(crate) struct PropertyTable {
     first_reset_index: usize,
     /// One for each writable property, in the layout's order.
     controls: Box<[Control]>,
+    /// The indices of the controls that may be moving by themselves. A frame looks at no others, since
+    /// a cockpit has many controls and nearly all stand still.
+    moving: Range<usize>,
     /// The built-in properties that are not shown, because the scenario has declared their names.
     shadowed: Vec<PropertyName>,
 }
@@ -45,6 +48,15 @@ pub(crate) struct Assignment {
     pub(crate) value: f64,
 }
 
+/// The least range that holds both `range` and `index`.
+fn widened(range: &Range<usize>, index: usize) -> Range<usize> {
+    if range.is_empty() {
+        index..index + 1
+    } else {
+        range.start.min(index)..range.end.max(index + 1)
+    }
+}
+
 impl PropertyTable {
     /// This does not allocate if there are no values.
     pub(crate) fn new(layout: Arc<Layout>, values: &[f64]) -> Self {
@@ -57,6 +69,7 @@ impl PropertyTable {
             initial: values.into(),
             first_reset_index: 0,
             controls,
+            moving: 0..0,
             shadowed: Vec::new(),
         }
     }
@@ -66,6 +79,7 @@ impl PropertyTable {
         let declared = builder.finish();
         Self {
             first_reset_index: built_in_count,
+            shadowed: declared.layout.shadowed.clone(),
             ..Self::new(Arc::new(declared.layout), &declared.initial_values)
         }
     }
@@ -136,8 +150,11 @@ impl PropertyTable {
         &mut self,
         is_wanted: impl Fn(&PropertyInfo) -> bool,
     ) -> Reply<Option<ControlEntry<'_>>> {
-        match self.controls.iter_mut().find(|control| is_wanted(&control.info)) {
-            Some(control) => {
+        match self.controls.iter().position(|control| is_wanted(&control.info)) {
+            Some(index) => {
+                // The caller may set the control moving.
+                self.moving = widened(&self.moving, index);
+                let control = &mut self.controls[index];
                 Ok(Some(ControlEntry { value: &mut self.values[control.handle], control }))
             }
             None if self.layout.properties.iter().any(is_wanted) => refuse(Outcome::ReadOnly),
@@ -153,8 +170,12 @@ impl PropertyTable {
 
     /// Moves the values that keys, rates and held buttons are driving.
     pub(crate) fn advance_controls(&mut self, step_s: f64) {
-        for control in &mut self.controls {
-            control.advance(&mut self.values[control.handle], step_s);
+        for index in std::mem::take(&mut self.moving) {
+            let control = &mut self.controls[index];
+            if control.is_moving() {
+                control.advance(&mut self.values[control.handle], step_s);
+                self.moving = widened(&self.moving, index);
+            }
         }
     }
 

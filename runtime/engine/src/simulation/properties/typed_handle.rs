@@ -38,6 +38,17 @@ impl<T: PropertyValue> TypedHandle<T> {
         }
     }
 
+    /// Adds a property that a scenario's own property of the same name would hide.
+    pub(crate) fn declare_hideable(
+        builder: &mut LayoutBuilder,
+        info: PropertyInfo,
+        initial: T,
+    ) -> Self {
+        let output = builder.add_built_in(info, initial.into());
+        builder.mark_as_system(info, output);
+        Self { handle: output.handle(), value_type: PhantomData }
+    }
+
     pub(crate) fn untyped(self) -> Handle {
         self.handle
     }

@@ -13,6 +13,8 @@ fn it_takes_new_targets_and_holds_them_at_any_speed_and_rate() {
         ("trainer", 55, 100),
         ("trainer", 38, 10),
         ("trainer", 68, 100),
+        ("twin", 60, 10),
+        ("twin", 90, 100),
         ("jet", 85, 100),
         ("jet", 200, 10),
     ] {

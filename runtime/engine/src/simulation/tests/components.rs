@@ -188,10 +188,10 @@ fn component_after_an_actuator_adds_to_its_surface() {
         Ok(Damper(setup.output("surfaces.rudder_deg")?))
     });
     let mut harness = harness_with(&registry, 1);
-    harness.set_ownship("controls.yaw", 0.5);
+    harness.set_each(&[("controls.yaw", 0.5), ("controls.yaw_trim", 0.0)]);
     harness.fly(100);
-    // The actuator has a gain of -20, and cubes a fifth of its input.
-    harness.assert_near("surfaces.rudder_deg", -20.0 * (0.8 * 0.5 + 0.2 * 0.125) + 1.0, 1e-9);
+    // The actuator has a gain of -22, and cubes a fifth of its input.
+    harness.assert_near("surfaces.rudder_deg", -22.0 * (0.8 * 0.5 + 0.2 * 0.125) + 1.0, 1e-9);
 }
 
 #[test]

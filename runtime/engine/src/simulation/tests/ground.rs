@@ -11,8 +11,9 @@ fn each_vehicle_stands_still_from_its_first_frame_at_any_rate() {
         let mut harness = Harness::at_rate(rate_hz, &keys);
         let start = harness.ownship_position();
         let Extremes { min, max } = harness.fly_and_measure(5, "height_m");
+        // An idling propeller leans the aeroplane onto its tyres.
         assert!(
-            max - min < 1e-3 && harness.ownship_position().distance(start) < 0.01,
+            max - min < 1e-3 && harness.ownship_position().distance(start) < 0.03,
             "{kind}: {}",
             harness.describe()
         );

@@ -20,7 +20,7 @@ use crate::simulation::properties::declarations::Declarations;
 pub(super) use crate::simulation::snapshot::read::RestoreScope;
 
 pub(super) const OWNSHIP: EntityId = EntityId(1);
-const TYPES: [&str; 5] = ["trainer", "jet", "quadcopter", "truck", "ball"];
+const TYPES: [&str; 6] = ["trainer", "jet", "quadcopter", "truck", "ball", "twin"];
 /// The client slot of the instructor, who sets properties.
 const INSTRUCTOR: u8 = 9;
 
@@ -39,6 +39,9 @@ pub(super) struct Scenario<'a> {
     pub(super) rate_hz: u32,
     pub(super) world: &'a str,
     pub(super) wind: &'a str,
+    pub(super) atmosphere: &'a str,
+    /// Keys that replace the trainer's own.
+    pub(super) trainer: &'a str,
     /// The tables under `[property]`.
     pub(super) properties: &'a str,
     /// The entities `ownship` and `other`. They are trainers unless they say otherwise.
@@ -47,7 +50,11 @@ pub(super) struct Scenario<'a> {
 
 impl Scenario<'_> {
     pub(super) const EMPTY: Self =
-        Self { rate_hz: 100, world: "", wind: "", properties: "", entities: &[] };
+        Self { rate_hz: 100, world: "", wind: "", atmosphere: "", trainer: "", properties: "", entities: &[] };
+
+    pub(super) fn harness(self) -> Harness {
+        Harness::of(self.build(&Registry::default()).unwrap())
+    }
 
     pub(super) fn build(self, registry: &Registry) -> Result<Simulation, KeyError> {
         self.build_with_types(&TYPES, registry)
@@ -77,12 +84,16 @@ impl Scenario<'_> {
             &bus,
             &declarations.take("sim"),
         )?;
+        simulation.configure_atmosphere(&parse_text(self.atmosphere).unwrap())?;
         let mut type_indices = Vec::new();
         for name in types {
             let path = format!("{}/../../configs/types/{name}.toml", env!("CARGO_MANIFEST_DIR"));
-            let table = std::fs::read_to_string(path).unwrap().parse().unwrap();
-            let entity_type = EntityType::new(table, |_| unreachable!()).unwrap();
-            type_indices.push(simulation.add_type(name, entity_type, registry).unwrap());
+            let mut table: toml::Table = std::fs::read_to_string(path).unwrap().parse().unwrap();
+            if *name == "trainer" {
+                table.extend(self.trainer.parse::<toml::Table>().unwrap());
+            }
+            let entity_type = EntityType::new(table, |_| unreachable!())?;
+            type_indices.push(simulation.add_type(name, entity_type, registry)?);
         }
         for (name, keys) in ["ownship", "other"].into_iter().zip(self.entities) {
             let mut keys: toml::Table = keys.parse().unwrap();
@@ -172,6 +183,25 @@ impl Harness {
     #[track_caller]
     pub(super) fn set_ownship(&mut self, name: &str, value: f64) {
         assert_eq!(self.set(OWNSHIP, name, value), Outcome::Applied, "{name} {value}");
+    }
+
+    #[track_caller]
+    pub(super) fn set_each(&mut self, settings: &[(&str, f64)]) {
+        for &(name, value) in settings {
+            self.set_ownship(name, value);
+        }
+    }
+
+    pub(super) fn is_on(&self, name: &str) -> bool {
+        self.ownship(name) != 0.0
+    }
+
+    /// Flies for this long, and calls `act` after each frame.
+    pub(super) fn fly_with(&mut self, seconds: u32, mut act: impl FnMut(&mut Self)) {
+        for _ in 0..seconds * self.simulation.rate_hz() {
+            self.fly(1);
+            act(self);
+        }
     }
 
     /// Moves one of the ownship's `controls.*` from the client in this slot.

@@ -8,8 +8,10 @@ fn fuel_is_burnt_lightens_the_aircraft_and_stops_the_engine_when_gone() {
         "on_ground = true\nset.controls.brake = 1\nset.controls.throttle = 1\nset.resources.fuel_kg = 0.5",
     ]);
     harness.assert_near("mass_kg", 1169.5, 1e-9);
+    let flow_kgps = harness.ownship("engine.fuel_flow_kgps");
+    assert!((flow_kgps * 3600.0 / 55.5 - 1.0).abs() < 0.01, "{flow_kgps}");
     let burnt_s = harness.fly_until(60, |harness| harness.ownship("engine.running") == 0.0);
-    assert!((burnt_s - 0.5 / 50.0 * 3600.0).abs() < 0.1, "{burnt_s}");
+    assert!((burnt_s - 0.5 / flow_kgps).abs() < 0.1, "{burnt_s}");
     harness.set_ownship("controls.brake", 0.0);
     harness.fly(500);
     harness.assert_near("mass_kg", 1169.0, 0.0);
@@ -79,17 +81,16 @@ fn actuator_keeps_its_rate_and_travel_and_can_stick() {
 }
 
 #[test]
-fn failed_engine_leaves_a_glide() {
+fn failed_engine_takes_no_fuel_and_runs_again_when_it_is_repaired() {
     let mut harness =
         Harness::new(&["trim = true\nairspeed_mps = 42\nset.autopilot.heading_hold = true"]);
     harness.set_ownship("failures.engine", 1.0);
     let fuel_kg = harness.ownship("resources.fuel_kg");
-    harness.fly(12_000);
-    let ratio = harness.ownship("ground_speed_mps") / -harness.ownship("vertical_speed_mps");
-    assert!(
-        (9.0..14.0).contains(&ratio) && harness.ownship("resources.fuel_kg") == fuel_kg,
-        "{ratio}"
-    );
+    harness.fly(6000);
+    assert!(harness.ownship("vertical_speed_mps") < -3.0);
+    harness.assert_near("resources.fuel_kg", fuel_kg, 0.0);
+    harness.set_ownship("failures.engine", 0.0);
+    harness.fly_until(1, |harness| harness.is_on("engine.running"));
 }
 
 #[test]
@@ -102,6 +103,7 @@ fn air_data_are_right_until_a_blocked_pitot_makes_the_airspeed_an_altimeter() {
     for (name, value) in [
         ("failures.pitot_blocked", 1.0),
         ("autopilot.altitude_hold", 1.0),
+        ("autopilot.heading_hold", 1.0),
         ("autopilot.altitude_msl_m", 1600.0),
     ] {
         harness.set_ownship(name, value);

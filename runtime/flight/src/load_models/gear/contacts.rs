@@ -49,6 +49,9 @@ pub(super) struct Contact {
     /// Which brake acts on the contact. The default is `none`.
     #[serde(default)]
     brake: Brake,
+    /// The greatest force with which the brake holds the wheel back. By default only the tyre's
+    /// grip limits it.
+    brake_n: Option<f64>,
     /// Whether the wheel is steered.
     #[serde(default)]
     steered: bool,
@@ -113,6 +116,7 @@ impl Contact {
     pub(super) fn check(&self) -> Result<(), KeyError> {
         require_positive("stiffness_npm", self.stiffness_npm)?;
         require_positive("damping_nspm", self.damping_nspm)?;
+        require_positive("brake_n", self.brake_n.unwrap_or(1.0))?;
         require_positive("travel_m", self.travel_m)
     }
 
@@ -121,13 +125,17 @@ impl Contact {
     }
 
     /// The share of its load with which the contact resists rolling, with its brake.
-    fn rolling_resistance(&self, friction: Friction, signals: &Signals) -> f64 {
+    fn rolling_resistance(&self, friction: Friction, load_n: f64, signals: &Signals) -> f64 {
         let Friction { grip, rolling } = friction;
+        let mut braking = BRAKING_SHARE * grip;
+        if let Some(brake_n) = self.brake_n {
+            braking = braking.min(brake_n / load_n);
+        }
         let both_brakes = signals.brake.max(signals.parking_brake);
         match self.brake {
             Brake::None => rolling,
-            Brake::Left => rolling + BRAKING_SHARE * grip * both_brakes.max(signals.brake_left),
-            Brake::Right => rolling + BRAKING_SHARE * grip * both_brakes.max(signals.brake_right),
+            Brake::Left => rolling + braking * both_brakes.max(signals.brake_left),
+            Brake::Right => rolling + braking * both_brakes.max(signals.brake_right),
             Brake::Always => grip,
         }
     }
@@ -170,7 +178,7 @@ impl Contact {
         let tyre_n = -self.stiffness_npm * deflection_m
             - self.damping_nspm * (slip_mps - relaxation_ps * deflection_m);
 
-        let resistance = self.rolling_resistance(patch.friction, signals);
+        let resistance = self.rolling_resistance(patch.friction, load_n, signals);
         let max_friction_n = DVec2::new(resistance, patch.friction.grip) * load_n;
         let friction_n = tyre_n.min(max_friction_n).max(-max_friction_n);
         let traction_n = DVec2::X * if self.driven { drive_n } else { 0.0 };

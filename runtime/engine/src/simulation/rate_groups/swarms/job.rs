@@ -5,6 +5,7 @@
 use ironbird_bus::{BulkLogRange, StagedBlock, SwarmPublisher, monotonic_ns};
 use ironbird_flight::safety::{Airspace, PairSearch};
 use ironbird_flight::swarm::STEP_S;
+use ironbird_flight::atmosphere::Day;
 use ironbird_flight::{Weather, WindSettings};
 use ironbird_world::swarm::{Drone, SwarmInfo};
 use zerocopy::IntoBytes;
@@ -38,6 +39,7 @@ pub(super) struct SharedInputs {
     /// The value of `sim.time_s` at the last reset.
     pub(super) reset_time_s: f64,
     pub(super) wind: WindSettings,
+    pub(super) day: Day,
     /// Whether to put a sample of the drones in the bulk log, and whether to put the state there.
     pub(super) logs_sample: bool,
     pub(super) logs_state: bool,
@@ -194,6 +196,7 @@ impl Job for SwarmJob {
     fn run(&mut self) {
         let began_ns = monotonic_ns();
         self.weather.update(self.inputs.wind, 0.0);
+        self.weather.atmosphere.set_day(self.inputs.day);
         match self.inputs.start_from {
             StartFrom::LastJob => {}
             StartFrom::Beginning => self.restart(),

@@ -135,6 +135,7 @@ impl Swarms {
             max_steps,
             reset_time_s: clock.run_time_s() - clock.elapsed_s(),
             wind: inputs.environment.wind_settings(inputs.sim),
+            day: inputs.environment.day(inputs.sim),
             logs_sample: capture.begins_recording || capture.is_recording && is_sample_due,
             logs_state: capture.begins_recording || capture.wants_snapshot,
         }

@@ -1,79 +1,27 @@
 //! A simple engine that pushes along the nose: a jet, or a piston engine with its propeller.
 
 use glam::DVec3;
-use ironbird_world::Text;
-use ironbird_world::config::{KeyError, require, require_positive, within};
-use ironbird_world::entity::EntityKind::FixedWing;
+use ironbird_world::config::{KeyError, within};
 use ironbird_world::property::{Kind, PropertyInfo};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use super::context::LoadContext;
-use super::descriptor::{Descriptor, KindRestriction, Sections, TypeFile};
-use super::loads::Loads;
-use super::model::LoadModel;
-use super::setup::LoadSetup;
+use super::Keys;
 use crate::atmosphere::SEA_LEVEL_DENSITY_KGPM3;
+use crate::load_models::context::LoadContext;
+use crate::load_models::loads::Loads;
+use crate::load_models::model::LoadModel;
+use crate::load_models::setup::LoadSetup;
 use crate::signals::Signals;
 use crate::values::{Output, Reading};
 
 const DEFAULT_PROPELLER_EFFICIENCY: f64 = 0.8;
-const MAX_NAME_BYTES: usize = 24;
-
-pub(super) const DESCRIPTOR: Descriptor = Descriptor {
-    name: "engine",
-    register: |registry, name| registry.add(name, EntryKeys::build),
-    entry_schema: EntryKeys::json_schema,
-    section_keys: &["engine"],
-    sections_schema: EngineSections::json_schema,
-    restrictions: &[KindRestriction { key: &["engine"], kinds: &[FixedWing] }],
-    read_sections: |file| Ok(Box::new(file.parse::<EngineSections>(&["engine"])?)),
-};
-
-#[derive(Debug, Deserialize, JsonSchema)]
-struct EngineSections {
-    /// The engine of a fixed wing. With `power_w` it is a piston engine, and otherwise it is a jet.
-    engine: Option<Rating>,
-}
 
 /// With `power_w` it is a normally aspirated piston engine and a constant-speed propeller. Without,
 /// it is a jet.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy)]
 struct Rating {
-    /// The thrust at rest, at sea level and full throttle.
     static_thrust_n: f64,
-    /// A piston engine's power at sea level and full throttle.
     power_w: Option<f64>,
-    /// The share of a piston engine's power that its propeller turns into thrust. The default is
-    /// 0.8.
     propeller_efficiency: Option<f64>,
-    /// The share of its thrust that the engine gives with the throttle closed.
-    #[serde(default)]
-    idle: f64,
-}
-
-/// This load model is one of several engines. With `power_w` it is a piston engine, and otherwise
-/// it is a jet.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct EntryKeys {
-    /// The engine's name, of up to 24 bytes without `.` or `*`. A named engine has its own
-    /// `engine.NAME.throttle`, `engine.NAME.running` and `failures.NAME_engine`. An engine with no
-    /// name follows `engine.throttle`.
-    name: Option<String>,
-    /// The place at which the thrust acts: forward, right and down from the centre of gravity.
-    #[serde(default)]
-    position_m: [f64; 3],
-    /// The thrust at rest, at sea level and full throttle.
-    static_thrust_n: f64,
-    /// A piston engine's power at sea level and full throttle.
-    power_w: Option<f64>,
-    /// The share of a piston engine's power that its propeller turns into thrust. The default is
-    /// 0.8.
-    propeller_efficiency: Option<f64>,
-    /// The share of its thrust that the engine gives with the throttle closed.
-    #[serde(default)]
     idle: f64,
 }
 
@@ -85,7 +33,7 @@ struct Propeller {
     crossover_m4ps4: f64,
 }
 
-struct Engine {
+pub(super) struct SimpleEngine {
     rating: Rating,
     /// A jet has no propeller.
     propeller: Option<Propeller>,
@@ -103,43 +51,7 @@ struct Status {
     failed: Output,
 }
 
-impl Sections for EngineSections {
-    fn check(&self, _file: &TypeFile<'_>) -> Result<(), KeyError> {
-        let Some(rating) = &self.engine else { return Ok(()) };
-        rating.check().map_err(within(&["engine"]))
-    }
-
-    fn build(&self, _setup: &mut LoadSetup<'_>) -> Result<Option<Box<dyn LoadModel>>, KeyError> {
-        let Some(rating) = self.engine else { return Ok(None) };
-        Ok(Some(Box::new(Engine::unnamed(rating, DVec3::ZERO))))
-    }
-}
-
-impl EntryKeys {
-    fn build(self, setup: &mut LoadSetup<'_>) -> Result<Engine, KeyError> {
-        let Self { name, position_m, static_thrust_n, power_w, propeller_efficiency, idle } = self;
-        let rating = Rating { static_thrust_n, power_w, propeller_efficiency, idle };
-        rating.check()?;
-        for coordinate_m in position_m {
-            require("position_m", coordinate_m, -1e3..=1e3)?;
-        }
-        match name {
-            Some(name) => {
-                Engine::named(&name, rating, position_m.into(), setup).map_err(within(&["name"]))
-            }
-            None => Ok(Engine::unnamed(rating, position_m.into())),
-        }
-    }
-}
-
 impl Rating {
-    fn check(&self) -> Result<(), KeyError> {
-        require_positive("static_thrust_n", self.static_thrust_n)?;
-        require_positive("power_w", self.power_w.unwrap_or(1.0))?;
-        require("propeller_efficiency", self.propeller_efficiency.unwrap_or(1.0), 0.01..=1.0)?;
-        require("idle", self.idle, 0.0..=0.5)
-    }
-
     /// The share of its greatest output at sea level that a running engine gives.
     fn output_share(&self, throttle: f64, density_kgpm3: f64) -> f64 {
         let density_ratio = density_kgpm3 / SEA_LEVEL_DENSITY_KGPM3;
@@ -171,7 +83,22 @@ impl Propeller {
     }
 }
 
-impl Engine {
+impl SimpleEngine {
+    pub(super) fn new(
+        keys: &Keys,
+        static_thrust_n: f64,
+        setup: &mut LoadSetup<'_>,
+    ) -> Result<Self, KeyError> {
+        let &Keys { position_m, power_w, propeller_efficiency, idle, .. } = keys;
+        let rating = Rating { static_thrust_n, power_w, propeller_efficiency, idle };
+        match &keys.name {
+            Some(name) => {
+                Self::named(name, rating, position_m.into(), setup).map_err(within(&["name"]))
+            }
+            None => Ok(Self::unnamed(rating, position_m.into())),
+        }
+    }
+
     fn unnamed(rating: Rating, position_m: DVec3) -> Self {
         Self {
             rating,
@@ -189,14 +116,6 @@ impl Engine {
         position_m: DVec3,
         setup: &mut LoadSetup<'_>,
     ) -> Result<Self, KeyError> {
-        if name.is_empty()
-            || name.contains(['.', '*'])
-            || Text::<MAX_NAME_BYTES>::new(name).is_err()
-        {
-            return Err(KeyError::here(format!(
-                "an engine's name is 1 to {MAX_NAME_BYTES} bytes, without `.` or `*`"
-            )));
-        }
         let throttle_info = PropertyInfo::new(
             &format!("engine.{name}.throttle"),
             Kind::Float,
@@ -234,7 +153,7 @@ impl Engine {
     }
 }
 
-impl LoadModel for Engine {
+impl LoadModel for SimpleEngine {
     fn loads(&mut self, context: &mut LoadContext<'_>) -> Loads {
         let full_thrust_n = match self.propeller {
             Some(propeller) => propeller.full_thrust_n(context.air_velocity_body_mps().x),

@@ -1,11 +1,17 @@
 //! An aeroplane's forces and moments from stability derivatives. Past the stall they fade to those
 //! of a flat plate, so that they stay bounded in every attitude.
 
+mod keys;
+mod slipstream;
+mod stall;
+
 use glam::{DVec2, DVec3};
-use ironbird_world::config::{KeyError, require, require_positive, within};
+use ironbird_world::config::{KeyError, within};
 use ironbird_world::entity::EntityKind::FixedWing;
+use keys::{Aerodynamics, LateralDerivatives, LiftDerivatives};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use stall::{Stall, WingFlow, lost_suction};
 
 use super::characteristics::{AlphaRange, Characteristics};
 use super::context::LoadContext;
@@ -46,101 +52,6 @@ struct AerodynamicsSections {
     aerodynamics: Option<Aerodynamics>,
 }
 
-/// The aerodynamics of a fixed wing, as linear derivatives in stability axes.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Aerodynamics {
-    /// The wing's reference area.
-    wing_area_m2: f64,
-    /// The wing's span.
-    span_m: f64,
-    /// The wing's mean aerodynamic chord.
-    chord_m: f64,
-    /// The angle of attack at which the wing stalls.
-    stall_alpha_deg: f64,
-    /// The negative angle of attack at which the wing stalls.
-    negative_stall_alpha_deg: f64,
-    /// The derivatives of the lift coefficient.
-    lift: LiftDerivatives,
-    /// The terms of the drag coefficient.
-    drag: DragPolar,
-    /// The derivatives of the pitching-moment coefficient.
-    pitch: PitchDerivatives,
-    /// The derivatives of the side-force coefficient.
-    side: LateralDerivatives,
-    /// The derivatives of the rolling-moment coefficient.
-    roll: LateralDerivatives,
-    /// The derivatives of the yawing-moment coefficient.
-    yaw: LateralDerivatives,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct LiftDerivatives {
-    /// The lift coefficient at an angle of attack of 0.
-    zero: f64,
-    /// The change of the lift coefficient with the angle of attack.
-    alpha: f64,
-    /// The change of the lift coefficient with the pitch rate.
-    q: f64,
-    /// The change of the lift coefficient with the elevator's deflection.
-    elevator: f64,
-    /// The change of the lift coefficient with the flaps' deflection.
-    #[serde(default)]
-    flaps: f64,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct DragPolar {
-    /// The drag coefficient with no lift.
-    zero: f64,
-    /// The factor by which the square of the lift coefficient adds to the drag coefficient.
-    induced: f64,
-    /// The factor by which the square of the flaps' deflection, in radians, adds to the drag
-    /// coefficient.
-    #[serde(default)]
-    flaps: f64,
-    /// What the extended gear adds to the drag coefficient.
-    #[serde(default)]
-    gear: f64,
-    /// The Mach number above which shock waves add to the drag. By default they add nothing.
-    critical_mach: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct PitchDerivatives {
-    /// The pitching-moment coefficient at an angle of attack of 0.
-    zero: f64,
-    /// The change of the pitching-moment coefficient with the angle of attack.
-    alpha: f64,
-    /// The change of the pitching-moment coefficient with the rate of the angle of attack.
-    alpha_dot: f64,
-    /// The change of the pitching-moment coefficient with the pitch rate.
-    q: f64,
-    /// The change of the pitching-moment coefficient with the elevator's deflection.
-    elevator: f64,
-    /// The change of the pitching-moment coefficient with the flaps' deflection.
-    #[serde(default)]
-    flaps: f64,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct LateralDerivatives {
-    /// The change of the coefficient with the angle of sideslip.
-    beta: f64,
-    /// The change of the coefficient with the roll rate.
-    p: f64,
-    /// The change of the coefficient with the yaw rate.
-    r: f64,
-    /// The change of the coefficient with the ailerons' deflection.
-    aileron: f64,
-    /// The change of the coefficient with the rudder's deflection.
-    rudder: f64,
-}
-
 /// What the lateral derivatives are multiplied by. The rates are non-dimensional.
 struct LateralState {
     sin_beta: f64,
@@ -148,6 +59,14 @@ struct LateralState {
     r: f64,
     aileron_rad: f64,
     rudder_rad: f64,
+    /// The lift coefficient, which some of the derivatives grow with.
+    lift: f64,
+}
+
+/// The load model.
+struct Wing {
+    keys: Aerodynamics,
+    stall: Option<Stall>,
 }
 
 impl Sections for AerodynamicsSections {
@@ -164,17 +83,35 @@ impl Sections for AerodynamicsSections {
         aerodynamics.check().map_err(within(&["aerodynamics"]))
     }
 
-    fn build(&self, _setup: &mut LoadSetup<'_>) -> Result<Option<Box<dyn LoadModel>>, KeyError> {
+    fn build(&self, setup: &mut LoadSetup<'_>) -> Result<Option<Box<dyn LoadModel>>, KeyError> {
         let Some(aerodynamics) = self.aerodynamics else { return Ok(None) };
-        Ok(Some(Box::new(aerodynamics)))
+        Ok(Some(Box::new(aerodynamics.build(setup).map_err(within(&["aerodynamics"]))?)))
     }
+}
+
+impl LiftDerivatives {
+    /// What the flaps add to the lift coefficient.
+    fn of_flaps(&self, flaps_rad: f64) -> f64 {
+        (self.flaps + self.flaps_squared * flaps_rad) * flaps_rad
+    }
+}
+
+/// The lift coefficient of a wing whose flow has separated.
+fn stalled_lift(sin_alpha: f64, cos_alpha: f64) -> f64 {
+    PLATE_NORMAL_FORCE * sin_alpha * cos_alpha
+        + STALLED_EXTRA_LIFT * cos_alpha.max(0.0) * sin_alpha.signum()
+}
+
+/// The drag coefficient that comes with that lift.
+fn stalled_drag(sin_alpha: f64) -> f64 {
+    PLATE_NORMAL_FORCE * sin_alpha * sin_alpha
 }
 
 impl LateralDerivatives {
     fn coefficient(&self, state: &LateralState) -> f64 {
         self.beta * state.sin_beta
-            + self.p * state.p
-            + self.r * state.r
+            + (self.p + self.p_lift * state.lift) * state.p
+            + (self.r + self.r_lift * state.lift) * state.r
             + self.aileron * state.aileron_rad
             + self.rudder * state.rudder_rad
     }
@@ -189,17 +126,10 @@ fn chordwise_share(sin_beta: f64) -> f64 {
 }
 
 impl Aerodynamics {
-    fn build(self, _setup: &mut LoadSetup<'_>) -> Result<Self, KeyError> {
+    fn build(self, setup: &mut LoadSetup<'_>) -> Result<Wing, KeyError> {
         self.check()?;
-        Ok(self)
-    }
-
-    fn check(&self) -> Result<(), KeyError> {
-        require_positive("wing_area_m2", self.wing_area_m2)?;
-        require_positive("span_m", self.span_m)?;
-        require_positive("chord_m", self.chord_m)?;
-        require("stall_alpha_deg", self.stall_alpha_deg, 1.0..=60.0)?;
-        require("negative_stall_alpha_deg", self.negative_stall_alpha_deg, -60.0..=-1.0)
+        let stall = self.stall.map(|keys| Stall::new(keys, setup));
+        Ok(Wing { keys: self, stall: stall.transpose().map_err(within(&["stall"]))? })
     }
 
     fn attached_alpha(&self) -> AlphaRange {
@@ -230,14 +160,16 @@ impl Aerodynamics {
     }
 }
 
-impl LoadModel for Aerodynamics {
+impl LoadModel for Wing {
     fn loads(&mut self, context: &mut LoadContext<'_>) -> Loads {
+        let keys = &self.keys;
         let signals = context.signals();
         let velocity_mps = context.air_velocity_body_mps();
         let speed_mps = signals.airspeed_mps.max(MIN_SPEED_MPS);
         let alpha_rad = signals.alpha_deg.to_radians();
         let elevator_rad = signals.elevator_deg.to_radians();
         let flaps_rad = signals.flaps_deg.to_radians();
+        let rudder_rad = signals.rudder_deg.to_radians();
         // The sine is the same as the angle where the derivatives hold, and is bounded beyond.
         let sin_beta = velocity_mps.y / speed_mps;
         let DVec2 { x: cos_alpha, y: sin_alpha } =
@@ -251,73 +183,110 @@ impl LoadModel for Aerodynamics {
         let yaw_axis = stability_z * chordwise + DVec3::Z * (1.0 - chordwise);
 
         // Rates are made non-dimensional by the time that the air takes to go half a span or chord.
-        let half_span_s = self.span_m / speed_mps / 2.0;
-        let half_chord_s = self.chord_m / speed_mps / 2.0;
+        let half_span_s = keys.span_m / speed_mps / 2.0;
+        let half_chord_s = keys.chord_m / speed_mps / 2.0;
         let rates_radps = signals.air_rates_radps;
         let q = rates_radps.y * half_chord_s;
+
+        let separation = keys.separation(alpha_rad);
+        let blend = |attached: f64, stalled: f64| attached + (stalled - attached) * separation;
+        let Aerodynamics { lift, drag, pitch, .. } = keys;
+        let linear_lift = lift.zero
+            + lift.alpha * alpha_rad
+            + lift.q * q
+            + lift.elevator * elevator_rad
+            + lift.of_flaps(flaps_rad);
+        let lift_coefficient = blend(linear_lift, stalled_lift(sin_alpha, cos_alpha)) * chordwise;
+        let induced_drag =
+            drag.induced * linear_lift * linear_lift * keys.ground_effect(signals.height_m);
+        let mut separated_drag = stalled_drag(sin_alpha);
+        if self.stall.is_some() {
+            separated_drag += lost_suction(sin_alpha, cos_alpha);
+        }
+        let drag_coefficient = drag.zero
+            + drag.flaps * flaps_rad * flaps_rad
+            + drag.rudder * rudder_rad * rudder_rad
+            + drag.gear * signals.gear_extension
+            + keys.wave_drag(signals.mach)
+            + blend(induced_drag, separated_drag) * chordwise;
+        let mut pitch_coefficient = pitch.zero
+            + pitch.alpha * blend(alpha_rad, STALLED_PITCH_GAIN * sin_alpha)
+            + pitch.q * q
+            + pitch.elevator * elevator_rad
+            + pitch.flaps * flaps_rad
+            + pitch.gear * signals.gear_extension;
+
         let lateral = LateralState {
             sin_beta,
             p: rates_radps.dot(roll_axis) * half_span_s,
             r: rates_radps.dot(yaw_axis) * half_span_s,
             aileron_rad: signals.aileron_deg.to_radians() * chordwise,
-            rudder_rad: signals.rudder_deg.to_radians() * chordwise,
+            rudder_rad: rudder_rad * chordwise,
+            lift: lift_coefficient,
         };
+        let mut roll_coefficient = keys.roll.coefficient(&lateral);
+        let mut yaw_coefficient = keys.yaw.coefficient(&lateral);
+        if let Some(stall) = &self.stall {
+            let flow = WingFlow { alpha_rad, direction: DVec2::new(cos_alpha, sin_alpha), separation, linear_lift, lateral: &lateral };
+            let added = stall.moment_coefficients(keys, &flow) * chordwise;
+            roll_coefficient += added.x;
+            pitch_coefficient += added.y;
+            yaw_coefficient += added.z;
+        }
 
-        let separation = self.separation(alpha_rad);
-        let blend = |attached: f64, stalled: f64| attached + (stalled - attached) * separation;
-        let Self { lift, drag, pitch, .. } = &*self;
-        let linear_lift = lift.zero
-            + lift.alpha * alpha_rad
-            + lift.q * q
-            + lift.elevator * elevator_rad
-            + lift.flaps * flaps_rad;
-        let plate_normal = PLATE_NORMAL_FORCE * sin_alpha;
-        let stalled_lift =
-            plate_normal * cos_alpha + STALLED_EXTRA_LIFT * cos_alpha.max(0.0) * sin_alpha.signum();
-        let lift_coefficient = blend(linear_lift, stalled_lift) * chordwise;
-        let induced_drag =
-            drag.induced * linear_lift * linear_lift * self.ground_effect(signals.height_m);
-        let drag_coefficient = drag.zero
-            + drag.flaps * flaps_rad * flaps_rad
-            + drag.gear * signals.gear_extension
-            + self.wave_drag(signals.mach)
-            + blend(induced_drag, plate_normal * sin_alpha) * chordwise;
-        let pitch_coefficient = pitch.zero
-            + pitch.alpha * blend(alpha_rad, STALLED_PITCH_GAIN * sin_alpha)
-            + pitch.q * q
-            + pitch.elevator * elevator_rad
-            + pitch.flaps * flaps_rad;
-
-        let force_coefficients = DVec3::Y * self.side.coefficient(&lateral)
+        let force_coefficients = DVec3::Y * keys.side.coefficient(&lateral)
             - velocity_mps / speed_mps * drag_coefficient
             - stability_z * lift_coefficient;
         let lateral_moments =
-            roll_axis * self.roll.coefficient(&lateral) + yaw_axis * self.yaw.coefficient(&lateral);
+            roll_axis * roll_coefficient + yaw_axis * yaw_coefficient;
         let moment_arms_m =
-            lateral_moments * self.span_m + DVec3::Y * pitch_coefficient * chordwise * self.chord_m;
-        let downwash_lag_ms = blend(pitch.alpha_dot, 0.0) * chordwise * half_chord_s * self.chord_m;
-        let pressure_area_n = signals.dynamic_pressure_pa * self.wing_area_m2;
-        let loads = Loads {
+            lateral_moments * keys.span_m + DVec3::Y * pitch_coefficient * chordwise * keys.chord_m;
+        let downwash_lag_ms = blend(pitch.alpha_dot, 0.0) * chordwise * half_chord_s * keys.chord_m;
+        let pressure_area_n = signals.dynamic_pressure_pa * keys.wing_area_m2;
+        let mut loads = Loads {
             force_body_n: force_coefficients * pressure_area_n,
             moment_body_nm: moment_arms_m * pressure_area_n,
             pitch_per_alpha_rate_nms: downwash_lag_ms * pressure_area_n,
         };
+        if let Some(slipstream) = &keys.slipstream {
+            loads += slipstream.loads(keys, signals, lift_coefficient * -stability_z);
+        }
+        if let Some(stall) = &self.stall {
+            loads.force_body_n.z += stall.shake(context) * pressure_area_n;
+        }
         loads.with_positive_zeros()
     }
 
+    fn advance(&mut self, context: &mut LoadContext<'_>) {
+        if let Some(stall) = &self.stall {
+            stall.advance_buffet(&self.keys, context);
+        }
+    }
+
+    fn settle(&mut self, context: &mut LoadContext<'_>) {
+        self.stop(context);
+    }
+
+    fn stop(&mut self, context: &mut LoadContext<'_>) {
+        if let Some(stall) = &self.stall {
+            stall.end_buffet(context);
+        }
+    }
+
     fn describe(&self, characteristics: &mut Characteristics) {
-        characteristics.attached_alpha.get_or_insert(self.attached_alpha());
+        characteristics.attached_alpha.get_or_insert(self.keys.attached_alpha());
     }
 
     fn span_m(&self, _values: &[f64]) -> Option<f64> {
-        Some(self.span_m)
+        Some(self.keys.span_m)
     }
 
     fn stalling_speed_mps(&self, signals: &Signals) -> Option<f64> {
-        let max_lift = self.lift.zero
-            + self.lift.alpha * self.stall_alpha_deg.to_radians()
-            + self.lift.flaps * signals.flaps_deg.to_radians();
+        let Aerodynamics { lift, stall_alpha_deg, wing_area_m2, .. } = &self.keys;
+        let max_lift = lift.zero
+            + lift.alpha * stall_alpha_deg.to_radians()
+            + lift.of_flaps(signals.flaps_deg.to_radians());
         let weight_n = signals.mass_kg * STANDARD_GRAVITY_MPS2;
-        Some((2.0 * weight_n / (signals.density_kgpm3 * self.wing_area_m2 * max_lift)).sqrt())
+        Some((2.0 * weight_n / (signals.density_kgpm3 * wing_area_m2 * max_lift)).sqrt())
     }
 }
