@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use ironbird_io::recording::{FOXGLOVE_LIBRARY, Recording, to_acmi, to_csv, to_foxglove};
+use ironbird_io::recording::{FOXGLOVE_LIBRARY, Recording, to_acmi, to_csv, to_foxglove, to_wav};
 use ironbird_world::text_file::has_extension;
 
 use crate::failure::Failure;
@@ -21,15 +21,18 @@ struct Format {
     write: WriteExport,
 }
 
-const FORMATS: [Format; 3] = [
+const FORMATS: [Format; 4] = [
     Format { extension: "csv", signatures: &["time_s,entity,latitude_deg,"], write: to_csv },
     Format { extension: "acmi", signatures: &["DataSource=Ironbird"], write: to_acmi },
     Format { extension: "mcap", signatures: &[FOXGLOVE_LIBRARY], write: to_foxglove },
+    // Nothing tells an earlier export from any other sound.
+    Format { extension: "wav", signatures: &[], write: to_wav },
 ];
 
 pub(crate) fn export(source: &Path, target: &Path, force: bool) -> Result<(), Failure> {
     let Some(format) = FORMATS.iter().find(|format| has_extension(target, format.extension)) else {
-        let message = format!("{}: its name must end in .csv, .acmi or .mcap", target.display());
+        let message =
+            format!("{}: its name must end in .csv, .acmi, .mcap or .wav", target.display());
         return Err(Failure::BadInput(message));
     };
     if is_same_file(source, target) {

@@ -32,6 +32,7 @@ mod run;
 mod scenario;
 mod self_description;
 mod snapshots;
+mod sound;
 mod status_block;
 mod terminal;
 mod timing_text;
@@ -99,6 +100,7 @@ fn dispatch(Arguments { bus, command }: Arguments, plugins: &Plugins) -> Result<
         Command::Dis(arguments) => exercise::dis(&bus, &arguments),
         Command::Hla(arguments) => exercise::hla(&bus, &arguments),
         Command::Display(arguments) => display::display(bus, arguments, plugins),
+        Command::Sound(arguments) => sound::sound(&bus, &arguments),
         Command::Station(arguments) => display::station(bus, arguments, plugins),
         Command::Mirror(arguments) => cluster::mirror(&bus, arguments, plugins),
         Command::Get { selection, describe: false } => properties::get(&bus, &selection),

@@ -89,7 +89,8 @@ fn play(
     rig.write_settings(&mut player.backend, &description.site);
     player.publish_frame();
     let workers = Workers::start(bus, connections, None, plugins)?;
-    let mut displays = Displays::start(bus, &rig.local_channels(), arguments.headless);
+    let mut displays =
+        Displays::start(bus, &rig.local_channels(), arguments.headless).with_sound(bus, rig.sound);
     info!(
         "playing `{}`, {:.1} s long, on bus `{bus}`; Ctrl-C ends the replay",
         arguments.file.display(),

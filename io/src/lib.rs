@@ -26,6 +26,7 @@ pub mod recording;
 pub mod serial;
 pub mod show;
 mod sightings;
+pub mod sound;
 mod udp;
 mod usb;
 mod wiring;

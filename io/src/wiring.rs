@@ -122,6 +122,8 @@ pub(crate) fn test_wiring() -> Wiring {
         number("controls.yaw", "").writable(-1.0, 1.0),
         number("controls.pitch_trim", "").writable(-1.0, 1.0),
         number("controls.throttle", "").writable(0.0, 1.0),
+        number("controls.propeller", "").writable(0.0, 1.0),
+        number("controls.mixture", "").writable(0.0, 1.0),
         number("controls.brake_left", "").writable(0.0, 1.0),
         number("controls.brake_right", "").writable(0.0, 1.0),
         switch("controls.gear_down"),

@@ -21,6 +21,7 @@ TIMEOUT_S = 60
 
 # No test reaches the desktop of the person who runs it.
 os.environ.update(DBUS_SESSION_BUS_ADDRESS="disabled:", DBUS_SYSTEM_BUS_ADDRESS="disabled:")
+os.environ["ALSA_CONFIG_PATH"] = os.devnull
 
 
 class Address(NamedTuple):

@@ -150,3 +150,48 @@ def test_wrong_aircraft_is_named_with_the_nearest():
     ended = subprocess.run(bridge, capture_output=True, text=True, check=False)
     assert ended.returncode == 2
     assert "c172x" in ended.stderr
+
+
+def test_c182_starts_from_cold_and_obeys_the_levers_and_the_day(start):
+    start("jsbsim.aircraft=c182", f"jsbsim.python={sys.executable}", arguments=["cold-and-dark"])
+    with ironbird.Client(timeout_s=TIMEOUT_S) as bus:
+
+        def engine(name):
+            return bus.number(f"ownship.engine.{name}")
+
+        def move(**positions):
+            for name, position in positions.items():
+                bus.set(f"ownship.{name.replace('_', '.', 1)}", position)
+
+        until(lambda: is_flown_by_the_bridge(bus))
+        assert not engine("running") and engine("rpm") == 0
+        move(controls_mixture=1, controls_throttle=0.2, switches_fuel_selector=1)
+        move(switches_magnetos=4)
+        began_s = bus.number("sim.time_s")
+        until(lambda: bus.number("sim.time_s") > began_s + 0.5)
+        assert engine("rpm") == 0, "the starter turned with the master off"
+
+        move(switches_master=True, switches_alternator=True)
+        until(lambda: engine("running"))
+        move(switches_magnetos=3, controls_throttle=1)
+        until(lambda: engine("rpm") > 2200 and engine("manifold_pressure_pa") > 90_000)
+        assert 0.008 < engine("fuel_flow_kgps") < 0.025
+        until(lambda: bus.number("ownship.electrical.bus_v") == 28)
+
+        bus.set("sim.atmosphere.pressure_pa", 88_000)
+        until(lambda: engine("manifold_pressure_pa") < 88_000)
+        move(controls_propeller=0)
+        until(lambda: engine("rpm") < 2000)
+        move(controls_mixture=0)
+        until(lambda: not engine("running") and engine("fuel_flow_kgps") == 0)
+
+
+def test_moving_the_mixture_ends_the_automatic_one_and_a_twins_engines_fail_apart(start):
+    start("jsbsim.aircraft=c310", f"jsbsim.python={sys.executable}", "entity.ownship.type=twin")
+    with ironbird.Client(timeout_s=TIMEOUT_S) as bus:
+        until(lambda: is_flown_by_the_bridge(bus))
+        bus.set("ownship.controls.left.mixture", 0)
+        until(lambda: not bus.get("ownship.engine.left.running"))
+        assert not bus.get("ownship.switches.left.auto_mixture")
+        assert bus.get("ownship.engine.right.running") and bus.get("ownship.engine.running")
+        assert bus.get("ownship.switches.right.auto_mixture")

@@ -4,6 +4,7 @@ mod hardware;
 mod network;
 mod numbers;
 mod runs;
+mod sound;
 mod windows;
 
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use numbers::parse_positive;
 pub(crate) use runs::{
     CheckArguments, NodeArguments, QualifyArguments, ReplayArguments, RunArguments,
 };
+pub(crate) use sound::SoundArguments;
 pub(crate) use windows::{DisplayArguments, StationArguments};
 
 /// Ironbird is a real-time flight simulator that measures its own latency.
@@ -56,13 +58,13 @@ pub(crate) enum Command {
     #[command(after_help = "Example: ironbird replay flight.mcap --from 120 --speed 0.5\n\
         While it plays, control it with `ironbird set`. The controls are `sim.frozen`, `sim.step` and the properties under `sim.replay`.")]
     Replay(ReplayArguments),
-    /// Convert a recording for a spreadsheet, for Tacview or for Foxglove
+    /// Convert a recording for a spreadsheet, for Tacview or for Foxglove, or into its sound
     #[command(after_help = "Example: ironbird export flight.mcap flight.csv")]
     Export {
         /// The recording to convert
         file: PathBuf,
-        /// The file to write. Its ending chooses the format: .csv for a spreadsheet, .acmi for Tacview, or .mcap for Foxglove and Lichtblick
-        #[arg(value_name = "OUT.csv|OUT.acmi|OUT.mcap")]
+        /// The file to write. Its ending chooses the format: .csv for a spreadsheet, .acmi for Tacview, .mcap for Foxglove and Lichtblick, or .wav for the sound
+        #[arg(value_name = "OUT.csv|OUT.acmi|OUT.mcap|OUT.wav")]
         out: PathBuf,
         /// Overwrite the file even if it is not an earlier export in that format
         #[arg(long)]
@@ -74,6 +76,10 @@ pub(crate) enum Command {
     /// Open a window on a running simulation, or save a screenshot of it
     #[command(after_help = "Example: ironbird display --size 1920x1080 --screenshot view.png")]
     Display(DisplayArguments),
+    /// Play the sound of a running simulation, or write it to a WAV file
+    #[command(after_help = "Example: ironbird sound --wav flight.wav --duration 30\n\
+        A run that opens a window plays its sound by itself.")]
+    Sound(SoundArguments),
     /// Open the operator's station, which controls a run or a replay
     #[command(after_help = "Example: ironbird station --size 1600x1000")]
     Station(StationArguments),

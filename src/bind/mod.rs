@@ -38,7 +38,7 @@ struct Prompt {
     instruction: &'static str,
 }
 
-const FLIGHT_CONTROLS: [Prompt; 10] = [
+const FLIGHT_CONTROLS: [Prompt; 13] = [
     Prompt {
         property: "controls.roll",
         instruction: "move it fully RIGHT, then fully left, and let go",
@@ -72,6 +72,18 @@ const FLIGHT_CONTROLS: [Prompt; 10] = [
     Prompt {
         property: "controls.parking_brake",
         instruction: "turn its switch off, then ON, and leave it there. For a button, press it once",
+    },
+    Prompt {
+        property: "controls.propeller",
+        instruction: "move it fully FORWARD, then fully back, and leave it there",
+    },
+    Prompt {
+        property: "controls.mixture",
+        instruction: "move it to FULL RICH, then to cut-off, and leave it there",
+    },
+    Prompt {
+        property: "controls.yaw_trim",
+        instruction: "move it fully NOSE RIGHT, then fully nose left. For a hat, push it right and let go",
     },
 ];
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use ironbird_bus::BusName;
 use tracing::{info, warn};
 
+use super::sound::{SoundConfig, SoundProcess};
 use crate::process::has_screen;
 
 /// A display that has not ended this long after it was asked to is stopped or hung, and is killed.
@@ -28,6 +29,7 @@ const STABLE_TIME: Duration = Duration::from_secs(10);
 pub(crate) struct Displays {
     launcher: Launcher,
     running: Vec<DisplayProcess>,
+    sound: Option<SoundProcess>,
     /// A sentence for each channel that was to be drawn and is not.
     pub(crate) not_done: Vec<String>,
     /// The channels whose processes have failed and have been started again.
@@ -79,8 +81,15 @@ impl Displays {
         displays
     }
 
+    /// Starts the sound too, if the scenario asks for it or there is a window.
+    pub(crate) fn with_sound(mut self, bus: &BusName, config: SoundConfig) -> Self {
+        self.sound = SoundProcess::start(bus, config, !self.running.is_empty());
+        self
+    }
+
     /// Restarts each display that has failed. One that the user has closed stays closed.
     pub(crate) fn supervise(&mut self) {
+        self.sound.take_if(|sound| sound.has_ended());
         for mut display in std::mem::take(&mut self.running) {
             let Ok(Some(status)) = display.child.try_wait() else {
                 self.running.push(display);

@@ -15,8 +15,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
+use super::sound::SoundConfig;
+
 /// The sections of [`FixedKeys`] that belong to the rig alone. `[node]` is the simulation's too.
-const FIXED_SECTIONS: [&str; 4] = ["camera", "channel", "budget", "realtime"];
+const FIXED_SECTIONS: [&str; 5] = ["camera", "channel", "sound", "budget", "realtime"];
 
 /// The rig's sections that are not connections. Editors show the doc comments of the fields to users.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -29,6 +31,8 @@ pub(crate) struct FixedKeys {
     /// A display channel, which is one window. It is described as a field of view, or as a physical
     /// screen. A scenario may have 16.
     pub(super) channel: BTreeMap<String, ChannelConfig>,
+    /// The sound of the entity that the camera follows.
+    pub(super) sound: SoundConfig,
     /// The timing that the run must hold in order to pass, and what the run does on a miss.
     pub(crate) budget: Budget,
     /// What the loop asks of the kernel.
@@ -89,6 +93,7 @@ impl RigKeys {
 
 impl FixedKeys {
     fn check(&self) -> Result<(), KeyError> {
+        self.sound.check().map_err(within(&["sound"]))?;
         self.budget.check().map_err(within(&["budget"]))?;
         self.realtime.check().map_err(within(&["realtime"]))
     }

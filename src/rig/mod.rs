@@ -10,6 +10,7 @@ mod displays;
 mod hub;
 mod keys;
 mod setup;
+mod sound;
 mod workers;
 
 pub(crate) use cluster::Cluster;

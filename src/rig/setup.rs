@@ -16,6 +16,7 @@ use super::cluster::Cluster;
 use super::connections::{PendingConnection, make_connections};
 use super::hub;
 use super::keys::RigKeys;
+use super::sound::SoundConfig;
 use crate::plugins::Plugins;
 
 const FIRST_ENTITY: EntityId = EntityId(1);
@@ -37,6 +38,7 @@ pub(crate) struct Rig {
     pub(crate) channels: Channels,
     /// Without `[channel]` sections, a rig has one window if there is a screen, and none is missed.
     pub(crate) has_named_channels: bool,
+    pub(crate) sound: SoundConfig,
     pub(crate) cluster: Option<Cluster>,
     /// The sections of the boards and sockets that show the flight.
     pub(crate) output_sections: Vec<String>,
@@ -52,6 +54,7 @@ impl Default for Rig {
             camera: Camera { entity: FIRST_ENTITY, ..Camera::default() },
             channels: Channels::default(),
             has_named_channels: false,
+            sound: SoundConfig::default(),
             cluster: None,
             output_sections: Vec::new(),
             paced_sections: Vec::new(),
@@ -94,6 +97,8 @@ impl Rig {
             camera,
             channels,
             has_named_channels: !keys.fixed.channel.is_empty(),
+            // A node has none of the hub's devices.
+            sound: if node_name.is_some() { SoundConfig::default() } else { keys.fixed.sound },
             cluster,
             output_sections: keys.names_where(|kind, keys| (kind.is_output)(keys)),
             paced_sections: keys.names_where(|kind, keys| (kind.needs_pacing)(keys)),

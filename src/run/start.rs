@@ -89,7 +89,8 @@ pub(super) fn start(
 
     let displays = match options.open_displays {
         Some(displays) => displays,
-        None => Displays::start(bus, &rig.local_channels(), arguments.headless),
+        None => Displays::start(bus, &rig.local_channels(), arguments.headless)
+            .with_sound(bus, rig.sound),
     };
     let mut sleep_inhibitor = Inhibitor::of_sleep();
     sleep_inhibitor.set_live(!arguments.unpaced);

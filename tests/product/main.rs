@@ -3,10 +3,12 @@
 //! A test that needs something of its host is `#[ignore]`d, and its name ends with that need.
 //! `scripts/test` lists those endings, and runs the tests whose needs the host meets.
 
+mod aeroplanes;
 mod answers;
 mod bind;
 mod channels;
 mod check;
+mod checklist;
 mod cluster;
 mod cluster_on_demand;
 mod cluster_tls;
@@ -61,6 +63,7 @@ mod session;
 mod show_verdicts;
 mod shows;
 mod sketch;
+mod sound;
 mod station;
 mod support;
 mod swarms;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Shape {
     Trainer,
+    Twin,
     Jet,
     Quadcopter,
     Truck,
@@ -22,8 +23,9 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Trainer,
+        Self::Twin,
         Self::Jet,
         Self::Quadcopter,
         Self::Truck,

@@ -19,6 +19,8 @@ const STALE_DIMMING: Colour = Colour::shade(150);
 
 const FLIGHT_KEYS: &str =
     "arrows stick   A D rudder   W S throttle   Home End trim   [ ] flaps   G gear   B brake";
+const ENGINE_KEYS: &str =
+    "1 2 propeller   3 4 mixture   5 master   6 fuel   7 pump   8 9 key   Z X rudder trim   . park";
 const DISPLAY_KEYS: &str =
     "V view   Tab next   P freeze   R reset   U HUD   L labels   T trails   F timing   H hide this";
 
@@ -48,9 +50,17 @@ pub(super) fn draw_flight_banner(canvas: &mut Canvas<'_>, scene: &Scene<'_>) {
         show("FROZEN", Colour::AMBER);
     } else if is_set(followed, "stall_warning") {
         show("STALL", Colour::RED);
-    } else if scene.value(followed, "engine.running") == Some(0.0) {
+    } else if scene.value(followed, "engine.running") == Some(0.0) && !is_shut_down(scene) {
         show("ENGINE OUT", Colour::AMBER);
     }
+}
+
+/// Whether the followed aeroplane stands on the ground with its key off or its mixture cut off.
+fn is_shut_down(scene: &Scene<'_>) -> bool {
+    let value = |name| scene.value(scene.camera.entity, name);
+    let is_switched_off =
+        value("switches.magnetos") == Some(0.0) || value("controls.mixture") == Some(0.0);
+    is_switched_off && value("on_ground") == Some(1.0)
 }
 
 /// A banner goes under the HUD's heading tape, or above the dials of an instrument channel.
@@ -82,8 +92,9 @@ pub(super) fn draw_warnings(canvas: &mut Canvas<'_>, scene: &Scene<'_>, frustum:
 /// Lists the keys along the bottom.
 pub(super) fn draw_help(canvas: &mut Canvas<'_>) {
     let bottom = -canvas.frame_corner().y;
-    canvas.text(FLIGHT_KEYS, [0.0, bottom + 0.095], TINY_TEXT, Align::Centre, Colour::WHITE);
-    canvas.text(DISPLAY_KEYS, [0.0, bottom + 0.04], TINY_TEXT, Align::Centre, Colour::WHITE);
+    canvas.text(FLIGHT_KEYS, [0.0, bottom + 0.13], TINY_TEXT, Align::Centre, Colour::WHITE);
+    canvas.text(ENGINE_KEYS, [0.0, bottom + 0.08], TINY_TEXT, Align::Centre, Colour::WHITE);
+    canvas.text(DISPLAY_KEYS, [0.0, bottom + 0.03], TINY_TEXT, Align::Centre, Colour::WHITE);
 }
 
 /// Shows the frame rate and the latency at the top right.

@@ -2,7 +2,9 @@
 
 use glam::DVec3;
 use ironbird_world::entity::EntityState;
-use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
+use ironbird_world::units::{
+    KILOGRAMS_PER_GALLON, METRES_PER_FOOT, MPS_PER_KNOT, PASCALS_PER_INHG, PASCALS_PER_PSI,
+};
 
 use super::config::Travel;
 use super::layout::{self, ENGINE_RUNNING, MAX_WHEELS, WORD_BYTES};
@@ -159,7 +161,21 @@ fn put_engine(packet: &mut PacketWriter, property: Properties<'_>) {
     packet.put_words(layout::ENGINES, &[engine_count, ENGINE_RUNNING * running as u32]);
     let throttle = property("engine.throttle").unwrap_or(0.0);
     let rpm = IDLE_RPM + (FULL_THROTTLE_RPM - IDLE_RPM) * throttle;
-    packet.put_float(layout::RPM, running * rpm);
+    packet.put_float(layout::RPM, property("engine.rpm").unwrap_or(running * rpm));
+    for (field, name, unit) in [
+        (layout::FUEL_FLOW, "engine.fuel_flow_kgps", KILOGRAMS_PER_GALLON / 3600.0),
+        (layout::MANIFOLD_PRESSURE, "engine.manifold_pressure_pa", PASCALS_PER_INHG),
+        (layout::OIL_PRESSURE, "engine.oil_pressure_pa", PASCALS_PER_PSI),
+    ] {
+        packet.put_float(field, property(name).unwrap_or(0.0) / unit);
+    }
+    for (field, name) in [
+        (layout::EXHAUST_TEMPERATURE, "engine.exhaust_degc"),
+        (layout::CYLINDER_TEMPERATURE, "engine.cylinder_degc"),
+        (layout::OIL_TEMPERATURE, "engine.oil_degc"),
+    ] {
+        packet.put_float(field, property(name).map_or(0.0, |degc| 1.8 * degc + 32.0));
+    }
 }
 
 fn put_gear(packet: &mut PacketWriter, property: Properties<'_>) {

@@ -26,6 +26,13 @@ pub(super) const SLIP_BALL: usize = 116;
 /// The engines are a `u32` count, and then a `u32` state for each.
 pub(super) const ENGINES: usize = 120;
 pub(super) const RPM: usize = 140;
+/// The engine's gauges are in US gallons an hour, °F, inHg and psi.
+pub(super) const FUEL_FLOW: usize = 156;
+pub(super) const EXHAUST_TEMPERATURE: usize = 188;
+pub(super) const CYLINDER_TEMPERATURE: usize = 204;
+pub(super) const MANIFOLD_PRESSURE: usize = 220;
+pub(super) const OIL_TEMPERATURE: usize = 252;
+pub(super) const OIL_PRESSURE: usize = 268;
 /// The wheels are a `u32` count, and then a `u32` for each that says whether it bears weight.
 pub(super) const WHEELS: usize = 304;
 pub(super) const GEAR_EXTENSION: usize = 320;

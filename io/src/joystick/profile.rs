@@ -233,12 +233,13 @@ mod tests {
         check("0738:2221", &[0, 1, 3, 4, 5, 16, 17], &stick("rz=yaw "));
         check("044f:0402", &[0, 1, 16, 17], &stick(""));
         check("294b:1900", &[0, 1, 16, 17], &stick(""));
-        check("06a3:0bac", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle "));
-        check("068e:00ff", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle "));
+        check("06a3:0bac", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle rx=propeller ry=mixture "));
+        check("068e:00ff", &[0, 1, 2, 3, 4, 16, 17], &stick("z=throttle rx=mixture ry=propeller "));
+        check("06a3:0c2d", &[0, 1, 2], "x=throttle y=propeller z=mixture");
         check("044f:0404", &[0, 1, 2, 5, 6, 16, 17], "z=throttle");
         check("044f:b687", &[0, 1, 2, 5, 7, 16, 17], "z=throttle rz=yaw");
         check("0738:a221", &[0, 1, 2, 3, 4, 5, 6, 7], "x=throttle");
-        check("068e:00fa", &[0, 1, 2, 3, 4, 5], "x=throttle");
+        check("068e:00fa", &[0, 1, 2, 3, 4, 5], "x=throttle z=mixture ry=propeller");
         check("044f:040a", &[0, 1, 2, 3, 4, 5], "ry=throttle");
         check("044f:0407", &[0, 1, 2, 3, 4, 5, 6], "");
         check("044f:b679", &[0, 1, 2], "x=brake_right y=brake_left z=yaw");

@@ -56,7 +56,8 @@ pub(crate) struct MappingKeys {
     /// two ends.
     pub(crate) to: Option<String>,
     /// The unit of `value`, `step`, `safe` and a serial board's numbers: `m`, `km`, `ft`, `nm`,
-    /// `mps`, `kt`, `kmh`, `mph`, `fpm`, `deg`, `rad`, `s`, `min` or `percent`.
+    /// `mps`, `kt`, `kmh`, `mph`, `fpm`, `deg`, `rad`, `s`, `min`, `pa`, `hpa`, `inhg`, `psi`, `kg`, `lb`,
+    /// `gal`, `kgps`, `gph`, `n`, `lbf` or `percent`. A gallon is a US gallon of aviation petrol, which is 6 lb.
     pub(crate) unit: Option<String>,
     /// The numbers that the device reports at the two ends of the control's travel.
     pub(crate) range: Option<[f64; 2]>,

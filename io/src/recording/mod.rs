@@ -16,7 +16,7 @@ mod topic;
 mod writer;
 
 pub use drones::DroneSample;
-pub use export::{FOXGLOVE_LIBRARY, to_acmi, to_csv, to_foxglove};
+pub use export::{FOXGLOVE_LIBRARY, to_acmi, to_csv, to_foxglove, to_wav};
 pub use header::{Description, Header, WithheldType};
 pub use player::{Playback, Player, ReplayEnd};
 pub use reader::{Cursor, Item, Lazy, ReadError, Recording};

@@ -59,6 +59,8 @@ enum Content {
 #[derive(Clone, Debug)]
 pub(super) struct Output {
     content: Content,
+    /// The circuit without which the output is dark.
+    power: Option<Box<Property>>,
     pub(super) keys: OutputKeys,
 }
 
@@ -116,7 +118,12 @@ impl Output {
                 return Err(KeyError::here(message));
             }
         };
-        Ok(Self { content, keys: keys.clone() })
+        let mut power = None;
+        if let Some(path) = &keys.power {
+            let circuit = directory.find(path).map_err(|error| KeyError::at("power", error))?;
+            power = Some(Box::new(circuit.clone()));
+        }
+        Ok(Self { content, power, keys: keys.clone() })
     }
 
     /// An output that shows a property as it is. `unit_factor` of its units make one of the
@@ -124,6 +131,7 @@ impl Output {
     pub(super) fn of_property(property: &Property, unit_factor: f64) -> Self {
         Self {
             content: Content::Property { property: Box::new(property.clone()), unit_factor },
+            power: None,
             keys: OutputKeys::default(),
         }
     }
@@ -144,6 +152,11 @@ impl Output {
 
     /// The output's live value. It is `None` if the property has no finite value.
     fn evaluate(&self, read_value: ReadValue<'_>) -> Option<OutputValue> {
+        if let Some(circuit) = &self.power
+            && read_value(circuit)? == 0.0
+        {
+            return Some(OutputValue::Dark);
+        }
         let mut value = match &self.content {
             Content::Property { property, unit_factor } => read_value(property)? / unit_factor,
             Content::Text(rows) => {

@@ -21,6 +21,9 @@ pub(super) struct OutputKeys {
     /// braces, as in `{ownship.altitude_msl_m ft 5.0}`.
     #[schemars(with = "serde_json::Value")]
     pub(super) text: Option<toml::Value>,
+    /// The path of a circuit, such as `ownship.circuits.instruments`. While that is off, a lamp or a
+    /// display is dark and a gauge is at rest. By default the output needs no power.
+    pub(super) power: Option<String>,
     /// The unit in which the board gets the property, such as `kt` or `ft`.
     pub(super) unit: Option<String>,
     /// How many decimals are written. The default is 2, or 0 for switches and counts, or as many as

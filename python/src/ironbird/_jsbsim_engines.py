@@ -1,9 +1,28 @@
-"""The engines of a JSBSim aircraft, behind Ironbird's one throttle and one failure switch."""
+"""The engines of a JSBSim aircraft, behind Ironbird's levers, switches and gauges."""
 
 import enum
+import math
+from collections.abc import Sequence
 from typing import Any
 
-_BOTH_MAGNETOS = 3
+from ._jsbsim_levers import Levers, share_of_engine
+
+_POUND_KG = 0.45359237
+#: On an aircraft with several engines, a propeller feathers while its lever is below this.
+_FEATHER_TRAVEL = 0.05
+#: For each field of `entity.set.engine`, JSBSim's property, and the factor and offset from it.
+_GAUGES = {
+    "rpm": ("engine-rpm", 1.0, 0.0),
+    "manifold_pressure_pa": ("map-inhg", 3386.389, 0.0),
+    "fuel_flow_kgps": ("fuel-flow-rate-pps", _POUND_KG, 0.0),
+    "exhaust_degc": ("egt-degF", 1 / 1.8, -32 / 1.8),
+    "cylinder_degc": ("cht-degF", 1 / 1.8, -32 / 1.8),
+    "oil_degc": ("oil-temperature-degF", 1 / 1.8, -32 / 1.8),
+    "oil_pressure_pa": ("oil-pressure-psi", 6894.757, 0.0),
+    "power_w": ("power-hp", 745.7, 0.0),
+}
+#: JSBSim has 1 for the left magneto and 2 for the right, which a key has the other way round.
+_JSBSIM_MAGNETOS = (0, 2, 1, 3)
 #: The tanks count as empty if they hold less than this share of the aircraft's weight.
 _EMPTY_SHARE = 0.001
 
@@ -30,7 +49,8 @@ class Engines:
         self._fdm = fdm
         count = fdm.get_propulsion().get_num_engines()
         self._kinds = [self._kind_of(engine) for engine in range(count)]
-        self._has_failed = False
+        #: For each engine, whether it is failed or, if it is no piston engine, cut off.
+        self._is_stopped = [False] * count
 
     def __len__(self) -> int:
         return len(self._kinds)
@@ -81,30 +101,67 @@ class Engines:
         propellers = (engine for engine in range(len(self)) if self._has_property(engine, mode))
         return any(self._fdm[f"propulsion/engine[{engine}]/{mode}"] for engine in propellers)
 
-    def command(self, throttle: float, has_failed: bool) -> None:
-        """Moves the levers of every engine. A piston engine that has stalled is cranked."""
-        fdm = self._fdm
-        was_repaired = self._has_failed and not has_failed
-        self._has_failed = has_failed
-        # The mixture is leaned with height, as a pilot would lean it.
-        mixture = min(fdm["atmosphere/delta"] or 1.0, 1.0)
-        if has_failed:
-            throttle = 0.0
-            mixture = 0.0
+    def command(self, lever_sets: Sequence[Levers]) -> None:
+        """Moves the levers of every engine."""
         for engine in range(len(self)):
-            fdm[f"fcs/throttle-cmd-norm[{engine}]"] = throttle
-            fdm[f"fcs/mixture-cmd-norm[{engine}]"] = mixture
-            # At 0 the governor of a constant-speed propeller holds its lowest speed.
-            fdm[f"fcs/advance-cmd-norm[{engine}]"] = 1.0
-        if _Kind.PISTON in self._kinds:
+            levers = lever_sets[share_of_engine(engine, len(self), len(lever_sets))]
+            self._fdm["propulsion/active_engine"] = engine
+            self._command_one(engine, levers)
+        self._fdm["propulsion/active_engine"] = -1
+
+    def _command_one(self, engine: int, levers: Levers) -> None:
+        """While its mixture is automatic, a piston engine that has stalled is cranked."""
+        fdm = self._fdm
+        kind = self._kinds[engine]
+        is_stopped = levers.has_failed or (kind is not _Kind.PISTON and levers.is_cut_off())
+        mixture = levers.mixture
+        if is_stopped or levers.is_cut_off():
+            mixture = 0.0
+        elif mixture is None:
+            # The mixture is leaned with height, as a pilot would lean it.
+            mixture = min(fdm["atmosphere/delta"] or 1.0, 1.0)
+        fdm[f"fcs/throttle-cmd-norm[{engine}]"] = 0.0 if is_stopped else levers.throttle
+        fdm[f"fcs/mixture-cmd-norm[{engine}]"] = mixture
+        fdm[f"fcs/advance-cmd-norm[{engine}]"] = levers.propeller
+        fdm[f"fcs/feather-cmd-norm[{engine}]"] = len(self) > 1 and levers.propeller < _FEATHER_TRAVEL
+        if kind is _Kind.PISTON:
             # Some aircraft set their own mixture, so only the ignition stops them all.
-            fdm["propulsion/magneto_cmd"] = 0 if has_failed else _BOTH_MAGNETOS
-            has_stalled = bool(self._stopped_engines(_Kind.PISTON))
-            fdm["propulsion/starter_cmd"] = has_stalled and not has_failed
-        if self._engines_of_kind(*_GAS_TURBINES):
-            fdm["propulsion/cutoff_cmd"] = has_failed
-        if was_repaired:
-            self.start()
+            can_fire = not is_stopped and not levers.is_switched_off()
+            fdm["propulsion/magneto_cmd"] = _JSBSIM_MAGNETOS[levers.magnetos] if can_fire else 0
+            has_stalled = can_fire and not fdm[f"propulsion/engine[{engine}]/set-running"]
+            is_automatic = levers.mixture is None
+            fdm["propulsion/starter_cmd"] = levers.is_cranking or (has_stalled and is_automatic)
+        elif kind in _GAS_TURBINES:
+            fdm["propulsion/cutoff_cmd"] = is_stopped
+        if self._is_stopped[engine] and not is_stopped and not levers.is_switched_off():
+            fdm.get_propulsion().get_engine(engine).init_running()
+        self._is_stopped[engine] = is_stopped
+
+    def readings(self, set_count: int) -> list[dict[str, object]]:
+        """The fields of `entity.set.engine`, for each of the entity's engines."""
+        if not self._kinds:
+            return []
+        return [
+            {"index": index, **self._readings_of(share_of_engine(index, set_count, len(self)))}
+            for index in range(set_count)
+        ]
+
+    def _readings_of(self, engine: int) -> dict[str, object]:
+        fields: dict[str, object] = {"running": self._is_running(engine)}
+        for field, (name, factor, offset) in _GAUGES.items():
+            if self._has_property(engine, name):
+                value = self._fdm[f"propulsion/engine[{engine}]/{name}"] * factor + offset
+                can_be_negative = field == "power_w" or field.endswith("_degc")
+                if math.isfinite(value):
+                    fields[field] = value if can_be_negative else max(value, 0.0)
+        return fields
+
+    def _is_running(self, engine: int) -> bool:
+        if self._is_stopped[engine]:
+            return False
+        if self._kinds[engine] in _NEED_STARTING:
+            return bool(self._fdm[f"propulsion/engine[{engine}]/set-running"])
+        return not self.are_out_of_fuel()
 
     def are_out_of_fuel(self) -> bool:
         """Whether the engines burn fuel, and there is next to none left."""
@@ -119,9 +176,5 @@ class Engines:
 
     def is_any_running(self) -> bool:
         """Whether the throttle can give any power."""
-        if self._has_failed:
-            return False
         startable = self._engines_of_kind(*_NEED_STARTING)
-        if startable:
-            return len(self._stopped_engines(*_NEED_STARTING)) < len(startable)
-        return bool(self._kinds) and not self.are_out_of_fuel()
+        return any(self._is_running(engine) for engine in startable or range(len(self)))

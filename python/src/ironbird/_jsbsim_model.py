@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import jsbsim
 from ._jsbsim_engines import Engines
 from ._jsbsim_files import Refusal, load_aircraft
 from ._jsbsim_flightgear import FlightGearProperties
+from ._jsbsim_levers import Levers, engine_names, read_levers
 from ._jsbsim_start import held_still, stand_on_gear
 from ._jsbsim_trim import trim_level
 from ._jsbsim_wind import wind_mps
@@ -23,11 +24,16 @@ Values = Mapping[str, float]
 _FOOT_M = 0.3048
 _POUND_KG = 0.45359237
 _STANDARD_GRAVITY_MPS2 = 9.80665
+_STANDARD_DEGC = 15.0
+_STANDARD_PRESSURE_PA = 101_325.0
+_PASCALS_PER_PSF = 47.880259
 #: The speeds at which a trim is tried, as multiples of the entity's speed. Several are needed,
 #: because an airliner cannot fly at a trainer's speed.
 _TRIM_SPEED_FACTORS = (1.0, 1.3, 0.75, 1.7, 2.2, 0.55, 2.8, 3.5, 4.5, 0.4)
 #: No further speed is tried after this long.
 _TRIM_TIMEOUT_S = 3.0
+#: Few aircraft have trims for roll and yaw, so full trim stands for this much of the control.
+_TRIM_AUTHORITY = 0.25
 _WARM_UP_S = 10.0
 #: How long the engines are given to settle at each point that the trim tries.
 _SPOOL_S = 4.0
@@ -52,8 +58,13 @@ class _Trims:
     pitch_trim: float
 
 
+def _trim_share(values: Values, axis: str) -> float:
+    """What the trim of the ailerons or the rudder adds to its control."""
+    return _TRIM_AUTHORITY * values.get(f"controls.{axis}_trim", 0.0)
+
+
 class Model:
-    """A JSBSim aircraft that starts where the entity is, with its engines running.
+    """A JSBSim aircraft that starts where the entity is. Its engines run unless switched off.
 
     The constructor raises `Refusal` if the aircraft cannot start there.
     """
@@ -74,22 +85,28 @@ class Model:
         self._last_state: dict[str, object] = {}
         #: The throttle that the trim needs, if the aircraft was trimmed in flight.
         self.throttle: float | None = None
-        # An engine failure is applied after the start, so that it does not change the start.
-        without_failure = {**values, "failures.engine": False}
+        #: What stands in the paths of each of the entity's piston engines.
+        self.engine_names = engine_names(values)
+        self._day = (_STANDARD_DEGC, _STANDARD_PRESSURE_PA)
+        # A failure or a switch stops an engine only after the start, so that it does not change that.
+        self._is_starting = True
         if values["on_ground"]:
-            self._start_parked(without_failure)
+            self._start_parked(values)
         else:
-            self._start_flying(without_failure, warn)
+            self._start_flying(values, warn)
+        self._is_starting = False
+        if values["on_ground"] and all(levers.is_switched_off() for levers in self._levers(values)):
+            self._park_cold(values)
         unsupplied = [name for name in self._missing_properties if name not in self._flightgear]
         if unsupplied:
             warn(f"{aircraft} reads what only FlightGear has, and gets 0: {', '.join(unsupplied)}")
         fdm = self._fdm
         self._trims = _Trims(
-            aileron=fdm["fcs/aileron-cmd-norm"],
-            rudder=fdm["fcs/rudder-cmd-norm"],
+            aileron=fdm["fcs/aileron-cmd-norm"] - _trim_share(values, "roll"),
+            rudder=fdm["fcs/rudder-cmd-norm"] + _trim_share(values, "yaw"),
             pitch_trim=fdm["fcs/pitch-trim-cmd-norm"] + values.get("controls.pitch_trim", 0.0),
         )
-        if values["failures.engine"]:
+        if any(levers != levers.running() for levers in self._levers(values)):
             self._move_levers(values)
 
     def _start_parked(self, values: Values) -> None:
@@ -105,6 +122,10 @@ class Model:
         self._warm_up(parked)
         if not self._engines.are_all_running():
             raise Refusal("its engines do not start")
+
+    def _park_cold(self, values: Values) -> None:
+        self._load({**values, "controls.gear_down": True, "controls.parking_brake": True}, 0.0)
+        stand_on_gear(self._fdm)
 
     def _require_taxi(self, values: Values) -> None:
         """Refuses an aircraft that full throttle does not move. Park it again afterwards."""
@@ -182,6 +203,8 @@ class Model:
         """
         while True:
             self._fdm = load_aircraft(self._root, self._aircraft, self.step_s)
+            self._day = (_STANDARD_DEGC, _STANDARD_PRESSURE_PA)
+            self._set_day(values)
             self._engines = Engines(self._fdm)
             reason = self._engines.unsupported_reason()
             if reason:
@@ -222,9 +245,34 @@ class Model:
         fdm["gear/gear-pos-norm"] = values["controls.gear_down"]
         fdm.run_ic()
 
+    def _set_day(self, values: Values) -> None:
+        day = (
+            values.get("sim.atmosphere.temperature_degc", _STANDARD_DEGC),
+            values.get("sim.atmosphere.pressure_pa", _STANDARD_PRESSURE_PA),
+        )
+        if day != self._day:
+            self._day = temperature_degc, pressure_pa = day
+            self._fdm["atmosphere/delta-T"] = 1.8 * (temperature_degc - _STANDARD_DEGC)
+            self._fdm["atmosphere/P-sl-psf"] = pressure_pa / _PASCALS_PER_PSF
+
+    def _levers(self, values: Values) -> list[Levers]:
+        lever_sets = [read_levers(values, name) for name in self.engine_names or [""]]
+        if not self._is_starting:
+            return lever_sets
+        # The start and the trim work the common throttle.
+        throttle = values["controls.throttle"]
+        return [replace(levers.running(), throttle=throttle) for levers in lever_sets]
+
+    def engine_readings(self) -> list[dict[str, object]]:
+        """Returns the fields of an `entity.set.engine` for each of the entity's piston engines."""
+        if self._is_wreck:
+            stopped = {"running": False, "rpm": 0.0, "fuel_flow_kgps": 0.0}
+            return [{"index": index, **stopped} for index in range(len(self.engine_names))]
+        return self._engines.readings(len(self.engine_names))
+
     def _move_levers(self, values: Values) -> None:
         fdm = self._fdm
-        self._engines.command(values["controls.throttle"], bool(values["failures.engine"]))
+        self._engines.command(self._levers(values))
         fdm["fcs/flap-cmd-norm"] = values.get("controls.flaps", 0.0)
         fdm["gear/gear-cmd-norm"] = values["controls.gear_down"]
         both_brakes = max(
@@ -236,13 +284,14 @@ class Model:
         self._flightgear.update(values)
 
     def command(self, values: Values) -> None:
-        """Gives JSBSim the controls, the wind and the height of the ground."""
+        """Gives JSBSim the controls, the weather and the height of the ground."""
         fdm = self._fdm
+        self._set_day(values)
         trims = self._trims
         self._move_levers(values)
-        fdm["fcs/aileron-cmd-norm"] = trims.aileron + values["controls.roll"]
+        fdm["fcs/aileron-cmd-norm"] = trims.aileron + values["controls.roll"] + _trim_share(values, "roll")
         fdm["fcs/elevator-cmd-norm"] = -values["controls.pitch"]
-        fdm["fcs/rudder-cmd-norm"] = trims.rudder - values["controls.yaw"]
+        fdm["fcs/rudder-cmd-norm"] = trims.rudder - values["controls.yaw"] - _trim_share(values, "yaw")
         fdm["fcs/steer-cmd-norm"] = values["controls.yaw"]
         fdm["fcs/pitch-trim-cmd-norm"] = trims.pitch_trim - values.get("controls.pitch_trim", 0.0)
         wind = wind_mps(values)

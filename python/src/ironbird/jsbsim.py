@@ -28,7 +28,9 @@ except ModuleNotFoundError as missing:
 #: A model that is further behind the loop than this skips ahead, and does not try to catch up.
 _MAX_LAG_S = 0.25
 #: The properties under `sim.` that the model reads, besides those of its entity.
-_SIM_PROPERTIES = ("time_s", "wind.from_deg", "wind.speed_mps")
+_SIM_PROPERTIES = ("time_s", "wind.from_deg", "wind.speed_mps", "atmosphere.temperature_degc", "atmosphere.pressure_pa")
+#: How often the engines' gauges are sent.
+_GAUGE_PERIOD_S = 0.02
 _MIN_RATE_HZ = 60
 _MAX_RATE_HZ = 2000
 _ATTACH_TIMEOUT_S = 10.0
@@ -81,6 +83,10 @@ class Bridge:
         self._refused_placement: _Placement | None = None
         #: The `sim.time_s` that the model has reached.
         self._time_s = 0.0
+        #: The time from which the engines' gauges are to be sent again.
+        self._gauges_due_s = 0.0
+        #: For each engine whose mixture is automatic, where its lever stands.
+        self._automatic_levers: dict[str, float] = {}
 
     def turn(self) -> None:
         """Brings the model to the newest frame's time, and sends the loop its state."""
@@ -114,6 +120,21 @@ class Bridge:
             placement=int(placement.number),
             **self._model.state(),
         )
+        self._notice_mixtures(self._model, values)
+        if self._time_s >= self._gauges_due_s:
+            self._gauges_due_s = self._time_s + _GAUGE_PERIOD_S
+            for readings in self._model.engine_readings():
+                self._client.send("entity.set.engine", entity=self._entity, **readings)
+
+    def _notice_mixtures(self, model: Model, values: Values) -> None:
+        """Ends the automatic mixture of an engine whose lever someone has moved."""
+        for name in model.engine_names:
+            switch = f"switches.{name}auto_mixture"
+            lever = values[f"controls.{name}mixture"]
+            if not values[switch]:
+                self._automatic_levers.pop(name, None)
+            elif self._automatic_levers.setdefault(name, lever) != lever:
+                self._client.set(f"{self._entity}.{switch}", False)
 
     def _read_inputs(self) -> _Inputs:
         prefix = f"{self._entity}."
@@ -134,6 +155,8 @@ class Bridge:
 
     def _start(self, model: Model, placement: _Placement) -> None:
         self._placement = placement
+        self._gauges_due_s = 0.0
+        self._automatic_levers.clear()
         if model.throttle is not None:
             self._client.set(f"{self._entity}.controls.throttle", model.throttle)
         # Loading and trimming take a while, so the time is read anew.

@@ -10,7 +10,9 @@ use serde::de::DeserializeOwned;
 use toml::Table;
 
 use crate::components::{
-    actuator, air_data, annunciators, autopilot, control_forces, control_law, course_deviation, electrical, engines, follower, gear_warning, gyros, seat, sensor, stabiliser, stall_warning, steering_aid, threshold, vacuum,
+    actuator, air_data, annunciators, autopilot, control_forces, control_law, course_deviation,
+    electrical, engines, follower, gear_warning, gyros, seat, sensor, stabiliser, stall_warning,
+    steering_aid, threshold, vacuum,
 };
 use crate::simulation::component::Component;
 use crate::simulation::component::mounted::MountedComponent;

@@ -83,7 +83,8 @@ impl Balance {
             stations.push(station.map_err(within(&["payload", name]))?);
         }
         let mut declare_shift = |direction: &str| {
-            let text = format!("How far {direction} fuel and payload have moved the centre of gravity");
+            let text =
+                format!("How far {direction} fuel and payload have moved the centre of gravity");
             values.systems().gauge(&format!("balance.{direction}_m"), "m", &text)
         };
         let shift_m = [declare_shift("forward")?, declare_shift("right")?, declare_shift("down")?];

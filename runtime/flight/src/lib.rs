@@ -39,9 +39,11 @@ pub use bounds::Bounds;
 pub use built_in_show::firebird;
 pub use earth::{Earth, LevelAxes};
 pub use environment::FlightEnvironment;
-pub use load_models::{EngineNames, EngineReadings, LoadContext, LoadModel, LoadModelRegistry, LoadSetup, Loads};
 #[doc(hidden)]
 pub use load_models::PistonGauges;
+pub use load_models::{
+    EngineNames, EngineReadings, LoadContext, LoadModel, LoadModelRegistry, LoadSetup, Loads,
+};
 pub use local_ground::LocalGround;
 pub use pair_index::min_distance_m;
 pub use plausibility::implausible_value;

@@ -154,7 +154,7 @@ impl ResourceKeys {
             ResourceKind::Stores => self.mass_each_kg.unwrap_or(0.0),
         };
         let tanks = self.tank.clone();
-Ok(Resource { name: name.into(), property, initial_amount, unit_mass_kg, tanks })
+        Ok(Resource { name: name.into(), property, initial_amount, unit_mass_kg, tanks })
     }
 }
 

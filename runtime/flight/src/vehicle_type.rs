@@ -257,7 +257,11 @@ impl VehicleType {
         Ok(*models.characteristics())
     }
 
-    fn setup<'a>(&'a self, values: &'a mut LayoutBuilder, resources: &'a Resources) -> LoadSetup<'a> {
+    fn setup<'a>(
+        &'a self,
+        values: &'a mut LayoutBuilder,
+        resources: &'a Resources,
+    ) -> LoadSetup<'a> {
         LoadSetup {
             kind: self.kind,
             values,

@@ -120,7 +120,14 @@ impl Weather {
         }
         layers.sort_by(|a, b| a.altitude_msl_m.total_cmp(&b.altitude_msl_m));
         let settings = WindSettings { from_deg, speed_mps, gust_mps, turbulence_mps };
-        Ok(Self { atmosphere: Atmosphere::default(), settings, seed, layers, downwind: downwind(from_deg), gust_now_mps: 0.0 })
+        Ok(Self {
+            atmosphere: Atmosphere::default(),
+            settings,
+            seed,
+            layers,
+            downwind: downwind(from_deg),
+            gust_now_mps: 0.0,
+        })
     }
 
     /// The settings that were given last.

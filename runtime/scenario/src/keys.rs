@@ -4,8 +4,8 @@
 
 use indexmap::IndexMap;
 use ironbird_engine::{
-    AtmosphereConfig, CockpitConfig, EntityConfig, EventConfig, FormationConfig, RecordConfig, ShowConfig, SkyConfig,
-    WorldConfig,
+    AtmosphereConfig, CockpitConfig, EntityConfig, EventConfig, FormationConfig, RecordConfig,
+    ShowConfig, SkyConfig, WorldConfig,
 };
 use ironbird_flight::WeatherConfig;
 use ironbird_world::config::{KeyError, unknown, within};

@@ -8,6 +8,15 @@ pub const METRES_PER_FOOT: f64 = 0.3048;
 /// The speed of the international knot.
 pub const MPS_PER_KNOT: f64 = 1852.0 / 3600.0;
 
+/// The mass of the international pound.
+pub const KILOGRAMS_PER_POUND: f64 = 0.453_592_37;
+/// The mass of a US gallon of aviation petrol, which handbooks take as 6 lb.
+pub const KILOGRAMS_PER_GALLON: f64 = 6.0 * KILOGRAMS_PER_POUND;
+/// The pressure of an inch of mercury.
+pub const PASCALS_PER_INHG: f64 = 3386.389;
+/// The pressure of a pound-force on a square inch.
+pub const PASCALS_PER_PSI: f64 = 6894.757;
+
 /// A unit that a scenario may name.
 struct Unit {
     name: &'static str,
@@ -31,6 +40,17 @@ const UNITS: &[Unit] = &[
     Unit { name: "rad", property_unit: "deg", factor: 180.0 / std::f64::consts::PI },
     Unit { name: "s", property_unit: "s", factor: 1.0 },
     Unit { name: "min", property_unit: "s", factor: 60.0 },
+    Unit { name: "pa", property_unit: "pa", factor: 1.0 },
+    Unit { name: "hpa", property_unit: "pa", factor: 100.0 },
+    Unit { name: "inhg", property_unit: "pa", factor: PASCALS_PER_INHG },
+    Unit { name: "psi", property_unit: "pa", factor: PASCALS_PER_PSI },
+    Unit { name: "kg", property_unit: "kg", factor: 1.0 },
+    Unit { name: "lb", property_unit: "kg", factor: KILOGRAMS_PER_POUND },
+    Unit { name: "gal", property_unit: "kg", factor: KILOGRAMS_PER_GALLON },
+    Unit { name: "kgps", property_unit: "kgps", factor: 1.0 },
+    Unit { name: "gph", property_unit: "kgps", factor: KILOGRAMS_PER_GALLON / 3600.0 },
+    Unit { name: "n", property_unit: "n", factor: 1.0 },
+    Unit { name: "lbf", property_unit: "n", factor: KILOGRAMS_PER_POUND * 9.806_65 },
     Unit { name: "percent", property_unit: "", factor: 0.01 },
 ];
 

@@ -106,6 +106,7 @@ impl Rig {
             Some(screen) => command.env("DISPLAY", screen),
             None => command.env_remove("DISPLAY"),
         };
+        command.env("ALSA_CONFIG_PATH", self.path("alsa.conf"));
         let dbus_address = format!("unix:path={}", self.path("dbus").display());
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("{dbus_address}-session"));
         command.env("DBUS_SYSTEM_BUS_ADDRESS", format!("{dbus_address}-system"));

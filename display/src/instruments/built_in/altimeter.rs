@@ -1,4 +1,4 @@
-//! The altimeter of the followed entity, which shows its height above sea level.
+//! The altimeter of the followed entity, which is set to the pressure at sea level.
 
 use ironbird_world::units::METRES_PER_FOOT;
 
@@ -26,7 +26,10 @@ impl Instrument for Altimeter {
         }
         dial.caption("ALT FEET", 0.3);
 
-        let Some(altitude_m) = readings.followed("altitude_msl_m") else { return dial.cross_out() };
+        let sensed_m = readings.followed("indicated_altitude_m");
+        let Some(altitude_m) = sensed_m.or(readings.followed("altitude_msl_m")) else {
+            return dial.cross_out();
+        };
         let altitude_ft = altitude_m / METRES_PER_FOOT;
         // Adding 0 turns -0 into 0.
         let rounded_ft = (altitude_ft / 10.0).round() * 10.0 + 0.0;

@@ -22,10 +22,12 @@ impl Instrument for Attitude {
         let mut dial = Dial::new(canvas);
         let Some(entity) = readings.followed_entity() else { return dial.cross_out() };
         let (_, attitude) = entity.pose();
-        let pitch_deg = attitude.pitch_rad.to_degrees();
-        let bank_deg = attitude.roll_rad.to_degrees();
+        let pitch_deg =
+            readings.followed("gyros.pitch_deg").unwrap_or(attitude.pitch_rad.to_degrees());
+        let bank_deg =
+            readings.followed("gyros.roll_deg").unwrap_or(attitude.roll_rad.to_degrees());
         draw_sky_and_ground(&mut dial, pitch_deg, bank_deg);
-        draw_pitch_ladder(&mut dial, pitch_deg, attitude.roll_rad);
+        draw_pitch_ladder(&mut dial, pitch_deg, bank_deg.to_radians());
         draw_bank_scale(&mut dial, bank_deg);
         draw_aeroplane(&mut dial);
     }

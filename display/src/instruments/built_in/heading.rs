@@ -12,7 +12,7 @@ impl Instrument for Heading {
         let mut dial = Dial::new(canvas);
         let Some(entity) = readings.followed_entity() else { return dial.cross_out() };
         let (_, attitude) = entity.pose();
-        let heading_deg = attitude.heading_deg();
+        let heading_deg = readings.followed("gyros.heading_deg").unwrap_or(attitude.heading_deg());
 
         for mark_deg in (0..360).step_by(5) {
             let angle_deg = mark_deg as f64 - heading_deg;

@@ -34,7 +34,8 @@ impl Instrument for TurnAndSlip {
             dial.line(&[[right, -0.4], [right, -0.6]], 0.016, Dial::FACE);
         }
 
-        let tilt_deg = (turn_rate_dps(entity) / STANDARD_TURN_DPS * STANDARD_TURN_TILT_DEG)
+        let turn_dps = readings.followed("gyros.turn_dps").unwrap_or_else(|| turn_rate_dps(entity));
+        let tilt_deg = (turn_dps / STANDARD_TURN_DPS * STANDARD_TURN_TILT_DEG)
             .clamp(-MAX_TILT_DEG, MAX_TILT_DEG);
         let wing = [polar(tilt_deg + 90.0, 0.76), polar(tilt_deg - 90.0, 0.76)];
         let fin = [DVec2::ZERO, polar(tilt_deg, 0.26)];

@@ -36,7 +36,8 @@ impl Instrument for VerticalSpeed {
         }
         dial.caption("CLIMB 100 FPM", 0.3);
 
-        let Some(climb_mps) = readings.followed("vertical_speed_mps") else {
+        let sensed_mps = readings.followed("indicated_climb_mps");
+        let Some(climb_mps) = sensed_mps.or(readings.followed("vertical_speed_mps")) else {
             return dial.cross_out();
         };
         let climb_fpm = climb_mps / METRES_PER_FOOT * 60.0;

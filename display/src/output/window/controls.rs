@@ -13,6 +13,7 @@ use tracing::warn;
 use winit::event::ElementState;
 use winit::keyboard::KeyCode;
 
+use super::switch_keys;
 use crate::scene::attached_client;
 
 /// A control that two keys move.
@@ -42,13 +43,16 @@ impl KeyAxis {
     }
 }
 
-const AXES: [KeyAxis; 6] = [
+const AXES: [KeyAxis; 9] = [
     KeyAxis::sprung(KeyCode::ArrowLeft, KeyCode::ArrowRight, "controls.roll"),
     KeyAxis::sprung(KeyCode::ArrowUp, KeyCode::ArrowDown, "controls.pitch"),
     KeyAxis::sprung(KeyCode::KeyA, KeyCode::KeyD, "controls.yaw"),
     KeyAxis::lever(KeyCode::KeyS, KeyCode::KeyW, "controls.throttle", 0.4),
     KeyAxis::lever(KeyCode::Home, KeyCode::End, "controls.pitch_trim", 0.05),
     KeyAxis::lever(KeyCode::BracketLeft, KeyCode::BracketRight, "controls.flaps", 0.5),
+    KeyAxis::lever(KeyCode::KeyZ, KeyCode::KeyX, "controls.yaw_trim", 0.2),
+    KeyAxis::lever(KeyCode::Digit1, KeyCode::Digit2, "controls.propeller", 0.3),
+    KeyAxis::lever(KeyCode::Digit3, KeyCode::Digit4, "controls.mixture", 0.3),
 ];
 
 /// Sends what the user does in a window. It has a client slot of its own, so that it never waits
@@ -112,6 +116,7 @@ fn send_key(
 ) -> Result<(), SendError> {
     let mut camera: Camera = client.setting();
     let is_pressed = held_keys.contains(&key);
+    let switch_settings = switch_keys::settings(client, camera.entity, key, is_pressed);
     let send_input = |entity: EntityId, name: &str, motion: Motion, value: f64| {
         let property = PropertyInfo::new(name, Kind::Float, "", "");
         client.send_input(&Joystick::to(entity, &property, motion, value), read_ns, Duration::ZERO)
@@ -121,6 +126,9 @@ fn send_key(
         let direction = f64::from(held_keys.contains(&axis.increase))
             - f64::from(held_keys.contains(&axis.decrease));
         return send_input(camera.entity, axis.property, axis.motion, direction * axis.amount);
+    }
+    for (name, value) in switch_settings {
+        send_input(camera.entity, name, Motion::Select, value)?;
     }
     if key == KeyCode::KeyB {
         return send_input(camera.entity, "controls.brake", Motion::Glide, is_pressed.into());

@@ -11,6 +11,7 @@ mod placement;
 mod render_loop;
 mod resolution;
 mod shared;
+mod switch_keys;
 mod timing;
 mod visibility;
 

@@ -50,6 +50,9 @@ pub(super) fn add_lights(
             true
         }
         EntityKind::FixedWing if night > 0.0 => {
+            if scene.value(entity.id, "lights.navigation") == Some(0.0) {
+                return true;
+            }
             let extremities = scene.assets.model(entity).extremities;
             let navigation_px = size_px * 1.2;
             add(extremities.left_m, LEFT_NAVIGATION_LIGHT, night, navigation_px);

@@ -10,31 +10,32 @@ use glam::{Vec3, vec3};
 use super::builder::{Builder, Rgb, SurfaceColours};
 use super::sections::{Rib, Section};
 
-const WHITE: Rgb = [0.88, 0.88, 0.86];
-const PALE: Rgb = [0.78, 0.79, 0.79];
-const RED: Rgb = [0.76, 0.10, 0.08];
-const NAVY: Rgb = [0.08, 0.13, 0.27];
+pub(super) const WHITE: Rgb = [0.88, 0.88, 0.86];
+pub(super) const PALE: Rgb = [0.78, 0.79, 0.79];
+pub(super) const RED: Rgb = [0.76, 0.10, 0.08];
+pub(super) const NAVY: Rgb = [0.08, 0.13, 0.27];
 const GREY: Rgb = [0.50, 0.55, 0.61];
 const SLATE: Rgb = [0.40, 0.45, 0.51];
 const ORANGE: Rgb = [0.93, 0.36, 0.08];
 pub(super) const GLASS: Rgb = [0.05, 0.09, 0.13];
 pub(super) const BLACK: Rgb = [0.07, 0.07, 0.08];
 
-const WHOLE_CHORD: Range<f32> = 0.0..1.0;
-const UP: Vec3 = Vec3::NEG_Z;
+pub(super) const WHOLE_CHORD: Range<f32> = 0.0..1.0;
+pub(super) const UP: Vec3 = Vec3::NEG_Z;
 
 /// One side of an aeroplane.
-struct Side {
+pub(super) struct Side {
     /// The sign of y on this side.
-    sign: f32,
+    pub(super) sign: f32,
     /// The word that ends the names of this side's nodes.
-    name: &'static str,
+    pub(super) name: &'static str,
 }
 
-const SIDES: [Side; 2] = [Side { sign: -1.0, name: "left" }, Side { sign: 1.0, name: "right" }];
+pub(super) const SIDES: [Side; 2] =
+    [Side { sign: -1.0, name: "left" }, Side { sign: 1.0, name: "right" }];
 
 /// The ribs of a rounded end for a wing or a fin, which reaches `beyond` its last rib.
-fn rounded_tip(last: Rib, beyond: Vec3) -> [Rib; 3] {
+pub(super) fn rounded_tip(last: Rib, beyond: Vec3) -> [Rib; 3] {
     let rib = |outward_share: f32, chord_share: f32, thickness_share: f32| Rib {
         leading_edge: last.leading_edge + beyond * outward_share
             - Vec3::X * last.chord * (1.0 - chord_share) * 0.7,
@@ -45,7 +46,7 @@ fn rounded_tip(last: Rib, beyond: Vec3) -> [Rib; 3] {
 }
 
 /// Adds both halves of a tailplane, with one elevator across them.
-fn tailplane(
+pub(super) fn tailplane(
     builder: &mut Builder<'_>,
     root: Rib,
     right_end: Rib,
@@ -131,14 +132,14 @@ fn trainer_wings_and_gear(builder: &mut Builder<'_>) {
         let strut =
             [at(0.42, 0.52, 0.45), at(0.22, 2.55, -0.93)].map(|edge| Rib::new(edge, 0.16, 0.22));
         builder.aerofoil(&strut, WHOLE_CHORD, UP, WHITE);
-        builder.rod(at(-0.3, 0.42, 0.55), at(-0.33, 1.28, 1.12), 0.04, WHITE);
-        builder.wheel(at(-0.33, 1.35, 1.17), 0.22, 0.08);
-        wheel_fairing(builder, at(-0.33, 1.35, 1.1));
+        builder.rod(at(-0.39, 0.42, 0.55), at(-0.42, 1.28, 1.12), 0.04, WHITE);
+        builder.wheel(at(-0.42, 1.35, 1.17), 0.22, 0.08);
+        wheel_fairing(builder, at(-0.42, 1.35, 1.1));
     }
-    builder.node("steering", vec3(1.45, 0.0, 1.0), None, |builder| {
-        builder.rod(vec3(1.4, 0.0, 0.55), vec3(1.45, 0.0, 1.1), 0.04, PALE);
-        builder.wheel(vec3(1.45, 0.0, 1.17), 0.2, 0.07);
-        wheel_fairing(builder, vec3(1.45, 0.0, 1.1));
+    builder.node("steering", vec3(1.3, 0.0, 1.0), None, |builder| {
+        builder.rod(vec3(1.25, 0.0, 0.55), vec3(1.3, 0.0, 1.1), 0.04, PALE);
+        builder.wheel(vec3(1.3, 0.0, 1.17), 0.2, 0.07);
+        wheel_fairing(builder, vec3(1.3, 0.0, 1.1));
     });
 }
 

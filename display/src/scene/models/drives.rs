@@ -28,6 +28,8 @@ pub(super) fn conventional_drive(node: &str) -> Option<NodeConfig> {
         "gear_left" => retraction(DVec3::Z, 90.0),
         "gear_right" => retraction(DVec3::Z, -90.0),
         "propeller" => spin(DVec3::Z, SPIN_RATE_DPS),
+        "propeller_left" => spin_with("engine.left.running"),
+        "propeller_right" => spin_with("engine.right.running"),
         "rotor_1" | "rotor_3" => spin(DVec3::Y, SPIN_RATE_DPS),
         "rotor_2" | "rotor_4" => spin(DVec3::Y, -SPIN_RATE_DPS),
         _ => return None,
@@ -46,4 +48,9 @@ fn retraction(axis: DVec3, travel_deg: f64) -> NodeConfig {
 
 fn spin(axis: DVec3, rate_dps: f64) -> NodeConfig {
     NodeConfig { spin: true, ..deflection("engine.running", axis, rate_dps) }
+}
+
+/// The propeller of one of several engines.
+fn spin_with(running: &str) -> NodeConfig {
+    NodeConfig { from: running.into(), ..spin(DVec3::Z, SPIN_RATE_DPS) }
 }

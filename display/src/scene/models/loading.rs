@@ -9,23 +9,29 @@ use ironbird_world::remote::is_helicopter;
 
 use super::builder::Builder;
 use super::model::Model;
-use super::{aircraft, gltf_file, vehicles};
+use super::{aircraft, gltf_file, light_twin, vehicles};
 use crate::config::{ModelConfig, Shape};
 
 /// SISO-REF-010's categories of light civilian aeroplane.
 const LIGHT_AEROPLANE_CATEGORIES: RangeInclusive<u16> = 80..=85;
+/// Their subcategory for two piston engines.
+const TWIN_PISTON: u16 = 12;
 const DIS_KIND_PLATFORM: u16 = 1;
 const DIS_DOMAIN_SURFACE: u16 = 3;
 const DIS_DOMAIN_SUBSURFACE: u16 = 4;
 
 /// The built-in shape of an entity whose type names no model.
 pub(crate) fn default_shape(entity: &EntityState) -> Shape {
-    let [dis_kind, dis_domain, _country, dis_category, ..] = entity.dis_type;
+    let [dis_kind, dis_domain, _country, dis_category, dis_subcategory, ..] = entity.dis_type;
     let is_vessel = dis_kind == DIS_KIND_PLATFORM
         && matches!(dis_domain, DIS_DOMAIN_SURFACE | DIS_DOMAIN_SUBSURFACE);
     match entity.kind() {
         EntityKind::FixedWing if LIGHT_AEROPLANE_CATEGORIES.contains(&dis_category) => {
-            Shape::Trainer
+            if dis_subcategory == TWIN_PISTON {
+                Shape::Twin
+            } else {
+                Shape::Trainer
+            }
         }
         EntityKind::FixedWing => Shape::Jet,
         EntityKind::GroundVehicle => Shape::Truck,
@@ -70,6 +76,7 @@ fn build_shape(config: &ModelConfig, shape: Shape) -> Model {
     let mut builder = Builder::new(config);
     let eye_m = match shape {
         Shape::Trainer => aircraft::trainer(&mut builder),
+        Shape::Twin => light_twin::twin(&mut builder),
         Shape::Jet => aircraft::jet(&mut builder),
         Shape::Quadcopter => vehicles::quadcopter(&mut builder),
         Shape::Truck => vehicles::truck(&mut builder),

@@ -10,6 +10,7 @@ mod gltf_accessors;
 mod gltf_document;
 mod gltf_file;
 mod gltf_material;
+mod light_twin;
 mod loading;
 mod mesh;
 mod model;

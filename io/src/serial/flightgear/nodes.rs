@@ -2,11 +2,13 @@
 
 use ironbird_world::entity::EntityId;
 use ironbird_world::property::{Directory, Property};
-use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
+use ironbird_world::units::{
+    KILOGRAMS_PER_GALLON, KILOGRAMS_PER_POUND, METRES_PER_FOOT, MPS_PER_KNOT, PASCALS_PER_INHG,
+    PASCALS_PER_PSI,
+};
 
 const DEGREES_PER_RADIAN: f64 = 180.0 / std::f64::consts::PI;
 const STANDARD_GRAVITY_MPS2: f64 = 9.806_65;
-const KILOGRAMS_PER_POUND: f64 = 0.453_592_37;
 
 /// An Ironbird property, and the FlightGear nodes that mean the same.
 struct Equivalent {
@@ -48,6 +50,47 @@ const EQUIVALENTS: &[Equivalent] = &[
             "/controls/engines/throttle-all",
         ],
     ),
+    equivalent("controls.yaw_trim", 1.0, &["/controls/flight/rudder-trim"]),
+    equivalent("controls.roll_trim", 1.0, &["/controls/flight/aileron-trim"]),
+    equivalent(
+        "controls.mixture",
+        1.0,
+        &[
+            "/controls/engines/engine/mixture",
+            "/controls/engines/current-engine/mixture",
+            "/controls/engines/mixture-all",
+        ],
+    ),
+    equivalent(
+        "controls.propeller",
+        1.0,
+        &["/controls/engines/engine/propeller-pitch", "/controls/engines/propeller-pitch-all"],
+    ),
+    equivalent("controls.cowl_flaps", 1.0, &["/controls/engines/engine/cowl-flaps-norm"]),
+    equivalent(
+        "switches.magnetos",
+        1.0,
+        &["/controls/engines/engine/magnetos", "/controls/switches/magnetos"],
+    ),
+    equivalent(
+        "switches.starter",
+        1.0,
+        &["/controls/engines/engine/starter", "/controls/switches/starter"],
+    ),
+    equivalent("switches.fuel_pump", 1.0, &["/controls/engines/engine/fuel-pump"]),
+    equivalent(
+        "switches.master",
+        1.0,
+        &["/controls/electric/battery-switch", "/controls/switches/master-bat"],
+    ),
+    equivalent("switches.alternator", 1.0, &["/controls/switches/master-alt"]),
+    equivalent("switches.avionics", 1.0, &["/controls/switches/master-avionics"]),
+    equivalent("switches.pitot_heat", 1.0, &["/controls/anti-ice/pitot-heat"]),
+    equivalent("switches.beacon", 1.0, &["/controls/lighting/beacon"]),
+    equivalent("switches.strobe", 1.0, &["/controls/lighting/strobe"]),
+    equivalent("switches.navigation_lights", 1.0, &["/controls/lighting/nav-lights"]),
+    equivalent("switches.taxi_light", 1.0, &["/controls/lighting/taxi-light"]),
+    equivalent("switches.landing_light", 1.0, &["/controls/lighting/landing-lights"]),
     equivalent("controls.gear_down", 1.0, &["/controls/gear/gear-down"]),
     equivalent("controls.brake_left", 1.0, &["/controls/gear/brake-left"]),
     equivalent("controls.brake_right", 1.0, &["/controls/gear/brake-right"]),
@@ -152,6 +195,24 @@ const EQUIVALENTS: &[Equivalent] = &[
         1.0,
         &["/engines/engine/running", "/engines/active-engine/running"],
     ),
+    equivalent("engine.rpm", 1.0, &["/engines/engine/rpm", "/engines/active-engine/rpm"]),
+    equivalent(
+        "engine.manifold_pressure_pa",
+        PASCALS_PER_INHG,
+        &["/engines/engine/mp-inhg", "/engines/engine/mp-osi"],
+    ),
+    equivalent(
+        "engine.fuel_flow_kgps",
+        KILOGRAMS_PER_GALLON / 3600.0,
+        &["/engines/engine/fuel-flow-gph", "/engines/active-engine/fuel-flow-gph"],
+    ),
+    equivalent(
+        "engine.oil_pressure_pa",
+        PASCALS_PER_PSI,
+        &["/engines/engine/oil-pressure-psi", "/engines/active-engine/oil-pressure-psi"],
+    ),
+    equivalent("vacuum.suction_pa", PASCALS_PER_INHG, &["/systems/vacuum/suction-inhg"]),
+    equivalent("electrical.bus_v", 1.0, &["/systems/electrical/volts"]),
     equivalent("stall_warning", 1.0, &["/sim/alarms/stall-warning"]),
     equivalent("crashed", 1.0, &["/sim/crashed"]),
     equivalent("resources.fuel_kg", 1.0, &["/consumables/fuel/total-fuel-kg"]),

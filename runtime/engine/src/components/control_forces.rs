@@ -66,8 +66,14 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<ControlForces, 
     Ok(ControlForces {
         keys,
         roll_n: declare("roll", "The force that holds the wheel where it is, with right positive")?,
-        pitch_n: declare("pitch", "The force that holds the column where it is, with a pull positive")?,
-        yaw_n: declare("yaw", "The force that holds the pedals where they are, with right positive")?,
+        pitch_n: declare(
+            "pitch",
+            "The force that holds the column where it is, with a pull positive",
+        )?,
+        yaw_n: declare(
+            "yaw",
+            "The force that holds the pedals where they are, with right positive",
+        )?,
     })
 }
 
@@ -76,7 +82,8 @@ impl Component for ControlForces {
         let signals = context.signals();
         let pressure_pa = signals.dynamic_pressure_pa;
         let roll_n = self.keys.roll.force_n(signals.aileron_deg, signals.roll_trim, pressure_pa);
-        let pitch_n = self.keys.pitch.force_n(signals.elevator_deg, signals.pitch_trim, pressure_pa);
+        let pitch_n =
+            self.keys.pitch.force_n(signals.elevator_deg, signals.pitch_trim, pressure_pa);
         let yaw_n = self.keys.yaw.force_n(signals.rudder_deg, signals.yaw_trim, pressure_pa);
         context.set(self.roll_n, roll_n);
         context.set(self.pitch_n, pitch_n);

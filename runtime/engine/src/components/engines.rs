@@ -93,7 +93,8 @@ impl Gang {
 }
 
 pub(crate) fn build(_: Keys, setup: &mut Setup<'_>) -> Result<Engines, KeyError> {
-    let names: Vec<String> = setup.values.systems().piston_engines().into_iter().flatten().collect();
+    let names: Vec<String> =
+        setup.values.systems().piston_engines().into_iter().flatten().collect();
     if names.is_empty() {
         let message = "this component needs engines that have a `name` and `piston`";
         return Err(KeyError::at("type", message));

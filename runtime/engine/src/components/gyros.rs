@@ -97,7 +97,11 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Gyros, KeyError
         turn,
         pitch_deg: systems.gauge("gyros.pitch_deg", "deg", "The attitude indicator's pitch")?,
         roll_deg: systems.gauge("gyros.roll_deg", "deg", "The attitude indicator's bank")?,
-        heading_deg: systems.gauge("gyros.heading_deg", "deg", "What the heading indicator shows")?,
+        heading_deg: systems.gauge(
+            "gyros.heading_deg",
+            "deg",
+            "What the heading indicator shows",
+        )?,
         heading_error_deg: systems.quantity(
             "gyros.heading_error_deg",
             "deg",

@@ -66,7 +66,8 @@ impl Component for SteeringAid {
         }
         let rate_dps = signals.air_rates_radps.z.to_degrees();
         let [swing_deg] = *context.memory(self.swing_deg);
-        let swing_deg = (swing_deg + rate_dps * context.step_s).clamp(-MAX_SWING_DEG, MAX_SWING_DEG);
+        let swing_deg =
+            (swing_deg + rate_dps * context.step_s).clamp(-MAX_SWING_DEG, MAX_SWING_DEG);
         *context.memory(self.swing_deg) = [swing_deg];
         let aid_deg = -self.gain_s * (rate_dps + swing_deg / SWING_S);
         context.set(self.aid_deg, aid_deg.clamp(-MAX_AID_DEG, MAX_AID_DEG));

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use ironbird_world::elevation::Urgency;
 
-use super::component::mounted::FrameSchedule;
 use super::Simulation;
+use super::component::mounted::FrameSchedule;
 use super::entities::ComponentCursor;
 use super::rate_groups::rate_group::{Capture, JobInputs};
 use super::read_ahead::ReadAhead;
@@ -123,7 +123,8 @@ impl Simulation {
     fn step_components(&mut self) {
         let schedule = FrameSchedule::of(&self.clock);
         let mut cursor = ComponentCursor::START;
-        while let Some(next) = self.entities.step_components(cursor, schedule, borrow_services!(self))
+        while let Some(next) =
+            self.entities.step_components(cursor, schedule, borrow_services!(self))
         {
             self.stopwatch.enter(FramePart::MESSAGES);
             self.dispatch_outbox();

@@ -206,7 +206,11 @@ impl Vehicle {
     }
 
     /// Brings the load models to rest with their present inputs.
-    pub(super) fn settle_load_models(&mut self, values: &mut [f64], environment: &FlightEnvironment) {
+    pub(super) fn settle_load_models(
+        &mut self,
+        values: &mut [f64],
+        environment: &FlightEnvironment,
+    ) {
         self.resources.reconcile_tanks(values);
         self.update_engine_running(values);
         self.load_models.settle(values, environment);

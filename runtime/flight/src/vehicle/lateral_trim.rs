@@ -31,7 +31,8 @@ impl TrimProblem<'_> {
             let mut residual = |guess: DVec3| {
                 self.values[roll_control] = guess.y;
                 self.values[yaw_control] = guess.z;
-                let imbalance = self.imbalance(velocity_ecef_mps, self.attitude(pitch_rad, guess.x));
+                let imbalance =
+                    self.imbalance(velocity_ecef_mps, self.attitude(pitch_rad, guess.x));
                 DVec3::new(
                     imbalance.acceleration_ecef_mps2.dot(right),
                     imbalance.angular_acceleration_radps2.x,

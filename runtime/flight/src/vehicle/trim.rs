@@ -258,7 +258,11 @@ impl TrimProblem<'_> {
 
     /// Puts the vehicle in steady flight, which follows the curve of the Earth, and says how far its
     /// loads are from keeping it there.
-    pub(super) fn imbalance(&mut self, velocity_ecef_mps: DVec3, ecef_from_body: DQuat) -> Imbalance {
+    pub(super) fn imbalance(
+        &mut self,
+        velocity_ecef_mps: DVec3,
+        ecef_from_body: DQuat,
+    ) -> Imbalance {
         let altitude_m = self.conditions.position.altitude_m;
         let mut body = self.body(altitude_m, velocity_ecef_mps, ecef_from_body);
         let a_second_later =

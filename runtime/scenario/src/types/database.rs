@@ -122,8 +122,9 @@ impl TypeDatabase {
             _ => None,
         };
         let Some(parent) = layer.table.get("parent") else {
-            let is_whole =
-                |file: &BuiltIn| NEWER_TYPES.contains(&file.name) && layer.table.contains_key("kind");
+            let is_whole = |file: &BuiltIn| {
+                NEWER_TYPES.contains(&file.name) && layer.table.contains_key("kind")
+            };
             return Ok(namesake.copied().filter(|file| !is_whole(file)).map(TypeSource::BuiltIn));
         };
         let name = parent.as_str().ok_or("`parent` must be a string: a type's name, or a file")?;

@@ -55,7 +55,9 @@ pub use entities::{
     EntityDiscovered, EntityDiverged, EntityRemoved, RemoveEntity, RequestState, SetApproach,
     SetData, SetDetails, SetLocation,
 };
-pub use exercise::{Comment, Detonation, Fire, SetAirData, SetEngine, SetExternal, SetState, Start, Stop};
+pub use exercise::{
+    Comment, Detonation, Fire, SetAirData, SetEngine, SetExternal, SetState, Start, Stop,
+};
 #[doc(hidden)]
 pub use exercise::{RemoteArticulatedReports, RemoteLimit, RemoteReports};
 pub use federation::{AchievePoint, PointAnnounced, PointLabel, PointSynchronised, RegisterPoint};

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, dvec2};
 use ironbird_world::number_format::fixed;
-use ironbird_world::units::METRES_PER_FOOT;
+use ironbird_world::units::{KILOGRAMS_PER_GALLON, METRES_PER_FOOT, PASCALS_PER_INHG};
 
 use super::pen::HudPen;
 use super::tapes::{Side, TAPE_HALF_LENGTH};
@@ -12,8 +12,25 @@ const ROW_HEIGHT: f64 = 0.065;
 /// Flaps that are out by no more than this are taken to be up.
 const FLAPS_UP_DEG: f64 = 0.5;
 
+/// A switch, one of its positions, and the caption for that.
+type SwitchPosition = (&'static str, f64, &'static str);
+
+const ELECTRICAL_SWITCHES: [SwitchPosition; 4] = [
+    ("switches.master", 0.0, "MASTER OFF"),
+    ("switches.magnetos", 0.0, "KEY OFF"),
+    ("switches.magnetos", 1.0, "KEY R"),
+    ("switches.magnetos", 2.0, "KEY L"),
+];
+const FUEL_SWITCHES: [SwitchPosition; 4] = [
+    ("switches.fuel_selector", 0.0, "FUEL OFF"),
+    ("switches.fuel_selector", 2.0, "FUEL 2"),
+    ("switches.fuel_selector", 3.0, "FUEL 3"),
+    ("switches.fuel_pump", 1.0, "PUMP"),
+];
+
 /// Writes the throttle, trim, flaps and gear on the left. On the right it writes the rate of climb,
-/// the angle of attack, the brakes and the autopilot's modes. Each has a row of its own.
+/// the angle of attack, the brakes and the autopilot's modes. Each has a row of its own. Below
+/// them come the engine's gauges, and those of its switches that are not as in flight.
 pub(super) fn draw_captions(pen: &mut HudPen<'_, '_>, readings: &Readings<'_>) {
     let mut caption = |side: Side, row: u8, text: &str| {
         let y = -TAPE_HALF_LENGTH - 0.09 - f64::from(row) * ROW_HEIGHT;
@@ -50,6 +67,24 @@ pub(super) fn draw_captions(pen: &mut HudPen<'_, '_>, readings: &Readings<'_>) {
     if !modes.is_empty() {
         caption(Side::Right, 3, &format!("AP{modes}"));
     }
+    if let Some(rpm) = readings.followed("engine.rpm")
+        && let Some(manifold_pa) = readings.followed("engine.manifold_pressure_pa")
+        && let Some(flow_kgps) = readings.followed("engine.fuel_flow_kgps")
+        && let Some(mixture) = readings.followed("controls.mixture")
+    {
+        let inhg = manifold_pa / PASCALS_PER_INHG;
+        let gallons_per_hour = flow_kgps * 3600.0 / KILOGRAMS_PER_GALLON;
+        caption(Side::Left, 4, &format!("{:.0} RPM {inhg:.1} IN", (rpm / 10.0).round() * 10.0));
+        caption(Side::Right, 4, &format!("MIX {}% {gallons_per_hour:.1} GPH", percent(mixture)));
+        caption(Side::Left, 5, &unusual_switches(readings, &ELECTRICAL_SWITCHES));
+        caption(Side::Right, 5, &unusual_switches(readings, &FUEL_SWITCHES));
+    }
+}
+
+/// The words for those of `positions` that their switches are in.
+fn unusual_switches(readings: &Readings<'_>, positions: &[SwitchPosition]) -> String {
+    let held = positions.iter().filter(|(name, value, _)| readings.followed(name) == Some(*value));
+    held.map(|&(_, _, words)| words).collect::<Vec<_>>().join(" ")
 }
 
 /// The modes that are engaged, each with a space before it.

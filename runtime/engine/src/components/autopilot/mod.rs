@@ -198,7 +198,8 @@ impl Autopilot {
         let turn_dps = error_deg / HEADING_S;
         let mut bank_deg = turn_dps * signals.airspeed_mps / GRAVITY_MPS2;
         if let Some(memory) = self.learnt_bank_deg {
-            let learning_share = f64::from(error_deg.abs() < LEARNING_DEG) * context.step_s / LEARNING_S;
+            let learning_share =
+                f64::from(error_deg.abs() < LEARNING_DEG) * context.step_s / LEARNING_S;
             let [learnt_deg] = context.memory(memory);
             *learnt_deg += bank_deg * learning_share;
             *learnt_deg = learnt_deg.clamp(-MAX_LEARNT_BANK_DEG, MAX_LEARNT_BANK_DEG);
@@ -298,7 +299,9 @@ impl Component for Autopilot {
             return;
         }
         if !self.power.is_on(context) {
-            for switch in [self.route_switch, self.heading.switch, self.altitude.switch, self.speed.switch] {
+            for switch in
+                [self.route_switch, self.heading.switch, self.altitude.switch, self.speed.switch]
+            {
                 context.set(switch, 0.0);
             }
         }

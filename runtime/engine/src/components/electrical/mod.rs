@@ -92,7 +92,8 @@ pub(crate) fn build(keys: Keys, setup: &mut Setup<'_>) -> Result<Electrical, Key
             "The master switch, which connects the battery. No alternator works without it",
             true,
         )?,
-        bus_failed: systems.failure("main_bus", "A failure that takes all electrical power away")?,
+        bus_failed: systems
+            .failure("main_bus", "A failure that takes all electrical power away")?,
         bus_v: systems.gauge("electrical.bus_v", "v", "The voltage of the main bus")?,
         alternators_a: systems.gauge(
             "electrical.alternators_a",
@@ -173,7 +174,8 @@ impl Component for Electrical {
         }
 
         let supplied_a = available_a.min(load_a + self.battery.wanted_a(context));
-        let battery_a = if has_battery { supplied_a - load_a } else { (supplied_a - load_a).max(0.0) };
+        let battery_a =
+            if has_battery { supplied_a - load_a } else { (supplied_a - load_a).max(0.0) };
         let voltage_share = if !is_live {
             0.0
         } else if available_a > load_a {

@@ -4,7 +4,9 @@ use ironbird_bus::ClientId;
 use ironbird_flight::{EngineReadings, ExternalAirData, FlightEnvironment, Signals};
 use ironbird_world::attitude::Euler;
 use ironbird_world::entity::Damage;
-use ironbird_world::message::{EntityCrashed, Message, Outcome, SetAirData, SetEngine, SetExternal, SetState};
+use ironbird_world::message::{
+    EntityCrashed, Message, Outcome, SetAirData, SetEngine, SetExternal, SetState,
+};
 use ironbird_world::reckoning::Kinematics;
 use ironbird_world::wgs84::Geodetic;
 

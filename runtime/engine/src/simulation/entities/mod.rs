@@ -34,7 +34,6 @@ use pool::EntityPool;
 use state_stream::{MAX_STREAMS, StateStream};
 use zerocopy::IntoBytes;
 
-use crate::simulation::component::mounted::FrameSchedule;
 use super::component::others::Others;
 use super::digest::Digest;
 use super::incoming::{Incoming, Reply, refuse};
@@ -43,6 +42,7 @@ use super::properties::table::PropertyTable;
 use super::properties::typed_handle::TypedHandle;
 use super::remote_entities::RemoteEntities;
 use super::services::Services;
+use crate::simulation::component::mounted::FrameSchedule;
 
 /// Where [`Entities::step_components`] goes on from. It names an entity by its id, because the
 /// messages that are handled in between may add or remove entities.

@@ -18,7 +18,9 @@ fn failed_alternator_drains_the_battery_until_all_that_needs_power_is_dead() {
     assert!((0.15..0.2).contains(&(lasted_s / capacity_s)), "{lasted_s}");
     harness.set_each(&[("controls.flaps", 1.0), ("switches.lamp_test", 1.0)]);
     harness.fly(20);
-    for dead in ["lamps.low_volts", "autopilot.heading_hold", "surfaces.flaps_deg", "electrical.bus_v"] {
+    for dead in
+        ["lamps.low_volts", "autopilot.heading_hold", "surfaces.flaps_deg", "electrical.bus_v"]
+    {
         assert!(!harness.is_on(dead), "{dead}");
     }
     assert!(harness.is_on("engine.running"));

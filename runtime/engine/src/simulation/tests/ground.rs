@@ -19,7 +19,8 @@ fn each_vehicle_stands_still_from_its_first_frame_at_any_rate() {
         );
         let settled = harness.ownship_position();
         harness.fly(20 * rate_hz as usize);
-        assert!(harness.ownship_position().distance(settled) < 1e-4, "{kind}");
+        let moved_m = harness.ownship_position().distance(settled);
+        assert!(moved_m < 1e-4, "{kind} at {rate_hz} Hz: {moved_m}");
         harness.assert_near("on_ground", 1.0, 0.0);
         harness.assert_near("heading_deg", 80.0, 0.01);
         harness.assert_near("seat.specific_force_z_mps2", -9.81, 0.02);

@@ -129,7 +129,8 @@ impl Place {
         let standard_degc = 15.0 - 0.0065 * pressure_altitude_ft * METRES_PER_FOOT;
         let Self { atmosphere, altitude_m } =
             Self::new(pressure_altitude_ft, temperature_degc - standard_degc);
-        let world = format!("terrain = 'flat'\nelevation_m = {altitude_m:?}\nrunway.length_m = 5000");
+        let world =
+            format!("terrain = 'flat'\nelevation_m = {altitude_m:?}\nrunway.length_m = 5000");
         Scenario { world: &world, atmosphere: &atmosphere, entities: &[keys], ..Scenario::EMPTY }
             .harness()
     }
@@ -280,7 +281,13 @@ fn short_take_off_is_within_10_percent() {
         harness.assert_near("calibrated_airspeed_mps", CLIMB_OUT_KT * MPS_PER_KNOT, 1.3);
         let conditions = [altitude_ft, temperature_degc];
         comparison.add("take-off roll", &conditions, roll_ft, our_roll_ft, 0.1 * roll_ft);
-        comparison.add("take-off", &conditions, total_ft, distance_ft(&harness, start), 0.1 * total_ft);
+        comparison.add(
+            "take-off",
+            &conditions,
+            total_ft,
+            distance_ft(&harness, start),
+            0.1 * total_ft,
+        );
     }
     comparison.finish();
 }

@@ -88,7 +88,9 @@ impl Oscillation {
 
 #[test]
 fn climb_is_in_range() {
-    for (aeroplane, knots, range) in [(TRAINER, 80.0, 500.0..=1200.0), (TWIN, 115.0, 500.0..=1500.0)] {
+    for (aeroplane, knots, range) in
+        [(TRAINER, 80.0, 500.0..=1200.0), (TWIN, 115.0, 500.0..=1500.0)]
+    {
         let mut harness = aeroplane.trimmed(knots * MPS_PER_KNOT, "cowl_flaps = 1");
         // The twin climbs at 2,400 rpm. At 2,700 it beats the range, as a Baron does.
         let propeller = if aeroplane.name == TWIN.name { 0.7 } else { 1.0 };
@@ -169,7 +171,9 @@ fn phugoid(aeroplane: &Aeroplane, airspeed_mps: f64) -> Oscillation {
     harness.set_ownship("controls.pitch", 0.05);
     harness.fly_with(3, |harness| pilot.hold_bank(harness, 0.0));
     harness.set_ownship("controls.pitch", 0.0);
-    Oscillation::of(&mut harness, "calibrated_airspeed_mps", |harness| pilot.hold_bank(harness, 0.0))
+    Oscillation::of(&mut harness, "calibrated_airspeed_mps", |harness| {
+        pilot.hold_bank(harness, 0.0)
+    })
 }
 
 /// The table asks for 2 cycles to half amplitude, which is a damping ratio of 0.055. Drag alone gives a
@@ -271,7 +275,9 @@ fn half_the_rudder_holds_a_steady_sideslip() {
             ] {
                 aeroplane.check(&format!("2.d.8 {figure} in {condition}, °"), ours, range);
             }
-            assert!(harness.ownship("forces.yaw_n") > 100.0 && harness.ownship("forces.roll_n") < -5.0);
+            assert!(
+                harness.ownship("forces.yaw_n") > 100.0 && harness.ownship("forces.roll_n") < -5.0
+            );
         }
     }
 }

@@ -49,8 +49,15 @@ pub(super) struct Scenario<'a> {
 }
 
 impl Scenario<'_> {
-    pub(super) const EMPTY: Self =
-        Self { rate_hz: 100, world: "", wind: "", atmosphere: "", trainer: "", properties: "", entities: &[] };
+    pub(super) const EMPTY: Self = Self {
+        rate_hz: 100,
+        world: "",
+        wind: "",
+        atmosphere: "",
+        trainer: "",
+        properties: "",
+        entities: &[],
+    };
 
     pub(super) fn harness(self) -> Harness {
         Harness::of(self.build(&Registry::default()).unwrap())

@@ -127,14 +127,24 @@ fn scratch() {
     let mut speed = 0.0;
     for step in std::env::var("DO").unwrap().split_whitespace() {
         if let Some((name, value)) = step.split_once('=') {
-            if name == "kt" { speed = value.parse().unwrap(); } else { harness.set_ownship(name, value.parse().unwrap()); }
+            if name == "kt" {
+                speed = value.parse().unwrap();
+            } else {
+                harness.set_ownship(name, value.parse().unwrap());
+            }
         } else if step == "stall" {
             pilot.stall(&mut harness);
         } else {
             let (count, frames) = step.split_once('x').unwrap();
             for _ in 0..count.parse().unwrap() {
-                for _ in 0..frames.parse().unwrap() { harness.fly(1); if speed > 0.0 { pilot.fly_straight(&mut harness, speed); } }
-                let row: Vec<_> = show.split(' ').map(|name| format!("{:9.2}", harness.ownship(name))).collect();
+                for _ in 0..frames.parse().unwrap() {
+                    harness.fly(1);
+                    if speed > 0.0 {
+                        pilot.fly_straight(&mut harness, speed);
+                    }
+                }
+                let row: Vec<_> =
+                    show.split(' ').map(|name| format!("{:9.2}", harness.ownship(name))).collect();
                 println!("{:7.1}{}", harness.get("sim.time_s"), row.join(""));
             }
         }

@@ -39,14 +39,19 @@ fn crank(harness: &mut Harness, mixture_when_it_fires: f64) -> bool {
 }
 
 fn prime(harness: &mut Harness, seconds: usize) {
-    harness.set_each(&[("controls.throttle", 0.05), ("switches.fuel_pump", 1.0), ("controls.mixture", 1.0)]);
+    harness.set_each(&[
+        ("controls.throttle", 0.05),
+        ("switches.fuel_pump", 1.0),
+        ("controls.mixture", 1.0),
+    ]);
     harness.fly(100 * seconds);
     harness.set_each(&[("controls.mixture", 0.0), ("switches.fuel_pump", 0.0)]);
 }
 
 fn set_rpm(harness: &mut Harness, rpm: f64) {
     harness.fly_with(30, |harness| {
-        let throttle = harness.ownship("controls.throttle") + 1.5e-6 * (rpm - harness.ownship("engine.rpm"));
+        let throttle =
+            harness.ownship("controls.throttle") + 1.5e-6 * (rpm - harness.ownship("engine.rpm"));
         harness.set_ownship("controls.throttle", throttle.clamp(0.0, 1.0));
     });
     harness.assert_near("engine.rpm", rpm, 10.0);
@@ -177,7 +182,8 @@ fn oil_leak_lights_its_lamp_before_the_engine_seizes() {
 #[test]
 fn cowl_flaps_cool_the_cylinders_in_a_climb() {
     let [closed_degc, open_degc] = [0, 1].map(|cowl_flaps| {
-        let mut harness = airborne(&format!("altitude_m = 0\nset.controls.cowl_flaps = {cowl_flaps}"));
+        let mut harness =
+            airborne(&format!("altitude_m = 0\nset.controls.cowl_flaps = {cowl_flaps}"));
         harness.set_ownship("controls.throttle", 1.0);
         let mut pilot = Pilot::default();
         harness.fly_with(200, |harness| pilot.fly_straight(harness, 80.0));
@@ -217,7 +223,8 @@ fn fixed_pitch_speeds_up_in_a_dive_and_loses_rpm_to_ice_that_heat_melts() {
 
 #[test]
 fn cold_carburettor_engine_needs_its_hand_primer() {
-    let mut harness = Scenario { trainer: CARBURETTOR, entities: &[COLD], ..Scenario::EMPTY }.harness();
+    let mut harness =
+        Scenario { trainer: CARBURETTOR, entities: &[COLD], ..Scenario::EMPTY }.harness();
     harness.set_each(&[("controls.mixture", 1.0), ("controls.throttle", 0.03)]);
     assert!(!crank(&mut harness, 1.0));
     for position in [1.0, 0.0, 1.0, 0.0, 1.0, 0.0] {

@@ -66,13 +66,20 @@ fn rudder_at_the_stall_starts_a_spin_that_the_standard_recovery_ends() {
     for direction in [-1.0, 1.0] {
         let mut harness = high_and_slow();
         slow_to_the_buffet(&mut harness);
-        harness.set_each(&[("controls.roll", 0.0), ("controls.pitch", 1.0), ("controls.yaw", direction)]);
+        harness.set_each(&[
+            ("controls.roll", 0.0),
+            ("controls.pitch", 1.0),
+            ("controls.yaw", direction),
+        ]);
         turns(&mut harness, 10);
         let spun = direction * turns(&mut harness, 10);
         let sink_mps = -harness.ownship("vertical_speed_mps");
         let alpha_deg = harness.ownship("alpha_deg");
         let knots = harness.calibrated_kt();
-        println!("a turn in {:.1} s at {alpha_deg:.0}°, {knots:.0} kt and {sink_mps:.0} m/s", 10.0 / spun);
+        println!(
+            "a turn in {:.1} s at {alpha_deg:.0}°, {knots:.0} kt and {sink_mps:.0} m/s",
+            10.0 / spun
+        );
         assert!((2.0..5.0).contains(&spun), "{spun} {}", harness.describe());
         assert!(alpha_deg > 25.0 && knots < 95.0 && sink_mps > 25.0, "{}", harness.describe());
 

@@ -12,6 +12,7 @@ fn fuel_is_burnt_lightens_the_aircraft_and_stops_the_engine_when_gone() {
     assert!((flow_kgps * 3600.0 / 55.5 - 1.0).abs() < 0.01, "{flow_kgps}");
     let burnt_s = harness.fly_until(60, |harness| harness.ownship("engine.running") == 0.0);
     assert!((burnt_s - 0.5 / flow_kgps).abs() < 0.1, "{burnt_s}");
+    harness.fly_until(30, |harness| harness.ownship("engine.rpm") == 0.0);
     harness.set_ownship("controls.brake", 0.0);
     harness.fly(500);
     harness.assert_near("mass_kg", 1169.0, 0.0);

@@ -227,7 +227,13 @@ impl LoadModel for Wing {
         let mut roll_coefficient = keys.roll.coefficient(&lateral);
         let mut yaw_coefficient = keys.yaw.coefficient(&lateral);
         if let Some(stall) = &self.stall {
-            let flow = WingFlow { alpha_rad, direction: DVec2::new(cos_alpha, sin_alpha), separation, linear_lift, lateral: &lateral };
+            let flow = WingFlow {
+                alpha_rad,
+                direction: DVec2::new(cos_alpha, sin_alpha),
+                separation,
+                linear_lift,
+                lateral: &lateral,
+            };
             let added = stall.moment_coefficients(keys, &flow) * chordwise;
             roll_coefficient += added.x;
             pitch_coefficient += added.y;
@@ -237,8 +243,7 @@ impl LoadModel for Wing {
         let force_coefficients = DVec3::Y * keys.side.coefficient(&lateral)
             - velocity_mps / speed_mps * drag_coefficient
             - stability_z * lift_coefficient;
-        let lateral_moments =
-            roll_axis * roll_coefficient + yaw_axis * yaw_coefficient;
+        let lateral_moments = roll_axis * roll_coefficient + yaw_axis * yaw_coefficient;
         let moment_arms_m =
             lateral_moments * keys.span_m + DVec3::Y * pitch_coefficient * chordwise * keys.chord_m;
         let downwash_lag_ms = blend(pitch.alpha_dot, 0.0) * chordwise * half_chord_s * keys.chord_m;

@@ -151,7 +151,8 @@ impl Stall {
         let past_stall_deg = (signals.alpha_deg - wing.stall_alpha_deg)
             .max(wing.negative_stall_alpha_deg - signals.alpha_deg);
         let strength = (1.0 + past_stall_deg / self.keys.buffet_deg).min(1.0);
-        let is_flying = signals.on_ground == 0.0 && signals.equivalent_airspeed_mps > MIN_BUFFET_MPS;
+        let is_flying =
+            signals.on_ground == 0.0 && signals.equivalent_airspeed_mps > MIN_BUFFET_MPS;
         if strength <= 0.0 || !is_flying {
             self.end_buffet(context);
             return;

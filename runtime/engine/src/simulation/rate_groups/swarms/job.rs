@@ -3,9 +3,9 @@
 //! It runs on the swarms' thread. In a run that has no such thread, it runs on the caller's.
 
 use ironbird_bus::{BulkLogRange, StagedBlock, SwarmPublisher, monotonic_ns};
+use ironbird_flight::atmosphere::Day;
 use ironbird_flight::safety::{Airspace, PairSearch};
 use ironbird_flight::swarm::STEP_S;
-use ironbird_flight::atmosphere::Day;
 use ironbird_flight::{Weather, WindSettings};
 use ironbird_world::swarm::{Drone, SwarmInfo};
 use zerocopy::IntoBytes;

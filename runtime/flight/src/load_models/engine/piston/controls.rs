@@ -36,7 +36,8 @@ impl Controls {
         let mut throttle = Reading::new(Signals::HANDLES.engine_throttle);
         let mut failed = None;
         if let Some(name) = names.0 {
-            let text = "This engine's throttle, from 0 to 1. It stays 0 unless a component moves it";
+            let text =
+                "This engine's throttle, from 0 to 1. It stays 0 unless a component moves it";
             throttle = systems.gauge(&names.path("engine.throttle"), "", text)?.into();
             let text = "A failure that stops this engine alone";
             failed = Some(systems.failure(&format!("{name}_engine"), text)?);

@@ -138,7 +138,8 @@ impl PistonEngine {
         let rpm = context.get(gauges.rpm);
         let pitch_deg = context.get(gauges.pitch_deg);
         let air = plant.propeller.loads(pitch_deg, rpm, self.inflow(context));
-        let rpm_per_s = (torque_nm - air.torque_nm) / (plant.propeller.inertia_kgm2 * RADPS_PER_RPM);
+        let rpm_per_s =
+            (torque_nm - air.torque_nm) / (plant.propeller.inertia_kgm2 * RADPS_PER_RPM);
         let [_, max_rpm] = plant.rpms();
         let next_rpm = (rpm + rpm_per_s * context.step_s).clamp(0.0, max_rpm);
         let inputs = GovernorInputs {
@@ -269,7 +270,8 @@ impl LoadModel for PistonEngine {
         let intake = self.intake.advance(context, throttle, false, SETTLED_EXHAUST_DEGC);
         let inflow = self.inflow(context);
 
-        let richness = |airflow| f64::from(has_fuel) * self.steady_richness(context, airflow, &intake);
+        let richness =
+            |airflow| f64::from(has_fuel) * self.steady_richness(context, airflow, &intake);
         let burn = |airflow| spark.strength * mixture::burn(richness(airflow));
         let torque_nm = |rpm| {
             let breathing = plant.breathing(throttle, rpm, &intake);

@@ -62,7 +62,8 @@ impl Powerplant {
         let at_rest = plant.propeller.equilibrium(Some(1.0), plant.rpms(), AT_REST, full_nm);
         let [min_rpm, max_rpm] = STATIC_SPEEDS.map(|speed| speed * rated_rpm);
         if !(min_rpm..=max_rpm).contains(&at_rest.rpm) {
-            let advice = if at_rest.rpm < min_rpm { "smaller or finer" } else { "larger or coarser" };
+            let advice =
+                if at_rest.rpm < min_rpm { "smaller or finer" } else { "larger or coarser" };
             let message = format!(
                 "at rest and full throttle, this propeller would turn at {:.0} rpm, and the engine is \
                  rated for {rated_rpm}; make it {advice}",

@@ -114,7 +114,9 @@ impl Blades {
         let thrust_slope_kgps = half_mass_flow_kgps * cos_flow * (LIFT_SLOPE * pitch.y + lift);
         BladeLoads {
             thrust_n,
-            torque_nm: pressure_area_n * (lift * sin_flow + drag * cos_flow) * self.section_radius_m,
+            torque_nm: pressure_area_n
+                * (lift * sin_flow + drag * cos_flow)
+                * self.section_radius_m,
             crossflow_nmspm: 0.5 * self.section_radius_m * thrust_slope_kgps,
         }
     }

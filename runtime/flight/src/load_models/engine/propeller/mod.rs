@@ -17,7 +17,8 @@ use crate::atmosphere::{SEA_LEVEL_DENSITY_KGPM3, SEA_LEVEL_SOUND_MPS};
 
 pub(super) const RADPS_PER_RPM: f64 = std::f64::consts::TAU / 60.0;
 /// Still air at sea level.
-pub(super) const AT_REST: Inflow = Inflow { axial_mps: 0.0, density_kgpm3: SEA_LEVEL_DENSITY_KGPM3 };
+pub(super) const AT_REST: Inflow =
+    Inflow { axial_mps: 0.0, density_kgpm3: SEA_LEVEL_DENSITY_KGPM3 };
 /// The efficiency that the blades have in cruise.
 const CRUISE_EFFICIENCY: f64 = 0.88;
 
@@ -149,7 +150,12 @@ impl Propeller {
     }
 
     #[inline]
-    pub(super) fn next_pitch_deg(&self, pitch_deg: f64, inputs: &GovernorInputs, step_s: f64) -> f64 {
+    pub(super) fn next_pitch_deg(
+        &self,
+        pitch_deg: f64,
+        inputs: &GovernorInputs,
+        step_s: f64,
+    ) -> f64 {
         match &self.keys.governor {
             Some(governor) => governor.next_pitch_deg(pitch_deg, self.fine_deg(), inputs, step_s),
             None => self.fine_deg(),
