@@ -25,13 +25,14 @@ fn child_of_the_trainer_that_sets_the_keys_of_a_simple_aeroplane_flies_level() {
     let rig = Rig::new();
     for keys in [
         "mass_kg = 1000\nengine.power_w = 220e3\nfriction.grass.rolling = 0.04",
-        "mass_kg = 500\nengine = { power_w = 75e3, static_thrust_n = 1500, propeller_efficiency = 0.75 }",
+        "mass_kg = 500\nengine = { power_w = 90e3, static_thrust_n = 1800, propeller_efficiency = 0.75 }",
         "engine = { power_w = 450e3, static_thrust_n = 8000, idle = 0.02, position_m = [2, 0, 0.1] }",
         "resource.fuel.capacity = 100\nconsumption = { idle_per_hour = 2, full_per_hour = 30 }",
         "resource = false\nconsumption = false",
         "resource.tips = { kind = 'fuel', capacity = 50 }\nconsumption.from = ['tips', 'fuel']",
         "resource.fuel = false\nresource.cells = { kind = 'battery', capacity = 5e4 }
          consumption = { from = ['cells'], idle_per_hour = 100, full_per_hour = 180e3 }",
+        "resource.fuel = { kind = 'battery', capacity = 5e4 }\nconsumption.full_per_hour = 180e3",
         "aerodynamics = { wing_area_m2 = 18, drag.zero = 0.02, stall_alpha_deg = 15 }",
         "property.switches.beacon = { type = 'bool' }\nproperty.engine.rpm = { type = 'float' }",
         "engine = { piston = false, propeller = false, static_thrust_n = 3350 }",
@@ -72,7 +73,7 @@ fn engine_or_propeller_that_cannot_work_is_refused_with_its_key_and_line() {
         ("engine.propeller.governor.coarse_deg = 10", "t.toml:2: `coarse_deg`"),
         ("engine.piston.cylinders = 0", "t.toml:2: `cylinders`"),
         ("engine.piston.selector = [['lef']]", "t.toml:2: unknown tank `lef`"),
-        ("engine.propeller.pitch_deg = 36", "t.toml:2: "),
+        ("engine.propeller.inertia_kgm2 = 0.01", "t.toml:2: `inertia_kgm2` is too small"),
         ("engine.propeller = false", "needs a `propeller` too"),
     ] {
         rig.write("t.toml", format!("parent = 'trainer'\n{keys}"));

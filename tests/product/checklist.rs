@@ -156,14 +156,14 @@ fn run_up(panel: &mut Panel) {
 }
 
 fn take_off_and_climb(panel: &mut Panel) {
-    panel.fly("flaps=0.26 trim=0.55 throttle=1", 6.0);
+    panel.fly("flaps=0.26 trim=0.3 throttle=1", 6.0);
     panel.check("rpm", 2350.0..=2410.0);
     panel.check("manifold", 28.0..=30.0);
     panel.fly("park=0", 15.0);
     panel.check("knots", 50.0..);
-    panel.fly("heading_hold=1", 8.0);
+    panel.fly("altitude=1200 altitude_hold=1 heading_hold=1", 15.0);
     panel.check("feet", 30.0..);
-    panel.fly("altitude=1200 altitude_hold=1 flaps=0", 420.0);
+    panel.fly("flaps=0", 420.0);
     panel.check("feet", 3900.0..=3970.0);
 }
 
@@ -234,13 +234,12 @@ fn checklist_is_flown_from_cold_and_dark_to_shutdown() {
             inputs.concat()
         ),
     );
-    let mut board = Board::plug_in(&rig.path("board"));
-    let _backend = rig.start("run rig.toml --headless --unpaced");
+    let board = Board::plug_in(&rig.path("board"));
+    let backend = rig.start("run rig.toml --headless --unpaced");
     let instructor = Client::attach_within(&rig.bus, TIMEOUT).unwrap();
-    board.wait_for_text("rpm=");
-    board.send("\n");
+    backend.wait_for_stderr("Ctrl-C ends the run");
     let mut panel =
-        Panel { board, instructor, unread: "rpm=".into(), gauges: HashMap::new(), echo: 0.0 };
+        Panel { board, instructor, unread: String::new(), gauges: HashMap::new(), echo: 0.0 };
 
     start_the_engine(&mut panel);
     run_up(&mut panel);

@@ -136,9 +136,6 @@ impl ResourceKeys {
         if self.mass_each_kg.is_some() && self.kind != ResourceKind::Stores {
             return Err(KeyError::at("mass_each_kg", "only stores have a `mass_each_kg`"));
         }
-        if !self.tank.is_empty() && self.kind != ResourceKind::Fuel {
-            return Err(KeyError::at("tank", "only fuel has tanks"));
-        }
         check_tanks(&self.tank).map_err(within(&["tank"]))?;
         require_positive("capacity", self.capacity)?;
         require("mass_each_kg", self.mass_each_kg.unwrap_or(0.0), 0.0..=1e6)?;
@@ -153,7 +150,9 @@ impl ResourceKeys {
             ResourceKind::Battery => 0.0,
             ResourceKind::Stores => self.mass_each_kg.unwrap_or(0.0),
         };
-        let tanks = self.tank.clone();
+        // A type that makes a battery of its parent's fuel inherits tanks that it has no use for.
+        let tanks =
+            if self.kind == ResourceKind::Fuel { self.tank.clone() } else { IndexMap::new() };
         Ok(Resource { name: name.into(), property, initial_amount, unit_mass_kg, tanks })
     }
 }

@@ -17,7 +17,7 @@ This page lists every built-in property. [Scenarios](../scenarios.md#reading-and
 - The column *access* gives the range of a number that you can write.
 - The end of a property's name is its [unit](../reference.md#units).";
 
-const BUILT_IN_TYPES: [&str; 5] = ["trainer", "jet", "quadcopter", "truck", "ball"];
+const BUILT_IN_TYPES: [&str; 6] = ["trainer", "twin", "jet", "quadcopter", "truck", "ball"];
 
 /// A description that fills its field on the bus has probably been cut off.
 const MAX_DESCRIPTION_BYTES: usize = 103;
@@ -29,9 +29,11 @@ show = {}
 [type.fitted]
 parent = "trainer"
 loads = [{ type = "engine", name = "ENGINE", static_thrust_n = 1 }]
+engine.piston.induction = "carburettor"
 
 [entity]
 trainer.type = "trainer"
+twin.type = "twin"
 jet.type = "jet"
 quadcopter.type = "quadcopter"
 truck.type = "truck"
@@ -155,7 +157,7 @@ fn add_vehicles(page: &mut Page, all: &Descriptions) {
     let mut fitted = below(all, "fitted.");
     fitted.retain(|name, _| !vehicles.contains_key(name));
     page.paragraph(
-        "A vehicle has these too if it has an engine named `ENGINE`, has the components \
+        "A vehicle has these too if it has a carburettor or an engine named `ENGINE`, has the components \
          `course_deviation` and `sensor`, or follows in a formation. A sensor's contacts are \
          numbered from 1 to its `max_contacts`.",
     );

@@ -132,9 +132,9 @@ fn trainer_wings_and_gear(builder: &mut Builder<'_>) {
         let strut =
             [at(0.42, 0.52, 0.45), at(0.22, 2.55, -0.93)].map(|edge| Rib::new(edge, 0.16, 0.22));
         builder.aerofoil(&strut, WHOLE_CHORD, UP, WHITE);
-        builder.rod(at(-0.39, 0.42, 0.55), at(-0.42, 1.28, 1.12), 0.04, WHITE);
-        builder.wheel(at(-0.42, 1.35, 1.17), 0.22, 0.08);
-        wheel_fairing(builder, at(-0.42, 1.35, 1.1));
+        builder.rod(at(-0.35, 0.42, 0.55), at(-0.38, 1.28, 1.12), 0.04, WHITE);
+        builder.wheel(at(-0.38, 1.35, 1.17), 0.22, 0.08);
+        wheel_fairing(builder, at(-0.38, 1.35, 1.1));
     }
     builder.node("steering", vec3(1.3, 0.0, 1.0), None, |builder| {
         builder.rod(vec3(1.25, 0.0, 0.55), vec3(1.3, 0.0, 1.1), 0.04, PALE);

@@ -62,9 +62,9 @@ fn wing_and_gear(builder: &mut Builder<'_>, &Side { sign, name }: &Side) {
     let aileron = SurfaceColours { fixed: WHITE, moving: NAVY };
     builder.hinged_aerofoil(&format!("aileron_{name}"), &[middle, end], 0.75, UP, aileron);
     builder.aerofoil(&rounded_tip(end, Vec3::Y * 0.26 * sign), WHOLE_CHORD, UP, NAVY);
-    builder.node(&format!("gear_{name}"), at(-0.35, 1.4, 0.33), None, |builder| {
-        builder.rod(at(-0.35, 1.4, 0.33), at(-0.35, 1.4, 1.08), 0.05, PALE);
-        builder.wheel(at(-0.35, 1.46, 1.08), 0.25, 0.08);
+    builder.node(&format!("gear_{name}"), at(-0.26, 1.4, 0.33), None, |builder| {
+        builder.rod(at(-0.26, 1.4, 0.33), at(-0.26, 1.4, 1.08), 0.05, PALE);
+        builder.wheel(at(-0.26, 1.46, 1.08), 0.25, 0.08);
     });
 }
 

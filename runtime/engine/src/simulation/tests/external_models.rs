@@ -88,3 +88,29 @@ fn outside_model_has_its_own_air_data_also_after_a_snapshot_and_until_it_gives_n
     harness.fly(1);
     harness.assert_near("airspeed_mps", 39.0, 1e-3);
 }
+
+#[test]
+fn models_engine_shows_on_the_gauges_and_drives_the_vacuum_and_the_lamps() {
+    let mut harness = Harness::trimmed();
+    let engine = |index, rpm| SetEngine {
+        entity: OWNSHIP,
+        index,
+        running: None,
+        rpm: Some(rpm),
+        manifold_pressure_pa: None,
+        fuel_flow_kgps: None,
+        exhaust_degc: None,
+        cylinder_degc: None,
+        oil_degc: None,
+        oil_pressure_pa: Some(0.0),
+        power_w: None,
+    };
+    assert_eq!(harness.send(0, &engine(Some(1), 0.0)), Outcome::NoSuchTarget);
+    assert_eq!(harness.send(0, &engine(None, -1.0)), Outcome::OutOfRange);
+    assert!(!harness.simulation.entities.all()[0].is_external());
+    assert_eq!(harness.send(0, &engine(None, 300.0)), Outcome::Tracked);
+    assert_eq!(harness.send(1, &engine(None, 900.0)), Outcome::NotOwner);
+    harness.fly(4);
+    harness.assert_near("engine.rpm", 300.0, 0.0);
+    assert!(harness.is_on("lamps.low_vacuum") && harness.is_on("lamps.oil_pressure"));
+}

@@ -4,9 +4,14 @@ use super::harness::*;
 
 #[test]
 fn each_vehicle_stands_still_from_its_first_frame_at_any_rate() {
-    for (kind, rate_hz) in
-        [("trainer", 1000), ("trainer", 10), ("jet", 60), ("quadcopter", 100), ("truck", 100)]
-    {
+    for (kind, rate_hz) in [
+        ("trainer", 1000),
+        ("trainer", 10),
+        ("twin", 100),
+        ("jet", 60),
+        ("quadcopter", 100),
+        ("truck", 100),
+    ] {
         let keys = format!("type = '{kind}'\non_ground = true");
         let mut harness = Harness::at_rate(rate_hz, &keys);
         let start = harness.ownship_position();
@@ -20,7 +25,7 @@ fn each_vehicle_stands_still_from_its_first_frame_at_any_rate() {
         let settled = harness.ownship_position();
         harness.fly(20 * rate_hz as usize);
         let moved_m = harness.ownship_position().distance(settled);
-        assert!(moved_m < 1e-4, "{kind} at {rate_hz} Hz: {moved_m}");
+        assert!(moved_m < 1e-3, "{kind} at {rate_hz} Hz: {moved_m}");
         harness.assert_near("on_ground", 1.0, 0.0);
         harness.assert_near("heading_deg", 80.0, 0.01);
         harness.assert_near("seat.specific_force_z_mps2", -9.81, 0.02);

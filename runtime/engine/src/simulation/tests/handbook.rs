@@ -151,12 +151,17 @@ fn compare_cruise(rows: &[CruiseRow]) {
             ("controls.propeller", (rpm - 1400.0) / 1000.0),
         ]);
         harness.fly_with(150, |harness| {
-            let short_inhg = inhg - harness.ownship("engine.manifold_pressure_pa") / PA_PER_INHG;
+            let short_inhg =
+                inhg - harness.ownship("engine.manifold_pressure_pa") / PASCALS_PER_INHG;
             let throttle = harness.ownship("controls.throttle") + 3e-4 * short_inhg;
             harness.set_ownship("controls.throttle", throttle.clamp(0.0, 1.0));
         });
         harness.assert_near("engine.rpm", rpm, 5.0);
-        harness.assert_near("engine.manifold_pressure_pa", inhg * PA_PER_INHG, 0.2 * PA_PER_INHG);
+        harness.assert_near(
+            "engine.manifold_pressure_pa",
+            inhg * PASCALS_PER_INHG,
+            0.2 * PASCALS_PER_INHG,
+        );
         let conditions = [altitude_ft, from_standard_k, rpm, inhg];
         let our_knots = harness.ownship("airspeed_mps") / MPS_PER_KNOT;
         comparison.add("cruise", &conditions, knots, our_knots, 3.0);

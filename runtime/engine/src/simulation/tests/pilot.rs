@@ -1,14 +1,12 @@
 //! A test pilot, who flies the ownship by hand. Each method is called once a frame, at 100 Hz.
 
-pub(super) use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT};
+use ironbird_world::units::KILOGRAMS_PER_GALLON;
+pub(super) use ironbird_world::units::{METRES_PER_FOOT, MPS_PER_KNOT, PASCALS_PER_INHG};
 
 use super::harness::*;
 
 const STEP_S: f64 = 0.01;
-pub(super) const PA_PER_INHG: f64 = 3386.39;
 pub(super) const NEWTONS_PER_POUND: f64 = 4.448_22;
-/// A US gallon of aviation petrol weighs 6 lb.
-const KG_PER_GALLON: f64 = 6.0 * 0.453_592;
 
 /// An aeroplane that is trimmed in a world with no ground.
 pub(super) fn airborne(keys: &str) -> Harness {
@@ -21,7 +19,7 @@ impl Harness {
     }
 
     pub(super) fn gallons_per_hour(&self) -> f64 {
-        self.ownship("engine.fuel_flow_kgps") * 3600.0 / KG_PER_GALLON
+        self.ownship("engine.fuel_flow_kgps") * 3600.0 / KILOGRAMS_PER_GALLON
     }
 
     /// The turn from `heading_deg` to the ownship's heading, with right positive.
@@ -115,38 +113,4 @@ impl Pilot {
 pub(super) struct StallSpeeds {
     pub(super) warning_kt: f64,
     pub(super) least_kt: f64,
-}
-
-#[test]
-fn scratch() {
-    let Ok(keys) = std::env::var("KEYS") else { return };
-    let mut harness = Harness::in_world("terrain = 'flat'", "", &keys.replace(';', "\n"));
-    let show = std::env::var("SHOW").unwrap();
-    println!("{show}");
-    let mut pilot = Pilot::default();
-    let mut speed = 0.0;
-    for step in std::env::var("DO").unwrap().split_whitespace() {
-        if let Some((name, value)) = step.split_once('=') {
-            if name == "kt" {
-                speed = value.parse().unwrap();
-            } else {
-                harness.set_ownship(name, value.parse().unwrap());
-            }
-        } else if step == "stall" {
-            pilot.stall(&mut harness);
-        } else {
-            let (count, frames) = step.split_once('x').unwrap();
-            for _ in 0..count.parse().unwrap() {
-                for _ in 0..frames.parse().unwrap() {
-                    harness.fly(1);
-                    if speed > 0.0 {
-                        pilot.fly_straight(&mut harness, speed);
-                    }
-                }
-                let row: Vec<_> =
-                    show.split(' ').map(|name| format!("{:9.2}", harness.ownship(name))).collect();
-                println!("{:7.1}{}", harness.get("sim.time_s"), row.join(""));
-            }
-        }
-    }
 }

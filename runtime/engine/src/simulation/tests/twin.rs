@@ -118,3 +118,24 @@ fn crossfeed_takes_both_engines_fuel_from_one_tank() {
     let used_kg = 10.0 * harness.ownship("engine.fuel_flow_kgps");
     harness.assert_near("tanks.right_kg", full_kg - used_kg, 0.02 * used_kg);
 }
+
+#[test]
+fn it_lifts_off_above_its_minimum_control_speed_and_climbs_away() {
+    let mut harness = Harness::new(&["type = 'twin'\non_ground = true"]);
+    let heading_deg = harness.ownship("heading_deg");
+    harness.set_ownship("controls.throttle", 1.0);
+    let mut pilot = Pilot::default();
+    let mut lift_off_kt = 0.0;
+    harness.fly_until(40, |harness| {
+        pilot.hold_heading(harness, heading_deg);
+        pilot.hold_bank(harness, 0.0);
+        if harness.calibrated_kt() > 82.0 {
+            pilot.hold_pitch(harness, 10.0);
+        }
+        if harness.is_on("on_ground") {
+            lift_off_kt = harness.calibrated_kt();
+        }
+        harness.ownship("height_m") > 30.0
+    });
+    assert!((85.0..100.0).contains(&lift_off_kt), "{lift_off_kt}");
+}

@@ -33,7 +33,7 @@ impl Powerplant {
         piston: &PistonKeys,
         propeller: &PropellerKeys,
     ) -> Result<Self, KeyError> {
-        require("power_w", power_w, 100.0..=1e8)?;
+        require("power_w", power_w, 1.0..=1e8)?;
         piston.check().map_err(within(&["piston"]))?;
         let &PistonKeys { rated_rpm, idle_rpm, .. } = piston;
         let propeller =

@@ -42,8 +42,8 @@ pub(super) struct PropellerKeys {
     chord_m: f64,
     /// The moment of inertia of the propeller and the engine's turning parts.
     inertia_kgm2: f64,
-    /// The power that `chord_m` and `inertia_kgm2` are given for. With an engine of another power,
-    /// both are scaled to suit it. By default they are taken as they are.
+    /// The power that `chord_m`, `inertia_kgm2` and `rigging_m3` are given for. With an engine of
+    /// another power, they are scaled to suit it. By default they are taken as they are.
     design_power_w: Option<f64>,
     /// The blades' pitch, or with a `governor` their finest. It is the angle of their line of no
     /// lift at three quarters of the radius, which is some 4° more than that of their face.
@@ -120,7 +120,7 @@ impl Propeller {
         keys.check(rated_rpm)?;
         let scale = keys.design_power_w.map_or(1.0, |design_w| power_w / design_w);
         Ok(Self {
-            keys,
+            keys: PropellerKeys { rigging_m3: keys.rigging_m3.map(|m3| m3 * scale), ..keys },
             blades: Blades::new(keys.diameter_m, keys.blades, keys.chord_m * scale),
             inertia_kgm2: keys.inertia_kgm2 * scale,
             sense: match keys.rotation {
