@@ -212,7 +212,7 @@ fn refusals_give_the_true_cause_and_offer_only_near_misses() {
          swarm.s.count = 6",
     );
     let _backend = rig.fly("run s.toml --headless");
-    let unlike_any_name = rig.expect_end("set ownship.controls.mixture 1", 2, "mixture");
+    let unlike_any_name = rig.expect_end("set ownship.controls.afterburner 1", 2, "afterburner");
     assert!(!unlike_any_name.stderr.contains("did you mean"), "{unlike_any_name:?}");
     rig.refuse("set ownship.controls.throtle 1", "did you mean `ownship.controls.throttle`?");
     rig.refuse("set ownship.controls.throttle 1e308", "not 1e+308");

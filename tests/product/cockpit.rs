@@ -35,8 +35,10 @@ fn stick_and_board_fly_the_aircraft_and_every_output_shows_it() {
     backend.wait_for_stderr("there is no screen");
 
     board.wait_for_value("ias", |_| true);
-    board.send("thr=1023\r\n");
-    rig.becomes("ownship.controls.throttle", |throttle| throttle == 1.0);
+    let trimmed_power_w = rig.get("ownship.engine.power_w");
+    // Much more power would raise the nose until the horizon left the picture.
+    board.send("thr=660\r\n");
+    rig.becomes("ownship.controls.throttle", |throttle| (throttle - 660.0 / 1023.0).abs() < 1e-9);
     rig.becomes("ownship.controls.roll", |roll| {
         (roll - (8800.0 / 16383.0 * 2.0 - 1.0)).abs() < 1e-9
     });
@@ -46,7 +48,10 @@ fn stick_and_board_fly_the_aircraft_and_every_output_shows_it() {
     let value = |name: &str| state[format!("ownship.{name}")].as_f64().unwrap();
 
     let knots = format!("{:.2}", value("airspeed_mps") * 3600.0 / 1852.0);
-    assert!(value("airspeed_mps") > 55.5, "full throttle has sped it up");
+    assert!(
+        value("engine.power_w") > 1.05 * trimmed_power_w,
+        "the throttle has reached the engine"
+    );
     board.wait_for_value("ias", |shown| shown == knots);
 
     // A frozen aircraft is sent with no velocity.

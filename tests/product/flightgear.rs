@@ -14,6 +14,7 @@ const PROTOCOL: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
       <chunk><type>float</type><node>/controls/flight/elevator</node></chunk>
       <chunk><name>Beacon</name><type>bool</type><node>/controls/lighting/beacon</node></chunk>
       <chunk><type>float</type><node>/controls/engines/engine/mixture</node></chunk>
+      <chunk><type>float</type><node>/controls/flight/speedbrake</node></chunk>
     </input>
     <output>
       <line_separator>newline</line_separator>
@@ -46,14 +47,13 @@ fn board_made_for_flightgear_flies_from_its_own_file() {
     rig.write("top.toml", "include = ['my rig/rig.toml']");
     let mut board = Board::plug_in(&rig.path("my rig/board"));
     let backend = rig.fly("run top.toml --record flight.mcap");
-    backend.wait_for_stderr(
-        "until `inputs` or `outputs` maps them: /controls/engines/engine/mixture\n",
-    );
+    backend.wait_for_stderr("until `inputs` or `outputs` maps them: /controls/flight/speedbrake\n");
     board.wait_for_text("4921.3,1,0\n");
-    board.send("250,0.5,1,0.9\r\n");
+    board.send("250,0.5,1,0.75,0\r\n");
     board.wait_for_text("4921.3,1,1\n");
     assert_eq!(rig.get("ownship.controls.throttle"), 0.25);
     assert_eq!(rig.get("ownship.controls.pitch"), -0.5);
+    assert_eq!(rig.get("ownship.controls.mixture"), 0.75);
     backend.end_by(Signal::INT);
     board.wait_for_text("0.0,0,0\nbye\n");
 

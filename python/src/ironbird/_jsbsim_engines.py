@@ -123,7 +123,9 @@ class Engines:
         fdm[f"fcs/throttle-cmd-norm[{engine}]"] = 0.0 if is_stopped else levers.throttle
         fdm[f"fcs/mixture-cmd-norm[{engine}]"] = mixture
         fdm[f"fcs/advance-cmd-norm[{engine}]"] = levers.propeller
-        fdm[f"fcs/feather-cmd-norm[{engine}]"] = len(self) > 1 and levers.propeller < _FEATHER_TRAVEL
+        fdm[f"fcs/feather-cmd-norm[{engine}]"] = (
+            len(self) > 1 and levers.propeller < _FEATHER_TRAVEL
+        )
         if kind is _Kind.PISTON:
             # Some aircraft set their own mixture, so only the ignition stops them all.
             can_fire = not is_stopped and not levers.is_switched_off()

@@ -53,7 +53,9 @@ def read_levers(values: Mapping[str, float], name: str) -> Levers:
         return values.get(f"{group}.{name}{control}", default)
 
     key = int(read("switches", "magnetos", BOTH_MAGNETOS))
-    has_right = key in (1, BOTH_MAGNETOS, _KEY_AT_START) and not read("failures", "right_magneto", 0)
+    has_right = key in (1, BOTH_MAGNETOS, _KEY_AT_START) and not read(
+        "failures", "right_magneto", 0
+    )
     has_left = key > 1 and not read("failures", "left_magneto", 0)
     wants_starter = key == _KEY_AT_START or read("switches", "starter", 0)
     has_failed = values["failures.engine"] or values.get(f"failures.{name[:-1]}_engine")

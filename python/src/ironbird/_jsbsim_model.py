@@ -289,9 +289,13 @@ class Model:
         self._set_day(values)
         trims = self._trims
         self._move_levers(values)
-        fdm["fcs/aileron-cmd-norm"] = trims.aileron + values["controls.roll"] + _trim_share(values, "roll")
+        fdm["fcs/aileron-cmd-norm"] = (
+            trims.aileron + values["controls.roll"] + _trim_share(values, "roll")
+        )
         fdm["fcs/elevator-cmd-norm"] = -values["controls.pitch"]
-        fdm["fcs/rudder-cmd-norm"] = trims.rudder - values["controls.yaw"] - _trim_share(values, "yaw")
+        fdm["fcs/rudder-cmd-norm"] = (
+            trims.rudder - values["controls.yaw"] - _trim_share(values, "yaw")
+        )
         fdm["fcs/steer-cmd-norm"] = values["controls.yaw"]
         fdm["fcs/pitch-trim-cmd-norm"] = trims.pitch_trim - values.get("controls.pitch_trim", 0.0)
         wind = wind_mps(values)

@@ -28,7 +28,13 @@ except ModuleNotFoundError as missing:
 #: A model that is further behind the loop than this skips ahead, and does not try to catch up.
 _MAX_LAG_S = 0.25
 #: The properties under `sim.` that the model reads, besides those of its entity.
-_SIM_PROPERTIES = ("time_s", "wind.from_deg", "wind.speed_mps", "atmosphere.temperature_degc", "atmosphere.pressure_pa")
+_SIM_PROPERTIES = (
+    "time_s",
+    "wind.from_deg",
+    "wind.speed_mps",
+    "atmosphere.temperature_degc",
+    "atmosphere.pressure_pa",
+)
 #: How often the engines' gauges are sent.
 _GAUGE_PERIOD_S = 0.02
 _MIN_RATE_HZ = 60

@@ -1,7 +1,7 @@
 //! The controls that write properties: freezing and stepping, a replay's playback, failures and
 //! weather.
 
-use egui::{Button, Slider, SliderClamping, Ui};
+use egui::{Button, ScrollArea, Slider, SliderClamping, Ui};
 use ironbird_world::entity::EntityId;
 
 use super::context::ControlContext;
@@ -16,7 +16,7 @@ struct PropertySlider<'a> {
     decimals: usize,
 }
 
-const WEATHER_SLIDERS: [PropertySlider<'static>; 8] = [
+const WEATHER_SLIDERS: [PropertySlider<'static>; 10] = [
     PropertySlider { property: "sky.time_h", label: "time, h", max: 24.0, decimals: 1 },
     PropertySlider {
         property: "sky.visibility_m",
@@ -40,7 +40,21 @@ const WEATHER_SLIDERS: [PropertySlider<'static>; 8] = [
         max: 5.0,
         decimals: 1,
     },
+    PropertySlider {
+        property: "atmosphere.temperature_degc",
+        label: "sea level, °C",
+        max: 50.0,
+        decimals: 0,
+    },
+    PropertySlider {
+        property: "atmosphere.pressure_pa",
+        label: "sea level, Pa",
+        max: 110e3,
+        decimals: 0,
+    },
 ];
+/// An aeroplane with systems has dozens of failures, which scroll within this height.
+const FAILURES_HEIGHT: f32 = 64.0;
 
 impl PropertySlider<'_> {
     /// Shows the slider, if the simulation has its property.
@@ -106,14 +120,22 @@ pub(super) fn show_replay_controls(ui: &mut Ui, context: &mut ControlContext<'_>
 
 /// Shows a check box for each `failures.*` property of the selected entity.
 pub(super) fn show_failures(ui: &mut Ui, context: &mut ControlContext<'_>) {
+    let area = ScrollArea::vertical().id_salt("failures").max_height(FAILURES_HEIGHT);
+    area.show(ui, |ui| show_failure_boxes(ui, context));
+}
+
+fn show_failure_boxes(ui: &mut Ui, context: &mut ControlContext<'_>) {
     let scene = context.scene;
+    // Short circuits are many and seldom wanted, so they come last.
+    let mut properties: Vec<_> = scene.directory.all_of(scene.camera.entity).iter().collect();
+    properties.sort_by_key(|property| property.path.ends_with("_short"));
     ui.horizontal_wrapped(|ui| {
-        for property in scene.directory.all_of(scene.camera.entity) {
+        for property in properties {
             let Some(name) = property.info.name.as_str().strip_prefix("failures.") else {
                 continue;
             };
             let mut has_failed = scene.frame.value(property) == Some(1.0);
-            if ui.checkbox(&mut has_failed, name.replace('_', " ")).changed() {
+            if ui.checkbox(&mut has_failed, name.replace(['_', '.'], " ")).changed() {
                 context.requests.set(&property.path, has_failed);
             }
         }
