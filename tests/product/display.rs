@@ -28,6 +28,36 @@ fn keyboard_flies_from_the_window_that_run_opens() {
 }
 
 #[test]
+fn keyboard_starts_the_engine_from_cold_and_moves_its_levers() {
+    let mut rig = Rig::new();
+    let _x_server = xvfb::start(&mut rig);
+    let _backend = rig.fly("run cold-and-dark --set entity.ownship.set.controls.throttle=0.05");
+    focus_display(&rig);
+    let press = |key: &str, switch: &str, position: f64| {
+        xdotool(&rig, &format!("key {key}"));
+        rig.becomes(&format!("ownship.switches.{switch}"), |value| value == position);
+    };
+    let hold = |key: &str, property: &str, is_done: fn(f64) -> bool| {
+        xdotool(&rig, &format!("keydown {key}"));
+        rig.becomes(&format!("ownship.{property}"), is_done);
+        xdotool(&rig, &format!("keyup {key}"));
+    };
+
+    press("5", "master", 1.0);
+    press("6", "fuel_selector", 1.0);
+    for position in [1.0, 2.0, 3.0] {
+        press("9", "magnetos", position);
+    }
+    hold("4", "controls.mixture", |mixture| mixture == 1.0);
+    press("7", "fuel_pump", 1.0);
+    hold("9", "engine.running", |running| running == 1.0);
+    rig.becomes("ownship.switches.starter", |starter| starter == 0.0);
+    hold("1", "controls.propeller", |propeller| propeller < 0.9);
+    hold("x", "controls.yaw_trim", |trim| trim > 0.05);
+    press("8", "magnetos", 2.0);
+}
+
+#[test]
 fn inputs_are_timed_to_the_buffer_swap() {
     let mut rig = Rig::new();
     let _x_server = xvfb::start(&mut rig);
