@@ -4,7 +4,7 @@ use ironbird_world::config::KeyError;
 
 use super::characteristics::{Characteristics, GroundSurvey};
 use super::context::LoadContext;
-use super::engine::PistonGauges;
+use super::engine::gauges::PistonGauges;
 use super::loads::Loads;
 use crate::signals::Signals;
 use crate::values::LayoutBuilder;

@@ -4,7 +4,7 @@ use ironbird_world::config::KeyError;
 
 use super::characteristics::{Characteristics, GroundSurvey};
 use super::context::{LoadContext, Motion};
-use super::engine::PistonGauges;
+use super::engine::gauges::PistonGauges;
 use super::loads::Loads;
 use super::model::LoadModel;
 use crate::environment::FlightEnvironment;

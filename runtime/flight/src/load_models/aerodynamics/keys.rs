@@ -4,9 +4,6 @@ use ironbird_world::config::{KeyError, require, require_positive, within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::slipstream::Slipstream;
-use super::stall::StallKeys;
-
 /// The aerodynamics of a fixed wing, as linear derivatives in stability axes.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -137,5 +134,59 @@ impl Aerodynamics {
             slipstream.check().map_err(within(&["slipstream"]))?;
         }
         Ok(())
+    }
+}
+
+/// How a wing stalls.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StallKeys {
+    /// The buffet begins this far below the stall's angle of attack.
+    pub(super) buffet_deg: f64,
+    /// How far the full buffet shakes the lift coefficient to each side.
+    pub(super) buffet_lift: f64,
+    /// How much earlier the left half of the wing stalls than the right, which makes it drop. No
+    /// real wing is quite even.
+    pub(super) asymmetry_deg: f64,
+    /// What the stalled wing adds to the pitching-moment coefficient. A negative value drops the
+    /// nose.
+    pub(super) pitch: f64,
+    /// The damping that the stalled aeroplane's fuselage adds about the body's own yaw axis, in the
+    /// measure of `yaw.r`. A more negative value makes a spin slower, steeper and easier to end.
+    pub(super) yaw_r: f64,
+}
+
+impl StallKeys {
+    fn check(&self) -> Result<(), KeyError> {
+        require("buffet_deg", self.buffet_deg, 0.1..=20.0)?;
+        require("buffet_lift", self.buffet_lift, 0.0..=1.0)?;
+        require("asymmetry_deg", self.asymmetry_deg, -5.0..=5.0)?;
+        require("pitch", self.pitch, -2.0..=2.0)?;
+        require("yaw_r", self.yaw_r, -2.0..=0.0)
+    }
+}
+
+/// The slipstream's pressure is each propeller's thrust over the area of its disc, summed over the
+/// propellers.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Slipstream {
+    /// The share of the slipstream's pressure that the wing gains.
+    pub(super) wing: f64,
+    /// The share of the slipstream's pressure that the elevator gains.
+    pub(super) elevator: f64,
+    /// The share of the slipstream's pressure that the rudder gains.
+    pub(super) rudder: f64,
+    /// The pitching-moment coefficient of the slipstream's pressure, at speed. It is positive where
+    /// power raises the nose.
+    pub(super) pitch: f64,
+}
+
+impl Slipstream {
+    fn check(&self) -> Result<(), KeyError> {
+        require("wing", self.wing, 0.0..=1.0)?;
+        require("elevator", self.elevator, 0.0..=1.0)?;
+        require("rudder", self.rudder, 0.0..=1.0)?;
+        require("pitch", self.pitch, -1.0..=1.0)
     }
 }

@@ -1,38 +1,12 @@
 //! What the faster air behind a propeller does to the wing and the tail.
 
 use glam::DVec3;
-use ironbird_world::config::{KeyError, require};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use super::keys::Aerodynamics;
+use super::keys::{Aerodynamics, Slipstream};
 use crate::load_models::loads::Loads;
 use crate::signals::Signals;
 
-/// The slipstream's pressure is each propeller's thrust over the area of its disc, summed over the
-/// propellers.
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Slipstream {
-    /// The share of the slipstream's pressure that the wing gains.
-    wing: f64,
-    /// The share of the slipstream's pressure that the elevator gains.
-    elevator: f64,
-    /// The share of the slipstream's pressure that the rudder gains.
-    rudder: f64,
-    /// The pitching-moment coefficient of the slipstream's pressure, at speed. It is positive where
-    /// power raises the nose.
-    pitch: f64,
-}
-
 impl Slipstream {
-    pub(super) fn check(&self) -> Result<(), KeyError> {
-        require("wing", self.wing, 0.0..=1.0)?;
-        require("elevator", self.elevator, 0.0..=1.0)?;
-        require("rudder", self.rudder, 0.0..=1.0)?;
-        require("pitch", self.pitch, -1.0..=1.0)
-    }
-
     /// `lift` is the wing's lift coefficient, as a vector in body axes.
     #[inline]
     pub(super) fn loads(&self, wing: &Aerodynamics, signals: &Signals, lift: DVec3) -> Loads {

@@ -4,11 +4,9 @@
 //! lift and gains drag, so the rotation keeps itself going. That is autorotation.
 
 use glam::{DVec2, DVec3};
-use ironbird_world::config::{KeyError, require};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use ironbird_world::config::KeyError;
 
-use super::keys::Aerodynamics;
+use super::keys::{Aerodynamics, StallKeys};
 use super::{LateralState, STALLED_EXTRA_LIFT, stalled_drag, stalled_lift};
 use crate::load_models::context::LoadContext;
 use crate::load_models::setup::LoadSetup;
@@ -24,35 +22,6 @@ const BUFFET_HZ: [f64; 2] = [7.3, 11.9];
 const BUFFET_PERIOD_S: f64 = 10.0;
 /// Slower air than this shakes nothing that could be felt.
 const MIN_BUFFET_MPS: f64 = 12.0;
-
-/// How a wing stalls.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct StallKeys {
-    /// The buffet begins this far below the stall's angle of attack.
-    buffet_deg: f64,
-    /// How far the full buffet shakes the lift coefficient to each side.
-    buffet_lift: f64,
-    /// How much earlier the left half of the wing stalls than the right, which makes it drop. No
-    /// real wing is quite even.
-    asymmetry_deg: f64,
-    /// What the stalled wing adds to the pitching-moment coefficient. A negative value drops the
-    /// nose.
-    pitch: f64,
-    /// The damping that the stalled aeroplane's fuselage adds about the body's own yaw axis, in the
-    /// measure of `yaw.r`. A more negative value makes a spin slower, steeper and easier to end.
-    yaw_r: f64,
-}
-
-impl StallKeys {
-    pub(super) fn check(&self) -> Result<(), KeyError> {
-        require("buffet_deg", self.buffet_deg, 0.1..=20.0)?;
-        require("buffet_lift", self.buffet_lift, 0.0..=1.0)?;
-        require("asymmetry_deg", self.asymmetry_deg, -5.0..=5.0)?;
-        require("pitch", self.pitch, -2.0..=2.0)?;
-        require("yaw_r", self.yaw_r, -2.0..=0.0)
-    }
-}
 
 /// The flow at the middle of the wing.
 pub(super) struct WingFlow<'a> {

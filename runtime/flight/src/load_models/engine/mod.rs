@@ -1,6 +1,7 @@
 //! An aeroplane's engine. Three numbers describe a simple one. With the tables `piston` and
 //! `propeller` it has levers, switches and gauges, and must be started, leaned and fed.
 
+pub(super) mod gauges;
 mod names;
 mod piston;
 mod propeller;
@@ -11,7 +12,6 @@ use ironbird_world::Text;
 use ironbird_world::config::{KeyError, require, require_positive, within};
 use ironbird_world::entity::EntityKind::FixedWing;
 pub use names::EngineNames;
-pub use piston::{EngineReadings, PistonGauges};
 use piston::{PistonEngine, PistonKeys};
 use propeller::PropellerKeys;
 use schemars::JsonSchema;

@@ -6,7 +6,6 @@
 mod controls;
 mod cycle;
 mod fuel_supply;
-mod gauges;
 mod ignition;
 mod intake;
 mod keys;
@@ -18,7 +17,6 @@ mod temperatures;
 use controls::Controls;
 use cycle::{Breathing, Intake};
 use fuel_supply::{Demand, FuelSupply};
-pub use gauges::{EngineReadings, PistonGauges};
 use glam::DVec3;
 use ignition::{Ignition, Spark};
 use intake::AirIntake;
@@ -29,6 +27,7 @@ use powerplant::{MIN_RUNNING_SPEED, Powerplant};
 use temperatures::Heating;
 
 use super::Keys;
+use super::gauges::PistonGauges;
 use super::names::EngineNames;
 use super::propeller::{BladeLoads, GovernorInputs, Inflow, PropellerKeys, RADPS_PER_RPM, Shaft};
 use crate::load_models::context::LoadContext;

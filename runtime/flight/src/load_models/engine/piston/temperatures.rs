@@ -3,9 +3,9 @@
 //! Each follows its steady value with a lag. The figures are estimates that keep a Lycoming within
 //! its green arcs.
 
-use super::gauges::PistonGauges;
 use super::mixture::PEAK;
 use crate::load_models::context::LoadContext;
+use crate::load_models::engine::gauges::PistonGauges;
 
 /// The exhaust's peak temperature with next to no load, and what the rated airflow adds.
 const PEAK_EXHAUST_DEGC: [f64; 2] = [610.0, 280.0];

@@ -2,7 +2,7 @@
 
 use ironbird_world::config::KeyError;
 
-use crate::load_models::engine::names::EngineNames;
+use super::names::EngineNames;
 use crate::load_models::setup::LoadSetup;
 use crate::values::{Handle, Output};
 
