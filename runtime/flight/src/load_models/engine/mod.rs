@@ -40,11 +40,11 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 struct EngineSections {
-    /// The engine of a fixed wing. With `power_w` it is a piston engine, and otherwise it is a jet.
+    /// The engine of a fixed wing. With `power_w` it turns a propeller, and otherwise it is a jet.
     engine: Option<Keys>,
 }
 
-/// This load model is an engine. With `power_w` it is a piston engine, and otherwise it is a jet.
+/// This load model is an engine. With `power_w` it turns a propeller, and otherwise it is a jet.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Keys {
