@@ -108,10 +108,11 @@ fn operator_records_part_of_a_run_and_plays_it_back() {
     let _x_server = xvfb::start(&mut rig);
     let backend = rig.fly("run --headless --set world.terrain=none");
     let station = Station::open(&rig);
-    // This folds the weather and the failures away, to make room for the recorder's buttons.
+    // This folds the weather away, to make room for the recorder's buttons.
     station.click("Weather");
-    station.click("Failures");
-    wait_until("room", || station.find("Record").bottom < 600);
+    wait_until("the end of the folding", || {
+        station.find("Snapshots").top - station.find("Weather").top < 30
+    });
     station.click("Record");
     station.find("recording flight.mcap");
     rig.succeed("set ownship.controls.roll 0.3");
