@@ -58,7 +58,8 @@ def test_flightgear_python_decodes_our_packets(start, udp_socket, version):
         assert -45 < rolling.A_Z_pilot_ft_per_s_per_s < -20
 
         bus.set("ownship.controls.yaw", 1)
-        skidding = until_value(receive_packet, lambda packet: packet.beta_rad < -0.05)
+        # Until the sideslip has grown, the rudder's own side force throws the ball the other way.
+        skidding = until_value(receive_packet, lambda packet: packet.beta_rad < -0.2)
         assert skidding.rudder > 0.1
         assert skidding.slip_deg > 0
         assert skidding.slip_deg == pytest.approx(
